@@ -1,0 +1,71 @@
+"""Molecules from a table with a SMILES column."""
+
+from collections.abc import Iterator
+
+from rdkit import Chem, rdBase
+
+from graphad.datasets.source import Source
+from graphad.datasets.table import Table, looks_like_smiles, names_smiles
+from graphad.errors import InputError, listed
+from graphad.records import Record, plain_name
+
+_SHORTEST_CONVINCING = 5
+
+
+def find_smiles(table: Table, expected: bool) -> int | None:
+    """The SMILES column, by its name or else by its content. ``expected`` asks for less proof."""
+    if (told := table.find("smiles_column")) is not None:
+        return told
+    columns = range(len(table.header))
+    found = [i for i in columns if plain_name(table.header[i]) == "smiles"][:1]
+    found = found or [i for i in columns if names_smiles(table.header[i])]
+    found = found or [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=True)]
+    if expected and not found:
+        found = [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=False)]
+        found = found if len(columns) < 3 or not table.has_header else []
+    if len(found) > 1 and (table.has_header or found[0]):
+        raise InputError(
+            f"{table.name}: the columns {listed(table.header[i] for i in found)} could each hold "
+            "the molecules; choose one with --smiles-column"
+        )
+    return found[0] if found else None
+
+
+def _holds_smiles(cells: list[str], convincingly: bool) -> bool:
+    likely = [cell for cell in cells if looks_like_smiles(cell) and len(cell) < 1000]
+    if convincingly:
+        # Codes such as C1023 and categories such as N and S use the same letters.
+        with rdBase.BlockLogs():
+            likely = [cell for cell in likely if Chem.MolFromSmiles(cell, sanitize=False)]
+        if not any(len(cell) >= _SHORTEST_CONVINCING for cell in likely):
+            return False
+    return 2 * len(likely) >= len(cells) > 0
+
+
+def read_molecule_table(table: Table) -> Source:
+    smiles = find_smiles(table, expected=True)
+    if smiles is None:
+        raise InputError(
+            f"{table.name}: expected molecules, but none of the columns {listed(table.header)} "
+            "holds SMILES; name it with --smiles-column"
+        )
+    label = table.find("label_column")
+    name = table.find_id([smiles, label])
+    if name is None and not table.has_header:
+        name = next((i for i in range(len(table.header)) if i not in (smiles, label)), None)
+    kept = table.kept()
+
+    def records() -> Iterator[Record]:
+        for position, (number, cells, fault) in enumerate(table.rows(), 1):
+            record = Record(("" if name is None else cells[name].strip()) or str(position), cells[smiles].strip())
+            # Programs often leave off trailing empty cells, which cannot displace the SMILES.
+            if fault and not (record.sample and fault.startswith("it has only")):
+                record.error = f"line {number}: {fault}"
+            if label is not None:
+                record.label = cells[label].strip() or None
+            if kept:
+                record.fields = {column: cells[i] for column, i in kept.items()}
+            yield record
+
+    facts = table.describe({"SMILES": smiles, "id": name, "label": label}, "columns not used")
+    return Source(table.name, "molecule", records(), facts)

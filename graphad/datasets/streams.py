@@ -1,0 +1,193 @@
+"""Open a file or standard input, compressed or not, as bytes or as lines."""
+
+import atexit
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from graphad import limits
+from graphad.errors import InputError
+
+# Stands in for a line past the limit, so that the record keeps its place.
+LONG_LINE = "\0"
+LONG_LINE_FAULT = f"the line is longer than the limit of {limits.MAX_LINE_CHARACTERS:,} characters"
+
+_HEAD_BYTES = 2**18
+_COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh": bz2, b"\xfd7zXZ": lzma}
+_WRAPPER_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zip")
+_FAULTS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError)
+
+
+def is_hidden(path: Path) -> bool:
+    """Whether a relative path is one that an operating system or an editor left behind."""
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
+
+
+def files_under(folder: Path) -> list[Path]:
+    found = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
+    return sorted(path for path in found if not is_hidden(path.relative_to(folder)))
+
+
+def data_suffix(name: str | Path) -> str:
+    path = Path(str(name).lower())
+    return path.with_suffix("").suffix if path.suffix in _WRAPPER_SUFFIXES else path.suffix
+
+
+@contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except _FAULTS as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"{name}: cannot be read: {cause}") from None
+
+
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [m for m in archive.infolist() if not m.is_dir() and not is_hidden(Path(m.filename))]
+
+
+def check_unpacked_size(name: str | Path, archive: zipfile.ZipFile, limit: int) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    _check_ratio(name, size, sum(member.compress_size for member in archive.infolist()))
+    if size > limit:
+        raise InputError(f"{name}: it unpacks to more than the limit of {limit >> 30} GiB")
+
+
+def _check_ratio(name: str | Path, unpacked: int, packed: int) -> None:
+    if unpacked > max(limits.UNCHECKED_STREAM_BYTES, limits.MAX_COMPRESSION_RATIO * packed):
+        raise InputError(
+            f"{name}: it unpacks to over {limits.MAX_COMPRESSION_RATIO} times its size, which is "
+            "the limit; if it is real data, unpack it first"
+        )
+
+
+def unpacked_folder(path: Path) -> Path | None:
+    """Unpack a zip of several files into a folder that lasts as long as the process."""
+    if path.suffix.lower() != ".zip":
+        return None
+    with reading(path), zipfile.ZipFile(path) as archive:
+        if len(members := _members(archive)) == 1:
+            return None
+        check_unpacked_size(path, archive, limits.MAX_UNPACKED_BYTES)
+        folder = tempfile.mkdtemp(prefix="graphad-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        archive.extractall(folder, members)
+    inside = list(Path(folder).iterdir())
+    return inside[0] if len(inside) == 1 and inside[0].is_dir() else Path(folder)
+
+
+class _Counted(io.RawIOBase):
+    """Gives ``head`` and then the rest of a stream, counting the bytes."""
+
+    def __init__(self, stream: Any, head: bytes, on_read: Any = None) -> None:
+        self._stream, self._head, self._on_read, self.count = stream, head, on_read, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        block = block or self._stream.read(len(buffer))
+        buffer[: len(block)] = block
+        self.count += len(block)
+        if self._on_read:
+            self._on_read(self.count)
+        return len(block)
+
+
+class InputFile:
+    """One input, to be read once. ``head`` is its start, and ``-`` is standard input."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path, self.suffix = Path(path), data_suffix(path)
+        self.name = "standard input" if str(path) == "-" else str(path)
+        with reading(self.name):
+            self._file = sys.stdin.buffer if str(path) == "-" else self.path.open("rb")
+            self._size = self.path.stat().st_size if self.path.is_file() else 0
+            self._packed = _Counted(self._file, magic := self._file.read(5))
+            stream: Any = io.BufferedReader(self._packed, 2**16)
+            for start, compression in _COMPRESSIONS.items():
+                if magic.startswith(start):
+                    stream = compression.open(stream)
+            self._is_zip = self.path.suffix.lower() == ".zip"
+            if self._is_zip:
+                archive = zipfile.ZipFile(self._file)
+                check_unpacked_size(self.name, archive, sys.maxsize)
+                member = _members(archive)[0]
+                stream, self.suffix = archive.open(member), data_suffix(member.filename)
+                self._size = member.file_size
+            self.head: bytes = stream.read(_HEAD_BYTES)
+        self._unpacked = _Counted(stream, self.head, None if self._is_zip else self._check)
+
+    def __del__(self) -> None:
+        if self.name != "standard input" and hasattr(self, "_file"):
+            self._file.close()
+
+    def _check(self, unpacked: int) -> None:
+        _check_ratio(self.name, unpacked, self._packed.count)
+
+    @property
+    def is_plain_file(self) -> bool:
+        return self.path.is_file() and data_suffix(self.path) == self.path.suffix.lower()
+
+    def fraction(self) -> float | None:
+        read = self._unpacked if self._is_zip or self.is_plain_file else self._packed
+        return min(read.count / self._size, 1) if self._size else None
+
+    @cached_property
+    def encoding(self) -> str:
+        whole_lines = self.head[: self.head.rfind(b"\n")] if len(self.head) == _HEAD_BYTES else b""
+        sample = self.head if b"\0" in self.head else whole_lines or self.head
+        match = charset_normalizer.from_bytes(
+            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9, language_threshold=9
+        ).best()
+        if match is None:
+            raise InputError(f"{self.name}: this is not text in UTF-8, UTF-16 or Windows-1252")
+        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+    @property
+    def head_text(self) -> str:
+        return self.head.decode(self.encoding, "replace")
+
+    def text(self) -> io.TextIOWrapper:
+        stream = io.BufferedReader(self._unpacked, 2**16)
+        return io.TextIOWrapper(stream, self.encoding, errors="backslashreplace")
+
+    def lines(self) -> Iterator[str]:
+        limit = limits.MAX_LINE_CHARACTERS
+        next_line = partial(self.text().readline, limit + 1)
+        with reading(self.name):
+            for line in iter(next_line, ""):
+                if len(line) > limit and not line.endswith("\n"):
+                    while (rest := next_line()) and not rest.endswith("\n"):
+                        pass
+                    line = LONG_LINE
+                yield line
+
+    def content(self) -> bytes:
+        """All of it, for formats that cannot be streamed."""
+        with reading(self.name):
+            blocks = []
+            while block := self._unpacked.read(2**20):
+                blocks.append(block)
+                if self._unpacked.count > limits.MAX_IN_MEMORY_BYTES:
+                    raise InputError(f"{self.name}: files of this format have a limit of 2 GiB")
+        return b"".join(blocks)
+
+    def seekable(self) -> Any:
+        """A path or a buffer, for libraries that jump about in a file."""
+        return str(self.path) if self.is_plain_file else io.BytesIO(self.content())

@@ -1,0 +1,51 @@
+"""The failures that graphad expects. Each message is one line that a user can act on."""
+
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+
+class GraphadError(ValueError):
+    """Base of every expected failure."""
+
+
+class InputError(GraphadError):
+    """A whole file or collection cannot be used."""
+
+
+class RecordError(GraphadError):
+    """One record cannot be used; the others are unaffected."""
+
+
+class SettingError(GraphadError):
+    """A setting has a value that makes no sense."""
+
+
+class ModelFileError(GraphadError):
+    """A model file is damaged, foreign or from a newer release."""
+
+
+class TrainingError(GraphadError):
+    """Training could not produce a usable model."""
+
+
+class GraphadWarning(UserWarning):
+    """The job ran, but its result needs a caveat."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise GraphadError(
+            f"this needs the '{extra}' extra ({error}); "
+            f'run pip install ".[{extra}]" in a clone of graphad'
+        ) from error
+
+
+def listed(values: Iterable[object], limit: int = 12) -> str:
+    """Quote a few of a collection's values for a message."""
+    items = [repr(str(value)[:60]) for value in values]
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return (", ".join(items[:limit]) or "none") + more

@@ -1,0 +1,73 @@
+"""Explain a molecule's score by its atoms, fragments and nearest training molecules."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from rdkit import Chem, DataStructs, rdBase
+from rdkit.Chem import rdFingerprintGenerator
+
+from graphad.explaining.explanation import N_NEIGHBOURS, Explanation, Neighbour, most_unusual
+from graphad.explaining.reference import Reference
+from graphad.inputs.chemistry import ORIGINAL_INDEX, parse, standardise
+from graphad.nn.encoder import Encoding
+from graphad.records import Array
+
+
+def morgan_fingerprints(samples: Any, keep_salts: bool = False) -> list[Any]:
+    """Radius 2 and 2,048 bits, as chemists expect a Tanimoto similarity to be taken."""
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    with rdBase.BlockLogs():
+        return [generator.GetFingerprint(standardise(sample, keep_salts)[0]) for sample in samples]
+
+
+_reference_fingerprints = lru_cache(maxsize=2)(morgan_fingerprints)
+
+
+def _fragment(molecule: Chem.Mol, centre: int) -> str:
+    atom = molecule.GetAtomWithIdx(centre)
+    atoms = [centre, *(neighbour.GetIdx() for neighbour in atom.GetNeighbors())]
+    bonds = [bond.GetIdx() for bond in atom.GetBonds()]
+    bare = Chem.Mol(molecule)
+    for index in atoms:
+        bare.GetAtomWithIdx(index).SetAtomMapNum(0)
+    return Chem.MolFragmentToSmiles(bare, atoms, bonds or None, allHsExplicit=True)
+
+
+def explain_molecule(
+    found: Explanation,
+    sample: Any,
+    scores: Array,
+    encoding: Encoding,
+    reference: Reference,
+    keep_salts: bool,
+    n_training: int,
+) -> None:
+    with rdBase.BlockLogs():
+        molecule = standardise(sample, keep_salts, track_atoms=True)[0]
+        found.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
+    positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
+    found.node_scores[positions] = scores
+    counts = reference.fragment_counts(encoding.batch)
+    for centre in most_unusual(scores):
+        found.top_nodes.append(positions[centre])
+        fragment = (_fragment(molecule, centre), int(counts[centre]))
+        if fragment not in found.fragments:
+            found.fragments.append(fragment)
+            seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
+            found.say(
+                f"atom {positions[centre]} ({molecule.GetAtomWithIdx(centre).GetSymbol()}), in "
+                f"{fragment[0]}: {seen} {n_training:,} training molecules have it in this setting",
+                # Only the default's score has the count as a term, and then only the lowest count.
+                "rare_fragment" in found.parts and counts[centre] == counts.min(),
+            )
+    if reference.structures:
+        library = _reference_fingerprints(tuple(reference.structures), keep_salts)
+        query = morgan_fingerprints([sample], keep_salts)[0]
+        similarities = np.array(DataStructs.BulkTanimotoSimilarity(query, library))
+        found.neighbours = [
+            Neighbour(reference.ids[at], at, None, float(similarities[at]), reference.structures[at])
+            for at in np.argsort(-similarities, kind="stable")[:N_NEIGHBOURS].tolist()
+        ]
+        closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
+        found.say(f"nearest of {len(library):,} training molecules by Tanimoto: {closest}", False)

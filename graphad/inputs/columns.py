@@ -1,0 +1,177 @@
+"""Turn one named column, of a table or of a graph's nodes or edges, into numbers."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphad.errors import listed
+from graphad.inputs.adapter import Remarks
+from graphad.records import Array
+
+MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
+MAX_CATEGORIES = 128
+# Below this share of readable cells a column is text; above it the others are typing slips.
+_READABLE_SHARE = 0.9
+_LARGEST_FEATURE = 1e6
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ].*)?")
+
+
+class Cells(NamedTuple):
+    """Encoded values. ``codes`` is None for numbers; the rest are masks over the values."""
+
+    features: Array
+    codes: Array | None
+    missing: Array
+    invalid: Array
+    unseen: Array
+
+
+def as_text(value: Any) -> str:
+    """Spell a cell the same whether it came from text, a spreadsheet or an array."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if value is None or (np.ndim(value) == 0 and pd.isna(value)):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
+        return str(int(value))
+    return str(value)
+
+
+def _distinct(values: Array) -> tuple[list[str], Array]:
+    try:
+        positions, distinct = pd.factorize(values, use_na_sentinel=False)
+    except TypeError:
+        positions, distinct = pd.factorize(np.array([as_text(value) for value in values], object))
+    texts = [as_text(value).strip() for value in distinct]
+    return [t.lower() if t.lower() in ("true", "false") else t for t in texts], positions
+
+
+def _read(values: Array, dates: bool) -> tuple[Array, Array]:
+    """Return the numbers (NaN where there is none) and which values are merely missing."""
+    if values.dtype.kind in "fiu" and not dates:
+        return values.astype(np.float64), np.isnan(values)
+    texts, positions = _distinct(values)
+    cells = pd.Series(texts, dtype=object)
+    if dates:
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        numbers = (times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    else:
+        numbers = pd.to_numeric(cells, errors="coerce")
+    missing = np.array([text.lower() in MISSING_NUMBERS for text in texts], bool)
+    return numbers.to_numpy(np.float64)[positions], missing[positions]
+
+
+@dataclass
+class Column:
+    """What training learned about a column. ``usual`` is its 1st and 99th percentile."""
+
+    name: str
+    kind: Literal["number", "date", "category", "empty"]
+    centre: float = 0.0
+    scale: float = 0.0
+    median: float = 0.0
+    usual: list[float] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    n_distinct: int = 0
+    n_missing: int = 0
+
+    @staticmethod
+    def learn(name: str, values: Array, categorical: bool = False) -> "Column":
+        numbers, missing = _read(values, dates=False)
+        if missing.all():
+            return Column(name, "empty")
+        if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
+            return Column._of_numbers(name, "number", numbers, missing)
+        texts, positions = _distinct(values)
+        is_date = np.array([bool(_DATE.fullmatch(text)) for text in texts])[positions]
+        if not categorical and is_date[~missing].mean() >= _READABLE_SHARE:
+            return Column._of_numbers(name, "date", *_read(values, dates=True))
+        counts = pd.Series(np.bincount(positions), index=texts).groupby(level=0).sum()
+        commonest = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
+        return Column(name, "category", categories=sorted(commonest), n_distinct=len(counts))
+
+    @staticmethod
+    def _of_numbers(
+        name: str, kind: Literal["number", "date"], numbers: Array, missing: Array
+    ) -> "Column":
+        finite = numbers[np.abs(numbers) < 1e150]
+        if not len(finite):
+            return Column(name, kind)
+        low, median, high = np.quantile(finite, [0.01, 0.5, 0.99]).tolist()
+        scale = float(finite.std()) if np.ptp(finite) else 0.0
+        centre = float(finite.mean()) if scale else median
+        return Column(name, kind, centre, scale, median, [low, high], n_missing=int(missing.sum()))
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) + 1 if self.kind == "category" else 1
+
+    def describe(self) -> str:
+        if self.kind == "category":
+            rest = "; the rarest share one slot" if self.n_distinct > MAX_CATEGORIES else ""
+            return f"category with {self.n_distinct} values ({listed(self.categories, 4)}){rest}"
+        if not self.scale:
+            return f"constant at {self.median:g}; a change counts as unusual"
+        gaps = f"; {self.n_missing} missing, filled with the median" if self.n_missing else ""
+        return f"{self.kind}, standardised{gaps}"
+
+    def numbers(self, values: Array) -> Array:
+        return _read(values, dates=self.kind == "date")[0]
+
+    def spell(self, number: float) -> str:
+        if self.kind == "date":
+            return str(np.datetime64(int(number), "D"))
+        return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+    @property
+    def usual_range(self) -> str:
+        if self.kind == "category":
+            return listed(self.categories, 5)
+        return " to ".join(dict.fromkeys(map(self.spell, self.usual)))
+
+    def encode(self, values: Array) -> Cells:
+        nowhere = np.zeros(len(values), bool)
+        if self.kind == "category":
+            texts, positions = _distinct(values)
+            slots = {category: slot for slot, category in enumerate(self.categories)}
+            codes = np.array([slots.get(text, len(slots)) for text in texts], np.int64)[positions]
+            features = np.eye(self.width, dtype=np.float32)[codes]
+            unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
+            return Cells(features, codes, nowhere, nowhere, unseen)
+        numbers, missing = _read(values, dates=self.kind == "date")
+        usable = np.isfinite(numbers)
+        offsets = np.where(usable, numbers, self.median).clip(-1e150, 1e150) - self.centre
+        if self.scale:
+            features, changed = offsets / self.scale, nowhere
+        else:
+            # With no spread to measure by, any change is a clear step and grows slowly from there.
+            changed = np.abs(offsets) > 1e-6 * abs(self.centre)
+            growth = np.arcsinh(offsets / max(abs(self.centre), 1))
+            features = changed * (3 * np.sign(offsets) + growth)
+        features = features.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE)[:, None].astype(np.float32)
+        return Cells(features, None, missing, ~usable & ~missing, changed)
+
+    def remarks(self, cells: Cells, values: Array, owners: Array, place: str) -> Remarks:
+        """Word the faults of ``cells``, once for each record in ``owners`` that has any."""
+        subject = f"{place} {self.name!r}"
+        wanted = "a date as YYYY-MM-DD" if self.kind == "date" else "a finite number"
+
+        def first_of_each(mask: Array) -> list[tuple[int, str]]:
+            records, first = np.unique(owners[mask], return_index=True)
+            shown = [as_text(value)[:40] for value in values[np.flatnonzero(mask)[first]]]
+            return list(zip(records.tolist(), shown, strict=True))
+
+        remarks = Remarks({}, {})
+        for record, text in first_of_each(cells.invalid):
+            hint = " (if it is one, set --decimal)" if re.fullmatch(r"-?[\d.,]+", text) else ""
+            remarks.errors[record] = f"{subject} holds {text!r}, not {wanted}{hint}"
+        for record, _ in first_of_each(cells.missing):
+            remarks.notes[record] = f"{subject} is missing; used the training median"
+        for record, text in first_of_each(cells.unseen):
+            remarks.notes[record] = f"{subject} has the value {text!r}, unseen in training"
+        return remarks

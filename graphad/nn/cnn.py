@@ -1,0 +1,134 @@
+"""The encoder for small images: a LeNet-style convolutional autoencoder without biases."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from graphad.nn.encoder import Encoder, Encoding
+
+_EMBEDDING_DIM = 128
+_GRID = 4
+_ORIENTATIONS = 9
+_SHIFT = 4
+_POSES = 8
+
+
+class CNNEncoder(Encoder):
+    """Pretrained to rebuild each image from its projected embedding.
+
+    With ``spots_poses`` it also learns to tell how an image was turned and shifted, which takes
+    knowing what a normal one shows.
+    """
+
+    # Convolutions in float64 are many times slower.
+    scores_in_float64 = False
+
+    def __init__(
+        self,
+        channels: int,
+        hidden_dim: int,
+        layers: int,
+        projection_dim: int | None,
+        spots_poses: bool = False,
+    ) -> None:
+        super().__init__()
+        self.embedding_dim = _EMBEDDING_DIM
+        widths = [channels, *(hidden_dim * 2 ** min(layer, 2) for layer in range(layers))]
+        blocks: list[nn.Module] = []
+        for inputs, outputs in pairwise(widths):
+            blocks += [
+                nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
+                nn.MaxPool2d(2, ceil_mode=True),
+                nn.BatchNorm2d(outputs, affine=False),
+                nn.LeakyReLU(0.1),
+            ]
+        self.convolutions = nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(_GRID), nn.Flatten())
+        self.dense = nn.Linear(widths[-1] * _GRID**2, _EMBEDDING_DIM, bias=False)
+        k = min(projection_dim or _EMBEDDING_DIM, _EMBEDDING_DIM)
+        self.decoder = nn.Sequential(
+            nn.Linear(k, 2 * hidden_dim * _GRID**2, bias=False),
+            nn.Unflatten(1, (2 * hidden_dim, _GRID, _GRID)),
+            nn.LeakyReLU(0.1),
+            nn.ConvTranspose2d(2 * hidden_dim, hidden_dim, 4, 2, 1, bias=False),
+            nn.LeakyReLU(0.1),
+            nn.Conv2d(hidden_dim, 16 * channels, 3, padding=1, bias=False),
+            nn.PixelShuffle(4),
+        )
+        self.pose = nn.Linear(_EMBEDDING_DIM, _POSES + 2) if spots_poses else None
+
+    def _embed(self, images: Tensor) -> Tensor:
+        return self.dense(self.convolutions(images.contiguous(memory_format=torch.channels_last)))
+
+    def forward(self, batch: Tensor) -> Encoding:
+        images = batch / 127.5 - 1
+        if self.pose is None or not self.training:
+            return Encoding(batch, self._embed(images), {"inputs": images})
+        # One pass for both, so that batch norm sees turned and upright images together.
+        posed, poses = _random_poses(images)
+        upright, turned = self._embed(torch.cat([images[: len(images) // 4 + 1], posed])).split(
+            [len(images) // 4 + 1, len(images)]
+        )
+        views = {"inputs": images[: len(upright)], "posed": turned, "poses": poses}
+        return Encoding(batch, upright, views)
+
+    def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
+        if not pretraining:
+            return None
+        images = encoding["inputs"]
+        rebuilt = functional.interpolate(self.decoder(encoding.projected), images.shape[2:])
+        loss = functional.mse_loss(rebuilt, images)
+        if self.pose is not None:
+            loss = loss + self._pose_error(encoding["posed"], encoding["poses"]).mean()
+        return loss
+
+    def _pose_error(self, embeddings: Tensor, poses: Tensor) -> Tensor:
+        guesses = self.pose(functional.leaky_relu(embeddings, 0.1))  # type: ignore[misc]
+        parts = zip(guesses.split([4, 3, 3], 1), poses.T, strict=True)
+        return torch.stack([functional.cross_entropy(*p, reduction="none") for p in parts]).sum(0)
+
+    def view(self, encoding: Encoding, name: str) -> Tensor:
+        images = encoding["inputs"]
+        if name == "pixels":
+            return functional.adaptive_avg_pool2d(images.double(), 8).flatten(1)
+        if name == "gradients":
+            return gradient_histograms(images.double())
+        if name == "pose_error":
+            errors = []
+            for pose in ((0, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1), (0, 0, 0), (1, 2, 0), (2, 0, 2), (3, 2, 2)):
+                poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
+                errors.append(self._pose_error(self._embed(_posed(images, *pose)), poses))
+            return torch.stack(errors).mean(0)
+        return super().view(encoding, name)
+
+
+def _posed(images: Tensor, turns: int, down: int, across: int) -> Tensor:
+    side = images.shape[2]
+    step = side // _SHIFT
+    padded = functional.pad(images, [step] * 4, mode="reflect")
+    top, left = down * step, across * step
+    return padded[:, :, top : top + side, left : left + side].rot90(turns, (2, 3))
+
+
+def _random_poses(images: Tensor) -> tuple[Tensor, Tensor]:
+    posed, poses = [], []
+    for index, group in enumerate(images[torch.randperm(len(images))].chunk(16)):
+        down, across, mirror = torch.randint(6, (3,)).tolist()
+        pose = (int(torch.randint(4, ())) if len(images) < 16 else index % 4, down % 3, across % 3)
+        posed.append(_posed(group.flip(3) if mirror % 2 else group, *pose))
+        poses += [pose] * len(group)
+    return torch.cat(posed), torch.tensor(poses, device=images.device)
+
+
+def gradient_histograms(images: Tensor) -> Tensor:
+    """Histograms of edge directions on a grid: an image's fingerprint, blind to brightness."""
+    grey = functional.pad(images.mean(1, keepdim=True), [1] * 4, mode="replicate")
+    across = grey[:, :, 1:-1, 2:] - grey[:, :, 1:-1, :-2]
+    down = grey[:, :, 2:, 1:-1] - grey[:, :, :-2, 1:-1]
+    angles = torch.arange(_ORIENTATIONS, device=images.device) * torch.pi / _ORIENTATIONS
+    along = across * angles.cos()[:, None, None] + down * angles.sin()[:, None, None]
+    strength = (across.square() + down.square() + 1e-8).sqrt()
+    cells = functional.adaptive_avg_pool2d(strength * (along / strength) ** 16, 8)
+    nearby = functional.avg_pool2d(cells.mean(1, keepdim=True), 3, 1, 1, count_include_pad=False)
+    return (cells / (nearby + 0.01) + 1e-8).sqrt().flatten(1)

@@ -1,0 +1,57 @@
+"""What the training loop and the heads need from an encoder."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from torch import Tensor, nn
+
+
+@dataclass
+class Encoding:
+    """One batch on its way through the network.
+
+    Indexing it by name gives whatever else the encoder offers: one row a record, or a node.
+    """
+
+    batch: Any
+    embeddings: Tensor
+    views: dict[str, Tensor] = field(default_factory=dict)
+    encoder: "Encoder | None" = None
+
+    def __getitem__(self, name: str) -> Tensor:
+        if name not in self.views and self.encoder is not None:
+            self.views[name] = self.encoder.view(self, name)
+        return self.views[name]
+
+    @property
+    def projected(self) -> Tensor:
+        return self.views["projected"]
+
+
+class Encoder(nn.Module):
+    """Maps a batch to embeddings, and owns the loss that keeps them informative."""
+
+    embedding_dim: int
+    # Float32 sums depend on their order, which node numbers and batch sizes change.
+    scores_in_float64 = True
+
+    def forward(self, batch: Any) -> Encoding:
+        raise NotImplementedError
+
+    def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
+        """The encoder's own loss on the projected embeddings, or None if it has none here."""
+        raise NotImplementedError
+
+    def view(self, encoding: Encoding, name: str) -> Tensor:
+        """Work out a view that the forward pass leaves out, as few heads read it."""
+        raise KeyError(name)
+
+
+class Fitted(nn.Module):
+    """A module whose buffers take their shape from the training data, or from a saved model."""
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+        for name, buffer in self._buffers.items():
+            if buffer is not None and (saved := state.get(prefix + name)) is not None:
+                self._buffers[name] = buffer.new_empty(saved.shape)
+        super()._load_from_state_dict(state, prefix, *rest)

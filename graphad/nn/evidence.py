@@ -1,0 +1,111 @@
+"""Evidence about whole records: how far each lies from the nearest normal ones."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphad.nn.encoder import Encoding, Fitted
+from graphad.nn.fingerprints import fingerprints
+from graphad.nn.neighbours import most_similar, nearest
+from graphad.nn.projection import OrthogonalProjection
+
+_SHRINKAGE = 0.1
+_LEAST_VARIANCE = 1e-4
+
+
+class Evidence(Fitted):
+    """One measure of strangeness, fitted in two steps so that the network runs once for all."""
+
+    def tally(self, batches: Iterable[Any]) -> None:
+        """Count, over all the training records, whatever needs no network."""
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        """What ``fit`` needs from one batch. Batches are joined along the first axis."""
+        return (self(encoding),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        """Return what each training record would measure had it been left out."""
+        return collected[0]
+
+
+class Reading(Evidence):
+    """A number that the encoder itself gives for each record."""
+
+    def __init__(self, view: str) -> None:
+        super().__init__()
+        self.view = view
+
+    def forward(self, encoding: Encoding) -> Tensor:
+        return encoding[self.view]
+
+
+class Spheres(Evidence):
+    """The mean distance to the ``k`` nearest anchors in one view of the records.
+
+    Parameters
+    ----------
+    whiten
+        The view's width and how many directions of it to keep, if it is to be projected first.
+    angular
+        Compare directions only.
+    """
+
+    anchors: Tensor
+
+    def __init__(
+        self, view: str, k: int, whiten: list[int] | None = None, angular: bool = False
+    ) -> None:
+        super().__init__()
+        self.view, self.k, self.angular = view, k, angular
+        self.projection = None
+        if whiten:
+            self.projection = OrthogonalProjection(
+                *whiten[:2], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
+            )
+        self.register_buffer("anchors", torch.zeros(0))
+
+    def place(self, points: Tensor) -> Tensor:
+        if self.projection is not None:
+            points = self.projection(points)
+        return torch.nn.functional.normalize(points, eps=1e-6) if self.angular else points
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        return (encoding[self.view].double(),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        if self.projection is not None:
+            self.projection.fit(collected[0])
+        self.anchors = self.place(collected[0])
+        return nearest(self.anchors, self.anchors, self.k + 1)[0][:, 1:].mean(1)
+
+    def forward(self, encoding: Encoding) -> Tensor:
+        return nearest(self.place(encoding[self.view].double()), self.anchors, self.k)[0].mean(1)
+
+
+class Fingerprints(Evidence):
+    """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints."""
+
+    anchors: Tensor
+
+    def __init__(self, radius: int, k: int, bits: int, counts: bool = False) -> None:
+        super().__init__()
+        self.radius, self.k, self.bits, self.counts = radius, k, bits, counts
+        self.register_buffer("anchors", torch.zeros(0, dtype=torch.int64))
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        batch = encoding.batch
+        hashes, offsets = batch.environments[: self.radius + 1], batch.node_offsets.cpu().numpy()
+        return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        self.anchors = collected[0].to(self.anchors.device)
+        return self._distances(collected[0], self.k + 1)[:, 1:].mean(1)
+
+    def forward(self, encoding: Encoding) -> Tensor:
+        return self._distances(self.collect(encoding)[0], self.k).mean(1)
+
+    def _distances(self, queries: Tensor, k: int) -> Tensor:
+        similarities = most_similar(queries.numpy(), self.anchors.cpu().numpy(), k)[0]
+        return torch.from_numpy(1 - similarities).to(self.anchors.device)

@@ -1,0 +1,141 @@
+"""The graph encoder: a GIN (equations 10 and 11) with InfoGraph's objective."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, softplus
+
+from graphad.nn.batches import GraphBatch
+from graphad.nn.encoder import Encoder, Encoding
+from graphad.nn.infograph import local_global_loss, three_layer_mlp
+
+_SWAP_RATE = 0.2
+_SWAP_WEIGHT = 25.0
+
+
+class _NodeNorm(nn.BatchNorm1d):
+    """Batch norm that accepts a batch of one node. Affine terms would let the network collapse."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(width, affine=False)
+
+    def forward(self, values: Tensor) -> Tensor:
+        if len(values) > 1:
+            return super().forward(values)
+        return batch_norm(values, self.running_mean, self.running_var)
+
+
+class GINLayer(nn.Module):
+    """``MLP(h + scale * sum of messages)``. With edge features a message is GINE's."""
+
+    def __init__(self, width: int, edge_dim: int) -> None:
+        super().__init__()
+        self.edge = nn.Linear(edge_dim, width, bias=False) if edge_dim else None
+        self.inner = nn.Linear(width, width, bias=False)
+        self.outer = nn.Linear(width, width, bias=False)
+        self.norm = _NodeNorm(width)
+
+    def forward(self, batch: GraphBatch, nodes: Tensor, scale: Tensor) -> Tensor:
+        adjacency = batch.adjacency
+        if self.edge is None or batch.arc_table is None or batch.arc_rows is None:
+            received = adjacency.sum_neighbours(nodes)
+        else:
+            edges = self.edge(batch.arc_table.to(nodes.dtype)).index_select(0, batch.arc_rows)
+            received = adjacency.sum_arcs(adjacency.at_sources(nodes).add_(edges).relu_())
+        hidden = self.inner(torch.addcmul(nodes, received, scale)).relu_()
+        return self.norm(self.outer(hidden)).relu_()
+
+
+class GINEncoder(Encoder):
+    """Embeds each node as all layers' outputs joined, and each graph as a readout of them.
+
+    Parameters
+    ----------
+    readout
+        ``sum`` is the paper's: plain neighbour sums, a sum over nodes, then an MLP. ``mean_max``
+        divides neighbour sums by the root of the degree and joins the nodes' mean and maximum,
+        so that size does not drown everything else.
+    spots_swaps
+        Also learn to tell which nodes had their features traded with a node of the same role.
+    amount_columns
+        The node features that hold amounts.
+    """
+
+    def __init__(
+        self,
+        node_dim: int,
+        edge_dim: int,
+        hidden_dim: int,
+        layers: int,
+        projection_dim: int | None,
+        readout: str,
+        mutual_information: bool,
+        spots_swaps: bool = False,
+        amount_columns: list[int] | None = None,
+    ) -> None:
+        super().__init__()
+        joined = hidden_dim * layers
+        self.sums = readout == "sum"
+        self.embedding_dim = joined if self.sums else 2 * joined
+        self.amount_columns = amount_columns or []
+        self.entry = nn.Linear(node_dim, hidden_dim, bias=False)
+        self.layers = nn.ModuleList(GINLayer(hidden_dim, edge_dim) for _ in range(layers))
+        self.graph_mlp = three_layer_mlp(joined, joined, joined, False) if self.sums else None
+        k = min(projection_dim or self.embedding_dim, self.embedding_dim)
+        self.node_mlp = three_layer_mlp(joined, 2 * hidden_dim, k, True) if mutual_information else None
+        self.swap_mlp = three_layer_mlp(joined, hidden_dim, 1, True) if spots_swaps else None
+
+    def forward(self, batch: GraphBatch) -> Encoding:
+        views, rows = {}, batch.node_rows
+        if self.training and self.swap_mlp is not None:
+            rows = _swapped_rows(batch)
+            views["swapped"] = rows != batch.node_rows
+        dtype = self.entry.weight.dtype
+        nodes = self.entry(batch.node_table.to(dtype)).index_select(0, rows)
+        degrees = batch.adjacency.degrees[:, None].to(dtype)
+        scale = torch.ones_like(degrees) if self.sums else degrees.clamp(min=1).rsqrt()
+        outputs = []
+        for layer in self.layers:
+            outputs.append(nodes := layer(batch, nodes, scale))
+        views["first_layer"], views["nodes"] = outputs[0], torch.cat(outputs, 1)
+        return Encoding(batch, self.read_out(batch, views["nodes"]), views)
+
+    def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
+        if self.graph_mlp is not None:
+            return self.graph_mlp(batch.pool(nodes, "sum"))
+        return torch.cat([batch.pool(nodes, "mean"), batch.pool(nodes, "max")], 1)
+
+    def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
+        batch, nodes, loss = encoding.batch, encoding.views["nodes"], None
+        if self.node_mlp is not None:
+            local = self.node_mlp(nodes)
+            loss = local_global_loss(local, encoding.projected, batch.owners, batch.node_counts)
+        if self.swap_mlp is not None:
+            logits, swapped = self.swap_mlp(nodes)[:, 0], encoding.views["swapped"]
+            missed = binary_cross_entropy_with_logits(logits.clamp(min=-30), swapped.float())
+            loss = _SWAP_WEIGHT * missed + (0 if loss is None else loss)
+        return loss
+
+    def view(self, encoding: Encoding, name: str) -> Tensor:
+        batch, nodes = encoding.batch, encoding.views["nodes"]
+        if name == "size":
+            return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype).log1p()
+        if name == "mean":
+            return encoding.embeddings[:, : nodes.shape[1]]
+        if name == "amounts":
+            return batch.node_features[:, self.amount_columns].to(nodes.dtype)
+        if name == "swap_chance" and self.swap_mlp is not None:
+            return self.swap_mlp(nodes)[:, 0].sigmoid()
+        if name == "disagreement" and self.node_mlp is not None:
+            graphs = encoding.projected.index_select(0, batch.owners)
+            return softplus(-(self.node_mlp(nodes) * graphs).sum(1))
+        return super().view(encoding, name)
+
+
+def _swapped_rows(batch: GraphBatch) -> Tensor:
+    """Give some nodes the features of another with the same degree and role: a valid small edit."""
+    kinds = batch.node_roles.index_select(0, batch.node_rows) * 1024 + batch.adjacency.degrees
+    shuffled = torch.randperm(len(kinds), device=kinds.device)
+    order = shuffled[kinds[shuffled].argsort(stable=True)]
+    donors = torch.empty_like(order).scatter_(0, order, order.roll(1))
+    chosen = (torch.rand(len(kinds), device=kinds.device) < _SWAP_RATE) & (kinds[donors] == kinds)
+    return torch.where(chosen, batch.node_rows[donors], batch.node_rows)

@@ -1,0 +1,35 @@
+"""InfoGraph's local-global objective (equation 13)."""
+
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+
+def three_layer_mlp(input_dim: int, hidden_dim: int, output_dim: int, bias: bool) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(input_dim, hidden_dim, bias=bias),
+        nn.ReLU(),
+        nn.Linear(hidden_dim, hidden_dim, bias=bias),
+        nn.ReLU(),
+        nn.Linear(hidden_dim, output_dim, bias=bias),
+    )
+
+
+def local_global_loss(nodes: Tensor, graphs: Tensor, owners: Tensor, counts: Tensor) -> Tensor:
+    """The negated Jensen-Shannon estimate of mutual information, up to a constant.
+
+    A node with its own graph is a positive pair and with each other graph a negative one. Every
+    graph weighs the same, and a batch of one graph has no negative term.
+
+    Parameters
+    ----------
+    nodes : (n_nodes, k)
+    graphs : (n_graphs, k)
+    owners : (n_nodes,), the graph of each node
+    counts : (n_graphs,), the nodes of each graph
+    """
+    # Beyond this the gradient is a subnormal number, and arithmetic on those is very slow.
+    agreement = (nodes @ graphs.T).clamp(min=-30)
+    own = (nodes * graphs.index_select(0, owners)).sum(1)
+    negative = softplus(agreement).sum(1) - softplus(own.clamp(min=-30))
+    per_node = softplus(-own.clamp(max=30)) + negative / max(len(graphs) - 1, 1)
+    return (per_node / counts.index_select(0, owners)).sum() / len(graphs)

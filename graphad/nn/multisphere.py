@@ -1,0 +1,81 @@
+"""The default head: many small spheres around normal records and nodes, and other evidence."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphad.nn.encoder import Encoding
+from graphad.nn.evidence import Evidence, Fingerprints, Reading, Spheres
+from graphad.nn.heads import Head
+from graphad.nn.node_evidence import NodeEvidence, NodeReading, NodeSpheres, Rarity
+
+EVIDENCE: dict[str, type[Evidence]] = {
+    "reading": Reading,
+    "spheres": Spheres,
+    "fingerprints": Fingerprints,
+    "node_reading": NodeReading,
+    "node_spheres": NodeSpheres,
+    "rarity": Rarity,
+}
+_LEAST_SPREAD = 0.01
+
+
+class Term(nn.Module):
+    """One piece of evidence, in standard deviations of what training records measure.
+
+    With ``beyond`` it counts only past that many, so that it is silent for ordinary records.
+    """
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, type: str, weight: float, beyond: float | None = None, **options: Any) -> None:
+        super().__init__()
+        self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
+        self.register_buffer("mean", torch.zeros(()))
+        self.register_buffer("spread", torch.ones(()))
+
+    def fit(self, collected: list[tuple[Tensor, ...]]) -> Tensor:
+        values = self.evidence.fit(*map(torch.cat, zip(*collected, strict=True))).double()
+        self.mean, self.spread = values.mean(), values.std(correction=0).clamp(min=_LEAST_SPREAD)
+        return self.weighted(values)
+
+    def standardised(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.spread
+
+    def weighted(self, values: Tensor) -> Tensor:
+        deviations = self.standardised(values)
+        return self.weight * (deviations if self.beyond is None else (deviations - self.beyond).relu())
+
+
+class Multisphere(Head):
+    """A weighted sum of terms, each standardised on normal records alone."""
+
+    def __init__(self, terms: dict[str, dict[str, Any]]) -> None:
+        super().__init__()
+        self.terms: Any = nn.ModuleDict({name: Term(**term) for name, term in terms.items()})
+
+    def tally(self, batches: Iterable[Any]) -> None:
+        for term in self.terms.values():
+            term.evidence.tally(batches)
+
+    def fit(self, encodings: Iterable[Encoding]) -> Tensor:
+        collected: dict[str, list[tuple[Tensor, ...]]] = {name: [] for name in self.terms}
+        for encoding in encodings:
+            for name, term in self.terms.items():
+                collected[name].append(term.evidence.collect(encoding))
+        return torch.stack([t.fit(collected.pop(name)) for name, t in self.terms.items()]).sum(0)
+
+    def parts(self, encoding: Encoding) -> dict[str, Tensor]:
+        return {name: t.weighted(t.evidence(encoding).double()) for name, t in self.terms.items()}
+
+    def node_scores(self, encoding: Encoding) -> Tensor:
+        """The terms in which a graph is as strange as its strangest node, for every node."""
+        values = [
+            term.weight * term.standardised(term.evidence.node_values(encoding))
+            for term in self.terms.values()
+            if isinstance(term.evidence, NodeEvidence) and term.evidence.reduction == "max"
+        ]
+        return torch.stack(values).sum(0)

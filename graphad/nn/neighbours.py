@@ -1,0 +1,95 @@
+"""Nearest anchors, by Euclidean distance and by Tanimoto similarity."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numba.extending import intrinsic
+from torch import Tensor
+
+from graphad.records import Array
+
+_SPARE_CANDIDATES = 4
+_BLOCK = 32
+_CPU_CELLS, _GPU_CELLS = 2**20, 2**27
+_FEW_DIMENSIONS = 16
+
+
+def nearest(queries: Tensor, anchors: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return the distances to each query's k nearest anchors, ascending, and their positions.
+
+    A matrix product picks candidates. It loses too many digits to give the distances themselves,
+    which are then taken by subtraction.
+    """
+    k = min(k, len(anchors))
+    n_candidates = min(k + _SPARE_CANDIDATES, len(anchors))
+    # In few dimensions many anchors lie closer together than float32 can tell.
+    dtype = torch.float64 if anchors.shape[1] <= _FEW_DIMENSIONS else torch.float32
+    n_blocks = -(-len(anchors) // _BLOCK)
+    table = torch.cat([-2 * anchors, anchors.square().sum(1, keepdim=True)], 1).to(dtype)
+    padding = table.new_zeros(n_blocks * _BLOCK - len(anchors), table.shape[1])
+    padding[:, -1] = torch.finfo(dtype).max / 2
+    table = torch.cat([table, padding]).T.contiguous()
+    lanes = torch.arange(_BLOCK, device=anchors.device) * n_blocks
+    cells = _GPU_CELLS if queries.is_cuda else _CPU_CELLS
+    distances, positions = [], []
+    for rows in queries.split(max(cells // len(anchors), 16)):
+        keys = torch.nn.functional.pad(rows.to(dtype), (0, 1), value=1.0) @ table
+        # The best candidates lie in the best blocks, and a minimum is far cheaper than a top-k.
+        block_minima = keys.view(len(rows), _BLOCK, n_blocks).amin(1)
+        blocks = block_minima.topk(min(n_candidates, n_blocks), largest=False, sorted=False).indices
+        shortlist = (blocks[:, :, None] + lanes).flatten(1)
+        best = keys.gather(1, shortlist).topk(n_candidates, largest=False, sorted=False).indices
+        candidates = shortlist.gather(1, best).clamp(max=len(anchors) - 1)
+        exact = (anchors[candidates] - rows[:, None]).norm(dim=2).topk(k, largest=False)
+        distances.append(exact.values)
+        positions.append(candidates.gather(1, exact.indices))
+    return torch.cat(distances), torch.cat(positions)
+
+
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@njit(cache=True)
+def most_similar(queries: Array, anchors: Array, k: int) -> tuple[Array, Array]:
+    """Tanimoto similarities to the k closest anchors, descending, and their positions.
+
+    Both arguments are bit sets, packed as rows of int64.
+    """
+    k = min(k, len(anchors))
+    n_words, block = anchors.shape[1], 512
+    similarities = np.full((len(queries), k), -1.0)
+    positions = np.zeros((len(queries), k), np.int64)
+    for start in range(0, len(anchors), block):
+        # Transposed and small, a block stays in cache and its words are counted as vectors.
+        columns = np.ascontiguousarray(anchors[start : start + block].T)
+        width = columns.shape[1]
+        sizes, shared = np.zeros(width, np.int64), np.zeros(width, np.int64)
+        for word in range(n_words):
+            for anchor in range(width):
+                sizes[anchor] += _count_bits(columns[word, anchor])
+        for query in range(len(queries)):
+            shared[:] = 0
+            size = 0
+            for word in range(n_words):
+                bits = queries[query, word]
+                if bits:
+                    size += _count_bits(bits)
+                    column = columns[word]
+                    for anchor in range(width):
+                        shared[anchor] += _count_bits(bits & column[anchor])
+            worst = similarities[query, k - 1]
+            for anchor in range(width):
+                union = max(size + sizes[anchor] - shared[anchor], 1)
+                if shared[anchor] > worst * union:
+                    similarity, slot = shared[anchor] / union, k - 1
+                    while slot and similarities[query, slot - 1] < similarity:
+                        similarities[query, slot] = similarities[query, slot - 1]
+                        positions[query, slot] = positions[query, slot - 1]
+                        slot -= 1
+                    similarities[query, slot], positions[query, slot] = similarity, start + anchor
+                    worst = similarities[query, k - 1]
+    return similarities, positions
