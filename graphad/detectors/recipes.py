@@ -69,7 +69,7 @@ def graph_terms(node_width: int, has_amounts: bool) -> Terms:
 def table_terms(width: int, trained: bool) -> Terms:
     return {
         "embedding": _term("spheres", 1, view="projected", k=2),
-        "values": _term("spheres", 1, view="inputs", k=2),
+        "columns": _term("spheres", 1, view="inputs", k=2),
     }
 
 

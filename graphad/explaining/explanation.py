@@ -24,7 +24,7 @@ PART_MEANINGS = {
     "odd_amount": "one node has amounts or counts unlike those in training",
     "misplaced_atom": "one atom is not what its surroundings would predict",
     "incoherence": "its parts do not usually go together",
-    "values": "its values lie far from every training record's",
+    "columns": "its values lie far from every training record's",
     "relations": "its values break the usual relations between columns",
     "edges": "its outlines differ from every training image's",
     "pixels": "its colours and brightness differ from every training image's",
