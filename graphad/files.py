@@ -1,15 +1,27 @@
 """Write a file so that it appears whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from graphad.errors import GraphadError
 
 
-def check_writable(path: Path) -> None:
-    """Fail before a long job rather than after it."""
+def is_device(path: Path) -> bool:
+    """A device or a pipe, such as /dev/stdout, must be written to and never replaced."""
+    return str(path) == "/dev/stdout" or (
+        path.exists() and not path.is_file() and not path.is_dir()
+    )
+
+
+def check_writable(path: Path, protected: Iterable[Any] = ()) -> None:
+    """Fail before a long job rather than after it. ``protected`` are the job's inputs."""
+    if is_device(path):
+        return
+    if path.exists() and any(os.path.exists(other) and path.samefile(other) for other in protected):
+        raise GraphadError(f"{path}: this is one of the inputs; name another file to write")
     if path.is_dir():
         raise GraphadError(f"{path}: this is a folder; name a file to write")
     if not path.parent.is_dir():
@@ -22,8 +34,7 @@ def check_writable(path: Path) -> None:
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that takes the place of ``path`` if the block succeeds."""
     target = Path(path)
-    if target.exists() and not target.is_file() and not target.is_dir():
-        # A device or a pipe, such as /dev/stdout, must be written to and never replaced.
+    if is_device(target):
         yield target
         return
     check_writable(target)

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Kind = Literal["molecule", "graph", "table", "image"]
 Array = NDArray[Any]
 PLURALS = {"molecule": "molecules", "graph": "graphs", "table": "table rows", "image": "images"}
+# The kept field that carries a molfile, coordinates and all, through to SDF output.
+MOLFILE_FIELD = "\0molfile"
 _ID_NAME = re.compile(
     r".*[a-z]I[dD]|(?i:(.*[ _.-])?(id|uuid|guid|identifier)|idnumber|cid|index|row|unnamed: \d+)"
 )

@@ -21,7 +21,16 @@ from graphad.records import Array, Record, Row, offsets_of
 IDX_IMAGES = re.compile(r".*images[-.]idx3-ubyte(\.gz)?")
 CIFAR_BATCH = re.compile(r"(data_batch_\d|test_batch)\.bin")
 _CIFAR_BYTES = 1 + 3 * 32 * 32
-_FAULTS = (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError, TypeError, IndexError)
+_FAULTS = (
+    ValueError,
+    OSError,
+    EOFError,
+    zipfile.BadZipFile,
+    zlib.error,
+    NotImplementedError,
+    TypeError,
+    IndexError,
+)
 # A split's name, its samples, and their labels if there are any.
 Part = tuple[str, Array, Array | None]
 
@@ -61,7 +70,9 @@ def _load(file: InputFile, format: str) -> dict[str, Any]:
             found = loadmat(file.seekable())
         except matlab.MatReadError as error:
             raise ValueError(error) from None
-        return {k: v.toarray() if hasattr(v, "toarray") else v for k, v in found.items() if k[0] != "_"}
+        return {
+            k: v.toarray() if hasattr(v, "toarray") else v for k, v in found.items() if k[0] != "_"
+        }
     loaded = np.load(file.seekable(), mmap_mode="r" if file.is_plain_file else None)
     if isinstance(loaded, np.ndarray):
         return {"X": loaded}
@@ -79,7 +90,9 @@ def read_arrays(file: InputFile, options: ReadOptions, format: str) -> Source:
         raise InputError(f"{file.name}: cannot be read as .{format}: {error}") from None
     by_name = {name.lower(): array for name, array in arrays.items()}
     if options.label_column and options.label_column.lower() not in by_name:
-        raise InputError(f"{file.name}: no array is named {options.label_column!r}; found {listed(arrays)}")
+        raise InputError(
+            f"{file.name}: no array is named {options.label_column!r}; found {listed(arrays)}"
+        )
     parts: list[Part] = []
     for split in ("", "train", "valid", "val", "test"):
         tail = f"_{split}" if split else ""

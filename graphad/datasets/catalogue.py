@@ -52,7 +52,9 @@ def fetch(name: str) -> Path:
         return Path(pooch.retrieve(address, None, target.name, folder, downloader=download_zip))
     except (OSError, ValueError) as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
-        cause = "no connection" if isinstance(error, OSError) and hasattr(error, "request") else error
+        cause = (
+            "no connection" if isinstance(error, OSError) and hasattr(error, "request") else error
+        )
         raise InputError(
             f"{name}: the download failed ({f'HTTP {status}' if status else cause}); check the "
             f"name, or fetch {address} yourself and save it as {target}"

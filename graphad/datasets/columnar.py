@@ -66,5 +66,7 @@ def encode(*columns: pa.ChunkedArray) -> tuple[Array, Array]:
     encoded = pa.chunked_array([c for column in columns for c in column.chunks]).dictionary_encode()
     codes = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
     distinct = encoded.chunks[-1].dictionary
-    pieces = (distinct[start : start + _BATCH].to_pylist() for start in range(0, len(distinct), _BATCH))
+    pieces = (
+        distinct[start : start + _BATCH].to_pylist() for start in range(0, len(distinct), _BATCH)
+    )
     return codes, np.concatenate([np.array(piece, TEXT) for piece in pieces])

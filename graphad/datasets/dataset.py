@@ -111,7 +111,9 @@ class Dataset:
         """
         for chunk in self.adapter.chunks(self.records):
             if packed := self.adapter.pack_records(chunk)[0]:
-                yield from Batches(packed, np.arange(len(packed)), batch_size, resolve_device(device))
+                yield from Batches(
+                    packed, np.arange(len(packed)), batch_size, resolve_device(device)
+                )
 
     def label_counts(self) -> dict[str, int]:
         """How many records have each label, in the labels' numerical or else alphabetical order."""
@@ -122,12 +124,20 @@ class Dataset:
         """Spell a label as the input does: ``1`` finds ``1.0``, and ``yes`` finds ``Yes``."""
         present, text = list(self.label_counts()), as_text(wanted).strip()
         if not present:
-            choices = "".join(f" ({fact})" for fact in self.facts if fact.startswith("label columns"))
-            raise InputError(f"{self.name}: there are no labels; name them with --label-column{choices}")
+            choices = "".join(
+                f" ({fact})" for fact in self.facts if fact.startswith("label columns")
+            )
+            raise InputError(
+                f"{self.name}: there are no labels; name them with --label-column{choices}"
+            )
         matches = [label for label in present if label == text]
-        matches = matches or [label for label in present if _label_order(label) == _label_order(text)]
+        matches = matches or [
+            label for label in present if _label_order(label) == _label_order(text)
+        ]
         if not matches:
-            raise InputError(f"{self.name}: no record has the label {text!r}; found {listed(present)}")
+            raise InputError(
+                f"{self.name}: no record has the label {text!r}; found {listed(present)}"
+            )
         return matches[0]
 
     def has_label(self, label: Any) -> Array:

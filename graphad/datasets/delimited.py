@@ -1,26 +1,16 @@
 """Open delimited text, or a list of SMILES with names, as a ``Table``."""
 
 import csv
-import io
 import re
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
-
-import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet
-import python_calamine
 
 from graphad.datasets.source import ReadOptions
-from graphad.datasets.streams import LONG_LINE, LONG_LINE_FAULT, InputFile, check_unpacked_size
+from graphad.datasets.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.datasets.table import HEAD_ROWS, Line, Table, looks_like_smiles, names_smiles
-from graphad.errors import InputError, listed
-from graphad.inputs.columns import as_text
-from graphad.limits import MAX_IN_MEMORY_BYTES
+from graphad.errors import InputError
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles", ".cxsmi")
 _DELIMITERS = "\t;,|"
@@ -54,13 +44,22 @@ def _is_list_of_smiles(sample: list[str], is_smiles_file: bool, suffix: str) -> 
             return False
     first_words = [line.split()[0] for line in sample]
     if is_smiles_file:
-        return 2 * sum(bool(re.search('[;,"]', word)) for word in first_words) <= len(sample) and not (
-            sample and any(map(names_smiles, sample[0].split()[1:2])) and not looks_like_smiles(first_words[0])
-            and sample[1:] and not looks_like_smiles(first_words[-1])
+        return 2 * sum(bool(re.search('[;,"]', word)) for word in first_words) <= len(
+            sample
+        ) and not (
+            sample
+            and any(map(names_smiles, sample[0].split()[1:2]))
+            and not looks_like_smiles(first_words[0])
+            and sample[1:]
+            and not looks_like_smiles(first_words[-1])
         )
     if suffix in (".csv", ".tsv"):
         return False
-    return 2 * sum(looks_like_smiles(word) and len(word) > 2 for word in first_words) >= len(sample) > 0
+    return (
+        2 * sum(looks_like_smiles(word) and len(word) > 2 for word in first_words)
+        >= len(sample)
+        > 0
+    )
 
 
 def _smiles_lines(name: str, lines: Iterator[str], options: ReadOptions) -> Table:
@@ -93,13 +92,19 @@ def _split_smiles_lines(lines: Iterable[str], width: int) -> Iterator[Line]:
             smiles, rest = match.groups()
             if smiles.count("|") == 1 and (cut := smiles.find(" ", smiles.index("|"))) > 0:
                 smiles, rest = smiles[:cut], smiles[cut + 1 :]
-            others = [rest.partition("\t")[0].strip()] if width == 2 else rest.split(None, width - 2)
+            others = (
+                [rest.partition("\t")[0].strip()] if width == 2 else rest.split(None, width - 2)
+            )
             yield Line(number, [smiles, *others, *[""] * (width - 1 - len(others))])
 
 
 def _delimiter(sample: list[str], suffix: str) -> str:
     """The candidate that cuts the most lines into the same number of fields."""
-    if sample[1:] and "," not in sample[0] and all(re.fullmatch(r"-?\d+(,\d+)?", s) for s in sample[1:]):
+    if (
+        sample[1:]
+        and "," not in sample[0]
+        and all(re.fullmatch(r"-?\d+(,\d+)?", s) for s in sample[1:])
+    ):
         return ";"
     agreeing = {}
     for delimiter in _DELIMITERS:
@@ -110,7 +115,9 @@ def _delimiter(sample: list[str], suffix: str) -> str:
     if 3 * agreeing[best] > len(sample) or (agreeing[best] > 1 and suffix in (".csv", ".tsv")):
         return best
     spaced = 2 * sum(len(line.split()) > 1 for line in sample) > len(sample)
-    return " " if spaced and (suffix != ".csv" or len({len(s.split()) for s in sample}) == 1) else "\t"
+    return (
+        " " if spaced and (suffix != ".csv" or len({len(s.split()) for s in sample}) == 1) else "\t"
+    )
 
 
 def _split(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Line]:
@@ -144,4 +151,8 @@ def _is_comment(cells: list[str], delimiter: str, started: bool) -> bool:
         return False
     if len(cells) == 1 or not any(cells[1:]):
         return not re.fullmatch(r"#[A-Z/0]+[?!]?", cells[0])
-    return cells[0] == "#" and delimiter == " " or (cells[0].startswith("# ") and not started and len(cells[0].split()) > 2)
+    return (
+        (cells[0] == "#"
+        and delimiter == " ")
+        or (cells[0].startswith("# ") and not started and len(cells[0].split()) > 2)
+    )

@@ -76,7 +76,9 @@ class _Grouped:
     errors: dict[int, str] = field(default_factory=dict)
 
 
-def _group(columns: Columns, group: int | None, ends: tuple[int, int], nodes: _NodeTable | None) -> _Grouped:
+def _group(
+    columns: Columns, group: int | None, ends: tuple[int, int], nodes: _NodeTable | None
+) -> _Grouped:
     n_edges = len(columns.line_numbers)
     listed_nodes = [nodes.columns.cells[nodes.node]] if nodes else []
     codes, node_names = encode(*(columns.cells[end] for end in ends), *listed_nodes)
@@ -84,7 +86,9 @@ def _group(columns: Columns, group: int | None, ends: tuple[int, int], nodes: _N
     if group is None:
         owners, names = np.zeros(len(codes) - n_edges, np.int32), np.array([columns.table.name])
     else:
-        node_groups = [nodes.columns.cells[nodes.group]] if nodes and nodes.group is not None else []
+        node_groups = (
+            [nodes.columns.cells[nodes.group]] if nodes and nodes.group is not None else []
+        )
         owners, names = encode(columns.cells[group], *node_groups)
     # The same name in two groups is two nodes. A node table without groups adds no node to any.
     keys = np.concatenate([owners[:n_edges], owners], dtype=np.int64) << 32
@@ -134,7 +138,9 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         texts[column] = distinct[codes[grouped.rows]]
 
     def values_in(column: int | None, links: slice) -> list[str]:
-        return [] if column is None else [*filter(None, dict.fromkeys(texts[column][links].tolist()))]
+        return (
+            [] if column is None else [*filter(None, dict.fromkeys(texts[column][links].tolist()))]
+        )
 
     def records() -> Iterator[Record]:
         for index, name in enumerate(grouped.names.tolist()):

@@ -35,18 +35,24 @@ def read_folder(folder: Path, options: ReadOptions, name: str) -> Source:
     def ending_in(suffixes: tuple[str, ...]) -> list[Path]:
         return [path for path in files if data_suffix(path) in suffixes]
 
-    images, molecules, graphs = map(ending_in, (IMAGE_SUFFIXES, _MOLECULE_SUFFIXES, _GRAPH_SUFFIXES))
+    images, molecules, graphs = map(
+        ending_in, (IMAGE_SUFFIXES, _MOLECULE_SUFFIXES, _GRAPH_SUFFIXES)
+    )
     if images and (options.kind == "image" or len(images) >= max(len(molecules), len(graphs))):
         records = (Record(_name(p, folder), p.absolute(), _label(p, folder)) for p in images)
         source, used = Source(name, "image", records, total=len(images)), images
     elif molecules or (graphs and (options.kind == "molecule" or options.format == "molecules")):
         used = molecules or ending_in(_TABLE_SUFFIXES)
-        source = Source(name, "molecule", _each_file(used, folder, replace(options, kind="molecule")))
+        source = Source(
+            name, "molecule", _each_file(used, folder, replace(options, kind="molecule"))
+        )
     elif graphs:
         used = graphs
         source = Source(name, "graph", _each_file(used, folder, replace(options, kind="graph")))
     else:
-        raise InputError(f"{name}: there are no records: no file here has a format that graphad reads")
+        raise InputError(
+            f"{name}: there are no records: no file here has a format that graphad reads"
+        )
     source.facts.append(f"files: {len(used):,} read, {len(everything) - len(used):,} skipped")
     return source
 

@@ -23,7 +23,12 @@ from graphad.records import Kind, Record
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats that say what a table holds, rather than how it is stored.
-_TABLE_KINDS: dict[str, Kind] = {"smi": "molecule", "molecules": "molecule", "edges": "graph", "table": "table"}
+_TABLE_KINDS: dict[str, Kind] = {
+    "smi": "molecule",
+    "molecules": "molecule",
+    "edges": "graph",
+    "table": "table",
+}
 _BY_SUFFIX = {
     **dict.fromkeys((".sdf", ".sd", ".mol"), "sdf"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -70,7 +75,9 @@ def _read_table_file(file: InputFile, options: ReadOptions) -> Source:
 
 
 def _read_edge_list(file: InputFile, options: ReadOptions) -> Source:
-    if file.head.startswith((b"PAR1", *_WORKBOOK_STARTS)) or names_endpoints(file.head_text, options.column_names):
+    if file.head.startswith((b"PAR1", *_WORKBOOK_STARTS)) or names_endpoints(
+        file.head_text, options.column_names
+    ):
         return _read_table_file(file, replace(options, format="edges"))
     return Source(file.name, "graph", [read_edge_list(file, file.path.name)], total=1)
 

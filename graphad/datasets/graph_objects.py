@@ -74,3 +74,17 @@ def record_of_graph(name: str, item: Any, label_key: str | None = None) -> Recor
     if not item.is_homogeneous or item.batch_size > 1:
         return Record(name, error="a DGL graph must be one graph, with one type of node and edge")
     return graph_record(name, from_dgl(item))
+
+
+def to_networkx(graph: Graph) -> Any:
+    """The graph undirected and with repeats merged, as detectors see it by default."""
+    import networkx as nx  # Slow to import, and most jobs never need it.
+
+    def attributes(columns: Mapping[str, Array], index: int) -> dict[str, Any]:
+        return {name: values[index] for name, values in columns.items()}
+
+    made = nx.Graph()
+    made.add_nodes_from((i, attributes(graph.node_columns, i)) for i in range(graph.n_nodes))
+    edges = enumerate(graph.edges.tolist())
+    made.add_edges_from((*ends, attributes(graph.edge_columns, i)) for i, ends in edges)
+    return made

@@ -57,7 +57,10 @@ def read_molecule_table(table: Table) -> Source:
 
     def records() -> Iterator[Record]:
         for position, (number, cells, fault) in enumerate(table.rows(), 1):
-            record = Record(("" if name is None else cells[name].strip()) or str(position), cells[smiles].strip())
+            record = Record(
+                ("" if name is None else cells[name].strip()) or str(position),
+                cells[smiles].strip(),
+            )
             # Programs often leave off trailing empty cells, which cannot displace the SMILES.
             if fault and not (record.sample and fault.startswith("it has only")):
                 record.error = f"line {number}: {fault}"

@@ -26,7 +26,9 @@ def _graphml(file: InputFile, nx: Any) -> Builders:
             element.tag = f"{{{reader.NS_GRAPHML}}}{element.tag}"
     keys, defaults = reader.find_graphml_keys(root)
     graphs = root.findall(f"{{{reader.NS_GRAPHML}}}graph")
-    return [(graph.get("id"), partial(reader.make_graph, graph, keys, defaults)) for graph in graphs]
+    return [
+        (graph.get("id"), partial(reader.make_graph, graph, keys, defaults)) for graph in graphs
+    ]
 
 
 def _gml(file: InputFile, nx: Any) -> Builders:
@@ -75,8 +77,12 @@ def read_network_file(file: InputFile, options: ReadOptions, format: str) -> Sou
             try:
                 graph = build()
                 name = name or graph.graph.get(options.id_column or "id") or graph.graph.get("name")
-                record = record_of_graph(as_text(name) or str(position), graph, options.label_column)
-                record.fields = {key: as_text(graph.graph.get(key)) for key in options.keep if key != "*"} or None
+                record = record_of_graph(
+                    as_text(name) or str(position), graph, options.label_column
+                )
+                record.fields = {
+                    key: as_text(graph.graph.get(key)) for key in options.keep if key != "*"
+                } or None
             except faults as error:
                 record = Record(name or str(position), error=f"not a valid graph: {error!r}")
             yield record

@@ -46,7 +46,11 @@ class NumberStyle:
         marks = _marks(text := _bare(cell))
         if not marks:
             return cell
-        if len(marks) == 2 and not self.mark and ("," in text or ("." in text and self._point_is_doubtful)):
+        if (
+            len(marks) == 2
+            and not self.mark
+            and ("," in text or ("." in text and self._point_is_doubtful))
+        ):
             raise InputError(
                 f"{place}: {cell!r} may have a decimal mark or a thousands separator; "
                 "say which with --decimal . or --decimal ,"

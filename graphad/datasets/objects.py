@@ -39,7 +39,12 @@ def read_object(data: Any, options: ReadOptions) -> Source:
         data = [data]
     elif options.kind == "molecule" and isinstance(data, np.ndarray) and data.shape[1:] == (1,):
         data = data[:, 0]
-    elif options.kind == "image" and getattr(data, "ndim", 3) < 3 and data.dtype != object and data.dtype.kind in "buif":
+    elif (
+        options.kind == "image"
+        and getattr(data, "ndim", 3) < 3
+        and data.dtype != object
+        and data.dtype.kind in "buif"
+    ):
         raise InputError(f"expected images in an array of 3 or 4 axes, not of shape {data.shape}")
     return _items(data, options)
 
@@ -47,7 +52,9 @@ def read_object(data: Any, options: ReadOptions) -> Source:
 def _ids(data: Any) -> Iterable[str]:
     if isinstance(data, Mapping):
         return map(as_text, data)
-    if isinstance(data, pd.Series | pd.DataFrame) and not data.index.equals(pd.RangeIndex(len(data))):
+    if isinstance(data, pd.Series | pd.DataFrame) and not data.index.equals(
+        pd.RangeIndex(len(data))
+    ):
         return map(as_text, data.index)
     return map(str, count(1))
 
@@ -64,7 +71,9 @@ def _rows(data: Any) -> Source:
         numeric = all(isinstance(d, np.dtype) and d.kind in "iuf" for d in data.dtypes)
         values = data.to_numpy(None if numeric else object)
     else:
-        is_list = isinstance(data, list) and any(isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object)))
+        is_list = isinstance(data, list) and any(
+            isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object))
+        )
         values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
     records = (Record(name, Row(columns, row)) for name, row in zip(ids, values, strict=False))
     return Source(_NAME, "table", records, total=len(values))
@@ -93,12 +102,17 @@ def _items(data: Any, options: ReadOptions) -> Source:
     if not isinstance(data, Iterable) and (total is None or not hasattr(data, "__getitem__")):
         raise InputError(f"expected a collection of records or a path, not {data!r:.60}")
     found = data.values() if isinstance(data, Mapping) else data
-    items = map(_unlabelled, found if isinstance(data, Iterable) else map(data.__getitem__, range(total or 0)))
+    items = map(
+        _unlabelled,
+        found if isinstance(data, Iterable) else map(data.__getitem__, range(total or 0)),
+    )
     head = list(islice(items, 100))
     if not head:
         raise InputError(f"{_NAME}: there are no records")
     kinds = [kind for item, _ in head if (kind := _kind_of(item))]
-    is_path_list = options.kind == "image" and "molecule" in kinds and os.path.exists(str(head[0][0]))
+    is_path_list = (
+        options.kind == "image" and "molecule" in kinds and os.path.exists(str(head[0][0]))
+    )
     kind = options.kind if options.kind in kinds or is_path_list or not kinds else kinds[0]
     if kind is None:
         return _rows(data)

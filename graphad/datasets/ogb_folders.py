@@ -37,7 +37,9 @@ def is_ogb(folder: Path) -> bool:
 def _frame(path: Path, **options: Any) -> pd.DataFrame:
     try:
         with reading(path):
-            return pd.read_csv(path, dtype=str, keep_default_na=False, skip_blank_lines=False, **options).fillna("")
+            return pd.read_csv(
+                path, dtype=str, keep_default_na=False, skip_blank_lines=False, **options
+            ).fillna("")
     except (pd.errors.ParserError, pd.errors.EmptyDataError, UnicodeError) as error:
         raise InputError(f"{path}: {str(error).strip()}") from None
 
@@ -58,7 +60,9 @@ def from_ogb(graph: Mapping[str, Any]) -> Graph:
     categorical = frozenset(n for n, v in (*nodes.items(), *edges.items()) if v.dtype.kind in "iu")
     links = np.asarray(graph["edge_index"], np.int64).reshape(2, -1).T
     if len(links) and not 0 <= links.min() <= links.max() < graph["num_nodes"]:
-        raise InputError(f"an OGB graph of {graph['num_nodes']} nodes has an edge to node {links.max()}")
+        raise InputError(
+            f"an OGB graph of {graph['num_nodes']} nodes has an edge to node {links.max()}"
+        )
     return Graph(int(graph["num_nodes"]), links, nodes, edges, None, categorical, True, False)
 
 
@@ -66,13 +70,19 @@ def _raw_graphs(folder: Path) -> list[Graph]:
     reader = import_ogb("ogb.io.read_graph_raw").read_csv_graph_raw
     silence = io.StringIO()
     try:
-        with reading(folder), contextlib.redirect_stdout(silence), contextlib.redirect_stderr(silence):
+        with (
+            reading(folder),
+            contextlib.redirect_stdout(silence),
+            contextlib.redirect_stderr(silence),
+        ):
             return list(map(from_ogb, reader(str(folder / "raw"), add_inverse_edge=False)))
     except (ValueError, TypeError, IndexError) as error:
         raise InputError(f"{folder}: its raw files do not agree: {error}") from None
 
 
-def _labels(folder: Path, mapping: pd.DataFrame, options: ReadOptions, facts: list[str]) -> list[str]:
+def _labels(
+    folder: Path, mapping: pd.DataFrame, options: ReadOptions, facts: list[str]
+) -> list[str]:
     if not (path := folder / "raw" / "graph-label.csv.gz").is_file():
         return []
     table = _frame(path, header=None)
@@ -82,7 +92,9 @@ def _labels(folder: Path, mapping: pd.DataFrame, options: ReadOptions, facts: li
     plain = [plain_name(name) for name in names]
     wanted = plain_name(options.label_column or str(options.remembered.get("label_column", "")))
     if options.label_column and wanted not in plain:
-        raise InputError(f"{folder}: no label column is named {options.label_column!r}; found {listed(names)}")
+        raise InputError(
+            f"{folder}: no label column is named {options.label_column!r}; found {listed(names)}"
+        )
     if wanted not in plain and len(names) > 1:
         facts.append(f"label columns: {listed(names)}; choose one with --label-column")
         return []
@@ -100,14 +112,20 @@ def read_ogb(folder: Path, options: ReadOptions, name: str) -> Source:
         mapping = _frame(path)
         if len(mapping) != n_graphs:
             raise InputError(f"{path}: {len(mapping):,} molecules for {n_graphs:,} graphs")
-    as_molecules = "smiles" in mapping and options.kind != "graph" and options.format != "ogb-graphs"
-    facts = ["structures: the SMILES in mapping/" if as_molecules else "structures: the graphs in raw/"]
+    as_molecules = (
+        "smiles" in mapping and options.kind != "graph" and options.format != "ogb-graphs"
+    )
+    facts = [
+        "structures: the SMILES in mapping/" if as_molecules else "structures: the graphs in raw/"
+    ]
     labels = _labels(folder, mapping, options, facts) or [""] * n_graphs
     if len(labels) != n_graphs:
         raise InputError(f"{folder}: {len(labels):,} labels for {n_graphs:,} graphs")
     keep = list(mapping.columns) if "*" in options.keep else list(options.keep)
     if absent := [c for c in [*keep, *filter(None, [options.id_column])] if c not in mapping]:
-        raise InputError(f"{name}: there is no column {listed(absent)}; found {listed(mapping.columns)}")
+        raise InputError(
+            f"{name}: there is no column {listed(absent)}; found {listed(mapping.columns)}"
+        )
     ids = list(mapping.get(options.id_column or "mol_id", [""] * n_graphs))
 
     def records() -> Iterator[Record]:
@@ -129,7 +147,9 @@ def _splits(folder: Path, n_graphs: int) -> dict[str, Array]:
     for path in paths:
         indices = pd.to_numeric(_frame(path, header=None)[0], errors="coerce")
         if not indices.between(0, n_graphs - 1).all():
-            raise InputError(f"{path}: each line should be a graph's number, from 0 to {n_graphs - 1}")
+            raise InputError(
+                f"{path}: each line should be a graph's number, from 0 to {n_graphs - 1}"
+            )
         part = path.name.removesuffix(".csv.gz")
         splits[f"{path.parent.name}/{part}" if several else part] = indices.to_numpy(np.int64)
     return splits

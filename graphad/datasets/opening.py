@@ -35,7 +35,9 @@ def open_source(data: Any, options: ReadOptions) -> Source:
 
 def check_kind(name: str, found: Kind, expected: Kind | None) -> None:
     if expected and found != expected:
-        raise InputError(f"{name} holds {PLURALS[found]}, but the model expects {PLURALS[expected]}")
+        raise InputError(
+            f"{name} holds {PLURALS[found]}, but the model expects {PLURALS[expected]}"
+        )
 
 
 def _open_path(name: str, options: ReadOptions) -> Source:
@@ -52,7 +54,11 @@ def _open_path(name: str, options: ReadOptions) -> Source:
 
 def _only_split(source: Source, split: str) -> Source:
     if split not in source.splits:
-        raise InputError(f"{source.name}: there is no split {split!r}; found {listed(source.splits)}")
+        raise InputError(
+            f"{source.name}: there is no split {split!r}; found {listed(source.splits)}"
+        )
     chosen = set(source.splits[split].tolist())
     records = (record for index, record in enumerate(source.records) if index in chosen)
-    return Source(source.name, source.kind, records, [*source.facts, f"split: {split}"], total=len(chosen))
+    return Source(
+        source.name, source.kind, records, [*source.facts, f"split: {split}"], total=len(chosen)
+    )

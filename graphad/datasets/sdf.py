@@ -75,9 +75,14 @@ def read_sdf(file: InputFile, options: ReadOptions) -> Source:
                 (fields.get(name_field, "").strip() if name_field else title) or str(position),
                 molfile,
                 fields.get(label_field or "", "").strip() or None,
-                None if molfile else f"the record is past the limit of {MAX_RECORD_LINES:,} lines, or has too long a line",
+                None
+                if molfile
+                else f"the record is past the limit of {MAX_RECORD_LINES:,} lines, or has too long a line",
                 {name: fields.get(found, "") for name, found in kept.items()} if kept else None,
             )
 
-    facts = [f"ids: {f'field {name_field!r}' if name_field else 'titles'}", f"fields: {listed(names)}"]
+    facts = [
+        f"ids: {f'field {name_field!r}' if name_field else 'titles'}",
+        f"fields: {listed(names)}",
+    ]
     return Source(file.name, "molecule", records(), facts)

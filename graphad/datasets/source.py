@@ -79,5 +79,7 @@ def graph_record(name: str, graph: Graph, label: str | None = None) -> Record:
     sizes = (graph.n_nodes, "nodes", MAX_NODES), (len(graph.edges), "edges", MAX_EDGES)
     for size, what, limit in sizes:
         if size > limit:
-            return Record(name, graph, label, f"the graph has {size:,} {what}; the limit is {limit:,}")
+            return Record(
+                name, graph, label, f"the graph has {size:,} {what}; the limit is {limit:,}"
+            )
     return Record(name, graph, label)

@@ -15,13 +15,26 @@ from graphad.records import is_id_name, plain_name
 HEAD_ROWS = 200
 USUAL_NAMES = {
     "source": ("source", "src", "from", "sourceid", "srcid", "fromid", "sender", "node1"),
-    "target": ("target", "dst", "to", "targetid", "dstid", "toid", "dest", "destination", "receiver", "node2"),
+    "target": (
+        "target",
+        "dst",
+        "to",
+        "targetid",
+        "dstid",
+        "toid",
+        "dest",
+        "destination",
+        "receiver",
+        "node2",
+    ),
     "group": ("groupid", "group", "graphid", "graph"),
     "label_column": ("label", "class", "isanomaly", "anomaly", "outlier"),
     "id_column": ("id",),
 }
 _NAME_COLUMNS = ("name", "title", "compound", "compoundname", "moleculename", "molname")
-_SMILES_LIKE = re.compile(r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+")
+_SMILES_LIKE = re.compile(
+    r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+"
+)
 _MOST_TITLE_ROWS = 30
 
 
@@ -77,15 +90,21 @@ class Table:
             raise InputError(f"{name}: there are no records")
         self.has_header, self._written_header = header is not None, header
         width = Counter(len(line.cells) for line in self.head).most_common(1)[0][0]
-        self.header = _distinct_names(header) if header else [f"column {i + 1}" for i in range(width)]
+        self.header = (
+            _distinct_names(header) if header else [f"column {i + 1}" for i in range(width)]
+        )
 
     def _take_header(self) -> list[str] | None:
-        fullest = Counter(_filled(line.cells) for line in self.head[-20:][::-1]).most_common(1)[0][0]
+        fullest = Counter(_filled(line.cells) for line in self.head[-20:][::-1]).most_common(1)[0][
+            0
+        ]
         top = self.head[:_MOST_TITLE_ROWS]
         named = [i for i, line in enumerate(top) if self._names_a_column(line.cells, fullest)]
         if named:
             # Of a title that mentions SMILES and the header below it, the header is the later.
-            start = max(named, key=lambda i: (_filled(top[i].cells), -len("".join(top[i].cells)), -i))
+            start = max(
+                named, key=lambda i: (_filled(top[i].cells), -len("".join(top[i].cells)), -i)
+            )
         if not named or any(_holds_a_record(line, fullest) for line in top[:start]):
             named = []
             start = next((i for i, line in enumerate(top) if _begins_table(line, fullest)), 0)
@@ -100,8 +119,7 @@ class Table:
     def _names_a_column(self, cells: list[str], fullest: int) -> bool:
         known = {*chain(*USUAL_NAMES.values()), *map(plain_name, self.options.column_names)}
         return _filled(cells) >= min(2, fullest) and any(
-            plain_name(cell) in known or names_smiles(cell)
-            for cell in cells
+            plain_name(cell) in known or names_smiles(cell) for cell in cells
         )
 
     def rows(self) -> Iterator[Line]:
@@ -157,7 +175,9 @@ class Table:
         free = [i for i in range(len(self.header)) if i not in taken]
         ids = [i for i in free if is_id_name(self.header[i])]
         ids.sort(key=lambda i: self.header[i].lower().startswith(("unnamed", "index", "row")))
-        return next(chain(ids, (i for i in free if plain_name(self.header[i]) in _NAME_COLUMNS)), None)
+        return next(
+            chain(ids, (i for i in free if plain_name(self.header[i]) in _NAME_COLUMNS)), None
+        )
 
     def kept(self) -> dict[str, int]:
         """The columns that the user asked to keep, as they spelled them; ``*`` keeps all."""
@@ -180,20 +200,32 @@ def _begins_table(line: Line, fullest: int) -> bool:
     cells = [cell for cell in line.cells if cell.strip()]
     if line.fault or looks_like_smiles(cells[0]) or is_number(cells[0]):
         return True
-    return not cells[0].startswith("#") and (len(cells) >= fullest or 2 * len(cells) > fullest + 1 or (len(cells) > 1 and not line.cells[0].strip()))
+    return not cells[0].startswith("#") and (
+        len(cells) >= fullest
+        or 2 * len(cells) > fullest + 1
+        or (len(cells) > 1 and not line.cells[0].strip())
+    )
 
 
 def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
     differs = False
     for position, cell in enumerate(cells):
-        column = [c for line in below[:20] for c in line.cells[position : position + 1] if c.strip()]
-        if looks_like_smiles(cell) and len(cell) > 2 and 2 * sum(map(looks_like_smiles, column)) >= len(column):
+        column = [
+            c for line in below[:20] for c in line.cells[position : position + 1] if c.strip()
+        ]
+        if (
+            looks_like_smiles(cell)
+            and len(cell) > 2
+            and 2 * sum(map(looks_like_smiles, column)) >= len(column)
+        ):
             return False
         is_name = bool(cell.strip()) and not is_number(cell) and cell.lower() not in ("na", "nan")
         differs |= is_name and bool(column) and 2 * sum(map(is_number, column)) > len(column)
     if len(cells) > 2 and cells == [str(position) for position in range(len(cells))]:
         return True
-    return differs or not (any(map(is_number, cells)) or looks_like_smiles(cells[0]) and len(cells) < 3)
+    return differs or not (
+        any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3)
+    )
 
 
 def _distinct_names(header: list[str]) -> list[str]:

@@ -130,7 +130,9 @@ def read_tu(name: str, files: list[Path]) -> Source:
     n_graphs = int(owners.max()) + 1
     if owners.min() < 0 or n_graphs > len(owners) + _MOST_EMPTY_GRAPHS:
         line = owners.argmin() if owners.min() < 0 else owners.argmax()
-        raise InputError(f"{indicator}: line {line + 1}: graphs are numbered 1, 2, 3 and so on, not {owners[line] + 1}")
+        raise InputError(
+            f"{indicator}: line {line + 1}: graphs are numbered 1, 2, 3 and so on, not {owners[line] + 1}"
+        )
     labels: list[str | None] = [None] * n_graphs
     if path := folder.path("graph_labels"):
         labels = [line.strip() for line in InputFile(path).lines() if line.strip()]
@@ -141,7 +143,9 @@ def read_tu(name: str, files: list[Path]) -> Source:
     node_columns = folder.columns("node", len(owners), node_order)
     edge_columns = folder.columns("edge", len(edges), edge_order)
     node_offsets = offsets_of(np.bincount(owners, minlength=len(labels)))
-    edge_offsets = np.searchsorted(edge_owners[edge_order], np.arange(len(labels) + 1, dtype=np.int32))
+    edge_offsets = np.searchsorted(
+        edge_owners[edge_order], np.arange(len(labels) + 1, dtype=np.int32)
+    )
     node_ids = np.arange(1, len(owners) + 1)[node_order]
     within_graph = np.empty(len(owners), np.int32)
     within_graph[node_order] = np.arange(len(owners)) - node_offsets[owners[node_order]]
@@ -150,7 +154,10 @@ def read_tu(name: str, files: list[Path]) -> Source:
 
     def records() -> Iterator[Record]:
         for index, label in enumerate(labels):
-            nodes, links = slice(*node_offsets[index : index + 2]), slice(*edge_offsets[index : index + 2])
+            nodes, links = (
+                slice(*node_offsets[index : index + 2]),
+                slice(*edge_offsets[index : index + 2]),
+            )
             graph = Graph(
                 int(nodes.stop - nodes.start),
                 within_graph[edges[links]],

@@ -18,11 +18,11 @@ from graphad.datasets.dataset import as_dataset, as_source
 from graphad.datasets.source import ReadOptions, Source
 from graphad.detectors import fitting, results
 from graphad.detectors.recipes import RECIPES, Terms
-from graphad.explaining.reference import Reference
 from graphad.detectors.settings import Settings, check_settings
 from graphad.dgl_runtime import resolve_device
 from graphad.errors import InputError, RecordError, SettingError
 from graphad.explaining.explanation import Explanation
+from graphad.explaining.reference import Reference
 from graphad.inputs.adapter import Adapter, Packed, Remarks
 from graphad.inputs.batching import Batches
 from graphad.model_file import write_model
@@ -83,7 +83,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def _remember(self, training: fitting.TrainingSet, fitted: Array, anchors: Array) -> None:
         """Add to ``reference_`` what this kind's explanations need."""
 
-    def _columns(self, records: Sequence[Record], packed: Any, usable: Array) -> dict[str, pa.Array]:
+    def _columns(
+        self, records: Sequence[Record], packed: Any, usable: Array
+    ) -> dict[str, pa.Array]:
         """This kind's own result columns."""
         return {}
 
@@ -96,7 +98,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         settings = self.get_params()
         check_settings(settings)
         recipe = RECIPES[self._recipe_name()][self.method != "multisphere"]
-        settings |= {name: value for name, value in recipe.settings.items() if settings[name] is None}
+        settings |= {
+            name: value for name, value in recipe.settings.items() if settings[name] is None
+        }
         device, seed = resolve_device(self.device), self._seed()
         data = as_dataset(X, ReadOptions(kind=self.kind))
         vars(self).pop("calibration_", None)
@@ -107,16 +111,27 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             training = fitting.pack_training_set(data, self.adapter_, self.verbose)
             shuffled, held = self._split(training, np.random.default_rng(seed))
             self.network_ = Network(self._blueprint(settings)).to(device)
-            self.history_ = fitting.fit_network(self.network_, training.packed, shuffled, settings, recipe, device)
+            self.history_ = fitting.fit_network(
+                self.network_, training.packed, shuffled, settings, recipe, device
+            )
         anchors = fitting.choose_anchors(training.packed, shuffled)
-        embeddings = self._gather(training.packed, lambda encoding: encoding.projected.float(), anchors)
+        embeddings = self._gather(
+            training.packed, lambda encoding: encoding.projected.float(), anchors
+        )
         self.reference_ = Reference({"embeddings": torch.from_numpy(embeddings)})
         if self.keep_reference:
             self.reference_.ids = [training.records[index].id for index in anchors.tolist()]
         self._remember(training, shuffled, anchors)
         self.settings_ = settings | {"random_state": seed}
-        self.training_ = {"fitted": len(shuffled), "held_out": len(held), "skipped": training.skipped, "anchors": len(anchors)}
-        self.calibration_ = Calibration(np.sort(self._gather(training.packed, self.network_.head, held)).astype(np.float64))
+        self.training_ = {
+            "fitted": len(shuffled),
+            "held_out": len(held),
+            "skipped": training.skipped,
+            "anchors": len(anchors),
+        }
+        self.calibration_ = Calibration(
+            np.sort(self._gather(training.packed, self.network_.head, held)).astype(np.float64)
+        )
         return self
 
     def _seed(self) -> int:
@@ -128,11 +143,15 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             raise SettingError(f"the seed must be a whole number from 0, not {self.random_state!r}")
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _split(self, training: fitting.TrainingSet, rng: np.random.Generator) -> tuple[Array, Array]:
+    def _split(
+        self, training: fitting.TrainingSet, rng: np.random.Generator
+    ) -> tuple[Array, Array]:
         n_records = len(training.records)
         size = self.calibration_size or held_out_size(n_records)
         if size > n_records - 3:
-            raise SettingError(f"calibration_size {size:,} leaves too few of {n_records:,} records to train on")
+            raise SettingError(
+                f"calibration_size {size:,} leaves too few of {n_records:,} records to train on"
+            )
         shuffled, held = split_groups(self._groups(training), size, rng)
         if len(np.unique(training.identities[shuffled])) < 2:
             raise InputError("too few distinct records to train on: nearly all are the same")
@@ -141,7 +160,11 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def _blueprint(self, settings: dict[str, Any]) -> Blueprint:
         is_default = self.method == "multisphere"
         k = None if self.projection == "none" else settings["projection_dim"]
-        shape = {"hidden_dim": settings["hidden_dim"], "layers": settings["layers"], "projection_dim": k}
+        shape = {
+            "hidden_dim": settings["hidden_dim"],
+            "layers": settings["layers"],
+            "projection_dim": k,
+        }
         projection = k and {
             "output_dim": k,
             "standardise": self.projection == "standardised",
@@ -149,7 +172,11 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             "interval": _MULTISPHERE_INTERVAL if is_default else 1,
         }
         head = {"terms": self._terms(settings)} if is_default else {"nu": self.nu}
-        return {"encoder": self._encoder(settings) | shape, "projection": projection, "head": {"type": self.method, **head}}
+        return {
+            "encoder": self._encoder(settings) | shape,
+            "projection": projection,
+            "head": {"type": self.method, **head},
+        }
 
     def __sklearn_is_fitted__(self) -> bool:
         return "calibration_" in vars(self)
@@ -187,18 +214,29 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             self.network_.to(device)
             self.adapter_.use(device)
         chosen = np.arange(len(packed)) if indices is None else indices
-        return map(self.network_, Batches(packed, chosen, self.batch_size or fitting.SCORING_BATCH, device))
+        return map(
+            self.network_, Batches(packed, chosen, self.batch_size or fitting.SCORING_BATCH, device)
+        )
 
-    def _gather(self, packed: Packed, read: Callable[[Encoding], torch.Tensor], indices: Array | None = None) -> Array:
+    def _gather(
+        self, packed: Packed, read: Callable[[Encoding], torch.Tensor], indices: Array | None = None
+    ) -> Array:
         with torch.no_grad():
-            return torch.cat([read(encoding) for encoding in self._encodings(packed, indices)]).cpu().numpy()
+            return (
+                torch.cat([read(encoding) for encoding in self._encodings(packed, indices)])
+                .cpu()
+                .numpy()
+            )
 
     def _score_prepared(self, chunk: Prepared) -> pa.Table:
         scores = np.full(len(chunk.records), np.nan)
         if chunk.packed is not None:
             scores[chunk.usable] = self._gather(chunk.packed, self.network_.head)
         for position in chunk.usable[~np.isfinite(scores[chunk.usable])].tolist():
-            scores[position], chunk.remarks.errors[position] = np.nan, "its values are too large to score"
+            scores[position], chunk.remarks.errors[position] = (
+                np.nan,
+                "its values are too large to score",
+            )
         return results.scored_chunk(chunk.records, scores, chunk.remarks, chunk.columns)
 
     def _strictly_packed(self, X: Any) -> Iterator[tuple[list[Record], Any, Remarks]]:
@@ -237,8 +275,12 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         """The command line's columns; a higher score is more anomalous. Bad records keep a row."""
         chunks = [self._score_prepared(self._prepare(c)) for c in self._chunks(self._open(X))]
         table = pa.concat_tables(chunks, promote_options="default")
-        table = results.finished(table, np.arange(1, len(table) + 1), self.calibration_, self._level())
-        return table.to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}.get)
+        table = results.finished(
+            table, np.arange(1, len(table) + 1), self.calibration_, self._level()
+        )
+        return table.to_pandas(
+            types_mapper={pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}.get
+        )
 
     def _level(self) -> float:
         self.calibration_.warn_if_unattainable(self.false_alarm_rate)
@@ -291,7 +333,14 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
                     parts = {n: float(v) for n, v in self.network_.head.parts(encoding).items()}
                     score = sum(parts.values())
                     p_value = float(self.calibration_.p_values(np.array([score]))[0])
-                    found = Explanation(record.id, score, p_value, score > self.threshold_, parts, note=remarks.notes.get(position, ""))
+                    found = Explanation(
+                        record.id,
+                        score,
+                        p_value,
+                        score > self.threshold_,
+                        parts,
+                        note=remarks.notes.get(position, ""),
+                    )
                     self._explain(record, alone, encoding, found)
                 explanations.append(found)
         return explanations
@@ -312,7 +361,10 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         return [
             f"model: {self.settings_['method']} for {self.kind} input",
             f"training records: {counts}",
-            *(f"read with --{name.replace('_', '-')} {value}" for name, value in self.told_.items()),
+            *(
+                f"read with --{name.replace('_', '-')} {value}"
+                for name, value in self.told_.items()
+            ),
             *self.adapter_.describe(),
             f"calibration: scores above {self.threshold_:.4g} are flagged, at a false-alarm rate "
             f"of {rate:.3g}; the smallest p-value is {self.calibration_.smallest_p_value:.3g}",
@@ -340,4 +392,6 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             "reference": self.reference_.arrays,
             "calibration": {"scores": torch.from_numpy(self.calibration_.scores)},
         }
-        write_model(path, header, {f"{g}/{n}": a for g, arrays in groups.items() for n, a in arrays.items()})
+        write_model(
+            path, header, {f"{g}/{n}": a for g, arrays in groups.items() for n, a in arrays.items()}
+        )

@@ -55,7 +55,9 @@ def pack_training_set(data: Dataset, adapter: Adapter, verbose: bool) -> Trainin
                 packs.append(packed)
                 identities.append(packed.identities())
                 records += [chunk[position] for position in usable.tolist()]
-            faults += [f"record {start + p + 1}: {remarks.errors[p]}" for p in sorted(remarks.errors)]
+            faults += [
+                f"record {start + p + 1}: {remarks.errors[p]}" for p in sorted(remarks.errors)
+            ]
             start += len(chunk)
             bar.update(len(chunk))
     first_fault = f"; the first bad one is {faults[0]}" if faults else ""
@@ -77,19 +79,25 @@ def choose_anchors(packed: Packed, shuffled: Array) -> Array:
     return shuffled[: min(max(int(affordable), 100), MAX_ANCHORS)]
 
 
-def _schedule(network: Network, settings: dict[str, Any], recipe: Recipe, per_epoch: int) -> Schedule:
+def _schedule(
+    network: Network, settings: dict[str, Any], recipe: Recipe, per_epoch: int
+) -> Schedule:
     steps = {}
     for stage in network.head.stages:
         is_last = stage == network.head.stages[-1]
         role = stage if stage == "pretraining" else "main" if is_last else "warmup"
-        epochs = settings["epochs" if is_last else "pretrain_epochs" if role == stage else "warmup_epochs"]
+        epochs = settings[
+            "epochs" if is_last else "pretrain_epochs" if role == stage else "warmup_epochs"
+        ]
         if epochs is None and settings["epochs"] == 0:
             epochs = 0
         bounded = min(recipe.steps[role], _MAX_EPOCHS * per_epoch)
         if settings["epochs"] and not is_last:
             bounded = min(bounded, settings["epochs"] * per_epoch)
         steps[stage] = bounded if epochs is None else epochs * per_epoch
-    return Schedule(steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"])
+    return Schedule(
+        steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"]
+    )
 
 
 def fit_network(

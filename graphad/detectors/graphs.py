@@ -37,7 +37,9 @@ class GINDetector(Detector):
         return {"type": "gin", "readout": readout, "mutual_information": self.mutual_information}
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
-        means = self._gather(training.packed, lambda e: e.batch.pool(e["nodes"], "mean"), anchors[:_TYPICAL_SAMPLE])
+        means = self._gather(
+            training.packed, lambda e: e.batch.pool(e["nodes"], "mean"), anchors[:_TYPICAL_SAMPLE]
+        )
         self.reference_.arrays["typical_node"] = torch.from_numpy(means.mean(0))
 
     def _node_scores(self, encoding: Encoding) -> Array:
@@ -81,21 +83,31 @@ class GraphDetector(GINDetector):
         return self.adapter_
 
     def _new_adapter(self) -> GraphAdapter:
-        return GraphAdapter(self.directed, self.keep_repeats, self.node_features, self.edge_features)
+        return GraphAdapter(
+            self.directed, self.keep_repeats, self.node_features, self.edge_features
+        )
 
     def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
         names = ("node_dim", "edge_dim", "amount_columns")
         return super()._encoder(settings) | {name: getattr(self._adapter, name) for name in names}
 
     def _terms(self, settings: dict[str, Any]) -> Terms:
-        return graph_terms(settings["hidden_dim"] * settings["layers"], bool(self._adapter.amount_columns))
+        return graph_terms(
+            settings["hidden_dim"] * settings["layers"], bool(self._adapter.amount_columns)
+        )
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
         super()._remember(training, fitted, anchors)
         self.reference_.extremes = training_extremes(training.packed, self._adapter)
 
-    def _columns(self, records: Sequence[Record], packed: Any, usable: Array) -> dict[str, pa.Array]:
-        nodes, arcs = (np.diff(packed.node_offsets), np.diff(packed.arc_offsets)) if packed else (usable, usable)
+    def _columns(
+        self, records: Sequence[Record], packed: Any, usable: Array
+    ) -> dict[str, pa.Array]:
+        nodes, arcs = (
+            (np.diff(packed.node_offsets), np.diff(packed.arc_offsets))
+            if packed
+            else (usable, usable)
+        )
         return {
             "n_nodes": size_column(len(records), usable, nodes),
             "n_edges": size_column(len(records), usable, arcs // 2),

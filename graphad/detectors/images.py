@@ -43,7 +43,9 @@ class ImageDetector(Detector):
     backbone: str | None = None
 
     def _new_adapter(self) -> PixelAdapter | BackboneAdapter:
-        return BackboneAdapter(str(self.backbone)) if self.backbone else PixelAdapter(self.image_size)
+        return (
+            BackboneAdapter(str(self.backbone)) if self.backbone else PixelAdapter(self.image_size)
+        )
 
     def _recipe_name(self) -> str:
         return "backbone" if self.backbone else "image"
@@ -51,10 +53,16 @@ class ImageDetector(Detector):
     def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
         if self.backbone:
             return {"type": "mlp", "input_dim": self.adapter_.width}
-        return {"type": "cnn", "channels": self.adapter_.width, "spots_poses": self.method == "multisphere"}
+        return {
+            "type": "cnn",
+            "channels": self.adapter_.width,
+            "spots_poses": self.method == "multisphere",
+        }
 
     def _terms(self, settings: dict[str, Any]) -> Terms:
-        return backbone_terms(self.adapter_.width) if self.backbone else image_terms(self.epochs != 0)
+        return (
+            backbone_terms(self.adapter_.width) if self.backbone else image_terms(self.epochs != 0)
+        )
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
         samples = [training.records[index].sample for index in anchors[:MAX_THUMBNAILS]]
@@ -68,4 +76,6 @@ class ImageDetector(Detector):
 
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
         found.add_neighbours(self.reference_, encoding)
-        explain_image(found, record.sample, self.anomaly_score, self.reference_, coarse=bool(self.backbone))
+        explain_image(
+            found, record.sample, self.anomaly_score, self.reference_, coarse=bool(self.backbone)
+        )

@@ -10,12 +10,13 @@ from graphad.detectors.base import Detector
 from graphad.detectors.graphs import GraphDetector
 from graphad.detectors.images import ImageDetector
 from graphad.detectors.molecules import MoleculeDetector
-from graphad.explaining.reference import Reference
 from graphad.detectors.settings import check_settings
 from graphad.detectors.tables import TableDetector
-from graphad.errors import GraphadError, ModelFileError, SettingError
+from graphad.errors import GraphadError, ModelFileError, SettingError, listed
+from graphad.explaining.reference import Reference
 from graphad.model_file import read_model
 from graphad.nn.network import Network
+from graphad.records import PLURALS, Kind
 
 DETECTORS: dict[str, type[Detector]] = {
     "molecule": MoleculeDetector,
@@ -30,11 +31,21 @@ def load_model(path: str | os.PathLike[str], device: str = "auto") -> Any:
     header, arrays = read_model(path)
     try:
         return _rebuild(header, arrays, device)
-    except (SettingError, KeyError, TypeError, RuntimeError, ValueError, AttributeError, IndexError) as error:
+    except (
+        SettingError,
+        KeyError,
+        TypeError,
+        RuntimeError,
+        ValueError,
+        AttributeError,
+        IndexError,
+    ) as error:
         if type(error) is GraphadError:
             raise
         cause = " ".join(repr(error).split())[:160]
-        raise ModelFileError(f"{path}: the model file is damaged ({cause}); train it again") from None
+        raise ModelFileError(
+            f"{path}: the model file is damaged ({cause}); train it again"
+        ) from None
 
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, torch.Tensor], device: str) -> Detector:
@@ -55,3 +66,15 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, torch.Tensor], device: st
     detector.reference_ = Reference(group("reference"), **header["reference"])
     detector.calibration_ = Calibration(group("calibration")["scores"].numpy())
     return detector
+
+
+def new_detector(kind: Kind, settings: dict[str, Any]) -> Detector:
+    """An unfitted detector, with a clear error for a setting that this kind does not have."""
+    known = DETECTORS[kind]().get_params()
+    if unknown := [name for name in settings if name not in known]:
+        raise SettingError(
+            f"there is no setting {listed(unknown)} for {PLURALS[kind]}; "
+            f"the settings are {', '.join(known)}"
+        )
+    check_settings(known | settings)
+    return DETECTORS[kind](**settings)

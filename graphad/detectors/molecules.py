@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
-from graphad.inputs.batching import Batches
 from rdkit import rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
@@ -18,6 +17,7 @@ from graphad.detectors.recipes import Terms, molecule_terms
 from graphad.explaining.explanation import Explanation
 from graphad.explaining.molecules import explain_molecule
 from graphad.inputs.atoms import N_ATOM_FEATURES, N_BOND_FEATURES
+from graphad.inputs.batching import Batches
 from graphad.inputs.chemistry import as_smiles, standardise
 from graphad.inputs.molecules import MoleculeAdapter
 from graphad.nn.encoder import Encoding
@@ -74,11 +74,21 @@ class MoleculeDetector(GINDetector):
         if self.keep_reference:
             self.reference_.structures = as_smiles([training.records[i].sample for i in anchors])
 
-    def _columns(self, records: Sequence[Record], packed: Any, usable: Array) -> dict[str, pa.Array]:
+    def _columns(
+        self, records: Sequence[Record], packed: Any, usable: Array
+    ) -> dict[str, pa.Array]:
         sizes = np.diff(packed.node_offsets) if packed else []
         smiles = pa.array(as_smiles([record.sample for record in records]), pa.string())
         return {"smiles": smiles, "n_nodes": size_column(len(records), usable, sizes)}
 
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
         scores = self._node_scores(encoding)
-        explain_molecule(found, record.sample, scores, encoding, self.reference_, self.settings_["keep_salts"], self.training_["fitted"])
+        explain_molecule(
+            found,
+            record.sample,
+            scores,
+            encoding,
+            self.reference_,
+            self.settings_["keep_salts"],
+            self.training_["fitted"],
+        )

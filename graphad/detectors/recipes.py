@@ -19,16 +19,52 @@ def _recipe(pretraining: int, warmup: int = 0, main: int = 0, **settings: Any) -
     return Recipe(shared | settings, {"pretraining": pretraining, "warmup": warmup, "main": main})
 
 
-_PAPER_GRAPH = _recipe(100, 25, 150, hidden_dim=16, layers=4, projection_dim=32, boundary_weight=0.01, learning_rate=1e-3)
-_PAPER_TABLE = _recipe(300, 50, 150, hidden_dim=64, layers=2, projection_dim=32, boundary_weight=1.0, learning_rate=1e-3, batch_size=128)
-_PAPER_IMAGE = _recipe(200, 25, 75, hidden_dim=16, layers=3, projection_dim=32, boundary_weight=1.0, learning_rate=1e-3)
+_PAPER_GRAPH = _recipe(
+    100,
+    25,
+    150,
+    hidden_dim=16,
+    layers=4,
+    projection_dim=32,
+    boundary_weight=0.01,
+    learning_rate=1e-3,
+)
+_PAPER_TABLE = _recipe(
+    300,
+    50,
+    150,
+    hidden_dim=64,
+    layers=2,
+    projection_dim=32,
+    boundary_weight=1.0,
+    learning_rate=1e-3,
+    batch_size=128,
+)
+_PAPER_IMAGE = _recipe(
+    200, 25, 75, hidden_dim=16, layers=3, projection_dim=32, boundary_weight=1.0, learning_rate=1e-3
+)
 
 # By kind of input: the recipe of multisphere, then that of the paper's two methods.
 RECIPES = {
     "molecule": (_recipe(600, hidden_dim=32, layers=3, projection_dim=64), _PAPER_GRAPH),
     "graph": (_recipe(200, hidden_dim=32, layers=3, projection_dim=64), _PAPER_GRAPH),
-    "table": (_recipe(600, hidden_dim=64, layers=2, projection_dim=32, batch_size=128), _PAPER_TABLE),
-    "backbone": (_recipe(600, hidden_dim=256, layers=1, projection_dim=128), _recipe(300, 25, 75, hidden_dim=256, layers=1, projection_dim=128, boundary_weight=1.0, learning_rate=1e-3)),
+    "table": (
+        _recipe(600, hidden_dim=64, layers=2, projection_dim=32, batch_size=128),
+        _PAPER_TABLE,
+    ),
+    "backbone": (
+        _recipe(600, hidden_dim=256, layers=1, projection_dim=128),
+        _recipe(
+            300,
+            25,
+            75,
+            hidden_dim=256,
+            layers=1,
+            projection_dim=128,
+            boundary_weight=1.0,
+            learning_rate=1e-3,
+        ),
+    ),
     "image": (_recipe(900, hidden_dim=16, layers=3, projection_dim=64), _PAPER_IMAGE),
 }
 
@@ -59,10 +95,14 @@ def graph_terms(node_width: int, has_amounts: bool) -> Terms:
         "size": _term("spheres", 1, view="size", k=10, whiten=[2, 2]),
         "fingerprint": _term("fingerprints", 3, radius=2, k=1, bits=8192, counts=True),
         "rare_neighbourhood": _term("rarity", 3, radius=3),
-        "odd_node": _term("node_spheres", 1, view="first_layer", radius=1, max_anchors=2048, beyond=2),
+        "odd_node": _term(
+            "node_spheres", 1, view="first_layer", radius=1, max_anchors=2048, beyond=2
+        ),
     }
     if has_amounts:
-        terms["odd_amount"] = _term("node_spheres", 1, view="amounts", radius=0, max_anchors=2048, beyond=2)
+        terms["odd_amount"] = _term(
+            "node_spheres", 1, view="amounts", radius=0, max_anchors=2048, beyond=2
+        )
     return terms
 
 

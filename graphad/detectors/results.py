@@ -27,7 +27,9 @@ def scored_chunk(
         "message": pa.array(messages, pa.string()),
         **extra,
     }
-    kept = list(dict.fromkeys(name for record in records if record.fields for name in record.fields))
+    kept = list(
+        dict.fromkeys(name for record in records if record.fields for name in record.fields)
+    )
     for name in kept:
         title = name
         while title in _RESERVED or title in columns or (title != name and title in kept):

@@ -84,7 +84,11 @@ class Settings:
 
 
 def check_settings(settings: dict[str, Any]) -> None:
-    choices = {"method": HEADS, "projection": PROJECTIONS, "calibration_split": ("random", "scaffold")}
+    choices = {
+        "method": HEADS,
+        "projection": PROJECTIONS,
+        "calibration_split": ("random", "scaffold"),
+    }
     check_rate("false_alarm_rate", settings["false_alarm_rate"])
     for name, value in settings.items():
         wanted = None

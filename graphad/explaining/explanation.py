@@ -107,7 +107,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         verdict = "flagged" if self.is_anomaly else "not flagged"
-        lines = [f"{self.id}: score {self.anomaly_score:.3g}, p-value {self.p_value:.2g}, {verdict}"]
+        lines = [
+            f"{self.id}: score {self.anomaly_score:.3g}, p-value {self.p_value:.2g}, {verdict}"
+        ]
         lines += [f"  cause: {text}" for text in self.causes]
         return "\n".join(lines + [f"  context: {text}" for text in self.context])
 

@@ -45,13 +45,19 @@ def node_names(graph: Graph) -> Sequence[Any]:
 
 
 def explain_graph(
-    found: Explanation, graph: Graph, packed: PackedGraphs, reference: Reference, adapter: GraphAdapter
+    found: Explanation,
+    graph: Graph,
+    packed: PackedGraphs,
+    reference: Reference,
+    adapter: GraphAdapter,
 ) -> None:
     names = node_names(graph)
     found.top_nodes = [str(names[node]) for node in most_unusual(found.node_scores, 5)]
     found.say(f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
     facts = _node_facts(packed, adapter.directed)
-    told_apart = any(facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree"))
+    told_apart = any(
+        facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree")
+    )
     for name, values in facts.items():
         node, most = int(values.argmax()), reference.extremes[name][1]
         if values[node] > most and not (name == "degree" and told_apart):

@@ -16,7 +16,11 @@ _WORKING_SIDE = 224
 
 
 def explain_image(
-    found: Explanation, sample: Any, score: Callable[[Any], Array], reference: Reference, coarse: bool
+    found: Explanation,
+    sample: Any,
+    score: Callable[[Any], Array],
+    reference: Reference,
+    coarse: bool,
 ) -> None:
     """Patches come from the nearest normal image, or from the mean one if none was kept."""
     normal = reference.arrays["mean_image"]
@@ -36,4 +40,6 @@ def explain_image(
     if (fall := found.node_scores.max()) > 0:
         height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
         width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
-        found.say(f"a normal patch at the {height} {width} would lower the score by {fall:.3g}", True)
+        found.say(
+            f"a normal patch at the {height} {width} would lower the score by {fall:.3g}", True
+        )

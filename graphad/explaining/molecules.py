@@ -66,7 +66,9 @@ def explain_molecule(
         query = morgan_fingerprints([sample], keep_salts)[0]
         similarities = np.array(DataStructs.BulkTanimotoSimilarity(query, library))
         found.neighbours = [
-            Neighbour(reference.ids[at], at, None, float(similarities[at]), reference.structures[at])
+            Neighbour(
+                reference.ids[at], at, None, float(similarities[at]), reference.structures[at]
+            )
             for at in np.argsort(-similarities, kind="stable")[:N_NEIGHBOURS].tolist()
         ]
         closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)

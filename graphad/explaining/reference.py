@@ -36,7 +36,9 @@ class Reference:
         if not self.ids:
             return []
         anchors = self.arrays["embeddings"][: len(self.ids)].double()
-        distances, positions = nearest(torch.from_numpy(np.atleast_2d(embedding)).double(), anchors, k)
+        distances, positions = nearest(
+            torch.from_numpy(np.atleast_2d(embedding)).double(), anchors, k
+        )
         return list(zip(positions[0].tolist(), distances[0].tolist(), strict=True))
 
     def count_fragments(self, batches: Iterable[Any]) -> None:
@@ -47,11 +49,17 @@ class Reference:
     def fragment_counts(self, batch: Any) -> Array:
         """For each atom, how many training molecules have it with the same neighbours."""
         counter = Rarity(radius=1)
-        counter.hashes, counter.counts = (self.arrays[f"fragment_{n}"] for n in ("hashes", "counts"))
+        counter.hashes, counter.counts = (
+            self.arrays[f"fragment_{n}"] for n in ("hashes", "counts")
+        )
         return counter.to(batch.device).occurrences(batch).cpu().numpy()
 
     def describe(self) -> str:
         if not self.ids:
             return "no training ids, structures or thumbnails (the anchors remain)"
-        held = "ids" + " and structures" * bool(self.structures) + " and thumbnails" * ("thumbnails" in self.arrays)
+        held = (
+            "ids"
+            + " and structures" * bool(self.structures)
+            + " and thumbnails" * ("thumbnails" in self.arrays)
+        )
         return f"the {held} of {len(self.ids):,} training records"

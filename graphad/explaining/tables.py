@@ -21,14 +21,20 @@ def _usual_features(column: Column) -> Array:
 
 
 def explain_row(
-    found: Explanation, row: Row, features: Array, score: Callable[[Array], Array], adapter: TableAdapter
+    found: Explanation,
+    row: Row,
+    features: Array,
+    score: Callable[[Array], Array],
+    adapter: TableAdapter,
 ) -> None:
     starts, trials = offsets_of([column.width for column in adapter.columns]), []
     for column, start in zip(adapter.columns, starts, strict=False):
         usual = _usual_features(column)
         trials.append(np.tile(features, (len(usual), 1)))
         trials[-1][:, start : start + column.width] = usual
-    lowest = np.minimum.reduceat(score(np.concatenate(trials)), offsets_of(list(map(len, trials)))[:-1])
+    lowest = np.minimum.reduceat(
+        score(np.concatenate(trials)), offsets_of(list(map(len, trials)))[:-1]
+    )
     found.node_scores = falls = np.maximum(found.anomaly_score - lowest, 0)
     cells = adapter.cells([row])
     for at in np.argsort(-falls, kind="stable")[:3].tolist():

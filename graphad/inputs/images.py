@@ -1,7 +1,7 @@
 """The input adapters for images: small squares of pixels, or a pretrained model's features."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -9,12 +9,14 @@ import numpy as np
 import torch
 from PIL import Image
 
+from graphad.dgl_runtime import resolve_device
 from graphad.errors import RecordError
 from graphad.inputs.adapter import Adapter, Remarks
 from graphad.inputs.backbone import Backbone
 from graphad.inputs.dense import PackedArrays
 from graphad.inputs.pictures import decode, resized
-from graphad.records import Array
+from graphad.progress import progress_bar
+from graphad.records import Array, Record
 
 _INSPECTED_FOR_COLOUR = 256
 _BACKBONE_BATCH = 8
@@ -120,3 +122,20 @@ class BackboneAdapter(Adapter):
     def describe(self) -> list[str]:
         side = self.backbone.preparation["side"]
         return [f"images: resized to {side} x {side}, then {self.width} features from {self.name}"]
+
+
+def with_features(records: list[Record], name: str, device: str, verbose: bool) -> list[Record]:
+    """Run the backbone once, for many detectors to share. Its results stand in for the images."""
+    adapter, ready = BackboneAdapter(name), []
+    adapter.use(resolve_device(device))
+    adapter.learn([])
+    with progress_bar("backbone", "images", verbose, len(records)) as bar:
+        for chunk in adapter.chunks(records):
+            packed: Any
+            packed, usable, remarks = adapter.pack_records(chunk)
+            rows = dict(zip(usable.tolist(), packed.values if packed else [], strict=True))
+            for position, record in enumerate(chunk):
+                sample = Features(rows[position]) if position in rows else None
+                ready.append(replace(record, sample=sample, error=remarks.errors.get(position)))
+            bar.update(len(chunk))
+    return ready

@@ -78,4 +78,4 @@ class MoleculeAdapter(Adapter):
     def describe(self) -> list[str]:
         salts = "kept" if self.keep_salts else "stripped, and simple charges neutralised"
         seen = ", ".join(sorted(trait.removeprefix("element ") for trait in self.seen))
-        return [f"salts and solvents: {salts}", f"atoms seen: {seen}"]
+        return [f"salts and solvents: {salts}", *[f"atoms seen: {seen}"] * bool(seen)]

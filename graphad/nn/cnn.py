@@ -96,7 +96,16 @@ class CNNEncoder(Encoder):
             return gradient_histograms(images.double())
         if name == "pose_error":
             errors = []
-            for pose in ((0, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1), (0, 0, 0), (1, 2, 0), (2, 0, 2), (3, 2, 2)):
+            for pose in (
+                (0, 1, 1),
+                (1, 1, 1),
+                (2, 1, 1),
+                (3, 1, 1),
+                (0, 0, 0),
+                (1, 2, 0),
+                (2, 0, 2),
+                (3, 2, 2),
+            ):
                 poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
                 errors.append(self._pose_error(self._embed(_posed(images, *pose)), poses))
             return torch.stack(errors).mean(0)

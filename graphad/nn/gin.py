@@ -81,7 +81,9 @@ class GINEncoder(Encoder):
         self.layers = nn.ModuleList(GINLayer(hidden_dim, edge_dim) for _ in range(layers))
         self.graph_mlp = three_layer_mlp(joined, joined, joined, False) if self.sums else None
         k = min(projection_dim or self.embedding_dim, self.embedding_dim)
-        self.node_mlp = three_layer_mlp(joined, 2 * hidden_dim, k, True) if mutual_information else None
+        self.node_mlp = (
+            three_layer_mlp(joined, 2 * hidden_dim, k, True) if mutual_information else None
+        )
         self.swap_mlp = three_layer_mlp(joined, hidden_dim, 1, True) if spots_swaps else None
 
     def forward(self, batch: GraphBatch) -> Encoding:

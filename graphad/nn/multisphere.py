@@ -31,7 +31,9 @@ class Term(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, type: str, weight: float, beyond: float | None = None, **options: Any) -> None:
+    def __init__(
+        self, type: str, weight: float, beyond: float | None = None, **options: Any
+    ) -> None:
         super().__init__()
         self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
         self.register_buffer("mean", torch.zeros(()))
@@ -47,7 +49,9 @@ class Term(nn.Module):
 
     def weighted(self, values: Tensor) -> Tensor:
         deviations = self.standardised(values)
-        return self.weight * (deviations if self.beyond is None else (deviations - self.beyond).relu())
+        return self.weight * (
+            deviations if self.beyond is None else (deviations - self.beyond).relu()
+        )
 
 
 class Multisphere(Head):

@@ -1,0 +1,3 @@
+from graphad_cli.main import main
+
+main(prog_name="graphad")

@@ -1,0 +1,34 @@
+"""``graphad embed``"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import graphad
+from graphad.files import check_writable
+from graphad_cli import options
+
+
+@click.command("embed")
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE.npz", help="The file to write."
+)
+@click.option("--projected/--unprojected", default=True, help="After the projection, or before it.")
+@options.device
+@options.reading
+def command(
+    model: str, data: str, output: Path, projected: bool, device: str, reading: dict[str, Any]
+) -> None:
+    """Write each record's embedding, with its row, id and any message. A bad record gets NaN."""
+    check_writable(output, protected=[model, data])
+    from graphad.screening.embeddings import write_embeddings
+
+    read, failed = write_embeddings(
+        graphad.load_model(model, device), data, output, projected, reading
+    )
+    click.echo(
+        f"read {read:,}, embedded {read - failed:,}, failed {failed:,}; saved {output}", err=True
+    )

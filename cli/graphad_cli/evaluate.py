@@ -1,0 +1,74 @@
+"""``graphad evaluate``"""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+import graphad
+from graphad_cli import options
+
+
+@click.command("evaluate")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "--test", metavar="FILE", help="Labelled records to test on; DATA is then only trained on."
+)
+@click.option(
+    "--normal-label", default="each", metavar="each|VALUE", help="By default each label in turn."
+)
+@click.option(
+    "--protocol",
+    type=click.Choice(["paper", "imbalanced", "ubgold", "half", "given"]),
+    help="By default the data's own splits, or else paper.",
+)
+@click.option(
+    "--methods",
+    metavar="A,B",
+    callback=options.names,
+    help="Methods, baselines, or your own as module:factory.",
+)
+@click.option("--seeds", type=options.COUNT, default=5, show_default=True, help="Runs of each.")
+@click.option(
+    "--contamination", type=float, default=0.0, help="The share of anomalies to mix into training."
+)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="A CSV file of every run. Those that it holds are not repeated.",
+)
+@options.reading
+@options.settings
+def command(
+    data: tuple[str, ...],
+    test: str | None,
+    reading: dict[str, Any],
+    settings: dict[str, Any],
+    **how: Any,
+) -> None:
+    """Compare methods and baselines on labelled DATA, and print mean AUROC."""
+    import pandas as pd
+
+    if any(":" in method for method in how["methods"] or ()):
+        sys.path.append(os.getcwd())
+    how |= {
+        "settings": options.with_config(settings),
+        "test": test and graphad.read(test, **reading),
+    }
+    # A file that is only trained on need not have the test file's label column.
+    training = (
+        reading | {"label_column": None} if test and not _has_labels(data[0], reading) else reading
+    )
+    runs = [graphad.evaluate(graphad.read(name, **training), verbose=True, **how) for name in data]
+    click.echo(
+        graphad.summarise(pd.concat(runs)).to_string(float_format="{:.3f}".format, na_rep="")
+    )
+
+
+def _has_labels(name: str, reading: dict[str, Any]) -> bool:
+    try:
+        return "label_column" not in reading or bool(graphad.read(name, **reading).label_counts())
+    except graphad.GraphadError:
+        return False

@@ -1,0 +1,38 @@
+"""``graphad explain``"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import graphad
+from graphad.files import check_writable
+from graphad_cli import options
+
+
+@click.command("explain")
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "-o", "--output", required=True, type=Path, metavar="FILE.html", help="The report to write."
+)
+@click.option(
+    "--top", type=options.COUNT, default=50, show_default=True, help="The records to explain."
+)
+@click.option(
+    "--results",
+    metavar="FILE",
+    help="What 'graphad score' wrote for DATA, to save scoring it again.",
+)
+@click.option("--false-alarm-rate", type=options.RATE, help="The share of normal records to flag.")
+@options.device
+@options.reading
+def command(
+    model: str, data: str, output: Path, device: str, reading: dict[str, Any], **how: Any
+) -> None:
+    """Write one offline HTML report that says why the most unusual records are unusual."""
+    check_writable(output, protected=[model])
+    graphad.write_report(
+        graphad.load_model(model, device), data, output, verbose=True, **how, **reading
+    )
+    click.echo(f"saved {output}", err=True)

@@ -1,0 +1,124 @@
+"""What people use today on molecules and graphs. Each has ``fit`` and ``anomaly_score``."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import normalize
+from sklearn.svm import OneClassSVM
+
+from graphad.datasets.dataset import Dataset
+from graphad.errors import import_extra
+from graphad.explaining.molecules import morgan_fingerprints
+from graphad.inputs.packed import PackedGraphs
+from graphad.nn.neighbours import most_similar
+from graphad.records import Array
+
+_HASH_COLUMNS = 2**24
+
+
+class _OnPackedGraphs:
+    def fit(self, data: Dataset) -> Self:
+        self._adapter = data.adapter
+        self._fit(self._pack(data))
+        return self
+
+    def anomaly_score(self, data: Dataset) -> Array:
+        return self._score(self._pack(data))
+
+    def _pack(self, data: Dataset) -> PackedGraphs:
+        chunks = self._adapter.chunks(data.records)
+        packs: list[Any] = [self._adapter.pack_records(chunk)[0] for chunk in chunks]
+        return PackedGraphs.concatenate(packs)
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        raise NotImplementedError
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        raise NotImplementedError
+
+
+class SizeNeighbours(_OnPackedGraphs):
+    """The distance to the 10 nearest in standardised (log nodes, log edges)."""
+
+    @staticmethod
+    def _sizes(packed: PackedGraphs) -> Array:
+        return np.log1p([np.diff(packed.node_offsets), np.diff(packed.arc_offsets) / 2]).T
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        sizes = self._sizes(packed)
+        self._scale = sizes.std(0) + 1e-9
+        self._search = NearestNeighbors(n_neighbors=min(10, len(sizes))).fit(sizes / self._scale)
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        return self._search.kneighbors(self._sizes(packed) / self._scale)[0].mean(1)
+
+
+class WLNeighbours(_OnPackedGraphs):
+    """The cosine distance to the 5 nearest in counts of Weisfeiler-Lehman subtrees."""
+
+    @staticmethod
+    def _counts(packed: PackedGraphs) -> Any:
+        hashes = packed.environments()
+        owners = np.tile(
+            np.repeat(np.arange(len(packed)), np.diff(packed.node_offsets)), len(hashes)
+        )
+        cells = (np.ones(hashes.size), (owners, hashes.ravel() % _HASH_COLUMNS))
+        return normalize(sparse.csr_matrix(cells, (len(packed), _HASH_COLUMNS)))
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        self._search = NearestNeighbors(n_neighbors=min(5, len(packed)), metric="cosine")
+        self._search.fit(self._counts(packed))
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        return self._search.kneighbors(self._counts(packed))[0].mean(1)
+
+
+class KernelSVM(_OnPackedGraphs):
+    """A normalised GraKeL kernel with a one-class SVM. Nodes carry their label or their degree."""
+
+    def __init__(self, kernel: str, **options: Any) -> None:
+        self._grakel = import_extra("grakel", "kernels")
+        self._kernel = getattr(self._grakel, kernel)(normalize=True, **options)
+
+    def _graphs(self, packed: PackedGraphs) -> list[Any]:
+        graphs = []
+        for index in range(len(packed)):
+            one = packed.take(np.array([index]))
+            n_nodes = len(one.starts) - 1
+            arcs = (np.ones(len(one.sources)), one.sources, one.starts)
+            labels = dict(enumerate(one.nodes.codes[one.nodes.rows].tolist()))
+            adjacency = sparse.csr_matrix(arcs, (n_nodes, n_nodes)).toarray()
+            graphs.append(self._grakel.Graph(adjacency, labels))
+        return graphs
+
+    def _similarities(self, method: Any, packed: PackedGraphs) -> Array:
+        # A graph without edges has no length to be normalised by.
+        with warnings.catch_warnings(action="ignore"):
+            return np.nan_to_num(method(self._graphs(packed)), posinf=0, neginf=0)
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        gram = self._similarities(self._kernel.fit_transform, packed)
+        self._svm = OneClassSVM(kernel="precomputed", nu=0.1).fit(gram)
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        return -self._svm.decision_function(self._similarities(self._kernel.transform, packed))
+
+
+class TanimotoNeighbours:
+    """The Tanimoto distance to the 5 nearest Morgan fingerprints of standardised molecules."""
+
+    @staticmethod
+    def _words(data: Dataset) -> Array:
+        prints = morgan_fingerprints(record.sample for record in data)
+        bits = np.frombuffer("".join(found.ToBitString() for found in prints).encode(), np.uint8)
+        return np.packbits(bits & 1).view(np.int64).reshape(len(data), -1)
+
+    def fit(self, data: Dataset) -> Self:
+        self._library = self._words(data)
+        return self
+
+    def anomaly_score(self, data: Dataset) -> Array:
+        return 1 - most_similar(self._words(data), self._library, 5)[0].mean(1)

@@ -1,0 +1,115 @@
+"""Every method that ``evaluate`` knows by name."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any, Self
+
+from sklearn.base import clone
+from sklearn.ensemble import IsolationForest
+from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.svm import OneClassSVM
+
+from graphad.datasets.dataset import Dataset
+from graphad.detectors.base import Detector
+from graphad.detectors.loading import new_detector
+from graphad.detectors.tables import TableDetector
+from graphad.errors import SettingError, listed
+from graphad.evaluation.foreign import Foreign
+from graphad.evaluation.graph_baselines import (
+    KernelSVM,
+    SizeNeighbours,
+    TanimotoNeighbours,
+    WLNeighbours,
+)
+from graphad.records import PLURALS, Array, Kind
+
+_DEEP_SVDD = {"method": "dohsc", "projection": "none"}
+
+
+class _Neighbours:
+    def __init__(self, k: int) -> None:
+        self._k = k
+
+    def fit(self, rows: Array) -> Self:
+        self._search = NearestNeighbors(n_neighbors=min(self._k, len(rows))).fit(rows)
+        return self
+
+    def anomaly_score(self, rows: Array) -> Array:
+        return self._search.kneighbors(rows)[0].mean(1)
+
+
+class _InfoGraphThenSVDD:
+    """Two stages: embeddings from InfoGraph alone, then Deep SVDD on them."""
+
+    def __init__(self, embedder: Detector) -> None:
+        self._embedder = embedder.set_params(boundary_weight=0.0, **_DEEP_SVDD)
+        self._svdd = TableDetector(method="dohsc", projection="none")
+        self._svdd.random_state = embedder.random_state
+
+    def fit(self, data: Dataset) -> Self:
+        self._svdd.fit(self._embedder.fit(data).embed(data))
+        return self
+
+    def anomaly_score(self, data: Dataset) -> Array:
+        return self._svdd.anomaly_score(self._embedder.embed(data))
+
+
+# Each takes an unfitted detector with the run's kind, seed and settings.
+Maker = Callable[[Detector], Any]
+_OURS: dict[str, Maker] = {
+    "multisphere": lambda ours: ours.set_params(method="multisphere"),
+    "dohsc": lambda ours: ours.set_params(method="dohsc"),
+    "do2hsc": lambda ours: ours.set_params(method="do2hsc"),
+    "untrained": lambda ours: ours.set_params(method="multisphere", epochs=0),
+}
+_FOR_GRAPHS: dict[str, Maker] = {
+    "size": lambda _: SizeNeighbours(),
+    "wl-knn": lambda _: WLNeighbours(),
+    "sp-svm": lambda _: KernelSVM("ShortestPath"),
+    "wl-svm": lambda _: KernelSVM("WeisfeilerLehman", n_iter=3),
+    "nh-svm": lambda ours: KernelSVM("NeighborhoodHash", random_state=ours.random_state, bits=16),
+    "rw-svm": lambda _: KernelSVM("RandomWalk", lamda=0.01),
+    "ocgin": lambda ours: ours.set_params(mutual_information=False, **_DEEP_SVDD),
+    "infograph-svdd": _InfoGraphThenSVDD,
+}
+_FOR_ARRAYS: dict[str, Maker] = {
+    "knn": lambda ours: Foreign(_Neighbours(5 if ours.kind == "table" else 2)),
+    "lof": lambda _: Foreign(LocalOutlierFactor(novelty=True)),
+    "iforest": lambda ours: Foreign(IsolationForest(random_state=ours.random_state)),
+    "ocsvm": lambda _: Foreign(OneClassSVM(nu=0.1)),
+    "deep-svdd": lambda ours: ours.set_params(**_DEEP_SVDD),
+}
+METHODS: dict[str, dict[str, Maker]] = {
+    "molecule": _OURS | {"tanimoto": lambda _: TanimotoNeighbours()} | _FOR_GRAPHS,
+    "graph": _OURS | _FOR_GRAPHS,
+    "table": _OURS | _FOR_ARRAYS,
+    "image": _OURS | _FOR_ARRAYS,
+}
+DEFAULT_METHODS = {
+    "molecule": ("multisphere", "tanimoto", "size"),
+    "graph": ("multisphere", "wl-knn", "size"),
+    "table": ("multisphere", "knn", "iforest"),
+    "image": ("multisphere", "knn"),
+}
+
+
+def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> Any:
+    """From a name, ``module:factory`` or an estimator, make one that takes a ``Dataset``."""
+    if isinstance(method, str) and method in METHODS[kind]:
+        return METHODS[kind][method](new_detector(kind, settings | {"random_state": seed}))
+    estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
+    if hasattr(estimator, "random_state"):
+        estimator.random_state = seed
+    return estimator if isinstance(estimator, Detector) else Foreign(estimator)
+
+
+def _imported(name: str, kind: Kind) -> Any:
+    if ":" not in name:
+        raise SettingError(
+            f"there is no method {name!r} for {PLURALS[kind]}; choose from "
+            f"{listed(METHODS[kind], 20)}, or name your own as module:factory"
+        )
+    try:
+        return pkgutil.resolve_name(name)()
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise SettingError(f"the method {name!r} cannot be made: {error}") from None

@@ -1,0 +1,129 @@
+"""Which records each run trains on and is tested on. No split depends on the method."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from graphad.datasets.dataset import Dataset
+from graphad.errors import InputError, SettingError, listed
+from graphad.records import Array
+
+PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given")
+_FOLDS = 5
+_MOST_CLASSES = 100
+
+
+@dataclass
+class Task:
+    """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``."""
+
+    normal: str
+    seed: int
+    train: Dataset
+    test: Dataset
+    truth: Array
+    mixed_in: int
+
+
+def default_protocol(data: Dataset) -> str:
+    return "given" if {"train", "test"} <= set(data.splits) else "paper"
+
+
+def joined(train: Dataset, test: Dataset) -> Dataset:
+    """Two inputs as one, whose splits say which is which."""
+    splits = {"train": np.arange(len(train)), "test": len(train) + np.arange(len(test))}
+    if not test.label_counts():
+        raise InputError(f"{test.name}: there are no labels; name them with --label-column")
+    return replace(train, records=train.records + test.records, splits=splits)
+
+
+def tasks(
+    data: Dataset, protocol: str, normal_label: Any, seeds: int, contamination: float
+) -> Iterator[Task]:
+    if protocol not in PROTOCOLS:
+        raise SettingError(f"protocol must be one of {listed(PROTOCOLS)}, not {protocol!r}")
+    if protocol == "given" and default_protocol(data) != "given":
+        raise InputError(f"{data.name} has no train and test splits; name a file with --test")
+    usable = np.array([label is not None for label in data.labels])
+    # Unlabelled training records are normal only where none of them has a label at all.
+    trusted = protocol == "given" and not usable[data.splits["train"]].any()
+    if trusted:
+        usable[data.splits["train"]] = True
+    usable[list(data.errors)] = False
+    for name, is_normal in _classes(data, protocol, normal_label, trusted):
+        if trusted:
+            is_normal[data.splits["train"]] = True
+        for seed in range(seeds):
+            rng = np.random.default_rng(seed)
+            train, test, spare = _split(data, protocol, usable, is_normal, seed, rng)
+            wanted = round(contamination * len(train) / (1 - contamination))
+            mixed = _contaminants(wanted, spare, test[~is_normal[test]], rng)
+            test = np.setdiff1d(test, mixed)
+            if len(set(is_normal[test])) < 2:
+                raise InputError(
+                    f"{data.name}: with {name!r} as normal, too few records are left to test on "
+                    "both normal ones and anomalies"
+                )
+            training = _unlabelled(data[np.sort(np.concatenate([train, mixed]))])
+            yield Task(name, seed, training, _unlabelled(data[test]), ~is_normal[test], len(mixed))
+
+
+def _unlabelled(data: Dataset) -> Dataset:
+    return replace(data, records=[replace(record, label=None) for record in data.records])
+
+
+def _classes(data: Dataset, protocol: str, wanted: Any, trusted: bool) -> list[tuple[str, Array]]:
+    labels = list(data.label_counts())
+    if wanted != "each" or not labels:
+        return [(data.find_label(wanted), data.has_label(wanted))]
+    if protocol == "ubgold":
+        return [(f"not {labels[0]}", ~data.has_label(labels[0]))]
+    if trusted:
+        for negative, positive in (("0", "1"), ("false", "true")):
+            if {label.lower().removesuffix(".0") for label in labels} == {negative, positive}:
+                return [(negative, data.has_label(negative))]
+        raise InputError(f"say which of the labels {listed(labels)} is normal, with --normal-label")
+    if len(labels) > _MOST_CLASSES:
+        raise InputError(f"{data.name}: {len(labels):,} labels are too many to take each as normal")
+    distinct = {data.has_label(label).argmax(): label for label in reversed(labels)}
+    return [(label, data.has_label(label)) for label in reversed(distinct.values())]
+
+
+def _split(
+    data: Dataset,
+    protocol: str,
+    usable: Array,
+    is_normal: Array,
+    seed: int,
+    rng: np.random.Generator,
+) -> tuple[Array, Array, Array]:
+    """The normal records to train on, the records to test on, and anomalies in neither."""
+    if protocol in ("given", "ubgold"):
+        parts = _fold(data, usable, seed) if protocol == "ubgold" else data.splits
+        train, test = (parts[name][usable[parts[name]]] for name in ("train", "test"))
+        return train[is_normal[train]], test, train[~is_normal[train]]
+    normal, others = (rng.permutation(np.flatnonzero(usable & m)) for m in (is_normal, ~is_normal))
+    n_train = len(normal) // 2 if protocol == "half" else int(0.8 * len(normal))
+    n_tested = len(normal) - n_train
+    n_others = {"paper": n_tested, "imbalanced": max(n_tested // 10, 1), "half": len(others)}
+    test = np.concatenate([normal[n_train:], others[: n_others[protocol]]])
+    return normal[:n_train], test, others[n_others[protocol] :]
+
+
+def _fold(data: Dataset, usable: Array, seed: int) -> dict[str, Array]:
+    positions = np.flatnonzero(usable)
+    labels = data.labels[positions].astype(str)
+    if np.unique(labels, return_counts=True)[1].min() < _FOLDS:
+        raise InputError(f"{data.name}: ubgold needs at least {_FOLDS} records of each label")
+    folds = StratifiedKFold(_FOLDS, shuffle=True, random_state=0).split(positions, labels)
+    train, test = list(folds)[seed % _FOLDS]
+    return {"train": positions[train], "test": positions[test]}
+
+
+def _contaminants(wanted: int, spare: Array, tested: Array, rng: np.random.Generator) -> Array:
+    """Anomalies that are not tested on, and then up to half of those that would have been."""
+    pool = [rng.permutation(spare), rng.permutation(tested)[: len(tested) // 2]]
+    return np.concatenate(pool)[:wanted]

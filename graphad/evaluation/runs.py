@@ -1,0 +1,212 @@
+"""Run methods on the same splits, and keep one row for each run."""
+
+import hashlib
+import json
+import os
+import time
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphad.datasets.dataset import Dataset, as_dataset
+from graphad.datasets.source import ReadOptions
+from graphad.detectors.base import Detector
+from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.evaluation.methods import DEFAULT_METHODS, new_method
+from graphad.evaluation.metrics import measure
+from graphad.evaluation.protocols import Task, default_protocol, joined, tasks
+from graphad.files import check_writable, replacing
+from graphad.inputs.images import with_features
+from graphad.progress import progress_bar
+from graphad.records import Graph, Row
+from graphad.spreadsheets import guarded
+
+_KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]
+
+
+def evaluate(
+    data: Any,
+    methods: Sequence[Any] | Mapping[str, Any] | None = None,
+    *,
+    test: Any = None,
+    protocol: str | None = None,
+    normal_label: Any = "each",
+    seeds: int = 5,
+    contamination: float = 0.0,
+    settings: Mapping[str, Any] | None = None,
+    name: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    verbose: bool = False,
+) -> pd.DataFrame:
+    """Return one row for each method, normal class and seed.
+
+    Parameters
+    ----------
+    data, test
+        Labelled records, as ``graphad.read`` takes or gives them. With ``test``, ``data`` is only
+        trained on and needs no labels.
+    methods
+        Names of graphad's methods and baselines, or estimators of your own, optionally by name.
+    protocol : {"paper", "imbalanced", "ubgold", "half", "given"}
+        By default the data's own splits if it has them, and otherwise ``paper``.
+    seeds
+        How many. Under ``ubgold`` each seed takes the next of five folds.
+    contamination
+        The share of each training set to make up of anomalies.
+    settings
+        For graphad's own detectors, as their constructors take them.
+    name
+        What the ``dataset`` column says; by default the file's name.
+    output
+        A CSV file, saved after every run. Runs that it already holds are not repeated.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"x": [*range(40), 90, 95], "label": [0] * 40 + [1, 1]})
+    >>> float(evaluate(frame, ["knn"], protocol="half", normal_label=0).auroc.mean())
+    1.0
+    """
+    if not 0 <= contamination < 0.5 or seeds < 1:
+        raise SettingError("seeds must be at least 1, and contamination from 0 to under 0.5")
+    if test is not None and protocol not in (None, "given"):
+        raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
+    dataset, settings = as_dataset(data, ReadOptions()), dict(settings or {})
+    if test is not None:
+        dataset = joined(dataset, as_dataset(test, ReadOptions(kind=dataset.kind)))
+    protocol = protocol or default_protocol(dataset)
+    if protocol == "ubgold" and dataset.kind == "graph":
+        dataset = _without_amounts(dataset)
+    named = _by_name(methods or DEFAULT_METHODS[dataset.kind])
+    for method in named.values():
+        new_method(method, dataset.kind, 0, settings)
+    if dataset.errors:
+        message = f"{dataset.name}: {len(dataset.errors):,} bad records are left out"
+        warnings.warn(message, GraphadWarning, stacklevel=2)
+    shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
+    setup = [_digest(dataset), contamination, settings]
+    journal, rows = _Journal(output), []
+    if settings.get("backbone"):
+        dataset = _through_backbone(dataset, settings, verbose)
+    with progress_bar(shared["dataset"], "runs", verbose) as bar:
+        for task in tasks(dataset, protocol, normal_label, seeds, contamination):
+            for title, method in named.items():
+                row = shared | {"method": title, "normal": task.normal, "seed": task.seed}
+                row["setup"] = _short_hash([*setup, method])
+                if not (found := journal.find(row)):
+                    estimator = new_method(method, dataset.kind, task.seed, settings)
+                    journal.add(found := row | _run(estimator, task))
+                rows.append(found | row)
+                bar.update()
+    return pd.DataFrame(rows)
+
+
+def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
+    """A row for each data set and class, with each method's mean and spread over the seeds."""
+    runs = results.groupby(["dataset", "normal", "method"], sort=False)[metric]
+    table = runs.agg(["mean", "std"]).unstack("method").swaplevel(axis=1)
+    table = table[list(results["method"].unique())]
+    table.loc[("mean", ""), :] = table.mean().mask(table.columns.get_level_values(1) == "std")
+    return table
+
+
+def _run(estimator: Any, task: Task) -> dict[str, Any]:
+    with warnings.catch_warnings(action="ignore", category=GraphadWarning):
+        start = time.perf_counter()
+        estimator.fit(task.train)
+        fitted = time.perf_counter()
+        scores = estimator.anomaly_score(task.test)
+        scored = time.perf_counter()
+    flags = scores > estimator.threshold_ if isinstance(estimator, Detector) else None
+    return measure(task.truth, scores, flags) | {
+        "n_train": len(task.train),
+        "n_mixed_in": task.mixed_in,
+        "n_test": len(task.test),
+        "n_anomalies": int(task.truth.sum()),
+        "fit_seconds": round(fitted - start, 3),
+        "score_seconds": round(scored - fitted, 3),
+    }
+
+
+def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(methods, Mapping):
+        return dict(methods)
+    methods = methods.split(",") if isinstance(methods, str) else methods
+    named = {m if isinstance(m, str) else type(m).__name__: m for m in methods}
+    if len(named) < len(methods):
+        raise SettingError("two methods share a name; pass a dict that gives each its own")
+    return named
+
+
+def _without_amounts(data: Dataset) -> Dataset:
+    def stripped(graph: Graph) -> Graph:
+        nodes, edges = (
+            {name: values for name, values in columns.items() if name in graph.categorical}
+            for columns in (graph.node_columns, graph.edge_columns)
+        )
+        return replace(graph, node_columns=nodes, edge_columns=edges)
+
+    records = [r if r.error else replace(r, sample=stripped(r.sample)) for r in data.records]
+    return replace(data, records=records)
+
+
+def _through_backbone(data: Dataset, settings: dict[str, Any], verbose: bool) -> Dataset:
+    device = settings.get("device", "auto")
+    ready = replace(
+        data, records=with_features(data.records, settings["backbone"], device, verbose)
+    )
+    ready.errors = {at: record.error for at, record in enumerate(ready.records) if record.error}
+    return ready
+
+
+def _short_hash(values: list[Any]) -> str:
+    def spelled(value: Any) -> Any:
+        return [type(value).__qualname__, getattr(value, "__dict__", None) or repr(value)]
+
+    text = json.dumps(values, default=spelled, sort_keys=True)
+    return "s" + hashlib.sha256(text.encode()).hexdigest()[:10]
+
+
+def _digest(data: Dataset) -> str:
+    """Tells apart data sets of one name, so that a file of results never mixes them up."""
+    digest = hashlib.sha256()
+    for record in data.records:
+        sample = record.sample
+        content = sample.values if isinstance(sample, Row) else getattr(sample, "edges", sample)
+        if isinstance(content, np.ndarray) and content.dtype != object:
+            digest.update(content.tobytes())
+        elif isinstance(content, str | list | Path):
+            digest.update(ascii(content).encode())
+        digest.update(ascii((record.id, record.label)).encode())
+    return digest.hexdigest()
+
+
+class _Journal:
+    """The runs made so far, on disk if there is a path."""
+
+    def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        self._path, self._rows = path, []
+        if path is not None:
+            check_writable(Path(path))
+        if path is not None and os.path.isfile(path) and os.path.getsize(path):
+            try:
+                frame = pd.read_csv(path, converters=dict.fromkeys(_KEY, str))
+            except ValueError:
+                frame = pd.DataFrame()
+            if not set(_KEY) <= set(frame):
+                raise InputError(f"{path}: this is not a table of evaluations; name another file")
+            self._rows = frame.to_dict("records")
+
+    def find(self, wanted: dict[str, Any]) -> dict[str, Any] | None:
+        key = [guarded(str(wanted[name])) for name in _KEY]
+        return next((row for row in self._rows if [row[name] for name in _KEY] == key), None)
+
+    def add(self, row: dict[str, Any]) -> None:
+        if self._path is not None:
+            self._rows.append(row | {name: guarded(str(row[name])) for name in _KEY})
+            with replacing(self._path) as temporary:
+                pd.DataFrame(self._rows).to_csv(temporary, index=False)

@@ -1,0 +1,176 @@
+"""Score inputs of any length into a file."""
+
+import copy
+import os
+import tempfile
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from graphad.calibration import check_rate
+from graphad.detectors.base import Detector
+from graphad.detectors.loading import load_model
+from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
+from graphad.files import check_writable, is_device
+from graphad.model_file import model_digest
+from graphad.screening import ranking
+from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest, is_path
+from graphad.screening.spool import Spool, spooling
+from graphad.screening.workers import LocalWorkers, Workers
+from graphad.screening.writers import check_format, is_sdf, write_results
+
+
+def screen(
+    model: Detector | str | os.PathLike[str],
+    *data: Any,
+    output: str | os.PathLike[str] | None = None,
+    false_alarm_rate: float | None = None,
+    fdr: float | None = None,
+    top: int | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    resume: bool = False,
+    batch_size: int | None = None,
+    device: str | None = None,
+    verbatim: bool = False,
+    verbose: bool = False,
+    **read_options: Any,
+) -> dict[str, Any]:
+    """Do what ``graphad score`` does, in flat memory and on every core. Return its summary.
+
+    Parameters
+    ----------
+    model
+        A fitted detector, or its file.
+    data
+        One input or several. With several, results have a ``file`` column.
+    output
+        A CSV, TSV, Parquet or SDF file; by default CSV on standard output.
+    false_alarm_rate, fdr
+        Flag at this rate, or else by Benjamini-Hochberg at this false discovery rate.
+    top, limit
+        Keep only the most unusual records, or read only the first.
+    workers, scheduler
+        The number of local processes, or the address of a Dask scheduler.
+    resume
+        Carry on from where a run with the same output stopped.
+    verbatim
+        Put no apostrophe before text that a spreadsheet would run as a formula.
+    read_options
+        As for ``graphad.read``.
+    """
+    started, target = time.perf_counter(), None if output is None else Path(output)
+    _check_options(
+        false_alarm_rate, fdr, top=top, limit=limit, workers=workers, batch_size=batch_size
+    )
+    if not data or (len(data) > 1 and not all(map(is_path, data))):
+        raise SettingError("give one input, or several files")
+    files = [*data, *filter(None, [read_options.get("nodes")])]
+    can_resume = target and not is_device(target) and all(map(can_be_read_twice, files))
+    if resume and not can_resume:
+        raise SettingError("--resume needs an output file (-o), and input that is in files")
+    detector = copy.copy(model) if isinstance(model, Detector) else load_model(model)
+    detector.set_params(
+        false_alarm_rate=false_alarm_rate or detector.false_alarm_rate,
+        device=device or detector.device,
+        batch_size=batch_size,
+    )
+    if target:
+        check_writable(target, protected=[path for path in (model, *files) if is_path(path)])
+        check_format(target, detector.kind)
+    inputs = Inputs(detector, list(data), read_options, limit, is_sdf(target), verbose)
+    calibration, counts = detector.calibration_, ranking.Counts()
+    level = 0.0 if fdr else detector._level()
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphad-")))
+        model_path = scratch / "model" if isinstance(model, Detector) else Path(model)
+        if isinstance(model, Detector):
+            model.save(model_path)
+        identity = {"model": model_digest(model_path)}
+        pool = stack.enter_context(closing(_workers(detector, model_path, workers, scheduler)))
+        if target or fdr or len(data) > 1 or read_options.get("keep"):
+            place = Path(f"{target}.partial") if can_resume else scratch / "spool"
+            if can_resume:
+                identity |= {
+                    "input": content_digest(files),
+                    "way of reading": repr((sorted(read_options.items()), limit)),
+                }
+            spool = stack.enter_context(spooling(place, identity, resume))
+            for index, table in inputs.scored(pool, spool.progress()):
+                spool.add(index, table)
+            if fdr:
+                level = ranking.discovery_level((t for _, t in spool.chunks()), calibration, fdr)
+            tables: Iterable[pa.Table] = _spooled(spool, data)
+        else:
+            tables = (table for _, table in inputs.scored(pool, {}))
+        tables = ranking.flagged(tables, calibration, level, counts)
+        write_results(ranking.highest(tables, top) if top else tables, target, verbatim)
+    if not counts.scored:
+        name = data[0] if is_path(data[0]) else "the input"
+        raise InputError(
+            f"{name}: none of {counts.read:,} records can be scored; {counts.first_error}"
+        )
+    model_facts = {
+        "sha256": identity["model"],
+        "kind": detector.kind,
+        "method": detector.settings_["method"],
+    }
+    seconds = round(time.perf_counter() - started, 3)
+    return _summary(detector, counts, level, fdr) | {"model": model_facts, "seconds": seconds}
+
+
+def _check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
+    if false_alarm_rate is not None and fdr is not None:
+        raise SettingError("choose --false-alarm-rate or --fdr, not both")
+    for name, rate in (("false_alarm_rate", false_alarm_rate), ("fdr", fdr)):
+        if rate is not None:
+            check_rate(name, rate)
+    for name, count in counts.items():
+        if count is not None and (not isinstance(count, int) or count < 1):
+            raise SettingError(f"{name} must be a whole number from 1, not {count!r}")
+
+
+def _workers(detector: Detector, model: Path, count: int | None, scheduler: str | None) -> Workers:
+    if scheduler is None:
+        return LocalWorkers(detector, count)
+    cluster = import_extra("graphad.screening.cluster", "cluster")
+    return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size)
+
+
+def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
+    schema = spool.schema()
+    for index, chunk in spool.chunks():
+        table = ranking.conformed(chunk, schema)
+        if len(names) > 1:
+            name = os.fsencode(names[index]).decode(errors="backslashreplace")
+            table = table.append_column("file", pa.repeat(name, len(table)))
+        yield table
+
+
+def _summary(
+    detector: Detector, counts: ranking.Counts, level: float, fdr: float | None
+) -> dict[str, Any]:
+    calibration = detector.calibration_
+    drift = not fdr and calibration.suggests_drift(counts.flagged, counts.scored, level)
+    if drift:
+        warnings.warn(
+            f"{counts.flagged / counts.scored:.1%} of the records were flagged, where normal data "
+            f"would give {level:.1%}; they may have drifted from the training data, or differ in kind",
+            GraphadWarning,
+            stacklevel=3,
+        )
+    return asdict(counts) | {
+        "false_alarm_rate": None if fdr else level,
+        "fdr": fdr,
+        "largest_p_value_flagged": level,
+        "threshold": calibration.threshold(level) if level else None,
+        "held_out": len(calibration.scores),
+        "possible_drift": drift,
+    }

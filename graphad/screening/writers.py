@@ -1,0 +1,128 @@
+"""Write results as CSV, TSV, Parquet or SDF."""
+
+import csv
+import io
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+from rdkit import Chem, rdBase
+
+from graphad.datasets.streams import data_suffix
+from graphad.errors import RecordError, SettingError
+from graphad.files import replacing
+from graphad.inputs.chemistry import parse
+from graphad.records import MOLFILE_FIELD, Kind
+from graphad.spreadsheets import guarded
+
+_SDF_SUFFIXES = (".sdf", ".sd")
+_ROW_GROUP = 65_536
+
+
+def is_sdf(path: Path | None) -> bool:
+    return path is not None and data_suffix(path) in _SDF_SUFFIXES
+
+
+def check_format(path: Path, kind: Kind) -> None:
+    if is_sdf(path) and kind != "molecule":
+        raise SettingError(f"{path}: only molecules can be written as SDF")
+    packed_parquet = data_suffix(path) == ".parquet" != path.suffix.lower()
+    if packed_parquet or {path.suffix.lower(), data_suffix(path)} & {
+        ".xlsx",
+        ".xls",
+        ".json",
+        ".zip",
+        ".xz",
+    }:
+        raise SettingError(
+            f"{path}: results are written as .csv, .tsv or .sdf (also .gz or .bz2), or .parquet"
+        )
+
+
+def write_results(tables: Iterable[pa.Table], path: Path | None, verbatim: bool) -> None:
+    """The format follows the name. Without one, CSV goes to standard output."""
+    if path is None:
+        _write_csv(tables, sys.stdout, ",", verbatim)
+        return
+    with replacing(path) as temporary:
+        if data_suffix(path) == ".parquet":
+            _write_parquet(tables, temporary)
+            return
+        with _text_file(temporary) as stream:
+            if is_sdf(path):
+                _write_sdf(tables, stream)
+            else:
+                _write_csv(tables, stream, "\t" if data_suffix(path) == ".tsv" else ",", verbatim)
+
+
+@contextmanager
+def _text_file(path: Path) -> Iterator[IO[str]]:
+    with (
+        path.open("wb") as raw,
+        pa.output_stream(raw, {".gz": "gzip", ".bz2": "bz2"}.get(path.suffix.lower())) as packed,
+        io.TextIOWrapper(packed, "utf-8", newline="") as text,
+    ):
+        yield text
+
+
+def _texts(column: pa.ChunkedArray, verbatim: bool) -> list[str]:
+    texts = column.cast(pa.string()).fill_null("")
+    if verbatim or column.type != pa.string():
+        return texts.to_pylist()
+    doubtful = pc.any(pc.match_substring_regex(texts, r"^([=+@-]|[^!-~])")).as_py()
+    return list(map(guarded, texts.to_pylist())) if doubtful else texts.to_pylist()
+
+
+def _write_csv(tables: Iterable[pa.Table], stream: IO[str], delimiter: str, verbatim: bool) -> None:
+    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    for position, table in enumerate(tables):
+        if not position:
+            writer.writerow(table.column_names if verbatim else map(guarded, table.column_names))
+        writer.writerows(zip(*(_texts(column, verbatim) for column in table.columns), strict=True))
+        stream.flush()
+
+
+def _write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
+    stream = iter(tables)
+    group = [next(stream)]
+    with pyarrow.parquet.ParquetWriter(path, group[0].schema, compression="zstd") as writer:
+        for table in stream:
+            if sum(map(len, group)) >= _ROW_GROUP:
+                writer.write_table(pa.concat_tables(group))
+                group = []
+            group.append(table)
+        writer.write_table(pa.concat_tables(group))
+
+
+def _molfile(written: str, smiles: str) -> str:
+    """The record's own molfile if it came with one. An error row gets one without atoms."""
+    if "M  END" in written:
+        return written.rstrip("\n") + "\n"
+    try:
+        with rdBase.BlockLogs():
+            return Chem.MolToMolBlock(parse(smiles))
+    except RecordError:
+        return Chem.MolToMolBlock(Chem.Mol())
+
+
+def _field(text: str) -> str:
+    """A blank line would end the field, and ``$$$$`` the record."""
+    return re.sub(r"(?m)^(\$\$\$\$|>)", r" \1", "\n".join(filter(str.strip, text.splitlines())))
+
+
+def _write_sdf(tables: Iterable[pa.Table], stream: IO[str]) -> None:
+    for table in tables:
+        for cells in zip(*(_texts(column, True) for column in table.columns), strict=True):
+            row = dict(zip(table.column_names, cells, strict=True))
+            body = _molfile(row.pop(MOLFILE_FIELD, ""), row["smiles"]).partition("\n")[2]
+            stream.write(f"{_field(' '.join(row['id'].splitlines()))}\n{body}")
+            stream.writelines(
+                f">  <{name}>\n{_field(text)}\n\n" for name, text in row.items() if text
+            )
+            stream.write("$$$$\n")
