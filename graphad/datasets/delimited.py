@@ -151,8 +151,6 @@ def _is_comment(cells: list[str], delimiter: str, started: bool) -> bool:
         return False
     if len(cells) == 1 or not any(cells[1:]):
         return not re.fullmatch(r"#[A-Z/0]+[?!]?", cells[0])
-    return (
-        (cells[0] == "#"
-        and delimiter == " ")
-        or (cells[0].startswith("# ") and not started and len(cells[0].split()) > 2)
+    return (cells[0] == "#" and delimiter == " ") or (
+        cells[0].startswith("# ") and not started and len(cells[0].split()) > 2
     )

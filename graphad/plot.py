@@ -1,0 +1,186 @@
+"""Plots for notebooks. Each draws on ``ax``, or on new axes, and returns them.
+
+Where a function takes ``data``, a dictionary of inputs draws each under its own label.
+"""
+
+import io
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+from PIL import Image
+from sklearn import metrics
+
+from graphad.datasets.dataset import as_dataset
+from graphad.datasets.source import ReadOptions
+from graphad.detectors.base import Detector
+from graphad.errors import SettingError
+from graphad.evaluation.metrics import as_truth
+from graphad.nn.heads import BiHypersphere, Hypersphere
+from graphad.records import Array
+from graphad.report import charts, drawings
+
+__all__ = [
+    "distances",
+    "embedding",
+    "molecules",
+    "precision_recall",
+    "roc",
+    "scores",
+    "training_curves",
+]
+_MOST_TRAINING_POINTS = 2_000
+
+
+def _axes(ax: Any, **options: Any) -> Any:
+    return pyplot.subplots(layout="constrained", **options)[1] if ax is None else ax
+
+
+def _groups(data: Any, name: str = "new") -> Mapping[str, Any]:
+    return {} if data is None else data if isinstance(data, Mapping) else {name: data}
+
+
+def _boundary(detector: Detector) -> tuple[Array, dict[str, float]]:
+    """The centre and the radii. ``multisphere`` has many centres, so only its mean is given."""
+    detector._check_fitted()
+    head = detector.network_.head
+    if not isinstance(head, Hypersphere):
+        return detector.reference_.embeddings.mean(0), {}
+    inner, outer = head.radii.tolist()
+    radii = {"r_min": inner, "r_max": outer} if isinstance(head, BiHypersphere) else {"r": outer}
+    return head.centre.cpu().numpy(), radii
+
+
+def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
+    """Histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``."""
+    ax, (centre, radii) = _axes(ax), _boundary(detector)
+    training = np.linalg.norm(detector.reference_.embeddings - centre, axis=1)
+    groups = {
+        n: np.linalg.norm(detector.embed(x) - centre, axis=1) for n, x in _groups(data).items()
+    }
+    piled = charts.histograms(ax, training, "training", groups, np.array([0, *radii.values()]))
+    for (name, radius), style in zip(reversed(radii.items()), ("--", ":"), strict=False):
+        ax.axvline(radius, color=charts.FLAGGED, linestyle=style, label=name)
+    return charts.tidy(
+        ax,
+        "distance to the centre" + " (the last bar holds all further)" * piled,
+        "share of records",
+    )
+
+
+def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
+    """Histograms of scores beside those of the held-out normal records, with the threshold."""
+    threshold, groups = (
+        detector.threshold_,
+        {n: detector.anomaly_score(x) for n, x in _groups(data).items()},
+    )
+    return charts.score_distribution(_axes(ax), detector.calibration_.scores, groups, threshold)
+
+
+def embedding(
+    detector: Detector,
+    data: Any = None,
+    dimensions: int = 2,
+    projected: bool = True,
+    ax: Any = None,
+) -> Any:
+    """Embeddings in 2 or 3 principal directions, after the projection or before it.
+
+    Where there are spheres, each point is drawn at its true distance from the centre, so that it
+    lies inside a drawn sphere exactly when it lies inside the real one.
+    """
+    if dimensions not in (2, 3) or (data is None and not projected):
+        raise SettingError("dimensions must be 2 or 3, and projected=False needs data")
+    ax = _axes(ax, subplot_kw={"projection": "3d"} if dimensions == 3 else {})
+    centre, radii = _boundary(detector)
+    clouds = [
+        (charts.plain(n), detector.embed(x, projected), None) for n, x in _groups(data).items()
+    ]
+    training = [
+        ("training", detector.reference_.embeddings[:_MOST_TRAINING_POINTS], charts.TRAINING)
+    ]
+    drawn: list[tuple[str, Array, Any]] = [*training, *clouds] if projected else [*clouds]
+    if not projected:
+        centre, radii = drawn[0][1].mean(0), {}
+    directions = charts.principal_axes(
+        np.concatenate([points for _, points, _ in drawn]), dimensions
+    )
+    for label, points, colour in drawn:
+        flat = (points - centre) @ directions
+        if radii:
+            lengths = np.linalg.norm(points - centre, axis=1) / np.linalg.norm(flat, axis=1).clip(
+                1e-12
+            )
+            flat *= lengths[:, None]
+        ax.scatter(*flat.T, s=10, c=colour, alpha=0.6, linewidths=0, label=label)
+    around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 97), np.linspace(0, np.pi, 13))
+    for radius in radii.values():
+        x, y, z = radius * np.array(
+            [np.cos(around) * np.sin(down), np.sin(around) * np.sin(down), np.cos(down)]
+        )
+        if dimensions == 2:
+            ax.plot(x[6], y[6], color=charts.FLAGGED, linewidth=1)
+        else:
+            ax.plot_wireframe(x, y, z, color=charts.FLAGGED, linewidth=0.3, cstride=8)
+    ax.set_aspect("equal", "datalim")
+    ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def training_curves(detector: Detector, ax: Any = None) -> Any:
+    """The encoder's own loss and the boundary loss by step, with a line where a stage begins."""
+    detector._check_fitted()
+    ax, history = _axes(ax), detector.history_
+    for loss in ("auxiliary", "boundary"):
+        if points := [(point["step"], point[loss]) for point in history if point[loss]]:
+            ax.plot(*zip(*points, strict=True), label=f"{loss} loss")
+    for stage, step in {point["stage"]: point["step"] for point in reversed(history)}.items():
+        ax.axvline(step, color=charts.TRAINING, linewidth=0.7)
+        ax.text(
+            step, 0.02, f" {stage}", rotation=90, size="small", transform=ax.get_xaxis_transform()
+        )
+    return charts.tidy(ax, "step", "loss")
+
+
+def roc(truth: Any, scores: Any, ax: Any = None) -> Any:
+    """ROC curves, for ``truth`` true at the anomalies and scores that are higher for them."""
+    ax, truth = _axes(ax), as_truth(truth)
+    for name, values in _groups(scores, "scores").items():
+        label = f"{charts.plain(name)} (AUROC {metrics.roc_auc_score(truth, values):.3f})"
+        ax.plot(*metrics.roc_curve(truth, values)[:2], label=label)
+    ax.plot([0, 1], [0, 1], color=charts.TRAINING, linestyle=":")
+    return charts.tidy(ax, "false-positive rate", "recall")
+
+
+def precision_recall(truth: Any, scores: Any, ax: Any = None) -> Any:
+    """Precision against recall, for the same arguments as ``roc``."""
+    ax, truth = _axes(ax), as_truth(truth)
+    for name, values in _groups(scores, "scores").items():
+        precision, recall, _ = metrics.precision_recall_curve(truth, values)
+        label = f"{charts.plain(name)} (AP {metrics.average_precision_score(truth, values):.3f})"
+        ax.step(recall, precision, where="post", label=label)
+    ax.axhline(truth.mean(), color=charts.TRAINING, linestyle=":")
+    return charts.tidy(ax, "recall", "precision")
+
+
+def molecules(detector: Detector, data: Any, top: int = 8, columns: int = 4, ax: Any = None) -> Any:
+    """A grid of the most unusual molecules, with their unusual atoms shaded."""
+    if detector.kind != "molecule" or min(top, columns) < 1:
+        raise SettingError("a grid needs a MoleculeDetector, and top and columns from 1")
+    records = as_dataset(data, ReadOptions(kind="molecule", remembered=detector.told_))
+    chosen = records[
+        detector.score_table(records)["anomaly_score"].dropna().nlargest(top).index.to_numpy()
+    ]
+    n_rows, height = -(-len(chosen) // columns), drawings.HEIGHT + 30
+    ax = _axes(ax, figsize=(3 * columns, 2.4 * n_rows))
+    sheet = Image.new("RGB", (columns * drawings.WIDTH, n_rows * height), "white")
+    for index, (record, found) in enumerate(zip(chosen, detector.explain(chosen), strict=True)):
+        left, above = index % columns * drawings.WIDTH, index // columns * height
+        if drawing := drawings.draw_molecule(record.sample, found, png=True):
+            sheet.paste(Image.open(io.BytesIO(drawing)), (left, above))
+        caption = charts.plain(f"{record.id[:24]}: {found.anomaly_score:.3g}")
+        ax.text(left + drawings.WIDTH / 2, above + height - 14, caption, ha="center", size="small")
+    ax.imshow(sheet)
+    ax.set_axis_off()
+    return ax

@@ -1,0 +1,82 @@
+"""Charts from plain arrays, on the axes given. The report and ``graphad.plot`` share them."""
+
+from typing import Any
+
+import numpy as np
+
+from graphad.records import Array
+
+TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
+_BINS = 40
+
+
+def tidy(ax: Any, x: str, y: str) -> Any:
+    ax.set(xlabel=x, ylabel=y)
+    ax.spines[["top", "right"]].set_visible(False)
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize="small")
+    return ax
+
+
+def plain(label: object) -> str:
+    """Matplotlib would read text between dollar signs as mathematics."""
+    return str(label).replace("$", r"\$")
+
+
+def histograms(ax: Any, normal: Array, title: str, groups: dict[str, Array], marks: Array) -> bool:
+    """Draw shares on common bins. Return whether far values were piled into the last bin."""
+    everything = np.concatenate([normal, marks, *groups.values()])
+    low, usual = everything.min(), max(normal.max(), marks.max(initial=-np.inf))
+    high = min(everything.max(), usual + 2 * (usual - low))
+    bins = np.linspace(low, max(high, low + 1e-9), _BINS + 1)
+
+    def draw(values: Array, label: str, **style: Any) -> None:
+        shares = np.histogram(values.clip(max=bins[-1]), bins)[0] / max(len(values), 1)
+        ax.stairs(shares, bins, label=plain(label), **style)
+
+    if len(normal):
+        draw(normal, title, fill=True, color=TRAINING, alpha=0.55)
+    for label, values in groups.items():
+        draw(values, label, linewidth=1.6, color=NEW if len(groups) == 1 else None)
+    return bool(high < everything.max())
+
+
+def score_distribution(
+    ax: Any, held_out: Array, groups: dict[str, Array], threshold: float | None
+) -> Any:
+    marks = np.array([] if threshold is None else [threshold])
+    piled = histograms(ax, held_out, "normal, held out in training", groups, marks)
+    if threshold is not None:
+        ax.axvline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
+    return tidy(
+        ax, "anomaly score" + " (the last bar holds all higher)" * piled, "share of records"
+    )
+
+
+def scatter(ax: Any, points: Array, flags: Array) -> None:
+    for chosen, colour, label in ((~flags, NEW, "not flagged"), (flags, FLAGGED, "flagged")):
+        size, alpha = (16, 0.9) if colour == FLAGGED else (8, 0.45)
+        ax.scatter(*points[chosen].T, s=size, c=colour, alpha=alpha, linewidths=0, label=label)
+
+
+def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun: str) -> Any:
+    scatter(ax, np.column_stack([sizes, scores]), flags)
+    if sizes.max() > 20 * np.median(sizes):
+        ax.set_xscale("log")
+    if scores.max() > 30 * (spread := np.quantile(np.abs(scores), 0.9)) > 0:
+        ax.set_yscale("symlog", linthresh=spread)
+    return tidy(ax, noun, "anomaly score")
+
+
+def principal_axes(points: Array, dimensions: int) -> Array:
+    """The leading directions as columns, with zeros where there are too few."""
+    directions = np.linalg.svd(points - points.mean(0), full_matrices=False)[2][:dimensions].T
+    return np.pad(directions, ((0, 0), (0, dimensions - directions.shape[1])))
+
+
+def embedding_map(ax: Any, training: Array, new: Array, flags: Array) -> Any:
+    axes = principal_axes(np.concatenate([training, new.clip(training.min(), training.max())]), 2)
+    ax.scatter(*(training @ axes).T, s=8, c=TRAINING, alpha=0.45, linewidths=0, label="training")
+    scatter(ax, new @ axes, flags)
+    ax.set(xticks=[], yticks=[])
+    return tidy(ax, "first principal direction", "second")
