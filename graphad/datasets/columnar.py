@@ -27,7 +27,9 @@ class Columns:
     @staticmethod
     def of(table: Table) -> "Columns":
         chunks: list[list[pa.Array]] = [[] for _ in table.header]
-        numbers, faults, rows = [], {}, table.rows()
+        numbers: list[Array] = []
+        faults: dict[int, str] = {}
+        rows = table.rows()
         while batch := list(islice(rows, _BATCH)):
             lines, cells, found = zip(*batch, strict=True)
             for column, values in zip(chunks, zip(*cells, strict=True), strict=True):

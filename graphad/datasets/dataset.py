@@ -89,7 +89,8 @@ class Dataset:
     @cached_property
     def errors(self) -> dict[int, str]:
         """Why each bad record cannot be used, by its position from 0."""
-        found, start = {}, 0
+        found: dict[int, str] = {}
+        start = 0
         for chunk in self.adapter.chunks(self.records):
             errors = self.adapter.pack_records(chunk)[2].errors
             found |= {start + position: errors[position] for position in sorted(errors)}
@@ -223,5 +224,5 @@ def read(
     >>> read(["CCO", "C1CC"]).errors
     {1: 'not valid SMILES: ring 1 is not closed'}
     """
-    options = dict(locals(), keep=[keep] if isinstance(keep, str) else keep)
+    options: dict[str, Any] = dict(locals(), keep=[keep] if isinstance(keep, str) else keep)
     return as_dataset(options.pop("data"), ReadOptions(**options))

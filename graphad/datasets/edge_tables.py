@@ -121,7 +121,8 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         raise InputError(f"{table.name}: --group, --source and --target need a column each")
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     columns = Columns.of(table)
-    nodes = node_table and _NodeTable.of(node_table, None if group is None else table.header[group])
+    group_name = None if group is None else table.header[group]
+    nodes = _NodeTable.of(node_table, group_name) if node_table else None
     if group is None:
         facts.append("no group column, so this is one graph; see --group and --ego-radius")
     elif len(ungrouped := columns.line_numbers[columns.is_blank(group)]):
@@ -133,7 +134,7 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     others = {name: i for i, name in enumerate(table.header) if i not in roles.values()}
     edge_columns = {name: columns.attribute(i)[grouped.rows] for name, i in others.items()}
     texts = {}
-    for column in {label, *kept.values()} - {None}:
+    for column in {*kept.values(), *([] if label is None else [label])}:
         codes, distinct = encode(columns.cells[column])
         texts[column] = distinct[codes[grouped.rows]]
 

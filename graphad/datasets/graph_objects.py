@@ -18,7 +18,7 @@ def attribute_columns(rows: Sequence[Mapping[Any, Any]]) -> dict[str, Array]:
     for position, attributes in enumerate(rows):
         for key, value in attributes.items():
             entries = {str(key): value}
-            if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+            if isinstance(value, list | tuple) or getattr(value, "ndim", False):
                 items = value.tolist() if hasattr(value, "tolist") else value
                 entries = {f"{key}_{index}": item for index, item in enumerate(items)}
             for name, entry in entries.items():

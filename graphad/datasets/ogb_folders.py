@@ -15,7 +15,7 @@ from graphad.datasets.source import ReadOptions, Source, graph_record
 from graphad.datasets.streams import reading
 from graphad.errors import InputError, listed
 from graphad.inputs.columns import as_text
-from graphad.records import Array, Graph, Record, plain_name
+from graphad.records import Array, Graph, Kind, Record, plain_name
 
 
 def import_ogb(module: str) -> Any:
@@ -136,7 +136,7 @@ def read_ogb(folder: Path, options: ReadOptions, name: str) -> Source:
             record.fields = {column: mapping[column][index] for column in keep} or None
             yield record
 
-    kind = "molecule" if as_molecules else "graph"
+    kind: Kind = "molecule" if as_molecules else "graph"
     return Source(name, kind, records(), facts, _splits(folder, n_graphs), n_graphs)
 
 

@@ -10,6 +10,7 @@ from graphad.errors import InputError, listed
 from graphad.records import MolBlock, Record, plain_name
 
 MAX_RECORD_LINES = 100_000
+_TOO_LARGE = f"the record is past the limit of {MAX_RECORD_LINES:,} lines, or has too long a line"
 _FIELD = re.compile(r">.*?<(.*)>")
 _COUNTS_LINE = re.compile(r"[ \d]{3}[ \d]{2}\d.*[vV][23]000\s*")
 _HEAD_RECORDS = 100
@@ -75,9 +76,7 @@ def read_sdf(file: InputFile, options: ReadOptions) -> Source:
                 (fields.get(name_field, "").strip() if name_field else title) or str(position),
                 molfile,
                 fields.get(label_field or "", "").strip() or None,
-                None
-                if molfile
-                else f"the record is past the limit of {MAX_RECORD_LINES:,} lines, or has too long a line",
+                None if molfile else _TOO_LARGE,
                 {name: fields.get(found, "") for name, found in kept.items()} if kept else None,
             )
 

@@ -157,7 +157,7 @@ class Table:
     def require(self, name: str) -> int:
         if (position := self.position(name)) is None:
             raise InputError(
-                f"{self.name}: there is no column {name!r}; the columns are {listed(self.header, 30)}"
+                f"{self.name}: there is no column {name!r}; found {listed(self.header, 30)}"
             )
         return position
 

@@ -131,7 +131,8 @@ def read_tu(name: str, files: list[Path]) -> Source:
     if owners.min() < 0 or n_graphs > len(owners) + _MOST_EMPTY_GRAPHS:
         line = owners.argmin() if owners.min() < 0 else owners.argmax()
         raise InputError(
-            f"{indicator}: line {line + 1}: graphs are numbered 1, 2, 3 and so on, not {owners[line] + 1}"
+            f"{indicator}: line {line + 1}: graphs are numbered 1, 2, 3 and so on, "
+            f"not {owners[line] + 1}"
         )
     labels: list[str | None] = [None] * n_graphs
     if path := folder.path("graph_labels"):

@@ -103,7 +103,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         }
         device, seed = resolve_device(self.device), self._seed()
         data = as_dataset(X, ReadOptions(kind=self.kind))
-        vars(self).pop("calibration_", None)
+        self.__dict__.pop("calibration_", None)
         self.adapter_, self.told_ = self._new_adapter(), dict(data.told)
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(seed)

@@ -16,7 +16,8 @@ _NOTABLE_SHARE = 0.25
 def _usual_features(column: Column) -> Array:
     if column.kind == "category":
         return np.eye(column.width)[: min(len(column.categories), 4 * _MOST_TRIALS)]
-    values = np.append(np.linspace(*(column.usual or [0, 0]), _MOST_TRIALS - 1), column.median)
+    low, high = column.usual or [0, 0]
+    values = np.append(np.linspace(low, high, _MOST_TRIALS - 1), column.median)
     return ((values - column.centre) / (column.scale or np.inf))[:, None]
 
 
@@ -42,7 +43,7 @@ def explain_row(
             column = adapter.columns[at]
             found.top_nodes.append(column.name)
             found.say(
-                f"{column.name} is {as_text(cells[at][0])[:40] or 'missing'} (usual: {column.usual_range}); "
-                f"a usual value would lower the score by {falls[at]:.3g}",
+                f"{column.name} is {as_text(cells[at][0])[:40] or 'missing'} (usual: "
+                f"{column.usual_range}); a usual value would lower the score by {falls[at]:.3g}",
                 True,
             )

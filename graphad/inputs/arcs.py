@@ -27,7 +27,8 @@ class Arcs:
         proper = np.flatnonzero(edges[:, 0] != edges[:, 1])
         tails, heads = edges[proper, 0].astype(np.int64), edges[proper, 1].astype(np.int64)
         keys = np.concatenate([heads << 32 | tails, tails << 32 | heads])
-        edge_of = arc_of = forward = np.zeros(0, np.int64)
+        edge_of = arc_of = np.zeros(0, np.int64)
+        forward: Array = np.zeros(0, bool)
         if trace:
             keys, arc_of = np.unique(keys, return_inverse=True)
             edge_of, forward = np.tile(proper, 2), np.arange(2 * len(proper)) < len(proper)

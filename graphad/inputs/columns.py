@@ -37,8 +37,8 @@ def as_text(value: Any) -> str:
         return str(value).lower()
     if value is None or (np.ndim(value) == 0 and pd.isna(value)):
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e16:
-        return str(int(value))
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value) if abs(float(value)) < 1e16 else value)
     return str(value)
 
 

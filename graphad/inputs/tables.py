@@ -80,7 +80,7 @@ class TableAdapter(Adapter):
             cells = column.encode(values)
             remarks.absorb(column.remarks(cells, values, owners, "column"))
             if column.kind == "category":
-                # The last slot stands for any new category, which is as stark as a changed constant.
+                # The last slot stands for any new category, as stark a thing as a changed constant.
                 cells.features[cells.unseen, -1] = 3
             blocks.append(cells.features)
         usable = np.delete(np.concatenate(blocks, 1), list(remarks.errors), 0)

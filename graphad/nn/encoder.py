@@ -50,7 +50,7 @@ class Encoder(nn.Module):
 class Fitted(nn.Module):
     """A module whose buffers take their shape from the training data, or from a saved model."""
 
-    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         for name, buffer in self._buffers.items():
             if buffer is not None and (saved := state.get(prefix + name)) is not None:
                 self._buffers[name] = buffer.new_empty(saved.shape)

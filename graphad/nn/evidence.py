@@ -62,7 +62,7 @@ class Spheres(Evidence):
         self.projection = None
         if whiten:
             self.projection = OrthogonalProjection(
-                *whiten[:2], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
+                whiten[0], whiten[1], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
             )
         self.register_buffer("anchors", torch.zeros(0))
 

@@ -162,7 +162,7 @@ def _summary(
     if drift:
         warnings.warn(
             f"{counts.flagged / counts.scored:.1%} of the records were flagged, where normal data "
-            f"would give {level:.1%}; they may have drifted from the training data, or differ in kind",
+            f"would give {level:.1%}; they may have drifted from the training data",
             GraphadWarning,
             stacklevel=3,
         )

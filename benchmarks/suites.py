@@ -1,0 +1,46 @@
+"""The accuracy suites: which files, which protocol and how many seeds."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+PAPER_SETS = ("MUTAG", "COX2", "ER_MD", "DD", "IMDB-BINARY", "COLLAB")
+UBGOLD_SETS = (
+    *("AIDS", "BZR", "COX2", "DHFR", "ENZYMES"),
+    *("NCI1", "PROTEINS", "IMDB-BINARY", "REDDIT-BINARY"),
+)
+SUITES = ("paper", "ubgold", "screening", "tables", "fashion", "cifar", "cifar-backbone")
+FASHION = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("GRAPHAD_DATA")):
+        raise SystemExit("set GRAPHAD_DATA to the folder that docs/benchmarks.md describes")
+    return Path(folder)
+
+
+def members(suite: str) -> Iterator[dict[str, Any]]:
+    """The arguments of ``graphad.evaluate`` for each data set of a suite."""
+    folder = data_folder()
+    if suite == "paper":
+        for name in PAPER_SETS:
+            seeds = 3 if name in ("DD", "COLLAB") else 10
+            yield {"name": name, "data": folder / "tu" / name, "protocol": suite, "seeds": seeds}
+    elif suite == "ubgold":
+        for name in UBGOLD_SETS:
+            yield {"name": name, "data": folder / "tu" / name, "protocol": suite, "seeds": 5}
+    elif suite == "screening":
+        for task in sorted(path for path in (folder / "screening").iterdir() if path.is_dir()):
+            files = {"data": task / "train.smi", "test": task / "test.csv"}
+            yield {"name": task.name, "seeds": 3, **files}
+    elif suite == "tables":
+        for path in sorted((folder / "tabular").iterdir()):
+            name = path.stem.rpartition("_")[2].lower()
+            yield {"name": name, "data": path, "protocol": "half", "normal_label": 0, "seeds": 5}
+    elif suite == "fashion":
+        yield {"name": "Fashion-MNIST", "data": FASHION, "seeds": 1}
+    else:
+        settings = {"backbone": "facebook/dinov2-small"} if suite == "cifar-backbone" else {}
+        data = folder / "images" / "cifar10_subset.npz"
+        yield {"name": "CIFAR-10", "data": data, "seeds": 1, "settings": settings}

@@ -1,0 +1,60 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import graphad
+from support import DETECTORS, INPUTS, planted, run
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=30,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """A detector of any kind and method on ``planted`` data. Tests must not change it."""
+
+    @cache
+    def fit(kind, method="multisphere"):
+        return DETECTORS[kind](method=method, epochs=8).fit(planted(kind)[0])
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """The file that ``graphad train`` writes for these arguments."""
+
+    @cache
+    def train(data, *flags):
+        model = tmp_path_factory.mktemp("model") / "model.graphad"
+        run("train", INPUTS / data, "-o", model, "--epochs", 5, *flags)
+        return model
+
+    return train
+
+
+@pytest.fixture(scope="session")
+def molecule_model(trained):
+    return trained("smiles/normal_257.smi")
+
+
+@pytest.fixture(scope="session")
+def molecule_detector(molecule_model):
+    return graphad.load_model(molecule_model)
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    if not (folder := os.environ.get("GRAPHAD_DATA")):
+        pytest.skip("GRAPHAD_DATA does not name a folder of the public data sets")
+    return Path(folder)

@@ -1,0 +1,187 @@
+"""The method's parts against values worked out without them."""
+
+import copy
+import math
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import cdist
+
+import graphad
+from graphad import dgl_runtime
+from graphad.errors import TrainingError
+from graphad.inputs.arcs import Arcs
+from graphad.inputs.topology import smallest_rings, triangle_counts
+from graphad.nn.encoder import Encoding
+from graphad.nn.gin import GINLayer
+from graphad.nn.heads import BiHypersphere, Hypersphere
+from graphad.nn.infograph import local_global_loss
+from graphad.nn.neighbours import most_similar, nearest
+from graphad.nn.projection import OrthogonalProjection
+from support import METHODS, A, B, planted, trees
+
+
+def encoding_of(points):
+    points = torch.as_tensor(points, dtype=torch.float64)
+    return Encoding(None, points, {"projected": points})
+
+
+def test_the_infograph_loss_is_the_jensen_shannon_estimate():
+    nodes, graphs, owners = [[1.0, 0], [0, 2], [1, 1]], [[1.0, -1], [0.5, 0.5]], [0, 0, 1]
+
+    def softplus(value):
+        return math.log1p(math.exp(value))
+
+    first = (softplus(-1) + softplus(0.5) + softplus(2) + softplus(1)) / 2
+    second = softplus(-1) + softplus(0)
+    loss = local_global_loss(*map(torch.tensor, (nodes, graphs, owners, [2, 1])))
+    assert loss.item() == pytest.approx((first + second) / 2)
+
+
+def test_one_graph_has_no_negative_term():
+    loss = local_global_loss(*map(torch.tensor, ([[2.0]], [[1.0]], [0], [1])))
+    assert loss.item() == pytest.approx(math.log1p(math.exp(-2)))
+
+
+def test_dohsc_scores_the_squared_distance_past_the_radius():
+    head = Hypersphere(nu=0.25)
+    head.fit([encoding_of([[8], [9], [10], [11], [12]])])
+    assert head.centre.tolist() == [10]
+    assert head(encoding_of([[10], [15]])).tolist() == [-4, 21]
+    assert head.loss(torch.tensor([[11.0], [13.0]]), "contraction").item() == 5
+
+
+def test_do2hsc_scores_and_trains_on_the_shell():
+    head = BiHypersphere(nu=0.25)
+    head.fit([encoding_of([[8], [9], [10], [11], [12]])])
+    assert head.radii.tolist() == [1, 2]
+    assert head(encoding_of([[10], [11.5], [15]])).tolist() == [2, -0.25, 12]
+    assert head.loss(torch.tensor([[10.0], [11.5], [15]]), "shell").item() == (2 + 1 + 4) / 3
+
+
+def test_the_centre_of_a_gaussian_cloud_is_normal_for_dohsc_only():
+    cloud, centre = np.random.default_rng(0).normal(size=(1500, 32)), np.zeros((1, 32))
+    flags = [
+        graphad.TableDetector(method=method, epochs=3).fit(cloud).is_anomaly(centre)[0]
+        for method in ("dohsc", "do2hsc")
+    ]
+    assert flags == [False, True]
+
+
+def test_the_projection_is_orthonormal_on_the_leading_singular_directions():
+    rng = np.random.default_rng(0)
+    embeddings = rng.normal(size=(200, 6)) @ rng.normal(size=(6, 6)) + 5
+    projection = OrthogonalProjection(6, 3).double().eval()
+    projection.fit(torch.from_numpy(embeddings))
+    projected = projection(torch.from_numpy(embeddings)).numpy()
+    np.testing.assert_allclose(projected.T @ projected / 200, np.eye(3), atol=1e-9)
+    left = np.linalg.svd(embeddings - embeddings.mean(0), full_matrices=False)[0][:, :3]
+    np.testing.assert_allclose(projected @ projected.T / 200, left @ left.T, atol=1e-9)
+
+
+def test_the_projection_does_not_flip_between_steps():
+    torch.manual_seed(0)
+    projection, scales = OrthogonalProjection(4, 4), torch.tensor([1, 1, 2, 2.0])
+    projection(torch.randn(500, 4) * scales)
+    for _ in range(20):
+        before = projection.weight
+        projection(torch.randn(500, 4) * scales)
+        assert (projection.weight - before).abs().max() < 0.1
+
+
+def test_a_gin_layer_sums_its_neighbours():
+    batch = next(graphad.read([nx.path_graph(3)]).batches(device="cpu"))
+    layer = GINLayer(1, 0).eval()
+    for linear in (layer.inner, layer.outer):
+        torch.nn.init.ones_(linear.weight)
+    found = layer(batch, torch.tensor([[1.0], [10], [100]]), torch.ones(3, 1))
+    assert found[:, 0].tolist() == pytest.approx([11, 111, 110], rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["molecule", "graph"])
+def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkeypatch):
+    detector, outcomes = fitted(kind), []
+    lone = "C" if kind == "molecule" else nx.empty_graph(1)
+    data = graphad.read([*planted(kind)[1], lone])
+    for uses_dgl in (True, False):
+        monkeypatch.setattr(dgl_runtime, "dgl_runs_on", lambda device, answer=uses_dgl: answer)
+        encoder = copy.deepcopy(detector.network_.encoder).cpu().requires_grad_()
+        batch = next(data.batches(device="cpu"))
+        assert batch.adjacency.uses_dgl is uses_dgl
+        embeddings = encoder(batch).embeddings
+        embeddings.square().sum().backward()
+        outcomes.append((embeddings, encoder.entry.weight.grad))
+    torch.testing.assert_close(*outcomes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("batch_size", [1, 2])
+def test_tiny_and_rank_deficient_batches_train(method, batch_size):
+    detector = graphad.MoleculeDetector(method=method, epochs=2, batch_size=batch_size)
+    scores = detector.fit(["C", "O", "CC", "CCC", "CCO", "CCN", "CCO"]).anomaly_score([A, B])
+    assert np.isfinite(scores).all()
+    assert scores[0] != scores[1]
+
+
+@pytest.mark.parametrize(
+    "ablation",
+    [
+        {"projection": "none"},
+        {"projection": "unscaled"},
+        {"mutual_information": False},
+        {"nu": 0.2},
+        {"boundary_weight": 3.0},
+        {"weight_decay": 0.5},
+        {"hidden_dim": 8},
+        {"layers": 2},
+        {"projection_dim": 4},
+    ],
+    ids=str,
+)
+def test_each_of_the_papers_settings_has_an_effect(ablation):
+    plain, changed = (
+        graphad.GraphDetector(method="do2hsc", epochs=3, **options)
+        .fit(trees(30))
+        .anomaly_score(trees(5, seed=99))
+        for options in ({}, ablation)
+    )
+    assert not np.allclose(plain, changed, rtol=1e-6)
+
+
+def test_training_lowers_the_loss(fitted):
+    losses = [point["auxiliary"] for point in fitted("molecule").history_]
+    assert losses[-1] < 0.7 * losses[0]
+
+
+def test_divergence_and_collapse_fail_loudly():
+    rows = planted("table")[0]
+    with pytest.raises(TrainingError, match=r"diverged|NaN"):
+        graphad.TableDetector(learning_rate=1e11, layers=6, epochs=20).fit(rows)
+    with pytest.raises(TrainingError, match="collapsed"):
+        graphad.TableDetector(learning_rate=0.01, weight_decay=100, layers=8, epochs=9).fit(rows)
+
+
+@pytest.mark.parametrize(("n_anchors", "width"), [(3, 2), (100, 2), (1000, 40)])
+def test_nearest_anchors_are_exact(n_anchors, width):
+    rng = np.random.default_rng(0)
+    queries, anchors = rng.normal(size=(50, width)), rng.normal(size=(n_anchors, width))
+    found = nearest(torch.from_numpy(queries), torch.from_numpy(anchors), 5)[0]
+    np.testing.assert_allclose(found, np.sort(cdist(queries, anchors))[:, :5])
+
+
+def test_tanimoto_neighbours_are_exact():
+    bits = np.random.default_rng(0).random((1300, 256)) < 0.1
+    words = np.packbits(bits, axis=1).view(np.int64)
+    expected = 1 - np.sort(cdist(bits[:40], bits[40:], "jaccard"))[:, :3]
+    np.testing.assert_allclose(most_similar(words[:40], words[40:], 3)[0], expected)
+
+
+def test_triangles_and_rings_agree_with_networkx():
+    graph = nx.gnm_random_graph(40, 60, seed=1)
+    arcs = Arcs.from_edges(np.array(graph.edges), 40, trace=False)
+    assert triangle_counts(arcs.starts, arcs.sources).tolist() == [*nx.triangles(graph).values()]
+    cycles = list(nx.simple_cycles(graph, 8))
+    expected = [min((len(c) for c in cycles if node in c), default=0) for node in graph]
+    assert smallest_rings(arcs.starts, arcs.sources, np.ones(40, bool)).tolist() == expected
