@@ -47,7 +47,12 @@ def sizes(table):
 
 @pytest.mark.parametrize(
     ("name", "letters"),
-    [("NO_LABEL_ZERO", "XY"), ("ONE_DIRECTION", "XYZ"), ("renamed_folder", "XYZ"), ("ID_GAP", "XY-Z")],
+    [
+        ("NO_LABEL_ZERO", "XY"),
+        ("ONE_DIRECTION", "XYZ"),
+        ("renamed_folder", "XYZ"),
+        ("ID_GAP", "XY-Z"),
+    ],
 )
 def test_tu_graphs_score_the_same_wherever_they_appear(tu_model, name, letters):
     known = dict(zip("XYZ", score(tu_model, TU / "PLAIN").anomaly_score, strict=True))
@@ -103,7 +108,9 @@ def test_tu_files_that_disagree(tu_model, name, cause):
 
 def test_interleaved_groups(group_model):
     table = by_id(group_model, EDGES / "interleaved_groups.csv")
-    assert table.index.tolist() == [*pd.read_csv(EDGES / "interleaved_groups.csv").group_id.unique()]
+    assert table.index.tolist() == [
+        *pd.read_csv(EDGES / "interleaved_groups.csv").group_id.unique()
+    ]
     assert_all_identical(table.anomaly_score[["tree", "tree_renamed", "tree_sparse_ids"]])
     odd = table.loc[["clique", "star"]]
     assert sizes(odd) == ["8/28", "61/60"]
@@ -130,7 +137,10 @@ def test_repeats_and_direction(trained, group_model):
     assert_all_identical(table.anomaly_score[["once", "repeated", "mutual"]])
     assert_all_identical(table.anomaly_score[["fan_out", "fan_in"]])
     assert "repeats merged" in run("score", group_model, path).stderr
-    for flag, pair in {"--directed": ["fan_out", "fan_in"], "--keep-repeats": ["once", "repeated"]}.items():
+    for flag, pair in {
+        "--directed": ["fan_out", "fan_in"],
+        "--keep-repeats": ["once", "repeated"],
+    }.items():
         scores = by_id(trained("edges/normal_groups.csv", flag), path).anomaly_score
         assert np.ptp(scores[pair]) > 0.01
 
@@ -176,13 +186,14 @@ def test_graphml_defaults_and_missing_attributes():
     graphs = trees(30)
     for graph in graphs:
         for node in graph:
-            graph.nodes[node].update(role=["member", "admin"][node % 2], age=20 + node)
+            graph.nodes[node].update(role=["member", "admin"][node % 2], age_days=20 + node)
     path = EDGES / "several_graphs.graphml"
     detector = graphad.GraphDetector(epochs=1, node_features=["role"]).fit(graphs)
     scores = detector.score_table(path).set_index("id").anomaly_score
     assert_all_identical(scores[["explicit", "defaulted"]])
-    detector = graphad.GraphDetector(epochs=1, node_features=["age"]).fit(graphs)
-    assert "'age' is missing" in detector.score_table(path).set_index("id").message["missing_age"]
+    detector = graphad.GraphDetector(epochs=1, node_features=["age_days"]).fit(graphs)
+    messages = detector.score_table(path).set_index("id").message
+    assert "'age_days' is missing" in messages["missing_age"]
 
 
 def test_every_form_of_a_graph_scores_the_same(fitted, tmp_path):
@@ -212,7 +223,9 @@ def test_a_dgl_data_set_keeps_its_labels_and_its_graphs_are_left_unchanged():
 def test_a_node_table_adds_attributes_and_lone_nodes(tmp_path):
     (tmp_path / "edges.csv").write_text("group,source,target\ng,a,b\nh,a,b\n")
     (tmp_path / "nodes.csv").write_text("group;node;age\ng;b;2,5\ng;a;1\ng;lone;3\nh;a;7\n")
-    first, second = (r.sample for r in graphad.read(tmp_path / "edges.csv", nodes=tmp_path / "nodes.csv"))
+    first, second = (
+        r.sample for r in graphad.read(tmp_path / "edges.csv", nodes=tmp_path / "nodes.csv")
+    )
     ages = dict(zip(first.node_ids, first.node_columns["age"], strict=True))
     assert ages == {"a": 1, "b": 2.5, "lone": 3}
     assert_identical(second.node_columns["age"], [7, np.nan])
@@ -235,4 +248,8 @@ def test_a_data_set_yields_batched_dgl_graphs():
     assert isinstance(batch.graph, dgl.DGLGraph)
     assert batch.graph.batch_num_nodes().tolist() == [4, 3, 5]
     assert len(batch.node_features) == 12
-    assert (data.ids, list(data.errors), data[[3, 0]].ids) == (["1", "2", "3", "4"], [2], ["4", "1"])
+    assert (data.ids, list(data.errors), data[[3, 0]].ids) == (
+        ["1", "2", "3", "4"],
+        [2],
+        ["4", "1"],
+    )

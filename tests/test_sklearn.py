@@ -24,6 +24,9 @@ def test_model_search_with_the_scorer_on_a_data_set():
     truth = data.labels == "1"
     split = [(np.flatnonzero(~truth[:60]), np.arange(60, 100))]
     search = GridSearchCV(
-        graphad.MoleculeDetector(epochs=1), {"layers": [1, 2]}, scoring=graphad.auroc_scorer, cv=split
+        graphad.MoleculeDetector(epochs=1),
+        {"layers": [1, 2]},
+        scoring=graphad.auroc_scorer,
+        cv=split,
     )
     assert search.fit(data, truth).best_score_ > 0.8

@@ -1,5 +1,7 @@
 """The ``graphad`` command, and how its failures and warnings reach the user."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -25,6 +27,9 @@ def _failure(message: object, exit_code: int) -> click.ClickException:
 
 class _Commands(click.Group):
     def invoke(self, context: click.Context) -> Any:
+        # Sweeping the objects that torch's import makes would cost a second, and another on exit.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         try:

@@ -69,6 +69,6 @@ def command(
         else "a false-alarm rate of {false_alarm_rate:.3g}"
     )
     counts = "read {read:,}, scored {scored:,}, failed {failed:,}; flagged {flagged:,} at "
-    click.echo((counts + rule).format(**found), err=True)
+    click.echo("\n".join([*found["input"], (counts + rule).format(**found)]), err=True)
     if found["failed"]:
         click.echo(f"the first failure is {found['first_error']}", err=True)

@@ -152,9 +152,11 @@ class InputFile:
     def encoding(self) -> str:
         whole_lines = self.head[: self.head.rfind(b"\n")] if len(self.head) == _HEAD_BYTES else b""
         sample = self.head if b"\0" in self.head else whole_lines or self.head
-        match = charset_normalizer.from_bytes(
+        matches = charset_normalizer.from_bytes(
             sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9, language_threshold=9
-        ).best()
+        )
+        # The library ranks by likeness to prose, which a column of SMILES never has.
+        match = min(matches, key=lambda found: found.encoding != "utf_8", default=None)
         if match is None:
             raise InputError(f"{self.name}: this is not text in UTF-8, UTF-16 or Windows-1252")
         return "utf_8_sig" if match.encoding == "utf_8" else match.encoding

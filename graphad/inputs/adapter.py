@@ -87,6 +87,10 @@ class Adapter:
         """Say what is done with each part of the input."""
         raise NotImplementedError
 
+    def treatment(self, samples: Sequence[Any]) -> list[str]:
+        """Say what scoring leaves out of these samples, where a user could expect otherwise."""
+        return []
+
     def chunks(self, records: Iterable[Record]) -> Iterator[list[Record]]:
         """Cut a stream into lists that are small enough to pack at once."""
         chunk: list[Record] = []

@@ -200,10 +200,18 @@ class GraphAdapter(Adapter):
         for side in self.columns:
             self.columns[side] = [Column(**column) for column in schema["columns"][side]]
 
-    def describe(self) -> list[str]:
+    def treatment(self, samples: Sequence[Graph]) -> list[str]:
         direction = "directed" if self.directed else "undirected"
         repeats = "counted" if self.keep_repeats else "merged"
         lines = [f"edges: {direction}, repeats {repeats}, self-loops kept as a mark on the node"]
+        for side, columns in self.columns.items():
+            used = {column.name.casefold() for column in columns}
+            if unused := [name for name in _names(samples, side) if name.casefold() not in used]:
+                lines.append(f"{side} attributes that the model does not use: {listed(unused)}")
+        return lines
+
+    def describe(self) -> list[str]:
+        lines = self.treatment([])
         for side, columns in self.columns.items():
             lines += [f"{side} attribute {c.name!r}: {c.describe()}" for c in columns]
             if self.unused[side]:

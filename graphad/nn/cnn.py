@@ -22,9 +22,6 @@ class CNNEncoder(Encoder):
     knowing what a normal one shows.
     """
 
-    # Convolutions in float64 are many times slower.
-    scores_in_float64 = False
-
     def __init__(
         self,
         channels: int,
@@ -59,7 +56,12 @@ class CNNEncoder(Encoder):
         self.pose = nn.Linear(_EMBEDDING_DIM, _POSES + 2) if spots_poses else None
 
     def _embed(self, images: Tensor) -> Tensor:
-        return self.dense(self.convolutions(images.contiguous(memory_format=torch.channels_last)))
+        maps = self.convolutions(images.contiguous(memory_format=torch.channels_last))
+        return self.dense(maps.to(self.dense.weight.dtype))
+
+    def freeze(self) -> None:
+        # Convolutions in float64 are many times slower.
+        self.convolutions.float()
 
     def forward(self, batch: Tensor) -> Encoding:
         images = batch / 127.5 - 1

@@ -32,8 +32,6 @@ class Encoder(nn.Module):
     """Maps a batch to embeddings, and owns the loss that keeps them informative."""
 
     embedding_dim: int
-    # Float32 sums depend on their order, which node numbers and batch sizes change.
-    scores_in_float64 = True
 
     def forward(self, batch: Any) -> Encoding:
         raise NotImplementedError
@@ -41,6 +39,9 @@ class Encoder(nn.Module):
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
         """The encoder's own loss on the projected embeddings, or None if it has none here."""
         raise NotImplementedError
+
+    def freeze(self) -> None:
+        """Make ready for scoring, once the whole network has been put in float64."""
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         """Work out a view that the forward pass leaves out, as few heads read it."""

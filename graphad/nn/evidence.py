@@ -13,6 +13,9 @@ from graphad.nn.projection import OrthogonalProjection
 
 _SHRINKAGE = 0.1
 _LEAST_VARIANCE = 1e-4
+# From the 10th to the 90th percentile of a normal distribution, in standard deviations.
+_NORMAL_CENTRAL_SPAN = 2.56
+_LEAST_CENTRAL_SPREAD = 0.05
 
 
 class Evidence(Fitted):
@@ -41,6 +44,22 @@ class Reading(Evidence):
         return encoding[self.view]
 
 
+class _CentralScale(Fitted):
+    spreads: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("spreads", torch.ones(0))
+
+    def fit(self, points: Tensor) -> None:
+        low, high = (points.kthvalue(1 + int(q * (len(points) - 1)), 0).values for q in (0.1, 0.9))
+        spreads = (high - low) / _NORMAL_CENTRAL_SPAN
+        self.spreads = spreads.where(spreads > _LEAST_CENTRAL_SPREAD, 1.0)
+
+    def forward(self, points: Tensor) -> Tensor:
+        return points / self.spreads
+
+
 class Spheres(Evidence):
     """The mean distance to the ``k`` nearest anchors in one view of the records.
 
@@ -50,16 +69,25 @@ class Spheres(Evidence):
         The view's width and how many directions of it to keep, if it is to be projected first.
     angular
         Compare directions only.
+    rescale
+        Measure each standardised column by its central spread, which long tails do not inflate.
     """
 
     anchors: Tensor
 
     def __init__(
-        self, view: str, k: int, whiten: list[int] | None = None, angular: bool = False
+        self,
+        view: str,
+        k: int,
+        whiten: list[int] | None = None,
+        angular: bool = False,
+        rescale: bool = False,
     ) -> None:
         super().__init__()
         self.view, self.k, self.angular = view, k, angular
-        self.projection = None
+        self.projection: OrthogonalProjection | _CentralScale | None = None
+        if rescale:
+            self.projection = _CentralScale()
         if whiten:
             self.projection = OrthogonalProjection(
                 whiten[0], whiten[1], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE

@@ -49,9 +49,9 @@ class Network(nn.Module):
 
     def freeze(self) -> None:
         """Leave training for good."""
-        self.eval().requires_grad_(False).head.double()
-        if self.encoder.scores_in_float64:
-            self.double()
+        # Float32 sums depend on their order, which node numbers and batch sizes change.
+        self.eval().requires_grad_(False).double()
+        self.encoder.freeze()
 
     @torch.no_grad()
     def fit_norms(self, batches: Iterable[Any]) -> None:

@@ -58,8 +58,8 @@ def draw_molecule(sample: Any, found: Explanation | None = None, png: bool = Fal
             for index, shade in enumerate(shades(found.node_scores).tolist()):
                 if shade > 0.12:
                     colours[index] = (1.0, 0.92 - 0.5 * shade, 0.8 - 0.45 * shade)
-            for index in found.top_nodes:
-                molecule.GetAtomWithIdx(index).SetProp("atomNote", str(index))
+            for top in found.top_nodes:
+                molecule.GetAtomWithIdx(top).SetProp("atomNote", str(top))
         canvas = (rdMolDraw2D.MolDraw2DCairo if png else rdMolDraw2D.MolDraw2DSVG)(WIDTH, HEIGHT)
         canvas.drawOptions().highlightRadius = 0.45
         canvas.drawOptions().annotationFontScale = 0.7

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -41,7 +41,10 @@ def content_digest(paths: Iterable[Any]) -> str:
 
 @dataclass
 class Inputs:
-    """``options`` are those of ``graphad.read``, and ``limit`` counts records over all inputs."""
+    """``options`` are those of ``graphad.read``, and ``limit`` counts records over all inputs.
+
+    ``facts`` says how the first input to be read here was understood.
+    """
 
     detector: Detector
     items: list[Any]
@@ -49,6 +52,7 @@ class Inputs:
     limit: int | None
     keeps_molfiles: bool
     verbose: bool
+    facts: list[str] = field(default_factory=list)
 
     def scored(self, workers: Workers, done: dict[int, int]) -> Iterator[tuple[int, pa.Table]]:
         """Yield each chunk with the position of its input. ``done`` counts records to skip."""
@@ -84,9 +88,12 @@ class Inputs:
         records: Iterable[Record] = islice(source.records, skip, stop)
         if self.keeps_molfiles:
             records = map(_with_molfile, records)
-        if skip:
-            return self.detector.adapter_.chunks(records)
-        return self.detector._chunks(replace(source, records=records))
+        adapter, rest = self.detector.adapter_, replace(source, records=records)
+        for chunk in adapter.chunks(records) if skip else self.detector._chunks(rest):
+            if not self.facts:
+                samples = [record.sample for record in chunk if not record.error]
+                self.facts = [*source.facts, *adapter.treatment(samples)]
+            yield chunk
 
 
 def _expected_size(source: Source | None, read: int) -> float:

@@ -122,8 +122,11 @@ def screen(
         "kind": detector.kind,
         "method": detector.settings_["method"],
     }
-    seconds = round(time.perf_counter() - started, 3)
-    return _summary(detector, counts, level, fdr) | {"model": model_facts, "seconds": seconds}
+    return _summary(detector, counts, level, fdr) | {
+        "input": inputs.facts,
+        "model": model_facts,
+        "seconds": round(time.perf_counter() - started, 3),
+    }
 
 
 def _check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
