@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import graphad
-from support import DETECTORS, INPUTS, planted, run
+from support import DETECTORS, INPUTS, SAMPLES, planted, run
 
 settings.register_profile(
     "seeded",
@@ -58,3 +58,12 @@ def public_data():
     if not (folder := os.environ.get("GRAPHAD_DATA")):
         pytest.skip("GRAPHAD_DATA does not name a folder of the public data sets")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def long_run(tmp_path_factory, molecule_detector):
+    """A file of many chunks, and its results."""
+    smiles = [record.sample for record in graphad.read(SAMPLES / "library.smi")] * 20
+    path = tmp_path_factory.mktemp("long") / "long.smi"
+    path.write_text("".join(f"{text} m{number}\n" for number, text in enumerate(smiles)))
+    return path, molecule_detector.score_table(path)

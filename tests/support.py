@@ -28,7 +28,7 @@ A, B, C = "CC(=O)Nc1ccc(O)cc1", "O=C(c1ccccc1)N1CCOCC1", "CCNS(=O)(=O)c1ccccc1"
 def run(*arguments, status=0, **options):
     """Run the command line in this process. An unexpected exception is raised as it is."""
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
-    assert result.exit_code == status, result.stderr
+    assert status in (result.exit_code, None), result.stderr
     return result
 
 

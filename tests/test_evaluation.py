@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import IsolationForest
+from sklearn.model_selection import StratifiedKFold
+
+import graphad
+from graphad.evaluation import runs
+from graphad.evaluation.methods import METHODS
+from graphad.evaluation.metrics import measure
+from graphad.evaluation.protocols import tasks
+from support import DETECTORS, SAMPLES, failure, planted, run
+
+
+@pytest.fixture(scope="module")
+def labelled():
+    rng = np.random.default_rng(0)
+    rows = np.concatenate([rng.normal(size=(200, 2)), rng.normal(8, size=(60, 2))])
+    return graphad.read(pd.DataFrame(rows, columns=["a", "b"]).assign(label=[0] * 200 + [1] * 60))
+
+
+def test_metrics_equal_values_worked_by_hand():
+    truth, scores = np.array([0, 0, 1, 0, 1]), np.array([1, 2, 3, 4, 5])
+    assert measure(truth, scores, scores > 2) == pytest.approx(
+        {
+            "auroc": 5 / 6,
+            "average_precision": (1 + 2 / 3) / 2,
+            "f1": 0.8,
+            "f1_at_count": 0.5,
+            "fpr_at_95_recall": 1 / 3,
+            "false_alarm_rate": 1 / 3,
+        }
+    )
+    with pytest.raises(graphad.GraphadError, match="libraries disagree"):
+        measure(np.array([1, -1]), scores[:2], None)
+
+
+@pytest.mark.parametrize(
+    ("protocol", "sizes"),
+    [("paper", (160, 40, 40)), ("imbalanced", (160, 40, 4)), ("half", (100, 100, 60))],
+)
+def test_protocols_split_as_stated_and_hide_labels(labelled, protocol, sizes):
+    first, second = tasks(labelled, protocol, 0, 2, 0.0)
+    assert (len(first.train), (~first.truth).sum(), first.truth.sum()) == sizes
+    assert max(map(int, first.train.ids)) <= 200
+    assert first.truth.tolist() == [int(name) > 200 for name in first.test.ids]
+    assert not set(first.train.ids) & set(first.test.ids)
+    assert first.train.ids != second.train.ids
+    assert first.train.label_counts() == first.test.label_counts() == {}
+
+
+def test_ubgold_uses_the_published_folds_and_the_smallest_label(labelled):
+    folds = StratifiedKFold(5, shuffle=True, random_state=0).split(labelled.ids, labelled.labels)
+    for task, (_, test) in zip(tasks(labelled, "ubgold", "each", 5, 0.0), folds, strict=True):
+        assert task.test.ids == labelled[test].ids
+        assert task.truth.tolist() == (test < 200).tolist()
+
+
+@pytest.mark.parametrize("protocol", ["paper", "half"])
+def test_mixed_in_anomalies_are_never_tested_on(labelled, protocol):
+    (task,) = tasks(labelled, protocol, 0, 1, 0.05)
+    assert np.mean([int(name) > 200 for name in task.train.ids]) == pytest.approx(0.05, abs=0.005)
+    assert not set(task.train.ids) & set(task.test.ids)
+
+
+@pytest.mark.parametrize("kind", DETECTORS)
+def test_every_method_runs_and_has_the_right_sign(kind):
+    normal, new, odd = planted(kind)
+    train, test = (
+        graphad.read(np.array(x) if kind == "table" else x) for x in (normal[:60], new + odd)
+    )
+    for position, record in enumerate(test):
+        record.label = str(int(position >= len(new)))
+    table = graphad.evaluate(train, list(METHODS[kind]), test=test, seeds=1, settings={"epochs": 3})
+    auroc = table.set_index("method").auroc
+    assert auroc.index.tolist() == list(METHODS[kind])
+    assert auroc.min() > 0.5, auroc
+
+
+def test_a_users_estimator_plugs_in(labelled):
+    methods = {"object": IsolationForest(20), "named": "sklearn.svm:OneClassSVM"}
+    table = graphad.evaluate(labelled, methods, seeds=2)
+    assert len(table) == 8
+    assert table.auroc.min() > 0.9
+    summary = graphad.summarise(table)
+    assert summary.loc[("mean", ""), ("object", "mean")] == pytest.approx(table.auroc[::2].mean())
+
+
+def test_a_stopped_evaluation_continues(labelled, tmp_path, monkeypatch):
+    how = {"methods": ["knn", "lof"], "normal_label": 0, "output": tmp_path / "runs.csv"}
+    first, made, one_run = graphad.evaluate(labelled, seeds=1, **how), [], runs._run
+    monkeypatch.setattr(runs, "_run", lambda m, task: made.append(task.seed) or one_run(m, task))
+    again = graphad.evaluate(labelled, seeds=2, **how)
+    assert made == [1, 1]
+    assert again.fit_seconds[:2].tolist() == first.fit_seconds.tolist()
+    graphad.evaluate(labelled, seeds=1, contamination=0.05, **how)
+    assert len(pd.read_csv(tmp_path / "runs.csv")) == 6
+
+
+def test_the_command_takes_a_test_file_and_names_unknown_methods():
+    flags = [SAMPLES / "library.smi", "--test", SAMPLES / "candidates.csv", "--seeds", 1]
+    mean = run("evaluate", *flags, "--label-column", "label", "--methods", "tanimoto").stdout
+    assert 0.8 < float(mean.split()[-1]) <= 1
+    assert "'tanimoto'" in failure("evaluate", *flags, "--methods", "knn", status=2)

@@ -1,0 +1,83 @@
+import networkx as nx
+import numpy as np
+import pytest
+from rdkit import Chem, DataStructs
+from rdkit.Chem import rdFingerprintGenerator
+
+import graphad
+from support import METHODS, SAMPLES, A, assert_identical, discs, planted, trees
+
+SELENIDE = "CC(=O)Nc1ccc([Se]C)cc1"
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_atom_scores_follow_the_users_own_order(fitted, method):
+    molecule, order = Chem.MolFromSmiles(SELENIDE), np.random.default_rng(0).permutation(12)
+    shuffled = Chem.RenumberAtoms(molecule, order.tolist())
+    inputs = [SELENIDE, shuffled, f"Cl.{SELENIDE}"]
+    plain, renumbered, salt = fitted("molecule", method).node_scores(inputs)
+    assert np.ptp(plain) > 0
+    assert_identical(renumbered, plain[order])
+    assert_identical(salt, [np.nan, *plain])
+
+
+def test_a_molecule_is_explained_by_checkable_facts(fitted):
+    (found,) = fitted("molecule").explain([SELENIDE])
+    assert found.top_nodes[0] in (7, 8, 9)
+    assert "Se" in found.fragments[0][0]
+    assert found.fragments[0][1] == 0
+    assert "unseen in training: element Se" in found.context
+    assert sum(found.parts.values()) == pytest.approx(found.anomaly_score)
+    nearest = found.neighbours[0]
+    assert nearest.smiles == planted("molecule")[0][int(nearest.id) - 1]
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
+    prints = [generator.GetFingerprint(Chem.MolFromSmiles(s)) for s in (SELENIDE, nearest.smiles)]
+    assert nearest.similarity == pytest.approx(DataStructs.TanimotoSimilarity(*prints))
+
+
+def test_fragment_counts_are_counts_of_training_molecules():
+    alcohols = [f"{'C' * length}CO" for length in range(2, 22)]
+    (found,) = (
+        graphad.MoleculeDetector(epochs=1, calibration_size=4).fit(alcohols).explain(["CCCO"])
+    )
+    assert {count for _, count in found.fragments} == {16}
+
+
+def test_a_planted_clique_is_found_by_its_ids(fitted):
+    graph = trees(6)[5]
+    graph.add_edges_from(nx.complete_graph([1, 3, 5, 7, 9]).edges)
+    (found,) = fitted("graph").explain([nx.relabel_nodes(graph, "user-{}".format)])
+    assert found.top_nodes[0] in {f"user-{node}" for node in (1, 3, 5, 7, 9)}
+    assert any("triangles; the most in training was 0" in text for text in found.context)
+
+
+def test_fan_in_is_told_from_fan_out():
+    detector = graphad.GraphDetector(epochs=2, directed=True).fit(SAMPLES / "payments.csv")
+    fan_in = nx.DiGraph((payer, "hub") for payer in range(60))
+    receiving, sending = detector.explain([fan_in, fan_in.reverse()])
+    assert "node hub receives from 60 others" in str(receiving)
+    assert "node hub sends to 60 others" in str(sending)
+    assert "sends" not in str(receiving)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_row_is_explained_by_its_odd_column(fitted, method):
+    (found,) = fitted("table", method).explain([[0.5, -0.5, 12.0, 0.5]])
+    assert found.top_nodes[0] == "x2"
+    assert any(text.startswith("x2 is 12 (usual: -2") for text in found.causes)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_image_is_hottest_at_its_blemish(fitted, method):
+    (image,) = discs(1, seed=99)
+    image[:4, -4:] = 255
+    (found,) = fitted("image", method).explain([image])
+    down, across = np.unravel_index(found.node_scores.argmax(), found.node_scores.shape)
+    assert down < 2
+    assert across > 5
+    assert len(found.neighbours) == 3
+
+
+def test_ids_are_escaped_in_a_notebook(fitted):
+    (found,) = fitted("molecule").explain({"<b>x": A})
+    assert "&lt;b&gt;x" in found._repr_html_()

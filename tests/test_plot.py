@@ -1,0 +1,58 @@
+import numpy as np
+import pytest
+from matplotlib import pyplot
+
+from graphad import plot
+from support import METHODS, planted
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    pyplot.close("all")
+
+
+def legend(ax):
+    ax.figure.canvas.draw()
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def test_histograms_mark_the_radii_and_the_threshold(fitted):
+    detector, (_, ax) = fitted("graph", "do2hsc"), pyplot.subplots()
+    assert plot.distances(detector, {"new": planted("graph")[1]}, ax=ax) is ax
+    assert sorted(line.get_xdata()[0] for line in ax.lines) == detector.network_.head.radii.tolist()
+    assert legend(ax) == ["training", "new", "r_max", "r_min"]
+    assert plot.scores(detector).lines[0].get_xdata()[0] == detector.threshold_
+
+
+def test_a_point_is_outside_the_drawn_circle_when_its_score_is_positive(fitted):
+    detector, (_, new, odd) = fitted("table", "dohsc"), planted("table")
+    ax = plot.embedding(detector, np.array(new + odd))
+    radius = np.hypot(*ax.lines[0].get_xydata()[0])
+    outside = np.hypot(*ax.collections[1].get_offsets().T) > radius
+    assert outside.tolist() == (detector.anomaly_score(new + odd) > 0).tolist()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_embeddings_with_and_without_the_projection(fitted, method, dimensions):
+    detector, new = fitted("molecule", method), planted("molecule")[1]
+    assert legend(plot.embedding(detector, new, dimensions)) == ["training", "new"]
+    assert legend(plot.embedding(detector, new, dimensions, projected=False)) == ["new"]
+
+
+def test_training_curves_name_the_stages(fitted):
+    ax = plot.training_curves(fitted("graph", "do2hsc"))
+    assert {text.get_text().strip() for text in ax.texts} == {"pretraining", "contraction", "shell"}
+
+
+def test_curves_give_their_areas():
+    truth, scores = [0, 0, 1, 0, 1], {"mine": [1, 2, 3, 4, 5]}
+    assert legend(plot.roc(truth, scores)) == ["mine (AUROC 0.833)"]
+    assert legend(plot.precision_recall(truth, scores)) == ["mine (AP 0.833)"]
+
+
+def test_the_grid_shows_the_most_unusual_molecules(fitted):
+    _, new, odd = planted("molecule")
+    ax = plot.molecules(fitted("molecule"), [*new, *odd, "C1CC"], top=2)
+    assert sorted(text.get_text().partition(":")[0] for text in ax.texts) == ["21", "22"]

@@ -1,0 +1,66 @@
+"""Readers on the public data sets under GRAPHAD_DATA, against their published counts."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import graphad
+from support import assert_identical
+
+# Graphs, mean nodes, mean edges, and the graphs with each label.
+TU_COUNTS = {
+    "MUTAG": (188, 17.93, 19.79, [63, 125]),
+    "COX2": (467, 41.22, 43.45, [365, 102]),
+    "ER_MD": (446, 21.33, 234.85, [265, 181]),
+    "DD": (1178, 284.32, 715.66, [691, 487]),
+    "IMDB-BINARY": (1000, 19.77, 96.53, [500, 500]),
+    "COLLAB": (5000, 74.49, 2457.78, [2600, 775, 1625]),
+    "AIDS": (2000, 15.69, 16.20, [400, 1600]),
+    "BZR": (405, 35.75, 38.36, [319, 86]),
+    "DHFR": (756, 42.43, 44.54, [295, 461]),
+    "ENZYMES": (600, 32.63, 62.14, [100] * 6),
+    "PROTEINS": (1113, 39.06, 72.82, [663, 450]),
+    "NCI1": (4110, 29.87, 32.30, [2053, 2057]),
+    "REDDIT-BINARY": (2000, 429.63, 497.75, [1000, 1000]),
+}
+
+
+def distinct_edges(graph):
+    return len(np.unique(np.sort(graph.edges, axis=1) @ [graph.n_nodes, 1]))
+
+
+@pytest.mark.parametrize("name", TU_COUNTS)
+def test_tu_counts(public_data, name):
+    data = graphad.read(public_data / "tu" / name)
+    means = np.mean([(r.sample.n_nodes, distinct_edges(r.sample)) for r in data], 0).round(2)
+    assert (len(data), *means, list(data.label_counts().values())) == TU_COUNTS[name]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+def test_collab_is_read_in_under_one_and_a_half_gigabytes(public_data):
+    code = "import graphad, sys; graphad.read(sys.argv[1]); print(open('/proc/self/status').read())"
+    command = [sys.executable, "-c", code, public_data / "tu" / "COLLAB"]
+    kibibytes = subprocess.check_output(command, text=True).partition("VmHWM:")[2].split()[0]
+    assert int(kibibytes) * 1024 < 1.5e9
+
+
+def test_ogb_bace_has_its_splits_and_scores_as_its_smiles(public_data, molecule_detector):
+    data = graphad.read(folder := public_data / "ogb" / "ogbg_molbace")
+    assert [len(data.splits[name]) for name in ("train", "valid", "test")] == [1210, 151, 152]
+    assert data.has_label(1).sum() == 691
+    as_smiles = graphad.read(folder / "mapping" / "mol.csv.gz")[:200]
+    assert_identical(*map(molecule_detector.anomaly_score, (data[:200], as_smiles)))
+    graphs = graphad.read(folder, format="ogb-graphs")
+    assert np.mean([record.sample.n_nodes for record in graphs]).round(1) == 34.1
+
+
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [("BBBP.csv", 2050), ("bace.csv", 1513), ("tox21.csv", 7831), ("toxcast_data.csv.gz", 8615)],
+)
+def test_moleculenet_files_need_no_options(public_data, name, size):
+    data = graphad.read(public_data / "smiles" / name)
+    assert (data.kind, len(data)) == ("molecule", size)
+    assert len(data.errors) < size / 100
