@@ -17,7 +17,7 @@ from graphad.calibration import Calibration, held_out_size, split_groups
 from graphad.datasets.dataset import as_dataset, as_source
 from graphad.datasets.source import ReadOptions, Source
 from graphad.detectors import fitting, results
-from graphad.detectors.recipes import RECIPES, Terms
+from graphad.detectors.recipes import MULTISPHERE_RECIPES, PAPER_RECIPES, Terms
 from graphad.detectors.settings import Settings, check_settings
 from graphad.dgl_runtime import resolve_device
 from graphad.errors import InputError, RecordError, SettingError
@@ -66,11 +66,11 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def _new_adapter(self) -> Adapter:
         raise NotImplementedError
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _encoder(self) -> dict[str, Any]:
         """The encoder's part of the blueprint, less the settings that all encoders have."""
         raise NotImplementedError
 
-    def _terms(self, settings: dict[str, Any]) -> Terms:
+    def _terms(self) -> Terms:
         raise NotImplementedError
 
     def _recipe_name(self) -> str:
@@ -97,7 +97,8 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored."""
         settings = self.get_params()
         check_settings(settings)
-        recipe = RECIPES[self._recipe_name()][self.method != "multisphere"]
+        recipes = MULTISPHERE_RECIPES if self.method == "multisphere" else PAPER_RECIPES
+        recipe = recipes[self._recipe_name()]
         settings |= {
             name: value for name, value in recipe.settings.items() if settings[name] is None
         }
@@ -171,9 +172,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             "shrinkage": _SHRINKAGE[self.method],
             "interval": _MULTISPHERE_INTERVAL if is_default else 1,
         }
-        head = {"terms": self._terms(settings)} if is_default else {"nu": self.nu}
+        head = {"terms": self._terms()} if is_default else {"nu": self.nu}
         return {
-            "encoder": self._encoder(settings) | shape,
+            "encoder": self._encoder() | shape,
             "projection": projection,
             "head": {"type": self.method, **head},
         }

@@ -31,9 +31,10 @@ def size_column(n_records: int, usable: Array, sizes: Any) -> pa.Array:
 @dataclass(kw_only=True, eq=False, repr=False)
 class GINDetector(Detector):
     mutual_information: bool = True
+    _multisphere_readout: ClassVar[str] = "mean"
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
-        readout = "mean_max" if self.method == "multisphere" else "sum"
+    def _encoder(self) -> dict[str, Any]:
+        readout = self._multisphere_readout if self.method == "multisphere" else "sum"
         return {"type": "gin", "readout": readout, "mutual_information": self.mutual_information}
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
@@ -87,14 +88,12 @@ class GraphDetector(GINDetector):
             self.directed, self.keep_repeats, self.node_features, self.edge_features
         )
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _encoder(self) -> dict[str, Any]:
         names = ("node_dim", "edge_dim", "amount_columns")
-        return super()._encoder(settings) | {name: getattr(self._adapter, name) for name in names}
+        return super()._encoder() | {name: getattr(self._adapter, name) for name in names}
 
-    def _terms(self, settings: dict[str, Any]) -> Terms:
-        return graph_terms(
-            settings["hidden_dim"] * settings["layers"], bool(self._adapter.amount_columns)
-        )
+    def _terms(self) -> Terms:
+        return graph_terms(bool(self._adapter.amount_columns))
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
         super()._remember(training, fitted, anchors)

@@ -50,7 +50,7 @@ class ImageDetector(Detector):
     def _recipe_name(self) -> str:
         return "backbone" if self.backbone else "image"
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _encoder(self) -> dict[str, Any]:
         if self.backbone:
             return {"type": "mlp", "input_dim": self.adapter_.width}
         return {
@@ -59,10 +59,8 @@ class ImageDetector(Detector):
             "spots_poses": self.method == "multisphere",
         }
 
-    def _terms(self, settings: dict[str, Any]) -> Terms:
-        return (
-            backbone_terms(self.adapter_.width) if self.backbone else image_terms(self.epochs != 0)
-        )
+    def _terms(self) -> Terms:
+        return (backbone_terms if self.backbone else image_terms)(self.epochs != 0)
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
         samples = [training.records[index].sample for index in anchors[:MAX_THUMBNAILS]]

@@ -45,17 +45,18 @@ class MoleculeDetector(GINDetector):
     """
 
     kind: ClassVar[Kind] = "molecule"
+    _multisphere_readout: ClassVar[str] = "mean_max"
     keep_salts: bool = False
     calibration_split: str = "random"
 
     def _new_adapter(self) -> MoleculeAdapter:
         return MoleculeAdapter(self.keep_salts)
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _encoder(self) -> dict[str, Any]:
         own = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
-        return super()._encoder(settings) | own | {"spots_swaps": self.method == "multisphere"}
+        return super()._encoder() | own | {"spots_swaps": self.method == "multisphere"}
 
-    def _terms(self, settings: dict[str, Any]) -> Terms:
+    def _terms(self) -> Terms:
         return molecule_terms(self.epochs != 0, self.mutual_information)
 
     def _groups(self, training: TrainingSet) -> Array:

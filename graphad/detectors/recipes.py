@@ -1,9 +1,10 @@
 """The defaults for each kind of data and method. Nothing here is special to a data set."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 Terms = dict[str, dict[str, Any]]
+_STAGES = ("pretraining", "warmup", "main")
 
 
 @dataclass(frozen=True)
@@ -11,61 +12,33 @@ class Recipe:
     """``steps`` bounds pretraining, the DOHSC warm-up of DO2HSC, and the boundary's main stage."""
 
     settings: dict[str, Any]
-    steps: dict[str, int] = field(default_factory=dict)
+    steps: dict[str, int]
 
 
-def _recipe(pretraining: int, warmup: int = 0, main: int = 0, **settings: Any) -> Recipe:
+def _recipe(steps: tuple[int, int, int], **settings: Any) -> Recipe:
     shared = {"learning_rate": 3e-3, "batch_size": 64, "boundary_weight": 0.0}
-    return Recipe(shared | settings, {"pretraining": pretraining, "warmup": warmup, "main": main})
+    return Recipe(shared | settings, dict(zip(_STAGES, steps, strict=True)))
 
 
-_PAPER_GRAPH = _recipe(
-    100,
-    25,
-    150,
-    hidden_dim=16,
-    layers=4,
-    projection_dim=32,
-    boundary_weight=0.01,
-    learning_rate=1e-3,
-)
-_PAPER_TABLE = _recipe(
-    300,
-    50,
-    150,
-    hidden_dim=64,
-    layers=2,
-    projection_dim=32,
-    boundary_weight=1.0,
-    learning_rate=1e-3,
-    batch_size=128,
-)
-_PAPER_IMAGE = _recipe(
-    200, 25, 75, hidden_dim=16, layers=3, projection_dim=32, boundary_weight=1.0, learning_rate=1e-3
-)
+def _shape(hidden_dim: int, layers: int, projection_dim: int) -> dict[str, int]:
+    return {"hidden_dim": hidden_dim, "layers": layers, "projection_dim": projection_dim}
 
-# By kind of input: the recipe of multisphere, then that of the paper's two methods.
-RECIPES = {
-    "molecule": (_recipe(600, hidden_dim=32, layers=3, projection_dim=64), _PAPER_GRAPH),
-    "graph": (_recipe(200, hidden_dim=32, layers=3, projection_dim=64), _PAPER_GRAPH),
-    "table": (
-        _recipe(600, hidden_dim=64, layers=2, projection_dim=32, batch_size=128),
-        _PAPER_TABLE,
-    ),
-    "backbone": (
-        _recipe(600, hidden_dim=256, layers=1, projection_dim=128),
-        _recipe(
-            300,
-            25,
-            75,
-            hidden_dim=256,
-            layers=1,
-            projection_dim=128,
-            boundary_weight=1.0,
-            learning_rate=1e-3,
-        ),
-    ),
-    "image": (_recipe(900, hidden_dim=16, layers=3, projection_dim=64), _PAPER_IMAGE),
+
+MULTISPHERE_RECIPES = {
+    "molecule": _recipe((600, 0, 0), **_shape(32, 2, 32)),
+    "graph": _recipe((200, 0, 0), **_shape(32, 3, 96)),
+    "table": _recipe((600, 0, 0), **_shape(64, 2, 32), batch_size=128),
+    "image": _recipe((900, 0, 0), **_shape(16, 3, 64)),
+    "backbone": _recipe((600, 0, 0), **_shape(256, 1, 128)),
+}
+_GRAPH = {"learning_rate": 1e-3, "boundary_weight": 0.01, **_shape(16, 4, 32)}
+_DENSE = {"learning_rate": 1e-3, "boundary_weight": 1.0}
+PAPER_RECIPES = {
+    "molecule": _recipe((100, 25, 150), **_GRAPH),
+    "graph": _recipe((100, 25, 150), **_GRAPH),
+    "table": _recipe((300, 50, 150), **_DENSE, **_shape(64, 2, 32), batch_size=128),
+    "image": _recipe((200, 25, 75), **_DENSE, **_shape(16, 3, 32)),
+    "backbone": _recipe((300, 25, 75), **_DENSE, **_shape(256, 1, 128)),
 }
 
 
@@ -75,53 +48,52 @@ def _term(type: str, weight: float, **options: Any) -> dict[str, Any]:
 
 def molecule_terms(trained: bool, mutual_information: bool) -> Terms:
     terms = {
-        "embedding": _term("spheres", 1, view="projected", k=5, angular=True),
-        "size": _term("spheres", 1, view="size", k=10, whiten=[2, 2]),
-        "fingerprint": _term("fingerprints", 1, radius=2, k=3, bits=2048),
-        "small_fingerprint": _term("fingerprints", 1, radius=1, k=3, bits=1024),
+        "embedding": _term("spheres", 0.5, view="projected", k=5, angular=True),
+        "odd_atom": _term("node_spheres", 0.5, view="first_layer", radius=1, max_anchors=4096),
+        "fingerprint": _term("fingerprints", 4, radius=2, k=3, bits=1024),
         "rare_fragment": _term("rarity", 2, radius=1),
-        "odd_atom": _term("node_spheres", 0.01, view="first_layer", radius=1, max_anchors=4096),
     }
     if trained:
         terms["misplaced_atom"] = _term("node_reading", 1, view="swap_chance")
     if trained and mutual_information:
-        terms["incoherence"] = _term("node_reading", 1, view="disagreement", reduction="mean")
+        terms["incoherence"] = _term("node_reading", 1.5, view="disagreement", reduction="mean")
     return terms
 
 
-def graph_terms(node_width: int, has_amounts: bool) -> Terms:
+def graph_terms(has_amounts: bool) -> Terms:
+    outlying = {"type": "node_spheres", "weight": 1, "max_anchors": 2048, "beyond": 2}
     terms = {
-        "embedding": _term("spheres", 1, view="projected", k=5),
-        "size": _term("spheres", 1, view="size", k=10, whiten=[2, 2]),
-        "fingerprint": _term("fingerprints", 3, radius=2, k=1, bits=8192, counts=True),
+        "embedding": _term("spheres", 1, view="projected", k=3, own_radii=True),
+        "odd_node": outlying | {"view": "first_layer", "radius": 1},
+        "fingerprint": _term("fingerprints", 4, radius=2, k=1, bits=8192, counts=True),
         "rare_neighbourhood": _term("rarity", 3, radius=3),
-        "odd_node": _term(
-            "node_spheres", 1, view="first_layer", radius=1, max_anchors=2048, beyond=2
-        ),
+        "size": _term("spheres", 1, view="size", k=5, whiten=[2, 2]),
     }
     if has_amounts:
-        terms["odd_amount"] = _term(
-            "node_spheres", 1, view="amounts", radius=0, max_anchors=2048, beyond=2
-        )
+        terms["odd_amount"] = outlying | {"view": "amounts", "radius": 0}
     return terms
 
 
-def table_terms(width: int, trained: bool) -> Terms:
-    return {
-        "embedding": _term("spheres", 1, view="projected", k=2),
-        "columns": _term("spheres", 1, view="inputs", k=2),
+def table_terms(trained: bool) -> Terms:
+    terms = {
+        "embedding": _term("spheres", 0.5, view="projected", k=2),
+        "columns": _term("spheres", 4, view="inputs", k=2, rescale=True),
     }
+    if trained:
+        terms["relations"] = _term("reading", 0.5, view="rebuilding_error")
+    return terms
 
 
 def image_terms(trained: bool) -> Terms:
     terms = {
-        "embedding": _term("spheres", 1, view="projected", k=2, angular=True),
-        "edges": _term("spheres", 1, view="gradients", k=2),
+        "embedding": _term("spheres", 0.5, view="projected", k=2),
+        "edges": _term("spheres", 2, view="gradients", k=2),
+        "pixels": _term("spheres", 1.5, view="pixels", k=2),
     }
     if trained:
-        terms["pose"] = _term("reading", 1, view="pose_error")
+        terms["pose"] = _term("reading", 2, view="pose_error")
     return terms
 
 
-def backbone_terms(width: int) -> Terms:
-    return table_terms(width, True)
+def backbone_terms(trained: bool) -> Terms:
+    return table_terms(trained)

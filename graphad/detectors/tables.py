@@ -57,11 +57,11 @@ class TableDetector(Detector):
     def _new_adapter(self) -> TableAdapter:
         return TableAdapter(self.features, self.ignore)
 
-    def _encoder(self, settings: dict[str, Any]) -> dict[str, Any]:
+    def _encoder(self) -> dict[str, Any]:
         return {"type": "mlp", "input_dim": self.adapter_.width}
 
-    def _terms(self, settings: dict[str, Any]) -> Terms:
-        return table_terms(self.adapter_.width, self.epochs != 0)
+    def _terms(self) -> Terms:
+        return table_terms(self.epochs != 0)
 
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
         def score(rows: Array) -> Array:

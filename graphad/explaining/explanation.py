@@ -16,7 +16,6 @@ PART_MEANINGS = {
     "embedding": "as a whole it lies far from every training record",
     "size": "few training records have its size",
     "fingerprint": "its set of substructures differs from every training record's",
-    "small_fingerprint": "its mix of small fragments differs from every training molecule's",
     "rare_fragment": "it has a fragment that is rare in training",
     "rare_neighbourhood": "it has a neighbourhood that is rare in training",
     "odd_atom": "one atom's surroundings are unlike any common in training",

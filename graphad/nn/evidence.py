@@ -16,6 +16,8 @@ _LEAST_VARIANCE = 1e-4
 # From the 10th to the 90th percentile of a normal distribution, in standard deviations.
 _NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
+_RADIUS_NEIGHBOURS = 10
+_RADIUS_SLACK = 0.3
 
 
 class Evidence(Fitted):
@@ -71,9 +73,13 @@ class Spheres(Evidence):
         Compare directions only.
     rescale
         Measure each standardised column by its central spread, which long tails do not inflate.
+    own_radii
+        Measure the distance to an anchor against its distance to other anchors, as a logarithm,
+        so that a sphere is wide where normal records are sparse.
     """
 
     anchors: Tensor
+    radii: Tensor
 
     def __init__(
         self,
@@ -82,9 +88,10 @@ class Spheres(Evidence):
         whiten: list[int] | None = None,
         angular: bool = False,
         rescale: bool = False,
+        own_radii: bool = False,
     ) -> None:
         super().__init__()
-        self.view, self.k, self.angular = view, k, angular
+        self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
         self.projection: OrthogonalProjection | _CentralScale | None = None
         if rescale:
             self.projection = _CentralScale()
@@ -93,6 +100,7 @@ class Spheres(Evidence):
                 whiten[0], whiten[1], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
             )
         self.register_buffer("anchors", torch.zeros(0))
+        self.register_buffer("radii", torch.zeros(0))
 
     def place(self, points: Tensor) -> Tensor:
         if self.projection is not None:
@@ -106,10 +114,22 @@ class Spheres(Evidence):
         if self.projection is not None:
             self.projection.fit(collected[0])
         self.anchors = self.place(collected[0])
-        return nearest(self.anchors, self.anchors, self.k + 1)[0][:, 1:].mean(1)
+        n_others = max(self.k, _RADIUS_NEIGHBOURS * self.own_radii)
+        distances, positions = nearest(self.anchors, self.anchors, n_others + 1)
+        if self.own_radii:
+            self.radii = distances[:, 1:].mean(1)
+        return self._measure(distances[:, 1 : self.k + 1], positions[:, 1 : self.k + 1])
 
     def forward(self, encoding: Encoding) -> Tensor:
-        return nearest(self.place(encoding[self.view].double()), self.anchors, self.k)[0].mean(1)
+        points = self.place(encoding[self.view].double())
+        return self._measure(*nearest(points, self.anchors, self.k))
+
+    def _measure(self, distances: Tensor, positions: Tensor) -> Tensor:
+        if not self.own_radii:
+            return distances.mean(1)
+        # Duplicates have no radius, and would otherwise make any other record infinitely far.
+        slack = _RADIUS_SLACK * self.radii.mean() + _LEAST_VARIANCE
+        return ((distances + slack) / (self.radii[positions] + slack)).log().mean(1)
 
 
 class Fingerprints(Evidence):

@@ -51,9 +51,9 @@ class GINEncoder(Encoder):
     Parameters
     ----------
     readout
-        ``sum`` is the paper's: plain neighbour sums, a sum over nodes, then an MLP. ``mean_max``
-        divides neighbour sums by the root of the degree and joins the nodes' mean and maximum,
-        so that size does not drown everything else.
+        ``sum`` is the paper's: plain neighbour sums, a sum over nodes, then an MLP. ``mean``
+        divides neighbour sums by the root of the degree and averages the nodes, so that size does
+        not drown everything else. ``mean_max`` joins their maximum to that.
     spots_swaps
         Also learn to tell which nodes had their features traded with a node of the same role.
     amount_columns
@@ -75,7 +75,8 @@ class GINEncoder(Encoder):
         super().__init__()
         joined = hidden_dim * layers
         self.sums = readout == "sum"
-        self.embedding_dim = joined if self.sums else 2 * joined
+        self.poolings = readout.split("_")
+        self.embedding_dim = joined * len(self.poolings)
         self.amount_columns = amount_columns or []
         self.entry = nn.Linear(node_dim, hidden_dim, bias=False)
         self.layers = nn.ModuleList(GINLayer(hidden_dim, edge_dim) for _ in range(layers))
@@ -102,9 +103,8 @@ class GINEncoder(Encoder):
         return Encoding(batch, self.read_out(batch, views["nodes"]), views)
 
     def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
-        if self.graph_mlp is not None:
-            return self.graph_mlp(batch.pool(nodes, "sum"))
-        return torch.cat([batch.pool(nodes, "mean"), batch.pool(nodes, "max")], 1)
+        pooled = torch.cat([batch.pool(nodes, pooling) for pooling in self.poolings], 1)
+        return pooled if self.graph_mlp is None else self.graph_mlp(pooled)
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
         batch, nodes, loss = encoding.batch, encoding.views["nodes"], None
@@ -121,8 +121,6 @@ class GINEncoder(Encoder):
         batch, nodes = encoding.batch, encoding.views["nodes"]
         if name == "size":
             return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype).log1p()
-        if name == "mean":
-            return encoding.embeddings[:, : nodes.shape[1]]
         if name == "amounts":
             return batch.node_features[:, self.amount_columns].to(nodes.dtype)
         if name == "swap_chance" and self.swap_mlp is not None:
