@@ -78,7 +78,7 @@ def test_every_method_runs_and_has_the_right_sign(kind):
 
 
 def test_a_users_estimator_plugs_in(labelled):
-    methods = {"object": IsolationForest(20), "named": "sklearn.svm:OneClassSVM"}
+    methods = {"object": IsolationForest(n_estimators=20), "named": "sklearn.svm:OneClassSVM"}
     table = graphad.evaluate(labelled, methods, seeds=2)
     assert len(table) == 8
     assert table.auroc.min() > 0.9

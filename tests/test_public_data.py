@@ -58,9 +58,9 @@ def test_ogb_bace_has_its_splits_and_scores_as_its_smiles(public_data, molecule_
 
 @pytest.mark.parametrize(
     ("name", "size"),
-    [("BBBP.csv", 2050), ("bace.csv", 1513), ("tox21.csv", 7831), ("toxcast_data.csv.gz", 8615)],
+    [("BBBP.csv", 2050), ("tox21.csv", 7831), ("chembl_approved_drugs.csv", 2628)],
 )
-def test_moleculenet_files_need_no_options(public_data, name, size):
+def test_published_tables_of_molecules_need_no_options(public_data, name, size):
     data = graphad.read(public_data / "smiles" / name)
     assert (data.kind, len(data)) == ("molecule", size)
     assert len(data.errors) < size / 100

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -30,6 +31,8 @@ _FAULTS = (
     NotImplementedError,
     TypeError,
     IndexError,
+    SyntaxError,
+    tokenize.TokenError,
 )
 # A split's name, its samples, and their labels if there are any.
 Part = tuple[str, Array, Array | None]

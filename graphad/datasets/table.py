@@ -1,6 +1,7 @@
 """A header and rows of text, whatever the file. Molecules, edges and features all come from one."""
 
 import re
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -89,15 +90,16 @@ class Table:
         if not self.head:
             raise InputError(f"{name}: there are no records")
         self.has_header, self._written_header = header is not None, header
-        width = Counter(len(line.cells) for line in self.head).most_common(1)[0][0]
+        widths = Counter(len(line.cells) for line in self.head if line.cells)
+        if not widths and not header:
+            raise InputError(f"{name}: line {self.head[0].number}: {self.head[0].fault}")
+        width = max(widths, key=widths.__getitem__, default=0)
         self.header = (
             _distinct_names(header) if header else [f"column {i + 1}" for i in range(width)]
         )
 
     def _take_header(self) -> list[str] | None:
-        fullest = Counter(_filled(line.cells) for line in self.head[-20:][::-1]).most_common(1)[0][
-            0
-        ]
+        fullest = statistics.mode(_filled(line.cells) for line in reversed(self.head[-20:]))
         top = self.head[:_MOST_TITLE_ROWS]
         named = [i for i, line in enumerate(top) if self._names_a_column(line.cells, fullest)]
         if named:

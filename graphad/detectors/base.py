@@ -17,7 +17,7 @@ from graphad.calibration import Calibration, held_out_size, split_groups
 from graphad.datasets.dataset import as_dataset, as_source
 from graphad.datasets.source import ReadOptions, Source
 from graphad.detectors import fitting, results
-from graphad.detectors.recipes import MULTISPHERE_RECIPES, PAPER_RECIPES, Terms
+from graphad.detectors.recipes import MULTISPHERE_RECIPES, NU, PAPER_RECIPES, Terms
 from graphad.detectors.settings import Settings, check_settings
 from graphad.dgl_runtime import resolve_device
 from graphad.errors import InputError, RecordError, SettingError
@@ -99,9 +99,8 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         check_settings(settings)
         recipes = MULTISPHERE_RECIPES if self.method == "multisphere" else PAPER_RECIPES
         recipe = recipes[self._recipe_name()]
-        settings |= {
-            name: value for name, value in recipe.settings.items() if settings[name] is None
-        }
+        defaults = recipe.settings | {"nu": NU.get(self.method)}
+        settings |= {name: value for name, value in defaults.items() if settings[name] is None}
         device, seed = resolve_device(self.device), self._seed()
         data = as_dataset(X, ReadOptions(kind=self.kind))
         self.__dict__.pop("calibration_", None)
@@ -172,7 +171,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             "shrinkage": _SHRINKAGE[self.method],
             "interval": _MULTISPHERE_INTERVAL if is_default else 1,
         }
-        head = {"terms": self._terms()} if is_default else {"nu": self.nu}
+        head = {"terms": self._terms()} if is_default else {"nu": settings["nu"]}
         return {
             "encoder": self._encoder() | shape,
             "projection": projection,

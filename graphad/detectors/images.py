@@ -60,7 +60,7 @@ class ImageDetector(Detector):
         }
 
     def _terms(self) -> Terms:
-        return (backbone_terms if self.backbone else image_terms)(self.epochs != 0)
+        return backbone_terms() if self.backbone else image_terms(self.epochs != 0)
 
     def _remember(self, training: TrainingSet, fitted: Array, anchors: Array) -> None:
         samples = [training.records[index].sample for index in anchors[:MAX_THUMBNAILS]]

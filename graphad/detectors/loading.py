@@ -65,6 +65,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, torch.Tensor], device: st
     detector.training_, detector.history_ = header["training"], header["history"]
     detector.reference_ = Reference(group("reference"), **header["reference"])
     detector.calibration_ = Calibration(group("calibration")["scores"].numpy())
+    # Describing reads every part, so that a damaged one fails here rather than in a long job.
+    detector.describe()
     return detector
 
 

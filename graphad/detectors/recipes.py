@@ -31,15 +31,17 @@ MULTISPHERE_RECIPES = {
     "image": _recipe((900, 0, 0), **_shape(16, 3, 64)),
     "backbone": _recipe((600, 0, 0), **_shape(256, 1, 128)),
 }
-_GRAPH = {"learning_rate": 1e-3, "boundary_weight": 0.01, **_shape(16, 4, 32)}
-_DENSE = {"learning_rate": 1e-3, "boundary_weight": 1.0}
+_BOUNDARY = {"learning_rate": 1e-3, "boundary_weight": 1.0}
 PAPER_RECIPES = {
-    "molecule": _recipe((100, 25, 150), **_GRAPH),
-    "graph": _recipe((100, 25, 150), **_GRAPH),
-    "table": _recipe((300, 50, 150), **_DENSE, **_shape(64, 2, 32), batch_size=128),
-    "image": _recipe((200, 25, 75), **_DENSE, **_shape(16, 3, 32)),
-    "backbone": _recipe((300, 25, 75), **_DENSE, **_shape(256, 1, 128)),
+    "molecule": _recipe((100, 25, 150), **_BOUNDARY, **_shape(16, 4, 64)),
+    "graph": _recipe((100, 25, 150), **_BOUNDARY, **_shape(16, 4, 64)),
+    "table": _recipe((300, 50, 150), **_BOUNDARY, **_shape(64, 2, 64), batch_size=128),
+    "image": _recipe((200, 25, 75), **_BOUNDARY, **_shape(16, 3, 64)),
+    "backbone": _recipe((300, 25, 75), **_BOUNDARY, **_shape(256, 1, 128)),
 }
+# DO2HSC's score is lowest in the middle of its shell. Distances are skewed, so only a thin shell
+# has its middle where typical records lie.
+NU = {"dohsc": 0.01, "do2hsc": 0.25}
 
 
 def _term(type: str, weight: float, **options: Any) -> dict[str, Any]:
@@ -95,5 +97,8 @@ def image_terms(trained: bool) -> Terms:
     return terms
 
 
-def backbone_terms(trained: bool) -> Terms:
-    return table_terms(trained)
+def backbone_terms() -> Terms:
+    return {
+        "embedding": _term("spheres", 1, view="projected", k=2),
+        "features": _term("spheres", 1, view="inputs", k=10),
+    }

@@ -68,7 +68,7 @@ class Settings:
     layers: int | None = None
     projection: str = "standardised"
     projection_dim: int | None = None
-    nu: float = 0.01
+    nu: float | None = None
     boundary_weight: float | None = None
     learning_rate: float | None = None
     weight_decay: float = 0.0
@@ -94,12 +94,12 @@ def check_settings(settings: dict[str, Any]) -> None:
         wanted = None
         if name in choices and value not in list(choices[name]):
             wanted = f"one of {listed(choices[name])}"
-        elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
-            wanted = "at least 0 and under 0.5"
         elif name in _SWITCHES and value not in (True, False):
             wanted = "true or false"
         elif value is None:
             continue
+        elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
+            wanted = "at least 0 and under 0.5"
         elif name in _WHOLE_NUMBERS:
             low, high = _WHOLE_NUMBERS[name]
             if not (isinstance(value, Integral) and low <= int(value) <= high):

@@ -58,7 +58,7 @@ class TableDetector(Detector):
         return TableAdapter(self.features, self.ignore)
 
     def _encoder(self) -> dict[str, Any]:
-        return {"type": "mlp", "input_dim": self.adapter_.width}
+        return {"type": "mlp", "input_dim": self.adapter_.width, "odd": self.method == "do2hsc"}
 
     def _terms(self) -> Terms:
         return table_terms(self.epochs != 0)

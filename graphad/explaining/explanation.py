@@ -24,6 +24,7 @@ PART_MEANINGS = {
     "misplaced_atom": "one atom is not what its surroundings would predict",
     "incoherence": "its parts do not usually go together",
     "columns": "its values lie far from every training record's",
+    "features": "the pretrained model sees it as unlike every training image",
     "relations": "its values break the usual relations between columns",
     "edges": "its outlines differ from every training image's",
     "pixels": "its colours and brightness differ from every training image's",

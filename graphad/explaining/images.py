@@ -1,4 +1,4 @@
-"""Explain an image's score by how far it falls when one patch is made normal."""
+"""Explain an image's score by trading patches between it and a normal image."""
 
 from collections.abc import Callable
 from typing import Any
@@ -28,18 +28,26 @@ def explain_image(
         normal = reference.arrays["thumbnails"][found.neighbours[0].position]
     donor = resized(Image.fromarray(normal.permute(1, 2, 0).numpy()), _WORKING_SIDE)
     pixels, cells = resized(decode(sample), _WORKING_SIDE), 4 if coarse else 8
-    step = _WORKING_SIDE // cells
-    trials = [pixels.copy() for _ in range(cells * cells + 1)]
-    for index, trial in enumerate(trials[1:]):
-        top, left = step * (index // cells), step * (index % cells)
-        patch = np.s_[:, top : top + step, left : left + step]
-        trial[patch] = donor[patch]
-    scores = score(trials)
-    found.node_scores = (scores[0] - scores[1:]).reshape(cells, cells)
+    # Mending part of a blemish makes new edges, which can raise the score. So each patch is also
+    # tried the other way, in the normal image, and the two effects are averaged.
+    added, removed = (
+        _patch_effects(*pair, cells, score) for pair in ((donor, pixels), (pixels, donor))
+    )
+    found.node_scores = (added - removed) / 2
     down, across = np.unravel_index(found.node_scores.argmax(), (cells, cells))
-    if (fall := found.node_scores.max()) > 0:
+    if (effect := found.node_scores.max()) > 0:
         height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
         width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
-        found.say(
-            f"a normal patch at the {height} {width} would lower the score by {fall:.3g}", True
-        )
+        found.say(f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
+
+
+def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:
+    """How the score of ``base`` changes when each of its patches is taken from ``other``."""
+    step = _WORKING_SIDE // cells
+    trials = [base.copy() for _ in range(cells * cells)]
+    for index, trial in enumerate(trials):
+        top, left = step * (index // cells), step * (index % cells)
+        patch = np.s_[:, top : top + step, left : left + step]
+        trial[patch] = other[patch]
+    scores = score([base, *trials])
+    return (scores[1:] - scores[0]).reshape(cells, cells)

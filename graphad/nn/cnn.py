@@ -12,7 +12,13 @@ _EMBEDDING_DIM = 128
 _GRID = 4
 _ORIENTATIONS = 9
 _SHIFT = 4
-_POSES = 8
+# The network guesses one of four turns, three shifts down and three shifts across.
+_CHOICES = [4, 3, 3]
+_TESTED_POSES = [
+    *((0, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1)),
+    *((0, 0, 0), (1, 2, 0), (2, 0, 2), (3, 2, 2)),
+]
+_SCORING_BLOCK = 16
 
 
 class CNNEncoder(Encoder):
@@ -53,10 +59,14 @@ class CNNEncoder(Encoder):
             nn.Conv2d(hidden_dim, 16 * channels, 3, padding=1, bias=False),
             nn.PixelShuffle(4),
         )
-        self.pose = nn.Linear(_EMBEDDING_DIM, _POSES + 2) if spots_poses else None
+        self.pose = nn.Linear(_EMBEDDING_DIM, sum(_CHOICES)) if spots_poses else None
 
     def _embed(self, images: Tensor) -> Tensor:
-        maps = self.convolutions(images.contiguous(memory_format=torch.channels_last))
+        # The rounding of a convolution depends on the size of its batch, so scoring uses one size.
+        size = len(images) if self.dense.weight.requires_grad or images.is_cuda else _SCORING_BLOCK
+        padded = functional.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % size))
+        blocks = padded.contiguous(memory_format=torch.channels_last).split(size)
+        maps = torch.cat([self.convolutions(block) for block in blocks])[: len(images)]
         return self.dense(maps.to(self.dense.weight.dtype))
 
     def freeze(self) -> None:
@@ -87,7 +97,7 @@ class CNNEncoder(Encoder):
 
     def _pose_error(self, embeddings: Tensor, poses: Tensor) -> Tensor:
         guesses = self.pose(functional.leaky_relu(embeddings, 0.1))  # type: ignore[misc]
-        parts = zip(guesses.split([4, 3, 3], 1), poses.T, strict=True)
+        parts = zip(guesses.split(_CHOICES, 1), poses.T, strict=True)
         return torch.stack([functional.cross_entropy(*p, reduction="none") for p in parts]).sum(0)
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
@@ -98,16 +108,7 @@ class CNNEncoder(Encoder):
             return gradient_histograms(images.double())
         if name == "pose_error":
             errors = []
-            for pose in (
-                (0, 1, 1),
-                (1, 1, 1),
-                (2, 1, 1),
-                (3, 1, 1),
-                (0, 0, 0),
-                (1, 2, 0),
-                (2, 0, 2),
-                (3, 2, 2),
-            ):
+            for pose in _TESTED_POSES:
                 poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
                 errors.append(self._pose_error(self._embed(_posed(images, *pose)), poses))
             return torch.stack(errors).mean(0)

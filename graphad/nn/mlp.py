@@ -7,24 +7,38 @@ from torch import Tensor, nn
 from graphad.nn.encoder import Encoder, Encoding
 
 
-def _stack(widths: list[int]) -> nn.Sequential:
+class _Asinh(nn.Module):
+    def forward(self, values: Tensor) -> Tensor:
+        return values.asinh()
+
+
+def _stack(widths: list[int], odd: bool) -> nn.Sequential:
     modules: list[nn.Module] = []
     for inputs, outputs in pairwise(widths):
-        modules += [nn.Linear(inputs, outputs, bias=False), nn.LeakyReLU(0.1)]
+        modules += [nn.Linear(inputs, outputs, bias=False), _Asinh() if odd else nn.LeakyReLU(0.1)]
     return nn.Sequential(*modules[:-1])
 
 
 class MLPEncoder(Encoder):
-    """Pretrained to rebuild each row from its projected embedding."""
+    """Pretrained to rebuild each row from its projected embedding.
+
+    With ``odd`` the network is an odd function, so that the centre of a symmetric cloud stays at
+    the centre of its embeddings. A rectifier would move it out among the other records.
+    """
 
     def __init__(
-        self, input_dim: int, hidden_dim: int, layers: int, projection_dim: int | None
+        self,
+        input_dim: int,
+        hidden_dim: int,
+        layers: int,
+        projection_dim: int | None,
+        odd: bool = False,
     ) -> None:
         super().__init__()
         self.embedding_dim = hidden_dim
         k = min(projection_dim or hidden_dim, hidden_dim)
-        self.layers = _stack([input_dim, *[hidden_dim] * layers])
-        self.decoder = _stack([k, *[hidden_dim] * (layers - 1), input_dim])
+        self.layers = _stack([input_dim, *[hidden_dim] * layers], odd)
+        self.decoder = _stack([k, *[hidden_dim] * (layers - 1), input_dim], odd)
 
     def forward(self, batch: Tensor) -> Encoding:
         inputs = batch.to(next(self.parameters()).dtype)
