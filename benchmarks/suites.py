@@ -44,3 +44,14 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
         settings = {"backbone": "facebook/dinov2-small"} if suite == "cifar-backbone" else {}
         data = folder / "images" / "cifar10_subset.npz"
         yield {"name": "CIFAR-10", "data": data, "seeds": 1, "settings": settings}
+
+
+def shortened(member: dict[str, Any]) -> dict[str, Any]:
+    """The same data set with about a third of its seeds."""
+    return member | {"seeds": round(member["seeds"] / 3) or 1}
+
+
+def markdown(table: Any) -> str:
+    rows = [[table.index.name or "", *table.columns], ["---"] + ["---:"] * table.shape[1]]
+    rows += [[name, *(f"{value:.3f}" for value in row)] for name, row in table.iterrows()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -88,6 +88,8 @@ def _split_smiles_lines(lines: Iterable[str], width: int) -> Iterator[Line]:
             continue
         if line is LONG_LINE:
             yield Line(number, [], LONG_LINE_FAULT)
+        elif width == 2 and len(words := text.split()) < 3 and "|" not in text and text.isascii():
+            yield Line(number, words if len(words) == 2 else [text, ""])
         elif match := _SMILES_LINE.fullmatch(text):
             smiles, rest = match.groups()
             if smiles.count("|") == 1 and (cut := smiles.find(" ", smiles.index("|"))) > 0:

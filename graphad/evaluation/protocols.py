@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from graphad.datasets.dataset import Dataset
 from graphad.errors import InputError, SettingError, listed
-from graphad.records import Array
+from graphad.records import Array, Graph
 
 PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given")
 _FOLDS = 5
@@ -38,6 +38,20 @@ def joined(train: Dataset, test: Dataset) -> Dataset:
     if not test.label_counts():
         raise InputError(f"{test.name}: there are no labels; name them with --label-column")
     return replace(train, records=train.records + test.records, splits=splits)
+
+
+def without_amounts(data: Dataset) -> Dataset:
+    """The ``ubgold`` protocol uses labels but no numeric attributes."""
+
+    def stripped(graph: Graph) -> Graph:
+        nodes, edges = (
+            {name: values for name, values in columns.items() if name in graph.categorical}
+            for columns in (graph.node_columns, graph.edge_columns)
+        )
+        return replace(graph, node_columns=nodes, edge_columns=edges)
+
+    records = [r if r.error else replace(r, sample=stripped(r.sample)) for r in data.records]
+    return replace(data, records=records)
 
 
 def tasks(

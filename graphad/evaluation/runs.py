@@ -19,11 +19,11 @@ from graphad.detectors.base import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.evaluation.methods import DEFAULT_METHODS, new_method
 from graphad.evaluation.metrics import measure
-from graphad.evaluation.protocols import Task, default_protocol, joined, tasks
+from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
 from graphad.files import check_writable, replacing
 from graphad.inputs.images import with_features
 from graphad.progress import progress_bar
-from graphad.records import Graph, Row
+from graphad.records import Row
 from graphad.spreadsheets import guarded
 
 _KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]
@@ -80,7 +80,7 @@ def evaluate(
         dataset = joined(dataset, as_dataset(test, ReadOptions(kind=dataset.kind)))
     protocol = protocol or default_protocol(dataset)
     if protocol == "ubgold" and dataset.kind == "graph":
-        dataset = _without_amounts(dataset)
+        dataset = without_amounts(dataset)
     named = _by_name(methods or DEFAULT_METHODS[dataset.kind])
     for method in named.values():
         new_method(method, dataset.kind, 0, settings)
@@ -140,18 +140,6 @@ def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
     if len(named) < len(methods):
         raise SettingError("two methods share a name; pass a dict that gives each its own")
     return named
-
-
-def _without_amounts(data: Dataset) -> Dataset:
-    def stripped(graph: Graph) -> Graph:
-        nodes, edges = (
-            {name: values for name, values in columns.items() if name in graph.categorical}
-            for columns in (graph.node_columns, graph.edge_columns)
-        )
-        return replace(graph, node_columns=nodes, edge_columns=edges)
-
-    records = [r if r.error else replace(r, sample=stripped(r.sample)) for r in data.records]
-    return replace(data, records=records)
 
 
 def _through_backbone(data: Dataset, settings: dict[str, Any], verbose: bool) -> Dataset:

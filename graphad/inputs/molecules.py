@@ -34,11 +34,9 @@ class MoleculeAdapter(Adapter):
         self.seen = set().union(*map(atom_traits, np.unique(packed.nodes.codes).tolist()))
 
     def weigh(self, sample: Any) -> int:
-        if isinstance(sample, Chem.Mol):
-            return 10 * sample.GetNumAtoms()
-        if not isinstance(sample, str):
-            return 0
-        return len(sample) * (1 if isinstance(sample, MolBlock) else 10)
+        if isinstance(sample, str):
+            return len(sample) * (1 if type(sample) is MolBlock else 10)
+        return 10 * sample.GetNumAtoms() if isinstance(sample, Chem.Mol) else 0
 
     def pack(self, samples: Sequence[Any]) -> tuple[PackedGraphs | None, Remarks]:
         remarks, packer, usable = Remarks({}, {}), MoleculePacker(), []

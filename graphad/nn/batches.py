@@ -73,6 +73,13 @@ class GraphBatch:
             )
         return self._distinct[radius]
 
+    def map_nodes(self, function: Callable[[Tensor], Tensor], rows: Tensor, radius: int) -> Tensor:
+        """Apply a function to rows that look ``radius`` edges out, once for each distinct row."""
+        if not self.discrete or radius >= len(self.environments):
+            return function(rows)
+        examples, kinds = self.distinct_nodes(radius)
+        return function(rows.index_select(0, examples)).index_select(0, kinds)
+
     @property
     def node_counts(self) -> Tensor:
         return self.node_offsets.diff()

@@ -124,10 +124,11 @@ class GINEncoder(Encoder):
         if name == "amounts":
             return batch.node_features[:, self.amount_columns].to(nodes.dtype)
         if name == "swap_chance" and self.swap_mlp is not None:
-            return self.swap_mlp(nodes)[:, 0].sigmoid()
+            return batch.map_nodes(self.swap_mlp, nodes, len(self.layers))[:, 0].sigmoid()
         if name == "disagreement" and self.node_mlp is not None:
             graphs = encoding.projected.index_select(0, batch.owners)
-            return softplus(-(self.node_mlp(nodes) * graphs).sum(1))
+            local = batch.map_nodes(self.node_mlp, nodes, len(self.layers))
+            return softplus(-(local * graphs).sum(1))
         return super().view(encoding, name)
 
 

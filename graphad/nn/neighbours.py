@@ -7,6 +7,7 @@ import torch
 from numba import njit
 from numba.extending import intrinsic
 from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
 
 from graphad.records import Array
 
@@ -14,23 +15,31 @@ _SPARE_CANDIDATES = 4
 _BLOCK = 32
 _CPU_CELLS, _GPU_CELLS = 2**20, 2**27
 _FEW_DIMENSIONS = 16
+_search_tables = WeakIdKeyDictionary()
+
+
+def _search_table(anchors: Tensor) -> Tensor:
+    """A query, with a 1 appended, times this gives squared distances less the query's own norm."""
+    # In few dimensions many anchors lie closer together than float32 can tell.
+    dtype = torch.float64 if anchors.shape[1] <= _FEW_DIMENSIONS else torch.float32
+    table = torch.cat([-2 * anchors, anchors.square().sum(1, keepdim=True)], 1).to(dtype)
+    padding = table.new_zeros(-len(anchors) % _BLOCK, table.shape[1])
+    padding[:, -1] = torch.finfo(dtype).max / 2
+    return torch.cat([table, padding]).T.contiguous()
 
 
 def nearest(queries: Tensor, anchors: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """Return the distances to each query's k nearest anchors, ascending, and their positions.
 
     A matrix product picks candidates. It loses too many digits to give the distances themselves,
-    which are then taken by subtraction.
+    which are then taken by subtraction. ``anchors`` must never be changed in place.
     """
     k = min(k, len(anchors))
     n_candidates = min(k + _SPARE_CANDIDATES, len(anchors))
-    # In few dimensions many anchors lie closer together than float32 can tell.
-    dtype = torch.float64 if anchors.shape[1] <= _FEW_DIMENSIONS else torch.float32
-    n_blocks = -(-len(anchors) // _BLOCK)
-    table = torch.cat([-2 * anchors, anchors.square().sum(1, keepdim=True)], 1).to(dtype)
-    padding = table.new_zeros(n_blocks * _BLOCK - len(anchors), table.shape[1])
-    padding[:, -1] = torch.finfo(dtype).max / 2
-    table = torch.cat([table, padding]).T.contiguous()
+    if anchors not in _search_tables:
+        _search_tables[anchors] = _search_table(anchors)
+    table = _search_tables[anchors]
+    dtype, n_blocks = table.dtype, table.shape[1] // _BLOCK
     lanes = torch.arange(_BLOCK, device=anchors.device) * n_blocks
     cells = _GPU_CELLS if queries.is_cuda else _CPU_CELLS
     distances, positions = [], []

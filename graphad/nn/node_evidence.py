@@ -50,6 +50,7 @@ class NodeSpheres(NodeEvidence):
         self.view, self.radius, self.max_anchors = view, radius, max_anchors
         self.reduction = reduction
         self.register_buffer("anchors", torch.zeros(0))
+        self._known: dict[int, float] = {}
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         return encoding[self.view], encoding.batch.node_counts
@@ -89,7 +90,13 @@ class NodeSpheres(NodeEvidence):
         if not batch.discrete:
             return nearest(points, self.anchors, 1)[0][:, 0]
         first, kinds = batch.distinct_nodes(self.radius)
-        return nearest(points[first], self.anchors, 1)[0][:, 0][kinds]
+        if len(self._known) > MAX_ENVIRONMENTS:
+            self._known = {}
+        known, hashes = self._known, batch.environments[self.radius][first.cpu().numpy()].tolist()
+        if new := [position for position, name in enumerate(hashes) if name not in known]:
+            distances = nearest(points[first[new]], self.anchors, 1)[0][:, 0].tolist()
+            known.update(zip((hashes[position] for position in new), distances, strict=True))
+        return points.new_tensor([known[name] for name in hashes])[kinds]
 
 
 class Rarity(NodeEvidence):

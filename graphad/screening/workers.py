@@ -1,7 +1,9 @@
 """Score chunks on worker processes, in order, and survive the death of any of them."""
 
+import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -21,6 +23,7 @@ from graphad.errors import GraphadError
 from graphad.records import Record
 
 KILLED = "this record killed the process that was scoring it"
+_M_TOP_PAD = -2
 _adopted: list[Detector] = []
 
 
@@ -127,6 +130,9 @@ def _usable_cores() -> int:
 def _adopt(detector: Detector) -> None:
     _adopted[:] = [detector]
     use_one_thread()
+    if platform.libc_ver()[0] == "glibc":
+        # Left alone, it hands each batch's memory back to the kernel, which costs 10%.
+        ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 * 2**20)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

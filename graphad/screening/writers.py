@@ -11,6 +11,7 @@ from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.csv
 import pyarrow.parquet
 from rdkit import Chem, rdBase
 
@@ -71,20 +72,35 @@ def _text_file(path: Path) -> Iterator[IO[str]]:
         yield text
 
 
-def _texts(column: pa.ChunkedArray, verbatim: bool) -> list[str]:
-    texts = column.cast(pa.string()).fill_null("")
-    if verbatim or column.type != pa.string():
-        return texts.to_pylist()
-    doubtful = pc.any(pc.match_substring_regex(texts, r"^([=+@-]|[^!-~])")).as_py()
-    return list(map(guarded, texts.to_pylist())) if doubtful else texts.to_pylist()
+def _text_rows(table: pa.Table) -> Iterator[tuple[str, ...]]:
+    columns = (column.cast(pa.string()).fill_null("").to_pylist() for column in table.columns)
+    return zip(*columns, strict=True)
+
+
+def _guarded_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type != pa.string():
+        return column
+    doubtful = pc.any(pc.match_substring_regex(column, r"^([=+@-]|[^!-~])")).as_py()
+    return pa.array(map(guarded, column.fill_null("").to_pylist())) if doubtful else column
 
 
 def _write_csv(tables: Iterable[pa.Table], stream: IO[str], delimiter: str, verbatim: bool) -> None:
     writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
+    unquoted = pyarrow.csv.WriteOptions(
+        include_header=False, delimiter=delimiter, quoting_style="none"
+    )
     for position, table in enumerate(tables):
+        names = table.column_names
+        if not verbatim:
+            table = pa.table(list(map(_guarded_column, table.columns)), names)
         if not position:
-            writer.writerow(table.column_names if verbatim else map(guarded, table.column_names))
-        writer.writerows(zip(*(_texts(column, verbatim) for column in table.columns), strict=True))
+            writer.writerow(names if verbatim else map(guarded, names))
+        # Arrow is several times faster, but quotes either all text or none.
+        try:
+            pyarrow.csv.write_csv(table, lines := io.BytesIO(), unquoted)
+            stream.write(lines.getvalue().decode())
+        except pa.ArrowInvalid:
+            writer.writerows(_text_rows(table))
         stream.flush()
 
 
@@ -118,7 +134,7 @@ def _field(text: str) -> str:
 
 def _write_sdf(tables: Iterable[pa.Table], stream: IO[str]) -> None:
     for table in tables:
-        for cells in zip(*(_texts(column, True) for column in table.columns), strict=True):
+        for cells in _text_rows(table):
             row = dict(zip(table.column_names, cells, strict=True))
             body = _molfile(row.pop(MOLFILE_FIELD, ""), row["smiles"]).partition("\n")[2]
             stream.write(f"{_field(' '.join(row['id'].splitlines()))}\n{body}")

@@ -1,0 +1,93 @@
+"""Print the accuracy tables of docs/benchmarks.md. A stopped run continues where it was."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import click
+import pandas as pd
+
+import graphad
+from suites import markdown, members, shortened
+
+OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
+SHALLOW = ["knn", "lof", "iforest", "ocsvm"]
+SMALL_SETS = ("MUTAG", "COX2", "ER_MD")
+ABLATIONS = {
+    "whole": {},
+    "no projection": {"projection": "none"},
+    "no standardisation": {"projection": "unscaled"},
+    "no MI": {"mutual_information": False},
+    "k = 8": {"projection_dim": 8},
+}
+
+
+@dataclass
+class Table:
+    """``variants`` are further arguments of ``evaluate``, by the name that their columns get."""
+
+    suite: str
+    methods: list[str]
+    is_short: bool = False
+    only: tuple[str, ...] = ()
+    variants: dict[str, dict[str, Any]] = field(default_factory=lambda: {"": {}})
+    metric: str = "auroc"
+
+
+MIXED = {"clean": {}, "5% mixed in": {"contamination": 0.05}}
+DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
+TABLES = {
+    "paper": Table("paper", [*OURS, "size", "wl-knn"]),
+    "paper-baselines": Table("paper", DEEP_AND_KERNELS, True),
+    "paper-kernels": Table("paper", ["multisphere", "sp-svm", "rw-svm"], True, SMALL_SETS),
+    "paper-ablations": Table(
+        "paper",
+        ["dohsc", "do2hsc"],
+        True,
+        SMALL_SETS,
+        {name: {"settings": settings} for name, settings in ABLATIONS.items()},
+    ),
+    "paper-mixed": Table("paper", ["multisphere"], True, variants=MIXED),
+    "ubgold": Table("ubgold", [*OURS, "size", "wl-knn"]),
+    "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
+    "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
+    "screening": Table("screening", [*OURS, "size", "tanimoto"]),
+    "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
+    "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
+    "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
+    "tables-f1": Table(
+        "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="f1_at_count"
+    ),
+    "fashion": Table("fashion", [*OURS, "deep-svdd", "knn"]),
+    "cifar": Table("cifar", [*OURS, "deep-svdd", *SHALLOW]),
+    "cifar-backbone": Table("cifar-backbone", [*OURS, "deep-svdd", *SHALLOW]),
+}
+
+
+def run(table: Table, journal: Path) -> Iterable[pd.DataFrame]:
+    for member in members(table.suite):
+        if table.only and member["name"] not in table.only:
+            continue
+        member = shortened(member) if table.is_short else member
+        member["data"] = graphad.read(member["data"])
+        for variant, arguments in table.variants.items():
+            runs = graphad.evaluate(methods=table.methods, output=journal, **member | arguments)
+            yield runs.assign(method=(runs["method"] + f", {variant}").str.removesuffix(", "))
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, required=True, type=click.Choice(list(TABLES)))
+@click.option("--journals", type=Path, default="benchmark-runs", help="A folder of every run.")
+def main(names: tuple[str, ...], journals: Path) -> None:
+    journals.mkdir(exist_ok=True)
+    for name in names:
+        table = TABLES[name]
+        runs = pd.concat(run(table, journals / f"{table.suite}.csv"))
+        means = graphad.summarise(runs, table.metric).xs("mean", axis=1, level=1)
+        means.index = [" ".join(task).strip() for task in means.index]
+        print(f"\n{name}\n\n{markdown(means)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
