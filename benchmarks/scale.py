@@ -13,7 +13,7 @@ from timing import GRAPHAD, Cost, measured, moses, smiles_file
 def show(title: str, cost: Cost, usual: Cost | None = None) -> Cost:
     line = f"{title}: {cost.seconds:.1f} s, {cost.gigabytes:.2f} GB"
     if usual:
-        line += f" ({cost.seconds / usual.seconds:.1f} and {cost.gigabytes / usual.gigabytes:.2f} times)"
+        line += " ({:.1f} and {:.2f} times)".format(*np.divide(cost, usual))
     print(line, flush=True)
     return cost
 

@@ -12,6 +12,7 @@ from PIL import Image
 import graphad
 from support import (
     INPUTS,
+    SAMPLES,
     assert_all_identical,
     assert_identical,
     discs,
@@ -130,3 +131,10 @@ def test_cifar_binary_files(tmp_path):
     data = graphad.read(tmp_path)
     assert (data[1].sample == images[1].transpose(1, 2, 0)).all()
     assert (data.labels.tolist(), data.splits["test"].tolist()) == (["7", "7"], [1])
+
+
+def test_a_category_matches_in_another_letter_case():
+    detector = graphad.TableDetector(epochs=1).fit(SAMPLES / "parts.csv")
+    new = pd.read_csv(SAMPLES / "new_parts.csv")
+    shouted = new.assign(material=new.material.str.upper())
+    assert_identical(detector.anomaly_score(shouted), detector.anomaly_score(new))

@@ -253,3 +253,11 @@ def test_a_data_set_yields_batched_dgl_graphs():
         [2],
         ["4", "1"],
     )
+
+
+def test_a_tu_file_that_a_spreadsheet_saved(tmp_path):
+    shutil.copytree(INPUTS / "tu/PLAIN", tmp_path, dirs_exist_ok=True)
+    edges = tmp_path / "PLAIN_A.txt"
+    edges.write_text(edges.read_text().replace("\n", ",\n,,\n"))
+    saved, clean = (graphad.read(folder) for folder in (tmp_path, INPUTS / "tu/PLAIN"))
+    assert [r.sample.edges.tolist() for r in saved] == [r.sample.edges.tolist() for r in clean]

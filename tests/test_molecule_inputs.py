@@ -1,4 +1,4 @@
-"""Molecule files as people have them. ``a``, ``b`` and ``c`` score the same wherever they appear."""
+"""Molecule files as people have them. ``a``, ``b`` and ``c`` score the same everywhere."""
 
 import bz2
 import gzip

@@ -19,7 +19,11 @@ _SMILES_LINE = re.compile(r"(\S+(?: +\|[^|]*\|?)?)\s*(.*)", re.ASCII | re.DOTALL
 
 def delimited_table(file: InputFile, options: ReadOptions) -> Table:
     if "\0" in file.head_text:
-        raise InputError(f"{file.name}: this is not a text file, nor a format that graphad reads")
+        line = file.head_text.partition("\0")[0].count("\n") + 1
+        raise InputError(
+            f"{file.name}: line {line} holds a NUL byte, so this is not a text file, nor a format "
+            "that graphad reads"
+        )
     lines = file.lines()
     head = list(islice(lines, HEAD_ROWS))
     sample = [line.strip("\n") for line in head if line.strip() and not line.startswith("#")]

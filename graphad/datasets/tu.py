@@ -21,7 +21,7 @@ def is_tu(files: list[Path]) -> bool:
     return any(path.name.lower().endswith((_INDICATOR, "_graph_labels.txt")) for path in files)
 
 
-def _numbers(path: Path, dtype: Any) -> Array:
+def _numbers(path: Path, dtype: Any, width: int | None = None) -> Array:
     """Read rows of numbers, with commas or white space between them."""
     file = InputFile(path)
     if not file.head_text.strip():
@@ -38,29 +38,30 @@ def _numbers(path: Path, dtype: Any) -> Array:
                 skipinitialspace=True,
                 chunksize=2**20,
             )
-            return np.concatenate([_exactly(chunk.to_numpy(), dtype) for chunk in chunks])
+            return np.concatenate([_exactly(chunk, dtype) for chunk in chunks])
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(f"{path}: {_first_fault(path, dtype) or str(error).strip()}") from None
+        raise InputError(f"{path}: {_first_fault(path, dtype, width) or error}") from None
 
 
-def _exactly(values: Array, dtype: Any) -> Array:
+def _exactly(chunk: pd.DataFrame, dtype: Any) -> Array:
     if dtype is np.float64:
-        return values
+        return chunk.to_numpy()
+    # A spreadsheet leaves separators at the ends of lines, and on empty ones.
+    values = chunk.dropna(how="all").dropna(axis=1, how="all").to_numpy()
     if not (np.abs(values) < 2**31).all() or (values % 1).any():
         raise ValueError("a value is not a whole number")
     return values.astype(dtype)
 
 
-def _first_fault(path: Path, dtype: Any) -> str | None:
+def _first_fault(path: Path, dtype: Any, width: int | None) -> str | None:
     wanted = "numbers" if dtype is np.float64 else "whole numbers"
     pattern = r"[+-]?[\d.]+(e[+-]?\d+)?|nan|[+-]?inf" if dtype is np.float64 else r"[+-]?\d{1,9}"
-    width = None
     for number, line in enumerate(InputFile(path).lines(), 1):
         if cells := re.findall(r"[^\s,;]+", line):
             width = width or len(cells)
-            if len(cells) != width or not all(re.fullmatch(pattern, c, re.I) for c in cells):
+            if len(cells) != width or not all(re.fullmatch(pattern, c, re.I | re.A) for c in cells):
                 return f"line {number}: expected {width} {wanted}, not {line.strip()[:40]!r}"
     return None
 
@@ -104,7 +105,7 @@ def _order(owners: Array) -> Array | slice:
 
 def _edges(path: Path, owners: Array) -> tuple[Array, Array]:
     """Return the edges, with nodes counted from 0, and the graph of each."""
-    edges = _numbers(path, np.int32)
+    edges = _numbers(path, np.int32, 2)
     edges = edges if len(edges) else edges.reshape(0, 2)
     if edges.shape[1] != 2:
         raise InputError(f"{path}: each line should hold two node numbers, not {edges.shape[1]}")
@@ -124,7 +125,7 @@ def _edges(path: Path, owners: Array) -> tuple[Array, Array]:
 def read_tu(name: str, files: list[Path]) -> Source:
     folder = _Folder(name, files)
     indicator = folder.required("graph_indicator")
-    owners = _numbers(indicator, np.int32)[:, 0] - 1
+    owners = _numbers(indicator, np.int32, 1)[:, :1].ravel() - 1
     if not len(owners):
         raise InputError(f"{indicator}: there are no records")
     n_graphs = int(owners.max()) + 1

@@ -34,6 +34,12 @@ def _fragment(molecule: Chem.Mol, centre: int) -> str:
     return Chem.MolFragmentToSmiles(bare, atoms, bonds or None, allHsExplicit=True)
 
 
+def _place(molecule: Chem.Mol, centre: int) -> str:
+    """A fragment's SMILES does not show the ring that it lies in, which its count depends on."""
+    size = molecule.GetRingInfo().MinAtomRingSize(centre)
+    return molecule.GetAtomWithIdx(centre).GetSymbol() + f", in a ring of {size}" * bool(size)
+
+
 def explain_molecule(
     found: Explanation,
     sample: Any,
@@ -45,6 +51,7 @@ def explain_molecule(
 ) -> None:
     with rdBase.BlockLogs():
         molecule = standardise(sample, keep_salts, track_atoms=True)[0]
+        Chem.GetSymmSSSR(molecule)
         found.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
     positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
     found.node_scores[positions] = scores
@@ -56,8 +63,8 @@ def explain_molecule(
             found.fragments.append(fragment)
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
             found.say(
-                f"atom {positions[centre]} ({molecule.GetAtomWithIdx(centre).GetSymbol()}), in "
-                f"{fragment[0]}: {seen} {n_training:,} training molecules have it in this setting",
+                f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} {n_training:,} "
+                f"training molecules have {fragment[0]} in this setting",
                 # Only the default's score has the count as a term, and then only the lowest count.
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )

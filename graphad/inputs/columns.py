@@ -1,6 +1,7 @@
 """Turn one named column, of a table or of a graph's nodes or edges, into numbers."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -40,6 +41,10 @@ def as_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value) if abs(float(value)) < 1e16 else value)
     return str(value)
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _distinct(values: Array) -> tuple[list[str], Array]:
@@ -139,7 +144,9 @@ class Column:
         if self.kind == "category":
             texts, positions = _distinct(values)
             slots = {category: slot for slot, category in enumerate(self.categories)}
-            codes = np.array([slots.get(text, len(slots)) for text in texts], np.int64)[positions]
+            alike = {_folded(category): slot for category, slot in slots.items()}
+            found = [slots.get(text, alike.get(_folded(text), len(slots))) for text in texts]
+            codes = np.array(found, np.int64)[positions]
             features = np.eye(self.width, dtype=np.float32)[codes]
             unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
             return Cells(features, codes, nowhere, nowhere, unseen)

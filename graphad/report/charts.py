@@ -36,8 +36,10 @@ def histograms(ax: Any, normal: Array, title: str, groups: dict[str, Array], mar
 
     if len(normal):
         draw(normal, title, fill=True, color=TRAINING, alpha=0.55)
-    for label, values in groups.items():
-        draw(values, label, linewidth=1.6, color=NEW if len(groups) == 1 else None)
+    for number, (label, values) in enumerate(groups.items()):
+        draw(values, label, linewidth=1.6, color=f"C{number}" if number else NEW)
+    # Room for the legend.
+    ax.margins(y=0.35)
     return bool(high < everything.max())
 
 
@@ -64,7 +66,7 @@ def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun:
     if sizes.max() > 20 * np.median(sizes):
         ax.set_xscale("log")
     if scores.max() > 30 * (spread := np.quantile(np.abs(scores), 0.9)) > 0:
-        ax.set_yscale("symlog", linthresh=spread)
+        ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(spread)))
     return tidy(ax, noun, "anomaly score")
 
 

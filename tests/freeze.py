@@ -1,0 +1,121 @@
+"""Record the public interface, and save test models if this model format has none yet."""
+
+import contextlib
+import inspect
+import json
+import tempfile
+from pathlib import Path
+
+import click
+
+import graphad
+from graphad.model_file import FORMAT_VERSION
+from graphad_cli.main import main
+from support import DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
+
+FROZEN = ROOT / "tests" / "frozen"
+SCORED = {
+    "molecule": "smiles/unusual_atoms.smi",
+    "graph": "edges/payments.csv",
+    "table": "tables/new_rows.csv",
+    "image": "images/mixed",
+}
+
+
+def new_records(kind):
+    columns = {"group": "case", "source": "payer", "target": "payee"} if kind == "graph" else {}
+    return graphad.read(INPUTS / SCORED[kind], **columns)
+
+
+def _arguments(function):
+    """Each argument, with the position at which it may be given."""
+    parameters = inspect.signature(function).parameters.values()
+    return [
+        f"{p.name} at {at}" if p.kind is p.POSITIONAL_OR_KEYWORD else p.name
+        for at, p in enumerate(parameters)
+    ]
+
+
+def _members(title, value):
+    if inspect.isfunction(value):
+        yield title, _arguments(value)
+    elif issubclass(value, Exception):
+        yield title, [base.__name__ for base in value.__bases__]
+    else:
+        ours = [base for base in value.__mro__ if base.__module__.startswith("graphad")]
+        names = {n for base in ours for n in (*vars(base), *inspect.get_annotations(base))}
+        names = sorted(name for name in names if not name.startswith("_"))
+        yield title, names
+        for name in names:
+            if inspect.isfunction(method := vars(value).get(name)):
+                yield f"{title}.{name}", _arguments(method)
+
+
+def interface():
+    """Every public name, argument, flag and output column."""
+    found = {}
+    for module in (graphad, graphad.plot):
+        for name in module.__all__:
+            if not inspect.ismodule(value := getattr(module, name)):
+                found |= _members(f"{module.__name__}.{name}", value)
+    for name, command in main.commands.items():
+        found[f"graphad {name}"] = flags = []
+        for option in command.params:
+            flags += option.opts + option.secondary_opts
+            if isinstance(option.type, click.Choice):
+                flags += [f"{option.opts[-1]} {choice}" for choice in option.type.choices]
+    for kind in DETECTORS:
+        detector = graphad.load_model(FROZEN / "format-1" / f"{kind}-dohsc.graphad")
+        found[f"columns for a {kind}"] = list(detector.score_table(new_records(kind)))
+    found["fitted attributes"] = [
+        n for n in ("settings_", "training_", "history_") if n in vars(detector)
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        summary = graphad.screen(detector, new_records(kind), output=Path(folder, "scores.csv"))
+    runs = graphad.evaluate(SAMPLES / "RINGS", ["size"], seeds=1)
+    return found | {"summary keys": list(summary), "evaluation columns": list(runs)}
+
+
+def save_models(folder):
+    from transformers import Dinov2Config, Dinov2Model
+
+    training = {
+        "molecule": graphad.read(SAMPLES / "library.smi")[:30],
+        "graph": graphad.read(SAMPLES / "payments.csv")[:30],
+        "table": graphad.read(INPUTS / "tables/normal.csv")[:30],
+        "image": discs(12),
+    }
+    own = {
+        "graph": {"directed": True, "keep_repeats": True, "edge_features": ["amount"]},
+        "image": {"image_size": 16, "hidden_dim": 2},
+    }
+    small = {"hidden_dim": 8, "layers": 2, "projection_dim": 4, "epochs": 3}
+    detectors = {
+        f"{kind}-{method}": DETECTORS[kind](method=method, **small | own.get(kind, {}))
+        for kind in DETECTORS
+        for method in METHODS
+    }
+    detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)
+    shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 28}
+    expected = {}
+    folder.mkdir()
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        Dinov2Model(Dinov2Config(**shape)).save_pretrained("tiny")
+        for name, detector in detectors.items():
+            detector.fit(training[detector.kind]).save(folder / f"{name}.graphad")
+            table = detector.score_table(new_records(detector.kind))
+            expected[name] = json.loads(
+                table[["anomaly_score", "p_value"]].to_json(orient="values")
+            )
+    lines = [f" {json.dumps(name)}: {json.dumps(rows)}" for name, rows in expected.items()]
+    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    if not (models := FROZEN / f"format-{FORMAT_VERSION}").exists():
+        save_models(models)
+    path = FROZEN / "interface.json"
+    listed = json.loads(path.read_text()) if path.exists() else {}
+    for title, names in interface().items():
+        listed[title] = list(dict.fromkeys(listed.get(title, []) + names))
+    path.write_text(json.dumps(listed, indent=1) + "\n")

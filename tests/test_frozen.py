@@ -1,0 +1,37 @@
+"""The two promises: old programs keep working, and old models keep opening."""
+
+import json
+
+import numpy as np
+import pytest
+
+import graphad
+from freeze import FROZEN, interface, new_records
+from graphad.model_file import FORMAT_VERSION
+
+MODELS = [
+    (folder / f"{name}.graphad", rows)
+    for folder in (FROZEN / f"format-{number + 1}" for number in range(FORMAT_VERSION))
+    for name, rows in json.loads((folder / "expected.json").read_text()).items()
+]
+
+
+@pytest.mark.parametrize(("path", "rows"), MODELS, ids=[path.stem for path, _ in MODELS])
+def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
+    graphad.load_model(path, device="cpu").save(tmp_path / "again")
+    detector = graphad.load_model(tmp_path / "again", device="cpu")
+    new = new_records(detector.kind)
+    found = detector.score_table(new)[["anomaly_score", "p_value"]]
+    # Images pass through float32, which rounds differently on other processors.
+    tolerance = 1e-3 if detector.kind == "image" else 1e-5
+    np.testing.assert_allclose(found, np.array(rows, float), tolerance, tolerance)
+    assert detector.explain(new[:1])[0].neighbours
+
+
+def test_the_public_interface_is_as_listed():
+    listed, found = (
+        {(title, name) for title, names in table.items() for name in names}
+        for table in (json.loads((FROZEN / "interface.json").read_text()), interface())
+    )
+    assert not listed - found, "a released name has gone"
+    assert not found - listed, "if these are meant to be public, run python tests/freeze.py"
