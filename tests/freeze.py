@@ -33,6 +33,7 @@ def _arguments(function):
     return [
         f"{p.name} at {at}" if p.kind is p.POSITIONAL_OR_KEYWORD else p.name
         for at, p in enumerate(parameters)
+        if p.name != "self"
     ]
 
 
@@ -66,7 +67,7 @@ def interface():
                 flags += [f"{option.opts[-1]} {choice}" for choice in option.type.choices]
     for kind in DETECTORS:
         detector = graphad.load_model(FROZEN / "format-1" / f"{kind}-dohsc.graphad")
-        found[f"columns for a {kind}"] = list(detector.score_table(new_records(kind)))
+        found[f"{kind} columns"] = list(detector.score_table(new_records(kind)))
     found["fitted attributes"] = [
         n for n in ("settings_", "training_", "history_") if n in vars(detector)
     ]

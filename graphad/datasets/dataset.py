@@ -48,7 +48,7 @@ class Dataset:
     records: list[Record]
     facts: list[str] = field(default_factory=list)
     splits: dict[str, Array] = field(default_factory=dict)
-    told: dict[str, str | int] = field(default_factory=dict)
+    _told: dict[str, str | int] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -91,14 +91,14 @@ class Dataset:
         """Why each bad record cannot be used, by its position from 0."""
         found: dict[int, str] = {}
         start = 0
-        for chunk in self.adapter.chunks(self.records):
-            errors = self.adapter.pack_records(chunk)[2].errors
+        for chunk in self._adapter.chunks(self.records):
+            errors = self._adapter.pack_records(chunk)[2].errors
             found |= {start + position: errors[position] for position in sorted(errors)}
             start += len(chunk)
         return found
 
     @cached_property
-    def adapter(self) -> Adapter:
+    def _adapter(self) -> Adapter:
         adapter = _PLAIN_ADAPTERS[self.kind]()
         if samples := [record.sample for record in self.records if not record.error]:
             adapter.learn(samples)
@@ -110,8 +110,8 @@ class Dataset:
         A batch of graphs or molecules has the batched DGL ``graph``, ``node_features`` and
         ``edge_features``. A batch of rows or images is a tensor.
         """
-        for chunk in self.adapter.chunks(self.records):
-            if packed := self.adapter.pack_records(chunk)[0]:
+        for chunk in self._adapter.chunks(self.records):
+            if packed := self._adapter.pack_records(chunk)[0]:
                 yield from Batches(
                     packed, np.arange(len(packed)), batch_size, resolve_device(device)
                 )
@@ -173,7 +173,7 @@ def as_dataset(data: Any, options: ReadOptions) -> Dataset:
     source = as_source(data, options)
     if not (records := list(source.records)):
         raise InputError(f"{source.name}: there are no records")
-    told = data.told if isinstance(data, Dataset) else options.to_remember()
+    told = data._told if isinstance(data, Dataset) else options.to_remember()
     return Dataset(source.name, source.kind, records, source.facts, source.splits, told)
 
 

@@ -14,8 +14,8 @@ _MOST_SHOWN = 10
 def describe_input(path: str, read_options: dict[str, Any]) -> list[str]:
     data = read(path, **read_options)
     sizes, faults, start = [], [], 0
-    for chunk in data.adapter.chunks(data.records):
-        packed, _, remarks = data.adapter.pack_records(chunk)
+    for chunk in data._adapter.chunks(data.records):
+        packed, _, remarks = data._adapter.pack_records(chunk)
         if isinstance(packed, PackedGraphs):
             sizes.append([np.diff(packed.node_offsets), np.diff(packed.arc_offsets) // 2])
         faults += [
@@ -25,7 +25,7 @@ def describe_input(path: str, read_options: dict[str, Any]) -> list[str]:
         start += len(chunk)
     lines = [f"{data.name}: {len(data):,} {PLURALS[data.kind]}", *data.facts]
     if len(faults) < len(data):
-        lines += data.adapter.describe()
+        lines += data._adapter.describe()
     if sizes:
         nouns = ("atoms", "bonds") if data.kind == "molecule" else ("nodes", "edges")
         for noun, counts in zip(nouns, np.concatenate(sizes, 1), strict=True):

@@ -104,7 +104,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         device, seed = resolve_device(self.device), self._seed()
         data = as_dataset(X, ReadOptions(kind=self.kind))
         self.__dict__.pop("calibration_", None)
-        self.adapter_, self.told_ = self._new_adapter(), dict(data.told)
+        self.adapter_, self.told_ = self._new_adapter(), dict(data._told)
         with torch.random.fork_rng([device] if device.type == "cuda" else []):
             torch.manual_seed(seed)
             self.adapter_.use(device)

@@ -115,4 +115,4 @@ class GraphDetector(GINDetector):
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
         found.node_scores = self._node_scores(encoding)
         explain_graph(found, record.sample, packed, self.reference_, self._adapter)
-        found.add_neighbours(self.reference_, encoding)
+        found._add_neighbours(self.reference_, encoding)

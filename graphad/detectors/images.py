@@ -73,7 +73,7 @@ class ImageDetector(Detector):
             self.reference_.arrays["thumbnails"] = torch.from_numpy(thumbnails)
 
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
-        found.add_neighbours(self.reference_, encoding)
+        found._add_neighbours(self.reference_, encoding)
         explain_image(
             found, record.sample, self.anomaly_score, self.reference_, coarse=bool(self.backbone)
         )

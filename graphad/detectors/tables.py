@@ -68,4 +68,4 @@ class TableDetector(Detector):
             return self._gather(PackedArrays(rows.astype(np.float32)), self.network_.head)
 
         explain_row(found, record.sample, packed.values[0], score, self._adapter)
-        found.add_neighbours(self.reference_, encoding)
+        found._add_neighbours(self.reference_, encoding)

@@ -44,5 +44,5 @@ class Foreign:
             return list(map(to_networkx, samples))
         if isinstance(samples[0], Features):
             return np.stack([sample.values for sample in samples])
-        packed: Any = self._training.adapter.pack(samples)[0]
+        packed: Any = self._training._adapter.pack(samples)[0]
         return packed.values.reshape(len(packed), -1) / (255 if data.kind == "image" else 1)

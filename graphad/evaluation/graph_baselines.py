@@ -21,7 +21,7 @@ _HASH_COLUMNS = 2**24
 
 class _OnPackedGraphs:
     def fit(self, data: Dataset) -> Self:
-        self._adapter = data.adapter
+        self._adapter = data._adapter
         self._fit(self._pack(data))
         return self
 

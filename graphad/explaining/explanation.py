@@ -82,18 +82,18 @@ class Explanation:
         raised = sum(value for value in self.parts.values() if value > 0)
         for name, value in sorted(self.parts.items(), key=lambda part: -part[1]):
             if self.p_value <= 0.2 and value > _NOTABLE_SHARE * raised > 0:
-                self.say(f"{PART_MEANINGS.get(name, name)} (adds {value:.1f})", True)
+                self._say(f"{PART_MEANINGS.get(name, name)} (adds {value:.1f})", True)
         if self.note:
-            self.say(self.note, False)
+            self._say(self.note, False)
 
-    def say(self, text: str, causes_score: bool) -> None:
+    def _say(self, text: str, causes_score: bool) -> None:
         self.statements.append(Statement(text, causes_score))
 
-    def add_neighbours(self, reference: Reference, encoding: Encoding) -> None:
+    def _add_neighbours(self, reference: Reference, encoding: Encoding) -> None:
         closest = reference.nearest(encoding.projected[0].cpu().numpy(), N_NEIGHBOURS)
         self.neighbours = [Neighbour(reference.ids[at], at, distance) for at, distance in closest]
         if closest:
-            self.say(f"nearest in training: {', '.join(n.id for n in self.neighbours)}", False)
+            self._say(f"nearest in training: {', '.join(n.id for n in self.neighbours)}", False)
 
     @property
     def causes(self) -> list[str]:

@@ -53,7 +53,7 @@ def explain_graph(
 ) -> None:
     names = node_names(graph)
     found.top_nodes = [str(names[node]) for node in most_unusual(found.node_scores, 5)]
-    found.say(f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
+    found._say(f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
     facts = _node_facts(packed, adapter.directed)
     told_apart = any(
         facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree")
@@ -62,11 +62,11 @@ def explain_graph(
         node, most = int(values.argmax()), reference.extremes[name][1]
         if values[node] > most and not (name == "degree" and told_apart):
             fact = _NODE_FACTS[name].format(values[node])
-            found.say(f"node {names[node]} {fact}; the most in training was {most:,}", False)
+            found._say(f"node {names[node]} {fact}; the most in training was {most:,}", False)
     for name, (size,) in _sizes(packed).items():
         fewest, most = reference.extremes[name]
         if not fewest <= size <= most:
-            found.say(f"it has {size:,} {name}; training graphs had {fewest:,} to {most:,}", False)
+            found._say(f"it has {size:,} {name}; training graphs had {fewest:,} to {most:,}", False)
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             if not column.usual or not len(values := columns.get(column.name, np.zeros(0))):
@@ -75,7 +75,7 @@ def explain_graph(
             excess = np.nan_to_num(np.maximum(low - numbers, numbers - high))
             if excess[at := int(excess.argmax())] > (high - low) / 2:
                 ends = [at] if side == "node" else graph.edges[at]
-                found.say(
+                found._say(
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
                     f"{column.spell(numbers[at])}; usual in training: {column.usual_range}",
                     False,

@@ -38,7 +38,7 @@ def explain_image(
     if (effect := found.node_scores.max()) > 0:
         height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
         width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
-        found.say(f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
+        found._say(f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
 
 
 def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:

@@ -62,7 +62,7 @@ def explain_molecule(
         if fragment not in found.fragments:
             found.fragments.append(fragment)
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
-            found.say(
+            found._say(
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} {n_training:,} "
                 f"training molecules have {fragment[0]} in this setting",
                 # Only the default's score has the count as a term, and then only the lowest count.
@@ -79,4 +79,4 @@ def explain_molecule(
             for at in np.argsort(-similarities, kind="stable")[:N_NEIGHBOURS].tolist()
         ]
         closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
-        found.say(f"nearest of {len(library):,} training molecules by Tanimoto: {closest}", False)
+        found._say(f"nearest of {len(library):,} training molecules by Tanimoto: {closest}", False)

@@ -42,7 +42,7 @@ def explain_row(
         if falls[at] > _NOTABLE_SHARE * falls.max():
             column = adapter.columns[at]
             found.top_nodes.append(column.name)
-            found.say(
+            found._say(
                 f"{column.name} is {as_text(cells[at][0])[:40] or 'missing'} (usual: "
                 f"{column.usual_range}); a usual value would lower the score by {falls[at]:.3g}",
                 True,
