@@ -1,52 +1,39 @@
 """The estimator that every kind of data shares."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import torch
 from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from graphad.calibration import Calibration, held_out_size, split_groups
-from graphad.datasets.dataset import as_dataset, as_source
-from graphad.datasets.source import ReadOptions, Source
+from graphad.datasets.dataset import as_dataset
+from graphad.datasets.source import ReadOptions
 from graphad.detectors import fitting, results
 from graphad.detectors.recipes import MULTISPHERE_RECIPES, NU, PAPER_RECIPES, Terms
-from graphad.detectors.settings import Settings, check_settings
+from graphad.detectors.scoring import Scorer
+from graphad.detectors.settings import check_settings
 from graphad.dgl_runtime import resolve_device
-from graphad.errors import InputError, RecordError, SettingError
+from graphad.errors import InputError, SettingError
 from graphad.explaining.explanation import Explanation
 from graphad.explaining.reference import Reference
-from graphad.inputs.adapter import Adapter, Packed, Remarks
-from graphad.inputs.batching import Batches
+from graphad.inputs.adapter import Adapter
 from graphad.model_file import write_model
 from graphad.nn.encoder import Encoding
 from graphad.nn.network import Blueprint, Network
-from graphad.records import Array, Kind, Record
+from graphad.records import Array, Record
 
 _SHRINKAGE = {"multisphere": 0.1, "dohsc": 0.01, "do2hsc": 0.01}
 _MULTISPHERE_INTERVAL = 20
 
 
-@dataclass
-class Prepared:
-    """A chunk after the work that needs no network. ``usable`` gives the records in ``packed``."""
-
-    records: Sequence[Record]
-    packed: Any
-    usable: Array
-    remarks: Remarks
-    columns: dict[str, pa.Array]
-
-
 @dataclass(kw_only=True, eq=False, repr=False)
-class Detector(Settings, OutlierMixin, BaseEstimator):
+class Detector(Scorer, OutlierMixin, BaseEstimator):
     """Learns what normal records look like, and ranks new ones by how unusual they are.
 
     Every method takes what ``graphad.read`` takes, or its ``Dataset``.
@@ -60,8 +47,6 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     training_ : dict
         How many records were fitted, held out, skipped and kept as anchors.
     """
-
-    kind: ClassVar[Kind]
 
     def _new_adapter(self) -> Adapter:
         raise NotImplementedError
@@ -82,12 +67,6 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
     def _remember(self, training: fitting.TrainingSet, fitted: Array, anchors: Array) -> None:
         """Add to ``reference_`` what this kind's explanations need."""
-
-    def _columns(
-        self, records: Sequence[Record], packed: Any, usable: Array
-    ) -> dict[str, pa.Array]:
-        """This kind's own result columns."""
-        return {}
 
     def _explain(self, record: Record, packed: Any, encoding: Encoding, found: Explanation) -> None:
         """Fill in the node scores, statements and neighbours of one record."""
@@ -178,84 +157,6 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             "head": {"type": self.method, **head},
         }
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "calibration_" in vars(self)
-
-    def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
-
-    def _open(self, X: Any, **options: Any) -> Source:
-        self._check_fitted()
-        return as_source(X, ReadOptions(kind=self.kind, remembered=self.told_, **options))
-
-    def _chunks(self, source: Source) -> Iterator[list[Record]]:
-        checked = False
-        empty = True
-        for chunk in self.adapter_.chunks(source.records):
-            empty = False
-            if not checked and (samples := [r.sample for r in chunk if not r.error]):
-                try:
-                    self.adapter_.check(samples)
-                except InputError as error:
-                    raise InputError(f"{source.name}: {error}") from None
-                checked = True
-            yield chunk
-        if empty:
-            raise InputError(f"{source.name}: there are no records")
-
-    def _prepare(self, records: Sequence[Record]) -> Prepared:
-        packed, usable, remarks = self.adapter_.pack_records(records)
-        return Prepared(records, packed, usable, remarks, self._columns(records, packed, usable))
-
-    def _encodings(self, packed: Packed, indices: Array | None = None) -> Iterator[Encoding]:
-        device = resolve_device(self.device)
-        if next(self.network_.parameters()).device.type != device.type:
-            self.network_.to(device)
-            self.adapter_.use(device)
-        chosen = np.arange(len(packed)) if indices is None else indices
-        return map(
-            self.network_, Batches(packed, chosen, self.batch_size or fitting.SCORING_BATCH, device)
-        )
-
-    def _gather(
-        self, packed: Packed, read: Callable[[Encoding], torch.Tensor], indices: Array | None = None
-    ) -> Array:
-        with torch.no_grad():
-            return (
-                torch.cat([read(encoding) for encoding in self._encodings(packed, indices)])
-                .cpu()
-                .numpy()
-            )
-
-    def _score_prepared(self, chunk: Prepared) -> pa.Table:
-        scores = np.full(len(chunk.records), np.nan)
-        if chunk.packed is not None:
-            scores[chunk.usable] = self._gather(chunk.packed, self.network_.head)
-        for position in chunk.usable[~np.isfinite(scores[chunk.usable])].tolist():
-            scores[position], chunk.remarks.errors[position] = (
-                np.nan,
-                "its values are too large to score",
-            )
-        return results.scored_chunk(chunk.records, scores, chunk.remarks, chunk.columns)
-
-    def _strictly_packed(self, X: Any) -> Iterator[tuple[list[Record], Any, Remarks]]:
-        source, start = self._open(X), 0
-        for chunk in self._chunks(source):
-            packed, _, remarks = self.adapter_.pack_records(chunk)
-            if remarks.errors:
-                first = min(remarks.errors)
-                raise RecordError(
-                    f"{source.name}: record {start + first + 1} (id {chunk[first].id!r}): "
-                    f"{remarks.errors[first]}; score_table keeps a row for each bad record"
-                )
-            yield chunk, packed, remarks
-            start += len(chunk)
-
-    def _read(self, X: Any, read: Callable[[Encoding], torch.Tensor]) -> Array:
-        blocks = [self._gather(packed, read) for _, packed, _ in self._strictly_packed(X)]
-        return np.concatenate(blocks, dtype=np.float64)
-
     def anomaly_score(self, X: Any) -> Array:
         """Higher is more anomalous. Raises on a bad record, naming it."""
         return self._read(X, lambda encoding: self.network_.head(encoding))
@@ -281,10 +182,6 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         return table.to_pandas(
             types_mapper={pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}.get
         )
-
-    def _level(self) -> float:
-        self.calibration_.warn_if_unattainable(self.false_alarm_rate)
-        return self.calibration_.attainable(self.false_alarm_rate)
 
     def p_value(self, X: Any) -> Array:
         """Lower is more anomalous: the share of held-out normal records that score as high."""
