@@ -9,6 +9,7 @@ from importlib.metadata import version
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from graphad.errors import ModelFileError
@@ -16,17 +17,24 @@ from graphad.files import replacing
 from graphad.limits import MAX_IN_MEMORY_BYTES
 
 FORMAT_VERSION = 1
-_HEADER, _ARRAYS = "graphad.json", "arrays.safetensors"
+_HEADER, _ARRAYS, _SEAL = "graphad.json", "arrays.safetensors", "header_sha256"
 _LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
 
 Location = str | os.PathLike[str]
 
 
+def _seal(header: bytes) -> Tensor:
+    """Ties the arrays to their header. An edited one could fail midway, or score wrongly."""
+    return torch.tensor(list(hashlib.sha256(header).digest()), dtype=torch.uint8)
+
+
 def write_model(path: Location, header: dict[str, Any], arrays: dict[str, Tensor]) -> None:
     versions = {name: version(name) for name in _LIBRARIES}
     header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
+    text = json.dumps(header, indent=1, default=lambda number: number.tolist()).encode()
+    arrays = arrays | {_SEAL: _seal(text)}
     members = {
-        _HEADER: json.dumps(header, indent=1, default=lambda number: number.tolist()).encode(),
+        _HEADER: text,
         _ARRAYS: safetensors.torch.save({n: a.cpu().contiguous() for n, a in arrays.items()}),
     }
     with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
@@ -42,13 +50,16 @@ def read_model(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
                 raise ModelFileError(f"{path}: not a graphad model; make one with 'graphad train'")
             if sum(member.file_size for member in archive.infolist()) > MAX_IN_MEMORY_BYTES:
                 raise ModelFileError(f"{path}: the model unpacks to more than the limit of 2 GiB")
-            header = json.loads(archive.read(_HEADER))
+            header = json.loads(text := archive.read(_HEADER))
             if header["format_version"] > FORMAT_VERSION:
                 raise ModelFileError(
                     f"{path}: the model has format {header['format_version']}, from a newer "
                     f"graphad; this one reads up to format {FORMAT_VERSION}, so upgrade it"
                 )
-            return header, safetensors.torch.load(archive.read(_ARRAYS))
+            arrays = safetensors.torch.load(archive.read(_ARRAYS))
+            if not arrays.pop(_SEAL).equal(_seal(text)):
+                raise ValueError(f"{_HEADER} has changed since it was saved")
+            return header, arrays
     except ModelFileError:
         raise
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:

@@ -59,7 +59,7 @@ def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
     groups = {
         n: np.linalg.norm(detector.embed(x) - centre, axis=1) for n, x in _groups(data).items()
     }
-    piled = charts.histograms(ax, training, "training", groups, np.array([0, *radii.values()]))
+    piled = charts.histograms(ax, training, "training", groups, np.array([0.0, *radii.values()]))
     for (name, radius), style in zip(reversed(radii.items()), ("--", ":"), strict=False):
         ax.axvline(radius, color=charts.FLAGGED, linestyle=style, label=name)
     return charts.tidy(
@@ -95,7 +95,8 @@ def embedding(
     ax = _axes(ax, subplot_kw={"projection": "3d"} if dimensions == 3 else {})
     centre, radii = _boundary(detector)
     clouds = [
-        (charts.plain(n), detector.embed(x, projected), None) for n, x in _groups(data).items()
+        (charts.plain(name), detector.embed(group, projected), f"C{number}")
+        for number, (name, group) in enumerate(_groups(data).items(), 1)
     ]
     training = [
         ("training", detector.reference_.embeddings[:_MOST_TRAINING_POINTS], charts.TRAINING)

@@ -1,7 +1,7 @@
 """What every reader yields and every input adapter takes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -77,6 +77,12 @@ class Graph:
 def plain_name(name: str) -> str:
     """A column's name without the letter case, spaces and punctuation that people vary."""
     return re.sub(r"[\s_.:*'\"()\[\]-]+", "", name.casefold())
+
+
+def spelling_of(name: str, present: Collection[str]) -> str | None:
+    """The column that a name means, preferring its exact spelling."""
+    alike = (other for other in present if plain_name(other) == plain_name(name))
+    return name if name in present else next(alike, None)
 
 
 def is_id_name(name: str) -> bool:

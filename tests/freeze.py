@@ -44,7 +44,8 @@ def _members(title, value):
         yield title, [base.__name__ for base in value.__bases__]
     else:
         ours = [base for base in value.__mro__ if base.__module__.startswith("graphad")]
-        names = {n for base in ours for n in (*vars(base), *inspect.get_annotations(base))}
+        fields = [n for base in ours for n in inspect.get_annotations(base) if n[-1] != "_"]
+        names = {*fields, *(name for base in ours for name in vars(base))}
         names = sorted(name for name in names if not name.startswith("_"))
         yield title, names
         for name in names:

@@ -4,6 +4,7 @@ import copy
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from hypothesis import given, settings
@@ -44,7 +45,9 @@ class TestEveryDetector:
         detector, new = fitted(kind, method), planted(kind)[1]
         detector.save(tmp_path / "model")
         loaded = graphad.load_model(tmp_path / "model")
-        assert loaded.score_table(new).equals(detector.score_table(new))
+        pd.testing.assert_frame_equal(
+            loaded.score_table(new), detector.score_table(new), rtol=1e-12
+        )
         assert loaded.get_params() == detector.get_params()
         assert repr(loaded.explain(new[:1])) == repr(detector.explain(new[:1]))
 

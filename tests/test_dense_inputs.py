@@ -138,3 +138,33 @@ def test_a_category_matches_in_another_letter_case():
     new = pd.read_csv(SAMPLES / "new_parts.csv")
     shouted = new.assign(material=new.material.str.upper())
     assert_identical(detector.anomaly_score(shouted), detector.anomaly_score(new))
+
+
+@pytest.mark.parametrize(("label", "name"), [("label", "id"), ("Class", "ID")])
+def test_a_frame_has_the_label_and_id_of_its_file(tmp_path, label, name):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    frame = frame.assign(**{label: 0, name: np.arange(60) % 3})
+    detector = graphad.TableDetector(epochs=1).fit(frame)
+    assert detector.n_features_in_ == 2
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    relabelled = frame.assign(**{label: 1})
+    for same in (tmp_path / "rows.csv", relabelled, relabelled.to_dict("records")):
+        assert_identical(detector.anomaly_score(same), detector.anomaly_score(frame))
+
+
+def test_a_feature_may_be_called_class_where_the_label_is_not(tmp_path):
+    frame = pd.DataFrame({"fare": range(40), "class": [1, 2] * 20, "fraud": 0})
+    detector = graphad.TableDetector(epochs=1).fit(graphad.read(frame, label_column="fraud"))
+    (unlabelled := frame.drop(columns="fraud")).to_csv(tmp_path / "new.csv", index=False)
+    for same in (tmp_path / "new.csv", unlabelled):
+        assert_identical(detector.anomaly_score(same), detector.anomaly_score(frame))
+
+
+def test_results_keep_a_frames_index(fitted):
+    frame = pd.DataFrame(np.eye(4) * [1, 9, 2, 3], index=[30, 10, 20, 40])
+    detector = fitted("table")
+    for scores in (
+        detector.score_table(frame).anomaly_score,
+        detector.score_parts(frame).sum(axis=1),
+    ):
+        assert_identical(frame.assign(score=scores).score, detector.anomaly_score(frame))

@@ -81,3 +81,30 @@ def test_an_image_is_hottest_at_its_blemish(fitted, method):
 def test_ids_are_escaped_in_a_notebook(fitted):
     (found,) = fitted("molecule").explain({"<b>x": A})
     assert "&lt;b&gt;x" in found._repr_html_()
+
+
+def test_a_fragment_shows_the_double_bond_that_its_count_depends_on():
+    ethers = [f"{'C' * length}C(=O)CCOC" for length in range(1, 31)]
+    (found,) = graphad.MoleculeDetector(epochs=0).fit(ethers).explain(["CCCCC(=O)OC"])
+    assert ("[*]=[C][O][CH3]", 0) in found.fragments
+
+
+def test_cycles_loops_repeats_and_negative_amounts_are_named():
+    normal = [nx.MultiGraph(tree) for tree in trees(60)]
+    odd = nx.MultiGraph([*nx.cycle_graph(9).edges, (4, 4), *[(0, 1)] * 29])
+    for graph in (*normal, odd):
+        nx.set_edge_attributes(graph, {e: 1.0 + 50 * at for at, e in enumerate(graph.edges)}, "sum")
+    odd.edges[6, 7, 0]["sum"] = -5.0
+    nx.set_edge_attributes(odd, {edge: 9.0 for edge in odd.edges if edge != (6, 7, 0)}, "sum")
+    detector = graphad.GraphDetector(epochs=0, keep_repeats=True, edge_features=["sum"]).fit(normal)
+    told = str(detector.explain([odd])[0])
+    assert "it has 1 independent cycle; training graphs had 0\n" in told
+    assert "it has 1 self-loop; training graphs had 0\n" in told
+    assert "node 0 has one edge that is listed 30 times; the most in training was 1" in told
+    assert "edge 6 to 7 has sum -5;" in told
+
+
+def test_a_usual_value_in_an_odd_combination_is_called_that():
+    twins = np.linspace(0, 9, 200)[:, None] * [1, 1]
+    (found,) = graphad.TableDetector(epochs=0).fit(twins).explain([[1, 8]])
+    assert "odd only beside its other values" in found.causes[-1]

@@ -261,3 +261,43 @@ def test_a_tu_file_that_a_spreadsheet_saved(tmp_path):
     edges.write_text(edges.read_text().replace("\n", ",\n,,\n"))
     saved, clean = (graphad.read(folder) for folder in (tmp_path, INPUTS / "tu/PLAIN"))
     assert [r.sample.edges.tolist() for r in saved] == [r.sample.edges.tolist() for r in clean]
+
+
+def test_the_node_column_is_the_one_that_holds_the_nodes(tmp_path):
+    (edges := tmp_path / "edges.csv").write_text("group,src,dst\ng,01,02\ng,02,03\n")
+    (nodes := tmp_path / "nodes.csv").write_text("ID,Account,Name\n7,02,b\n8,01,a\n9,03,c\n")
+    (record,) = graphad.read(edges, nodes=nodes)
+    assert record.sample.node_columns["Name"].tolist() == ["a", "b", "c"]
+    nodes.write_text("Account,Name\n01,a\n")
+    with pytest.warns(graphad.GraphadWarning, match="'Account' lists 1 of the 3 nodes"):
+        graphad.read(edges, nodes=nodes)
+    nodes.write_text("Account,Name\n1,a\n2,b\n")
+    assert "nodes, which are written '01', '02', '03'" in failure(
+        "inspect", edges, "--nodes", nodes
+    )
+
+
+def test_a_named_attribute_without_values_is_refused():
+    frame = pd.read_csv(SAMPLES / "payments.csv").assign(fee=None)
+    with pytest.raises(graphad.GraphadError, match="edge attribute 'fee' has no values"):
+        graphad.GraphDetector(edge_features=["fee"]).fit(frame)
+
+
+@pytest.mark.parametrize(
+    ("rows", "nodes"),
+    [
+        ("g,1.0,2\ng,2.0,10\nh,,1\n", ["1", "2", "10"]),
+        ("g,1.0,2.0\ng,2.0,3.0\n", ["1.0", "2.0", "3.0"]),
+        ("g,1.0,1.5\ng,2.0,1\n", ["1.0", "2.0", "1.5", "1"]),
+    ],
+)
+def test_one_column_of_ids_written_as_floats_still_meets_the_other(tmp_path, rows, nodes):
+    (path := tmp_path / "edges.csv").write_text(f"group,src,dst\n{rows}")
+    assert graphad.read(path).records[0].sample.node_ids.tolist() == nodes
+
+
+def test_attribute_names_match_whatever_their_punctuation():
+    frame = pd.read_csv(SAMPLES / "payments.csv")
+    exported, typed = (frame.rename(columns={"amount": n}) for n in ("Sum (EUR)", "sum_eur"))
+    detector = graphad.GraphDetector(epochs=0, edge_features=["Sum (EUR)"]).fit(exported)
+    assert_identical(detector.anomaly_score(typed), detector.anomaly_score(exported))

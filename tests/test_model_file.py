@@ -1,7 +1,6 @@
 import json
 import zipfile
 
-import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,8 +8,8 @@ from hypothesis import strategies as st
 
 import graphad
 from graphad.errors import ModelFileError
-from graphad.model_file import FORMAT_VERSION
-from support import INPUTS, A, B, failure, planted, run
+from graphad.model_file import FORMAT_VERSION, read_model, write_model
+from support import INPUTS, A, B, assert_identical, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
 
@@ -28,13 +27,19 @@ def test_a_model_is_json_and_safetensors_only(molecule_model):
     assert zipfile.ZipFile(molecule_model).namelist() == ["graphad.json", "arrays.safetensors"]
 
 
-def test_a_truncated_foreign_missing_or_newer_model_gets_one_line(molecule_model, tmp_path):
+def test_a_truncated_edited_foreign_missing_or_newer_model_gets_one_line(molecule_model, tmp_path):
     (tmp_path / "cut").write_bytes(molecule_model.read_bytes()[:5000])
     torch.save({"weights": torch.ones(3)}, tmp_path / "pickled")
     with_header(
         molecule_model, tmp_path / "newer", lambda h: h.update(format_version=FORMAT_VERSION + 1)
     )
+    with_header(
+        molecule_model,
+        tmp_path / "edited",
+        lambda h: h["blueprint"]["head"]["terms"]["incoherence"].update(view="disag%eement"),
+    )
     for model, cause in {
+        tmp_path / "edited": "graphad.json has changed since it was saved",
         tmp_path / "cut": "truncated or damaged",
         tmp_path / "pickled": "not a graphad model",
         CLEAN: "not a graphad model",
@@ -67,13 +72,14 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
         loaded = graphad.load_model(path)
     except ModelFileError:
         return
-    assert np.array_equal(loaded.anomaly_score([A, B]), molecule_detector.anomaly_score([A, B]))
+    assert_identical(loaded.anomaly_score([A, B]), molecule_detector.anomaly_score([A, B]))
 
 
 @pytest.mark.parametrize("value", [None, "text", [], {}, -1])
 def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
-    for part in json.loads(zipfile.ZipFile(molecule_model).read("graphad.json")):
-        path = with_header(molecule_model, tmp_path / part, lambda h, p=part: h.update({p: value}))
+    header, arrays = read_model(molecule_model)
+    for part in header:
+        write_model(path := tmp_path / part, header | {part: value}, arrays)
         result = run("inspect", path, status=None)
         assert result.exit_code == 0 or "the model file is" in result.stderr, part
 

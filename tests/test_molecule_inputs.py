@@ -266,3 +266,9 @@ def test_python_objects_are_read_and_left_unchanged(molecule_detector, expected)
     assert_identical(molecule_detector.score_table(series.to_frame("SMILES")), expected("a-c"))
     with pytest.raises(graphad.GraphadError, match=r"record 2 \(id 'y'\)"):
         molecule_detector.anomaly_score(series)
+
+
+def test_the_salt_of_a_common_counter_ion_is_no_mixture(molecule_detector):
+    table = molecule_detector.score_table(["[Na+].[O-]C(=O)c1ccccc1", "OC(=O)c1ccccc1"])
+    assert_all_identical(table.anomaly_score)
+    assert table.message.nunique(dropna=False) == 1

@@ -35,8 +35,9 @@ def test_a_point_is_outside_the_drawn_circle_when_its_score_is_positive(fitted):
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("dimensions", [2, 3])
-def test_embeddings_with_and_without_the_projection(fitted, method, dimensions):
+def test_distances_and_embeddings_with_and_without_the_projection(fitted, method, dimensions):
     detector, new = fitted("molecule", method), planted("molecule")[1]
+    assert legend(plot.distances(detector, new))[:2] == ["training", "new"]
     assert legend(plot.embedding(detector, new, dimensions)) == ["training", "new"]
     assert legend(plot.embedding(detector, new, dimensions, projected=False)) == ["new"]
 

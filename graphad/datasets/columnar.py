@@ -72,3 +72,16 @@ def encode(*columns: pa.ChunkedArray) -> tuple[Array, Array]:
         distinct[start : start + _BATCH].to_pylist() for start in range(0, len(distinct), _BATCH)
     )
     return codes, np.concatenate([np.array(piece, TEXT) for piece in pieces])
+
+
+def without_float_marks(*columns: pa.ChunkedArray) -> list[pa.ChunkedArray]:
+    """One blank makes pandas write a column of whole numbers as ``7.0``, and its twin as ``7``."""
+
+    def is_all(column: pa.ChunkedArray, pattern: str) -> bool:
+        return all(pc.all(pc.match_substring_regex(c, pattern)).as_py() for c in column.chunks)
+
+    marked = [is_all(column, r"^(-?\d+\.0)?$") for column in columns]
+    others = [column for column, is_marked in zip(columns, marked, strict=True) if not is_marked]
+    if not any(marked) or not others or not all(is_all(c, r"^(-?\d+)?$") for c in others):
+        return list(columns)
+    return [pc.replace_substring(column, ".0", "") for column in columns]

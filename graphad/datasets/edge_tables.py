@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphad.datasets.columnar import Columns, encode
+from graphad.datasets.columnar import Columns, encode, without_float_marks
 from graphad.datasets.source import Source, graph_record
 from graphad.datasets.table import Table
 from graphad.errors import GraphadWarning, InputError, listed
@@ -31,6 +33,11 @@ def _endpoints(table: Table) -> tuple[int, int]:
     )
 
 
+def _count_among(names: pa.Array, column: pa.ChunkedArray) -> int:
+    wanted, found = without_float_marks(pa.chunked_array([names]), column)
+    return pc.sum(pc.is_in(wanted, found), min_count=0).as_py()
+
+
 @dataclass
 class _NodeTable:
     columns: Columns
@@ -38,13 +45,33 @@ class _NodeTable:
     group: int | None
 
     @staticmethod
-    def of(table: Table, group_name: str | None) -> "_NodeTable":
+    def of(table: Table, group_name: str | None, ends: list[pa.ChunkedArray]) -> "_NodeTable":
+        """The nodes are in the column that has most of the edges' ends, whatever its name."""
         group = table.position(group_name) if group_name else None
-        named = [i for i in map(table.position, _NODE_NAMES) if i not in (None, group)]
         columns = Columns.of(table)
         if columns.faults:
             raise InputError(f"{table.name}: {next(iter(columns.faults.values()))}")
-        return _NodeTable(columns, named[0] or 0 if named else int(group == 0), group)
+        names = pa.chunked_array([c for end in ends for c in end.chunks]).unique()
+        names = names.filter(pc.not_equal(names, ""))
+        named = [at for at in map(table.position, _NODE_NAMES) if at is not None]
+        matches = {
+            at: _count_among(names, columns.cells[at])
+            for at in dict.fromkeys([*named, *range(len(table.header))])
+            if at != group
+        }
+        if not any(matches.values()):
+            raise InputError(
+                f"{table.name}: none of the columns {listed(table.header, 30)} holds the edges' "
+                f"nodes, which are written {listed(names[:3].to_pylist())}"
+            )
+        node = max(matches, key=matches.__getitem__)
+        if matches[node] < len(names):
+            message = (
+                f"{table.name}: column {table.header[node]!r} lists {matches[node]:,} of the "
+                f"{len(names):,} nodes; the attributes of the others are missing"
+            )
+            warnings.warn(message, GraphadWarning, stacklevel=2)
+        return _NodeTable(columns, node, group)
 
     def attributes(self, own_keys: Array, wanted_keys: Array) -> dict[str, Array]:
         """Each attribute for the wanted nodes; missing for those that the table lacks."""
@@ -81,7 +108,9 @@ def _group(
 ) -> _Grouped:
     n_edges = len(columns.line_numbers)
     listed_nodes = [nodes.columns.cells[nodes.node]] if nodes else []
-    codes, node_names = encode(*(columns.cells[end] for end in ends), *listed_nodes)
+    codes, node_names = encode(
+        *without_float_marks(*(columns.cells[end] for end in ends), *listed_nodes)
+    )
     by_group = nodes is not None and nodes.group is not None
     if group is None:
         owners, names = np.zeros(len(codes) - n_edges, np.int32), np.array([columns.table.name])
@@ -122,7 +151,10 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     columns = Columns.of(table)
     group_name = None if group is None else table.header[group]
-    nodes = _NodeTable.of(node_table, group_name) if node_table else None
+    nodes = None
+    if node_table:
+        end_cells = without_float_marks(*(columns.cells[end] for end in ends))
+        nodes = _NodeTable.of(node_table, group_name, end_cells)
     if group is None:
         facts.append("no group column, so this is one graph; see --group and --ego-radius")
     elif len(ungrouped := columns.line_numbers[columns.is_blank(group)]):
@@ -130,6 +162,7 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         warnings.warn(message.replace("'", ""), GraphadWarning, stacklevel=2)
     grouped = _group(columns, group, ends, nodes)
     if nodes:
+        facts.append(f"node column: {nodes.columns.table.header[nodes.node]!r}")
         facts.append(f"node attributes: {listed(grouped.node_columns)}")
     others = {name: i for i, name in enumerate(table.header) if i not in roles.values()}
     edge_columns = {name: columns.attribute(i)[grouped.rows] for name, i in others.items()}

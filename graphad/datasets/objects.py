@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, count, islice
+from itertools import chain, count, islice, repeat
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +32,7 @@ def read_object(data: Any, options: ReadOptions) -> Source:
         return read_table(frame_table(data, options), options)
     is_matrix = getattr(data, "ndim", 0) == 2 and np.asarray(data).dtype.kind in "buif"
     if options.kind == "table" or (is_matrix and not options.kind):
-        return _rows(data)
+        return _rows(data, options)
     if isinstance(data, dgl.DGLGraph):
         data = dgl.unbatch(data)
     elif is_graph_object(data) or isinstance(data, Chem.Mol | Image.Image):
@@ -59,24 +59,35 @@ def _ids(data: Any) -> Iterable[str]:
     return map(str, count(1))
 
 
-def _rows(data: Any) -> Source:
+def _rows(data: Any, options: ReadOptions) -> Source:
     from sklearn.utils import check_array  # Slow to import, and needed for nothing else here.
 
-    columns, ids = None, _ids(data)
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        data = pd.DataFrame(data)
     if isinstance(data, pd.DataFrame):
-        if all(isinstance(name, str) for name in data.columns):
-            columns = tuple(data.columns)
-        if columns and "id" in columns:
-            ids = map(as_text, data["id"].tolist())
-        numeric = all(isinstance(d, np.dtype) and d.kind in "iuf" for d in data.dtypes)
-        values = data.to_numpy(None if numeric else object)
-    else:
-        is_list = isinstance(data, list) and any(
-            isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object))
-        )
-        values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
-    records = (Record(name, Row(columns, row)) for name, row in zip(ids, values, strict=False))
+        return _frame_rows(data, options)
+    is_list = isinstance(data, list) and any(
+        isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object))
+    )
+    values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
+    records = (Record(name, Row(None, row)) for name, row in zip(_ids(data), values, strict=False))
     return Source(_NAME, "table", records, total=len(values))
+
+
+def _frame_rows(frame: pd.DataFrame, options: ReadOptions) -> Source:
+    """The label and id columns are those that a file of this table would have."""
+    table = frame_table(frame.head(1).reset_index(drop=True), options)
+    roles = table.find("id_column"), table.find("label_column")
+    ids, labels = (
+        usual if at is None else map(as_text, frame.iloc[:, at].tolist())
+        for at, usual in zip(roles, (_ids(frame), repeat("")), strict=True)
+    )
+    frame = frame.iloc[:, [at for at in range(frame.shape[1]) if at not in roles]]
+    columns = tuple(frame.columns) if all(isinstance(n, str) for n in frame.columns) else None
+    numeric = all(isinstance(d, np.dtype) and d.kind in "iuf" for d in frame.dtypes)
+    rows = zip(ids, frame.to_numpy(None if numeric else object), labels, strict=False)
+    records = (Record(name, Row(columns, row), label or None) for name, row, label in rows)
+    return Source(_NAME, "table", records, total=len(frame))
 
 
 def _kind_of(item: Any) -> Kind | None:
@@ -115,7 +126,7 @@ def _items(data: Any, options: ReadOptions) -> Source:
     )
     kind = options.kind if options.kind in kinds or is_path_list or not kinds else kinds[0]
     if kind is None:
-        return _rows(data)
+        return _rows(data, options)
 
     def records() -> Iterator[Record]:
         for name, (item, label) in zip(_ids(data), chain(head, items), strict=False):

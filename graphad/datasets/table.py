@@ -11,7 +11,7 @@ from typing import NamedTuple
 from graphad.datasets.numbers import NumberStyle, is_number
 from graphad.datasets.source import ReadOptions
 from graphad.errors import InputError, listed
-from graphad.records import is_id_name, plain_name
+from graphad.records import is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
 USUAL_NAMES = {
@@ -151,10 +151,8 @@ class Table:
         return [cell for cell in cells if cell]
 
     def position(self, name: str) -> int | None:
-        if name in self.header:
-            return self.header.index(name)
-        loose = [plain_name(column) for column in self.header]
-        return loose.index(plain_name(name)) if plain_name(name) in loose else None
+        found = spelling_of(name, self.header)
+        return None if found is None else self.header.index(found)
 
     def require(self, name: str) -> int:
         if (position := self.position(name)) is None:
@@ -168,7 +166,10 @@ class Table:
         if told := getattr(self.options, option):
             return self.require(told)
         remembered = self.options.remembered.get(option)
-        names = [*([str(remembered)] if remembered else []), *USUAL_NAMES.get(option, ())]
+        names = [str(remembered)] if remembered else []
+        # Where training had another label or id, a column of the usual name may be a feature.
+        if not remembered or not option.endswith("_column"):
+            names += USUAL_NAMES.get(option, ())
         return next((found for found in map(self.position, names) if found is not None), None)
 
     def find_id(self, taken: Sequence[int | None]) -> int | None:

@@ -170,7 +170,7 @@ class Detector(Scorer, OutlierMixin, BaseEstimator):
             names[:] = parts
             return torch.stack(list(parts.values()), 1)
 
-        return pd.DataFrame(self._read(X, read), columns=names)
+        return self._indexed_like(X, pd.DataFrame(self._read(X, read), columns=names))
 
     def score_table(self, X: Any) -> pd.DataFrame:
         """The command line's columns; a higher score is more anomalous. Bad records keep a row."""
@@ -179,9 +179,14 @@ class Detector(Scorer, OutlierMixin, BaseEstimator):
         table = results.finished(
             table, np.arange(1, len(table) + 1), self.calibration_, self._level()
         )
-        return table.to_pandas(
-            types_mapper={pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}.get
-        )
+        nullable = {pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}
+        return self._indexed_like(X, table.to_pandas(types_mapper=nullable.get))
+
+    def _indexed_like(self, X: Any, found: pd.DataFrame) -> pd.DataFrame:
+        """Pandas aligns on the index, so any other would put results on the wrong rows."""
+        is_edge_table = self.kind == "graph" and isinstance(X, pd.DataFrame)
+        has_index = isinstance(X, pd.Series | pd.DataFrame) and not is_edge_table
+        return found.set_axis(X.index) if has_index and len(X) == len(found) else found
 
     def p_value(self, X: Any) -> Array:
         """Lower is more anomalous: the share of held-out normal records that score as high."""

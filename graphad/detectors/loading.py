@@ -74,9 +74,9 @@ def new_detector(kind: Kind, settings: dict[str, Any]) -> Detector:
     """An unfitted detector, with a clear error for a setting that this kind does not have."""
     known = DETECTORS[kind]().get_params()
     if unknown := [name for name in settings if name not in known]:
-        raise SettingError(
-            f"there is no setting {listed(unknown)} for {PLURALS[kind]}; "
-            f"the settings are {', '.join(known)}"
-        )
+        hint = f"the settings are {', '.join(known)}"
+        if kind == "table" and set(unknown) <= set(GraphDetector().get_params()):
+            hint = "if these rows are edges, name their --source, --target and --group"
+        raise SettingError(f"there is no setting {listed(unknown)} for {PLURALS[kind]}; {hint}")
     check_settings(known | settings)
     return DETECTORS[kind](**settings)

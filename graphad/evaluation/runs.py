@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +72,8 @@ def evaluate(
     >>> float(evaluate(frame, ["knn"], protocol="half", normal_label=0).auroc.mean())
     1.0
     """
-    if not 0 <= contamination < 0.5 or seeds < 1:
-        raise SettingError("seeds must be at least 1, and contamination from 0 to under 0.5")
+    if not 0 <= contamination < 0.5 or not isinstance(seeds, Integral) or seeds < 1:
+        raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
     if test is not None and protocol not in (None, "given"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     dataset, settings = as_dataset(data, ReadOptions()), dict(settings or {})

@@ -14,7 +14,7 @@ N_NEIGHBOURS = 3
 _NOTABLE_SHARE = 0.2
 PART_MEANINGS = {
     "embedding": "as a whole it lies far from every training record",
-    "size": "few training records have its size",
+    "size": "few training records have this many nodes with this many edges",
     "fingerprint": "its set of substructures differs from every training record's",
     "rare_fragment": "it has a fragment that is rare in training",
     "rare_neighbourhood": "it has a neighbourhood that is rare in training",

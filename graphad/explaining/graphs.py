@@ -4,27 +4,35 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
 
 from graphad.explaining.explanation import Explanation, most_unusual
 from graphad.explaining.reference import Reference
 from graphad.inputs.graphs import GraphAdapter
 from graphad.inputs.packed import PackedGraphs
+from graphad.inputs.structure import N_STRUCTURE_FEATURES
 from graphad.inputs.topology import triangle_counts
-from graphad.records import Array, Graph
+from graphad.records import Array, Graph, spelling_of
 
 _NODE_FACTS = {
     "degree": "is linked to {:,} others",
     "in_degree": "receives from {:,} others",
     "out_degree": "sends to {:,} others",
     "triangles": "is part of {:,} triangles",
+    "repeats": "has one edge that is listed {:,} times",
 }
 
 
-def _node_facts(packed: PackedGraphs, directed: bool) -> dict[str, Array]:
+def _node_facts(packed: PackedGraphs, adapter: GraphAdapter) -> dict[str, Array]:
     facts = {"degree": np.diff(packed.starts)}
-    if directed and packed.arcs is not None:
+    targets = np.repeat(np.arange(len(facts["degree"])), facts["degree"])
+    if adapter.keep_repeats and packed.arcs is not None:
+        repeats = np.expm1(packed.arcs.features[packed.arcs.rows, 2 * adapter.directed])
+        facts["repeats"] = np.zeros_like(facts["degree"])
+        np.maximum.at(facts["repeats"], targets, repeats.round().astype(np.int64) + 1)
+    if adapter.directed and packed.arcs is not None:
         # An arc's first two features say whether an edge runs with it and against it.
-        targets = np.repeat(np.arange(len(facts["degree"])), facts["degree"])
         for column, name in enumerate(("in_degree", "out_degree")):
             runs = packed.arcs.features[packed.arcs.rows, column] > 0
             facts[name] = np.bincount(targets[runs], minlength=len(facts["degree"]))
@@ -32,11 +40,23 @@ def _node_facts(packed: PackedGraphs, directed: bool) -> dict[str, Array]:
 
 
 def _sizes(packed: PackedGraphs) -> dict[str, Array]:
-    return {"nodes": np.diff(packed.node_offsets), "edges": np.diff(packed.arc_offsets) // 2}
+    nodes, edges = np.diff(packed.node_offsets), np.diff(packed.arc_offsets) // 2
+    owners = np.repeat(np.arange(len(nodes)), nodes)
+    links = (np.ones(len(packed.sources), bool), packed.sources, packed.starts)
+    parts = connected_components(csr_array(links, shape=(len(owners),) * 2), directed=False)[1]
+    pieces = np.bincount(owners[np.unique(parts, return_index=True)[1]], minlength=len(nodes))
+    has_loop = packed.nodes.features[packed.nodes.rows, N_STRUCTURE_FEATURES] > 0
+    return {
+        "nodes": nodes,
+        "edges": edges,
+        "separate pieces": pieces,
+        "independent cycles": edges - nodes + pieces,
+        "self-loops": np.bincount(owners[has_loop], minlength=len(nodes)),
+    }
 
 
 def training_extremes(packed: PackedGraphs, adapter: GraphAdapter) -> dict[str, Any]:
-    facts = _node_facts(packed, adapter.directed) | _sizes(packed)
+    facts = _node_facts(packed, adapter) | _sizes(packed)
     return {name: [int(values.min()), int(values.max())] for name, values in facts.items()}
 
 
@@ -54,7 +74,7 @@ def explain_graph(
     names = node_names(graph)
     found.top_nodes = [str(names[node]) for node in most_unusual(found.node_scores, 5)]
     found._say(f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
-    facts = _node_facts(packed, adapter.directed)
+    facts = _node_facts(packed, adapter)
     told_apart = any(
         facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree")
     )
@@ -66,14 +86,18 @@ def explain_graph(
     for name, (size,) in _sizes(packed).items():
         fewest, most = reference.extremes[name]
         if not fewest <= size <= most:
-            found._say(f"it has {size:,} {name}; training graphs had {fewest:,} to {most:,}", False)
+            noun = name.removesuffix("s") if size == 1 else name
+            usual = " to ".join(dict.fromkeys(f"{count:,}" for count in (fewest, most)))
+            found._say(f"it has {size:,} {noun}; training graphs had {usual}", False)
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
-            if not column.usual or not len(values := columns.get(column.name, np.zeros(0))):
+            values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
+            if not column.usual or not len(values):
                 continue
             numbers, (low, high) = column.numbers(values), column.usual
             excess = np.nan_to_num(np.maximum(low - numbers, numbers - high))
-            if excess[at := int(excess.argmax())] > (high - low) / 2:
+            at = int(excess.argmax())
+            if excess[at] > (high - low) / 2 or numbers[at] < 0 <= low:
                 ends = [at] if side == "node" else graph.edges[at]
                 found._say(
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "

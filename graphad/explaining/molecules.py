@@ -25,12 +25,27 @@ _reference_fingerprints = lru_cache(maxsize=2)(morgan_fingerprints)
 
 
 def _fragment(molecule: Chem.Mol, centre: int) -> str:
-    atom = molecule.GetAtomWithIdx(centre)
-    atoms = [centre, *(neighbour.GetIdx() for neighbour in atom.GetNeighbors())]
-    bonds = [bond.GetIdx() for bond in atom.GetBonds()]
-    bare = Chem.Mol(molecule)
+    """A neighbour's further double or triple bond is part of the count, so ``=*`` shows it."""
+    bare = Chem.RWMol(molecule)
+    neighbours = bare.GetAtomWithIdx(centre).GetNeighbors()
+    atoms = [centre, *(neighbour.GetIdx() for neighbour in neighbours)]
+    bonds = [bond.GetIdx() for bond in bare.GetAtomWithIdx(centre).GetBonds()]
     for index in atoms:
         bare.GetAtomWithIdx(index).SetAtomMapNum(0)
+    outer = [
+        (index, bond)
+        for index in atoms[1:]
+        for bond in molecule.GetAtomWithIdx(index).GetBonds()
+        if bond.GetBondTypeAsDouble() >= 2 and bond.GetOtherAtomIdx(index) != centre
+    ]
+    for index, bond in outer:
+        atoms.append(bare.AddAtom(Chem.Atom(0)))
+        bonds.append(bare.AddBond(index, atoms[-1], bond.GetBondType()) - 1)
+    # Each hydrogen count must stay that of the whole molecule.
+    for index in atoms[: len(atoms) - len(outer)]:
+        bare.GetAtomWithIdx(index).SetNumExplicitHs(molecule.GetAtomWithIdx(index).GetTotalNumHs())
+        bare.GetAtomWithIdx(index).SetNoImplicit(True)
+    bare.UpdatePropertyCache(strict=False)
     return Chem.MolFragmentToSmiles(bare, atoms, bonds or None, allHsExplicit=True)
 
 

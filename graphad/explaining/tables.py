@@ -21,6 +21,12 @@ def _usual_features(column: Column) -> Array:
     return ((values - column.centre) / (column.scale or np.inf))[:, None]
 
 
+def _is_usual(column: Column, cell: Array) -> bool:
+    if column.kind == "category":
+        return not column.encode(cell).features[0, -1]
+    return bool(column.usual) and column.usual[0] <= column.numbers(cell)[0] <= column.usual[1]
+
+
 def explain_row(
     found: Explanation,
     row: Row,
@@ -42,8 +48,11 @@ def explain_row(
         if falls[at] > _NOTABLE_SHARE * falls.max():
             column = adapter.columns[at]
             found.top_nodes.append(column.name)
+            remedy = "a usual value"
+            if _is_usual(column, cells[at]):
+                remedy = "that is odd only beside its other values, and another"
             found._say(
                 f"{column.name} is {as_text(cells[at][0])[:40] or 'missing'} (usual: "
-                f"{column.usual_range}); a usual value would lower the score by {falls[at]:.3g}",
+                f"{column.usual_range}); {remedy} would lower the score by {falls[at]:.3g}",
                 True,
             )

@@ -194,14 +194,11 @@ def _without_maps(molecule: Chem.Mol) -> Chem.Mol:
 def _parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
     pieces = Chem.GetMolFrags(_without_maps(molecule), asMols=True)
     fragments = {Chem.MolToSmiles(fragment): fragment for fragment in map(_neutralised, pieces)}
-    parents = [
-        smiles
-        for smiles, fragment in fragments.items()
-        if fragment.GetNumHeavyAtoms() > 1 and smiles not in _counter_ions_and_solvents()
-    ]
-    kept = max(parents or fragments, key=lambda smiles: (fragments[smiles].GetNumAtoms(), smiles))
-    is_mixture = len(parents or fragments) > 1
-    return fragments[kept], f"mixture: only {kept} was scored" if is_mixture else ""
+    compounds = [smiles for smiles, piece in fragments.items() if piece.GetNumHeavyAtoms() > 1]
+    parents = [smiles for smiles in compounds if smiles not in _counter_ions_and_solvents()]
+    candidates = parents or compounds or list(fragments)
+    kept = max(candidates, key=lambda smiles: (fragments[smiles].GetNumAtoms(), smiles))
+    return fragments[kept], f"mixture: only {kept} was scored" if len(candidates) > 1 else ""
 
 
 @cache

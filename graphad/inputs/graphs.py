@@ -13,7 +13,7 @@ from graphad.inputs.arcs import Arcs
 from graphad.inputs.columns import Cells, Column
 from graphad.inputs.packed import FeatureTable, PackedGraphs
 from graphad.inputs.structure import N_STRUCTURE_FEATURES, structure_features
-from graphad.records import Array, Graph, offsets_of
+from graphad.records import Array, Graph, offsets_of, plain_name, spelling_of
 
 _CODE_MODULUS = 2**31 - 1
 
@@ -74,14 +74,15 @@ class GraphAdapter(Adapter):
                 wanted = _names([graph for graph in samples if graph.columns_are_features], side)
             names = self._match(wanted, present, side)
             learned = [Column.learn(n, _values(samples, side, n), n in categorical) for n in names]
+            if self._wanted[side] and (empty := [c.name for c in learned if c.kind == "empty"]):
+                raise InputError(f"the {side} attribute {listed(empty)} has no values")
             self.columns[side] = [column for column in learned if column.kind != "empty"]
             used = {column.name for column in self.columns[side]}
             self.unused[side] = [name for name in present if name not in used]
 
     @staticmethod
     def _match(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
-        spellings = {name.casefold(): name for name in present} | {name: name for name in present}
-        found = [spellings.get(name, spellings.get(name.casefold())) for name in wanted]
+        found = [spelling_of(name, present) for name in wanted]
         if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
             raise InputError(
                 f"the model needs the {side} attribute {listed(absent)} ({side} labels or "
@@ -168,12 +169,9 @@ class GraphAdapter(Adapter):
     def _encode(
         self, graphs: Sequence[Graph], side: str, counts: list[int], remarks: Remarks
     ) -> list[Cells]:
-        encoded = []
-        spellings = {name.casefold(): name for name in _names(graphs, side)}
+        encoded, present = [], _names(graphs, side)
         for column in self.columns[side]:
-            exact = column.name in _names(graphs, side)
-            name = column.name if exact else spellings.get(column.name.casefold(), column.name)
-            values = _values(graphs, side, name)
+            values = _values(graphs, side, spelling_of(column.name, present) or column.name)
             encoded.append(column.encode(values))
             owners = np.repeat(np.arange(len(graphs)), counts)
             remarks.absorb(column.remarks(encoded[-1], values, owners, f"{side} attribute"))
@@ -205,8 +203,8 @@ class GraphAdapter(Adapter):
         repeats = "counted" if self.keep_repeats else "merged"
         lines = [f"edges: {direction}, repeats {repeats}, self-loops kept as a mark on the node"]
         for side, columns in self.columns.items():
-            used = {column.name.casefold() for column in columns}
-            if unused := [name for name in _names(samples, side) if name.casefold() not in used]:
+            used = {plain_name(column.name) for column in columns}
+            if unused := [name for name in _names(samples, side) if plain_name(name) not in used]:
                 lines.append(f"{side} attributes that the model does not use: {listed(unused)}")
         return lines
 

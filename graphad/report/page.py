@@ -16,6 +16,7 @@ import graphad
 from graphad.datasets.dataset import as_dataset
 from graphad.datasets.source import ReadOptions
 from graphad.detectors.base import Detector
+from graphad.detectors.loading import load_model
 from graphad.errors import InputError, SettingError
 from graphad.files import check_writable, replacing
 from graphad.progress import progress_bar
@@ -33,9 +34,9 @@ _PLOTTED = 5_000
 
 
 def write_report(
-    detector: Detector,
+    model: Detector | str | os.PathLike[str],
     data: Any,
-    path: str | os.PathLike[str],
+    output: str | os.PathLike[str],
     *,
     top: int = 50,
     results: str | os.PathLike[str] | None = None,
@@ -47,6 +48,8 @@ def write_report(
 
     Parameters
     ----------
+    model
+        A fitted detector, or its file.
     top
         How many of the most unusual records get a card, up to 2,000.
     results
@@ -57,8 +60,9 @@ def write_report(
     """
     if not 1 <= top <= MAX_CARDS:
         raise SettingError(f"top must be from 1 to {MAX_CARDS:,}, not {top}")
+    detector = model if isinstance(model, Detector) else load_model(model)
     detector._check_fitted()
-    check_writable(Path(path), protected=list(filter(is_path, (data, results))))
+    check_writable(Path(output), protected=list(filter(is_path, (model, data, results))))
     if not can_be_read_twice(data):
         options = ReadOptions(kind=detector.kind, remembered=detector.told_, **read_options)
         data, read_options = as_dataset(data, options), {}
@@ -99,7 +103,7 @@ def write_report(
         model=detector.describe(),
         version=graphad.__version__,
     )
-    with replacing(path) as temporary:
+    with replacing(output) as temporary:
         temporary.write_text(page, "utf-8", "backslashreplace")
 
 
