@@ -54,7 +54,7 @@ TABLES = {
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
-    "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
+    "screening-mixed": Table("screening", ["multisphere", "tanimoto"], True, variants=MIXED),
     "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
     "tables-f1": Table(
         "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="f1_at_count"
