@@ -36,7 +36,7 @@ def test_links_lead_somewhere(page):
         assert target.exists(), path
         if heading:
             titles = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert heading in [title.lower().replace(" ", "-") for title in titles]
+            assert heading in [re.sub(r"[^\w-]", "", t.lower().replace(" ", "-")) for t in titles]
 
 
 def test_public_names_and_settings_are_documented():
