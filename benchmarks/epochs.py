@@ -1,11 +1,17 @@
-"""A training epoch of one network on the same batches, fed three ways; and on CUDA, if present."""
+"""A training epoch of one network on the same batches, fed several ways, and on CUDA if found."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader
+from torch_geometric.nn import SimpleConv
+from torch_geometric.utils import degree
 
 import graphad
 from graphad.dgl_runtime import Adjacency, dgl
@@ -17,14 +23,45 @@ from graphad.training import Schedule, train
 from suites import data_folder
 
 CPU = torch.device("cpu")
+ROUNDS = 4
 
 
-def as_batch(sources: Any, targets: Any, features: Any, node_counts: Any) -> GraphBatch:
-    """Another loader's batch, as the network takes it. Its arcs are in target order already."""
-    starts = torch.searchsorted(targets, torch.arange(len(features) + 1, dtype=targets.dtype))
+class LoadersGraph(NamedTuple):
+    """A loader's batch with its own library's message passing, where graphad has ``Adjacency``."""
+
+    degrees: Any
+    sum_neighbours: Callable[[Any], Any]
+
+
+def from_dgl(graph: Any, converted: bool) -> GraphBatch:
+    adjacency = (
+        in_our_layout(*graph.edges(), graph.num_nodes())
+        if converted
+        else LoadersGraph(graph.in_degrees(), partial(dgl.ops.copy_u_sum, graph))
+    )
+    return as_batch(adjacency, graph.ndata["x"], graph.batch_num_nodes())
+
+
+def from_pyg(batch: Any, converted: bool) -> GraphBatch:
+    arcs, size = batch.edge_index, batch.num_nodes
+    adjacency = (
+        in_our_layout(*arcs, size)
+        if converted
+        else LoadersGraph(degree(arcs[1], size), partial(SimpleConv(), edge_index=arcs))
+    )
+    return as_batch(adjacency, batch.x, batch.ptr.diff())
+
+
+def in_our_layout(sources: Any, targets: Any, n_nodes: int) -> Adjacency:
+    """The arcs are in target order already, which spares the rival a sort."""
+    starts = torch.searchsorted(targets, torch.arange(n_nodes + 1, dtype=targets.dtype))
+    return Adjacency(starts.int(), sources.int(), CPU)
+
+
+def as_batch(adjacency: Any, features: Any, node_counts: Any) -> GraphBatch:
     rows = torch.arange(len(features))
     return GraphBatch(
-        adjacency=Adjacency(starts.int(), sources.int(), CPU),
+        adjacency=adjacency,
         node_offsets=torch.nn.functional.pad(node_counts.cumsum(0), (1, 0)),
         owners=torch.repeat_interleave(node_counts.long()),
         node_table=features,
@@ -38,9 +75,6 @@ def as_batch(sources: Any, targets: Any, features: Any, node_counts: Any) -> Gra
 
 
 def feeders(packed: PackedGraphs, runs: list[Any]) -> dict[str, Callable[[], Iterator[Any]]]:
-    from torch_geometric.data import Data
-    from torch_geometric.loader import DataLoader
-
     dgl_graphs, pyg_graphs, sampler = [], [], [run.tolist() for run in runs]
     for index in range(len(packed)):
         one = packed.take(np.array([index])).batch(CPU)
@@ -48,29 +82,23 @@ def feeders(packed: PackedGraphs, runs: list[Any]) -> dict[str, Callable[[], Ite
         dgl_graphs.append(dgl.graph(ends, num_nodes=len(one.owners)))
         dgl_graphs[-1].ndata["x"] = one.node_features
         pyg_graphs.append(Data(one.node_features, torch.stack(ends)))
-    return {
-        "graphad": lambda: (packed.take(run).batch(CPU) for run in runs),
-        "DGL's loader": lambda: (
-            as_batch(*graph.edges(), graph.ndata["x"], graph.batch_num_nodes())
-            for graph in dgl.dataloading.GraphDataLoader(dgl_graphs, batch_sampler=sampler)
-        ),
-        "PyG's loader": lambda: (
-            as_batch(*batch.edge_index, batch.x, batch.ptr.diff())
-            for batch in DataLoader(pyg_graphs, batch_sampler=sampler)
-        ),
+    loaders = {
+        "DGL's": (from_dgl, dgl.dataloading.GraphDataLoader(dgl_graphs, batch_sampler=sampler)),
+        "PyG's": (from_pyg, DataLoader(pyg_graphs, batch_sampler=sampler)),
     }
+    feeds = {"graphad": lambda: (packed.take(run).batch(CPU) for run in runs)}
+    for name, (adapt, loader) in loaders.items():
+        for converted, way in ((False, "its own"), (True, "graphad's")):
+            title = f"{name} loader, {way} message passing"
+            feeds[title] = partial(map, adapt, loader, repeat(converted))
+    return feeds
 
 
-def epoch_seconds(
-    detector: Any, feed: Callable[[], Iterable[Any]], steps: int, device: Any
-) -> float:
-    """The best of three, after one that warms up. Training ends by reading its losses back."""
-    network, times = Network(detector.network_.blueprint).to(device), []
-    for _ in range(4):
-        start = time.perf_counter()
-        train(network, feed(), [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
-        times.append(time.perf_counter() - start)
-    return min(times[1:])
+def epoch_seconds(blueprint: Any, batches: Iterable[Any], steps: int, device: str) -> float:
+    """Training ends by reading its losses back, so a GPU has finished too."""
+    network, start = Network(blueprint).to(device), time.perf_counter()
+    train(network, batches, [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
+    return time.perf_counter() - start
 
 
 def main(name: str) -> None:
@@ -83,11 +111,14 @@ def main(name: str) -> None:
     for title, device in {"graphad, batches kept": "cpu", "graphad on CUDA": "cuda"}.items():
         if device == "cpu" or torch.cuda.is_available():
             feeds[title] = [packed.take(run).batch(torch.device(device)) for run in runs].copy
-    for title, feed in feeds.items():
+    best = dict.fromkeys(feeds, np.inf)
+    # Taking turns spreads the machine's slow spells over all of them.
+    for title in list(feeds) * ROUNDS:
         device = "cuda" if "CUDA" in title else "cpu"
-        print(
-            f"{name}, {title}: {epoch_seconds(detector, feed, len(runs), device):.3f} s", flush=True
-        )
+        seconds = epoch_seconds(detector.network_.blueprint, feeds[title](), len(runs), device)
+        best[title] = min(best[title], seconds)
+    for title, seconds in best.items():
+        print(f"{name}, {title}: {seconds:.2f} s ({seconds / best['graphad']:.2f})", flush=True)
     if torch.cuda.is_available():
         on_cpu, on_gpu = (
             detector.set_params(device=d).anomaly_score(data) for d in ("cpu", "cuda")
