@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 
@@ -16,7 +17,7 @@ from timing import CORES, GRAPHAD, moses, smiles_file, timed
 
 PARSE = [sys.executable, Path(__file__).with_name("parse_only.py")]
 MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
-N_TRAINING, N_QUERIES = 100_000, 1_000
+N_TRAINING, N_QUERIES, ROUNDS = 100_000, 1_000, 3
 _forked: dict[str, Any] = {}
 
 
@@ -66,11 +67,22 @@ def main(folder: Path) -> None:
         output = folder / "scores.csv"
         return len(new) / timed(*GRAPHAD, "score", folder / method, library, "-o", output, *flags)
 
-    for method in ("dohsc", "do2hsc", "multisphere"):
-        limit, rate = len(new) / timed(*PARSE, library), scoring(method)
-        print(f"score {method}: {rate:,.0f}/s, {rate / limit:.2f} of RDKit's {limit:,.0f}/s")
-    one, two = (scoring("multisphere", "--workers", count) for count in (1, 2))
-    print(f"two workers: {two / one:.2f} times one ({one:,.0f}/s)")
+    def one_round() -> dict[str, float]:
+        rates = {method: scoring(method) for method in ("dohsc", "do2hsc")}
+        rates |= {"RDKit": len(new) / timed(*PARSE, library), "multisphere": scoring("multisphere")}
+        rates["one worker"] = scoring("multisphere", "--workers", 1)
+        two = scoring("multisphere", "--workers", 2) if CORES != 2 else rates["multisphere"]
+        return rates | {"two workers": two}
+
+    rounds = pd.DataFrame(one_round() for _ in range(ROUNDS))
+    baselines = dict.fromkeys(("dohsc", "do2hsc", "multisphere"), "RDKit")
+    for name, baseline in (baselines | {"two workers": "one worker"}).items():
+        low, middle, high = (rounds[name] / rounds[baseline]).quantile([0, 0.5, 1])
+        print(
+            f"score, {name}: {rounds[name].median():,.0f}/s, {middle:.2f} ({low:.2f} to {high:.2f})"
+            f" of {baseline} at {rounds[baseline].median():,.0f}/s"
+        )
+    rate = rounds["multisphere"].median()
     for name, rival in rival_rates(normal, new[:N_QUERIES], folder).items():
         print(f"multisphere against {name} ({rival:,.0f}/s): {rate / rival:.1f} times")
 
