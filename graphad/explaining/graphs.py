@@ -26,17 +26,20 @@ _NODE_FACTS = {
 
 def _node_facts(packed: PackedGraphs, adapter: GraphAdapter) -> dict[str, Array]:
     facts = {"degree": np.diff(packed.starts)}
+    triangles = {"triangles": triangle_counts(packed.starts, packed.sources)}
+    if packed.arcs is None:
+        return facts | triangles
     targets = np.repeat(np.arange(len(facts["degree"])), facts["degree"])
-    if adapter.keep_repeats and packed.arcs is not None:
+    if adapter.keep_repeats:
         repeats = np.expm1(packed.arcs.features[packed.arcs.rows, 2 * adapter.directed])
         facts["repeats"] = np.zeros_like(facts["degree"])
         np.maximum.at(facts["repeats"], targets, repeats.round().astype(np.int64) + 1)
-    if adapter.directed and packed.arcs is not None:
+    if adapter.directed:
         # An arc's first two features say whether an edge runs with it and against it.
         for column, name in enumerate(("in_degree", "out_degree")):
             runs = packed.arcs.features[packed.arcs.rows, column] > 0
             facts[name] = np.bincount(targets[runs], minlength=len(facts["degree"]))
-    return facts | {"triangles": triangle_counts(packed.starts, packed.sources)}
+    return facts | triangles
 
 
 def _sizes(packed: PackedGraphs) -> dict[str, Array]:
