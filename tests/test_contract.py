@@ -46,7 +46,7 @@ class TestEveryDetector:
         detector.save(tmp_path / "model")
         loaded = graphad.load_model(tmp_path / "model")
         pd.testing.assert_frame_equal(
-            loaded.score_table(new), detector.score_table(new), rtol=1e-12
+            loaded.score_table(new), detector.score_table(new), rtol=1e-12, atol=1e-12
         )
         assert loaded.get_params() == detector.get_params()
         assert repr(loaded.explain(new[:1])) == repr(detector.explain(new[:1]))

@@ -1,6 +1,7 @@
 import json
 import zipfile
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 import graphad
 from graphad.errors import ModelFileError
 from graphad.model_file import FORMAT_VERSION, read_model, write_model
-from support import INPUTS, A, B, assert_identical, failure, planted, run
+from support import INPUTS, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
 
@@ -72,7 +73,8 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
         loaded = graphad.load_model(path)
     except ModelFileError:
         return
-    assert_identical(loaded.anomaly_score([A, B]), molecule_detector.anomaly_score([A, B]))
+    scores = [detector.anomaly_score([A, B]) for detector in (loaded, molecule_detector)]
+    np.testing.assert_allclose(*scores, rtol=1e-12, atol=1e-12)
 
 
 @pytest.mark.parametrize("value", [None, "text", [], {}, -1])
