@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/plain
 	$(BIN)/graphad demo
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal $(TESTS)
+
+test-lowest: .venv-lowest/dev
+	.venv-lowest/bin/pytest -n 2 --dist worksteal $(TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -28,3 +31,11 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
 	touch $@ .venv/plain
+
+# Each "name>=version" in pyproject.toml becomes "name==version".
+.venv-lowest/dev: pyproject.toml
+	$(PYTHON) -m venv .venv-lowest
+	grep -oE '"[a-z][^"]*>=[^"]*"' pyproject.toml | tr -d '"' \
+		| sed -E 's/\[.*\]//; s/>=([0-9.]+)[^;]*/==\1/' > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet --no-compile -c .venv-lowest/lowest.txt -e ".[dev]"
+	touch $@

@@ -14,12 +14,14 @@ from torch_geometric.nn import SimpleConv
 from torch_geometric.utils import degree
 
 import graphad
-from graphad.dgl_runtime import Adjacency, dgl
-from graphad.inputs.batching import TRAINING_COST, split_batches
-from graphad.inputs.packed import PackedGraphs
-from graphad.nn.batches import GraphBatch
+from graphad.dataset import block_of
+from graphad.graphs.batch import GraphBatch
+from graphad.graphs.dgl_runtime import Adjacency, dgl
+from graphad.graphs.packed import PackedGraphs
+from graphad.nn.batching import TRAINING_COST, split_batches
+from graphad.nn.heads import Head
 from graphad.nn.network import Network
-from graphad.training import Schedule, train
+from graphad.nn.training import Schedule, train
 from suites import data_folder
 
 CPU = torch.device("cpu")
@@ -97,14 +99,14 @@ def feeders(packed: PackedGraphs, runs: list[Any]) -> dict[str, Callable[[], Ite
 def epoch_seconds(blueprint: Any, batches: Iterable[Any], steps: int, device: str) -> float:
     """Training ends by reading its losses back, so a GPU has finished too."""
     network, start = Network(blueprint).to(device), time.perf_counter()
-    train(network, batches, [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
+    train(network, Head(), batches, [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
     return time.perf_counter() - start
 
 
 def main(name: str) -> None:
     data = graphad.read(data_folder() / "tu" / name)
     detector = graphad.GraphDetector(epochs=1, device="cpu").fit([r.sample for r in data])
-    packs = [detector.adapter_.pack_records(c)[0] for c in detector.adapter_.chunks(data.records)]
+    packs = [chunk.packed for chunk in detector.model_.adapter.pack_all(block_of(data))]
     packed, order = PackedGraphs.concatenate(packs), np.random.default_rng(0).permutation(len(data))
     runs = list(split_batches(packed.costs, order, detector.settings_["batch_size"], TRAINING_COST))
     feeds = feeders(packed, runs)
@@ -115,7 +117,7 @@ def main(name: str) -> None:
     # Taking turns spreads the machine's slow spells over all of them.
     for title in list(feeds) * ROUNDS:
         device = "cuda" if "CUDA" in title else "cpu"
-        seconds = epoch_seconds(detector.network_.blueprint, feeds[title](), len(runs), device)
+        seconds = epoch_seconds(detector.model_.blueprint, feeds[title](), len(runs), device)
         best[title] = min(best[title], seconds)
     for title, seconds in best.items():
         print(f"{name}, {title}: {seconds:.2f} s ({seconds / best['graphad']:.2f})", flush=True)

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import graphad
-from graphad.detectors.loading import new_detector
+from graphad.detectors import new_detector
 from graphad.evaluation.protocols import joined, tasks, without_amounts
 from suites import SUITES, markdown, members, shortened
 

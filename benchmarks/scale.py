@@ -4,7 +4,6 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from suites import FASHION, data_folder
 from timing import GRAPHAD, Cost, measured, moses, smiles_file
@@ -16,16 +15,6 @@ def show(title: str, cost: Cost, usual: Cost | None = None) -> Cost:
         line += " ({:.1f} and {:.2f} times)".format(*np.divide(cost, usual))
     print(line, flush=True)
     return cost
-
-
-def edge_table(path: Path, n_rows: int) -> Path:
-    """Groups of about 50 payments among 30 accounts, in no order."""
-    rng = np.random.default_rng(0)
-    groups = rng.integers(n_rows // 50, size=n_rows)
-    ends = {name: groups * 30 + rng.integers(30, size=n_rows) for name in ("source", "target")}
-    amounts = rng.lognormal(3, size=n_rows).round(2)
-    pd.DataFrame({"group": groups, **ends, "amount": amounts}).to_csv(path, index=False)
-    return path
 
 
 def main(folder: Path) -> None:
@@ -42,7 +31,6 @@ def main(folder: Path) -> None:
     show("train on 10,000 rows", train(folder / "rows.npy"))
     show("train on 6,000 images", train(FASHION, "--split", "train", "--normal-label", 0))
     show("inspect COLLAB", measured(*GRAPHAD, "inspect", data_folder() / "tu" / "COLLAB"))
-    show("inspect 10M edges", measured(*GRAPHAD, "inspect", edge_table(folder / "e.csv", 10**7)))
     usual = show("train on 100k SMILES", train(smiles_file(folder / "a.smi", smiles, 10**5)))
     short = show("score 170k SMILES with --fdr", score(170_000))
     show("score 1.7M SMILES with --fdr", score(1_700_000), short)

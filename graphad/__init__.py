@@ -8,39 +8,39 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphad import plot as plot
-    from graphad.datasets.dataset import Dataset as Dataset
-    from graphad.datasets.dataset import read as read
-    from graphad.detectors.base import Detector as Detector
-    from graphad.detectors.graphs import GraphDetector as GraphDetector
-    from graphad.detectors.images import ImageDetector as ImageDetector
-    from graphad.detectors.loading import load_model as load_model
-    from graphad.detectors.molecules import MoleculeDetector as MoleculeDetector
-    from graphad.detectors.tables import TableDetector as TableDetector
+    from graphad.dataset import Dataset as Dataset
+    from graphad.dataset import read as read
+    from graphad.detectors import Detector as Detector
+    from graphad.detectors import GraphDetector as GraphDetector
+    from graphad.detectors import ImageDetector as ImageDetector
+    from graphad.detectors import MoleculeDetector as MoleculeDetector
+    from graphad.detectors import TableDetector as TableDetector
+    from graphad.detectors import load_model as load_model
     from graphad.errors import GraphadError as GraphadError
     from graphad.errors import GraphadWarning as GraphadWarning
     from graphad.evaluation.metrics import auroc_scorer as auroc_scorer
     from graphad.evaluation.runs import evaluate as evaluate
     from graphad.evaluation.runs import summarise as summarise
-    from graphad.explaining.explanation import Explanation as Explanation
+    from graphad.model.explanation import Explanation as Explanation
     from graphad.report.page import write_report as write_report
     from graphad.screening.job import screen as screen
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Dataset": "datasets.dataset",
-    "Detector": "detectors.base",
-    "Explanation": "explaining.explanation",
-    "GraphDetector": "detectors.graphs",
+    "Dataset": "dataset",
+    "Detector": "detectors",
+    "Explanation": "model.explanation",
+    "GraphDetector": "detectors",
     "GraphadError": "errors",
     "GraphadWarning": "errors",
-    "ImageDetector": "detectors.images",
-    "MoleculeDetector": "detectors.molecules",
-    "TableDetector": "detectors.tables",
+    "ImageDetector": "detectors",
+    "MoleculeDetector": "detectors",
+    "TableDetector": "detectors",
     "auroc_scorer": "evaluation.metrics",
     "evaluate": "evaluation.runs",
-    "load_model": "detectors.loading",
-    "read": "datasets.dataset",
+    "load_model": "detectors",
+    "read": "dataset",
     "screen": "screening.job",
     "summarise": "evaluation.runs",
     "write_report": "report.page",

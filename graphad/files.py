@@ -1,10 +1,10 @@
 """Write a file so that it appears whole or not at all."""
 
 import os
-from collections.abc import Iterable, Iterator
+import shutil
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from graphad.errors import GraphadError
 
@@ -16,12 +16,14 @@ def is_device(path: Path) -> bool:
     )
 
 
-def check_writable(path: Path, protected: Iterable[Any] = ()) -> None:
-    """Fail before a long job rather than after it. ``protected`` are the job's inputs."""
+def is_path(data: object) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def check_writable(path: Path) -> None:
+    """Fail before a long job rather than after it."""
     if is_device(path):
         return
-    if path.exists() and any(os.path.exists(other) and path.samefile(other) for other in protected):
-        raise GraphadError(f"{path}: this is one of the inputs; name another file to write")
     if path.is_dir():
         raise GraphadError(f"{path}: this is a folder; name a file to write")
     if not path.parent.is_dir():
@@ -41,9 +43,18 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     target = target.resolve()
     temporary = target.with_name(f".{os.getpid()}.{target.name}")
     try:
+        if target.exists():
+            # From the start, so that a private file's contents are never open to others.
+            temporary.touch(target.stat().st_mode & 0o777 | 0o600)
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, temporary)
         temporary.replace(target)
+    except OSError as error:
+        if error.errno and error.filename in (None, str(temporary)):
+            error.filename = os.fspath(path)
+        raise
     finally:
         temporary.unlink(missing_ok=True)

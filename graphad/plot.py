@@ -12,14 +12,15 @@ from matplotlib import pyplot
 from PIL import Image
 from sklearn import metrics
 
-from graphad.datasets.dataset import as_dataset
-from graphad.datasets.source import ReadOptions
-from graphad.detectors.base import Detector
+from graphad.arrays import Array
+from graphad.dataset import as_dataset, open_for
+from graphad.detectors import Detector, MoleculeDetector
 from graphad.errors import SettingError
 from graphad.evaluation.metrics import as_truth
+from graphad.kinds.molecule.drawing import draw_molecule
+from graphad.kinds.shading import HEIGHT, WIDTH
 from graphad.nn.heads import BiHypersphere, Hypersphere
-from graphad.records import Array
-from graphad.report import charts, drawings
+from graphad.report import charts
 
 __all__ = [
     "distances",
@@ -43,10 +44,9 @@ def _groups(data: Any, name: str = "new") -> Mapping[str, Any]:
 
 def _boundary(detector: Detector) -> tuple[Array, dict[str, float]]:
     """The centre and the radii. ``multisphere`` has many centres, so only its mean is given."""
-    detector._check_fitted()
-    head = detector.network_.head
+    head = detector.model_.head
     if not isinstance(head, Hypersphere):
-        return detector.reference_.embeddings.mean(0), {}
+        return detector.model_.reference.embeddings.mean(0), {}
     inner, outer = head.radii.tolist()
     radii = {"r_min": inner, "r_max": outer} if isinstance(head, BiHypersphere) else {"r": outer}
     return head.centre.cpu().numpy(), radii
@@ -55,7 +55,7 @@ def _boundary(detector: Detector) -> tuple[Array, dict[str, float]]:
 def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
     """Histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``."""
     ax, (centre, radii) = _axes(ax), _boundary(detector)
-    training = np.linalg.norm(detector.reference_.embeddings - centre, axis=1)
+    training = np.linalg.norm(detector.model_.reference.embeddings - centre, axis=1)
     groups = {
         n: np.linalg.norm(detector.embed(x) - centre, axis=1) for n, x in _groups(data).items()
     }
@@ -75,7 +75,9 @@ def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
         detector.threshold_,
         {n: detector.anomaly_score(x) for n, x in _groups(data).items()},
     )
-    return charts.score_distribution(_axes(ax), detector.calibration_.scores, groups, threshold)
+    return charts.score_distribution(
+        _axes(ax), detector.model_.calibration.scores, groups, threshold
+    )
 
 
 def embedding(
@@ -99,7 +101,7 @@ def embedding(
         for number, (name, group) in enumerate(_groups(data).items(), 1)
     ]
     training = [
-        ("training", detector.reference_.embeddings[:_MOST_TRAINING_POINTS], charts.TRAINING)
+        ("training", detector.model_.reference.embeddings[:_MOST_TRAINING_POINTS], charts.TRAINING)
     ]
     drawn: list[tuple[str, Array, Any]] = [*training, *clouds] if projected else [*clouds]
     if not projected:
@@ -131,7 +133,6 @@ def embedding(
 
 def training_curves(detector: Detector, ax: Any = None) -> Any:
     """The encoder's own loss and the boundary loss by step, with a line where a stage begins."""
-    detector._check_fitted()
     ax, history = _axes(ax), detector.history_
     for loss in ("auxiliary", "boundary"):
         if points := [(point["step"], point[loss]) for point in history if point[loss]]:
@@ -167,21 +168,22 @@ def precision_recall(truth: Any, scores: Any, ax: Any = None) -> Any:
 
 def molecules(detector: Detector, data: Any, top: int = 8, columns: int = 4, ax: Any = None) -> Any:
     """A grid of the most unusual molecules, with their unusual atoms shaded."""
-    if detector.kind != "molecule" or min(top, columns) < 1:
+    if not isinstance(detector, MoleculeDetector) or min(top, columns) < 1:
         raise SettingError("a grid needs a MoleculeDetector, and top and columns from 1")
-    records = as_dataset(data, ReadOptions(kind="molecule", remembered=detector.told_))
-    chosen = records[
-        detector.score_table(records)["anomaly_score"].dropna().nlargest(top).index.to_numpy()
-    ]
-    n_rows, height = -(-len(chosen) // columns), drawings.HEIGHT + 30
+    records = as_dataset(detector.model_.kind, open_for(detector.model_, data))
+    ranked = (
+        detector.score_table(records).dropna(subset="anomaly_score").nlargest(top, "anomaly_score")
+    )
+    chosen = records[ranked["row"].to_numpy() - 1]
+    n_rows, height = -(-len(chosen) // columns), HEIGHT + 30
     ax = _axes(ax, figsize=(3 * columns, 2.4 * n_rows))
-    sheet = Image.new("RGB", (columns * drawings.WIDTH, n_rows * height), "white")
+    sheet = Image.new("RGB", (columns * WIDTH, n_rows * height), "white")
     for index, (record, found) in enumerate(zip(chosen, detector.explain(chosen), strict=True)):
-        left, above = index % columns * drawings.WIDTH, index // columns * height
-        if drawing := drawings.draw_molecule(record.sample, found, png=True):
+        left, above = index % columns * WIDTH, index // columns * height
+        if drawing := draw_molecule(record.sample, found, png=True):
             sheet.paste(Image.open(io.BytesIO(drawing)), (left, above))
         caption = charts.plain(f"{record.id[:24]}: {found.anomaly_score:.3g}")
-        ax.text(left + drawings.WIDTH / 2, above + height - 14, caption, ha="center", size="small")
+        ax.text(left + WIDTH / 2, above + height - 14, caption, ha="center", size="small")
     ax.imshow(sheet)
     ax.set_axis_off()
     return ax

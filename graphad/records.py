@@ -1,16 +1,15 @@
-"""What every reader yields and every input adapter takes."""
+"""One record at a time, as users and explanations see it, and how its text is compared."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
-Kind = Literal["molecule", "graph", "table", "image"]
-Array = NDArray[Any]
-PLURALS = {"molecule": "molecules", "graph": "graphs", "table": "table rows", "image": "images"}
+from graphad.arrays import Array
+
 # The kept field that carries a molfile, coordinates and all, through to SDF output.
 MOLFILE_FIELD = "\0molfile"
 _ID_NAME = re.compile(
@@ -62,6 +61,8 @@ class Graph:
         Whether the format declares its columns to be features, so that they need not be named.
     directed
         False where the format itself says that edges have no direction.
+    is_ego
+        Whether it was cut from a larger graph, around its first node.
     """
 
     n_nodes: int
@@ -72,11 +73,12 @@ class Graph:
     categorical: frozenset[str] = frozenset()
     columns_are_features: bool = False
     directed: bool = True
+    is_ego: bool = False
 
 
 def plain_name(name: str) -> str:
     """A column's name without the letter case, spaces and punctuation that people vary."""
-    return re.sub(r"[\s_.:*'\"()\[\]-]+", "", name.casefold())
+    return re.sub(r"[\s_.:*#'\"()\[\]-]+", "", name.casefold())
 
 
 def spelling_of(name: str, present: Collection[str]) -> str | None:
@@ -89,8 +91,14 @@ def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 
 
-def offsets_of(counts: Sequence[int] | Array) -> Array:
-    """Return where each of several runs starts, and where the last one ends."""
-    offsets = np.zeros(len(counts) + 1, dtype=np.int64)
-    np.cumsum(counts, out=offsets[1:])
-    return offsets
+def as_text(value: Any) -> str:
+    """Spell a cell the same whether it came from text, a spreadsheet or an array."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if value is None or (np.ndim(value) == 0 and pd.isna(value)):
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value) if abs(float(value)) < 1e16 else value)
+    return str(value)

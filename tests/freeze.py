@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import graphad
-from graphad.model_file import FORMAT_VERSION
+from graphad.model.file import FORMAT_VERSION
 from graphad_cli.main import main
 from support import DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
 
@@ -70,7 +70,7 @@ def interface():
         detector = graphad.load_model(FROZEN / "format-1" / f"{kind}-dohsc.graphad")
         found[f"{kind} columns"] = list(detector.score_table(new_records(kind)))
     found["fitted attributes"] = [
-        n for n in ("settings_", "training_", "history_") if n in vars(detector)
+        n for n in ("settings_", "training_", "history_") if hasattr(detector, n)
     ]
     with tempfile.TemporaryDirectory() as folder:
         summary = graphad.screen(detector, new_records(kind), output=Path(folder, "scores.csv"))

@@ -51,8 +51,10 @@ def score(model, *arguments, **options):
 
 
 def assert_identical(found, expected):
-    found = getattr(found, "anomaly_score", found)
-    np.testing.assert_allclose(np.array(found, float), np.array(expected, float), 1e-5, 1e-5)
+    """No score may be missing: NaN equals NaN for NumPy, and would hide a run that failed."""
+    found = np.array(getattr(found, "anomaly_score", found), float)
+    assert found.size
+    np.testing.assert_allclose(found, np.array(expected, float), 1e-5, 1e-5, equal_nan=False)
 
 
 def assert_all_identical(scores):

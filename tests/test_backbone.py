@@ -5,11 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 import transformers
 
 import graphad
-from graphad.inputs.backbone import Backbone
+from graphad.kinds.image.backbone import Backbone, _as_published
 from support import METHODS, assert_identical, planted
 
 
@@ -50,3 +51,65 @@ def test_a_missing_extra_names_its_install_command(backbone, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(graphad.GraphadError, match=r'pip install "\.\[backbone\]"'):
         graphad.ImageDetector(backbone=backbone).fit(planted("image")[0])
+
+
+TINY = {
+    "hidden_size": 16,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "intermediate_size": 16,
+}
+PATCHES = {"image_size": 16, "patch_size": 4}
+PAIR = {"vision_config": TINY | PATCHES, "text_config": TINY}
+# Each family's configuration, and where its own output sums an image up.
+FAMILIES = {
+    "dinov2": (TINY | PATCHES | {"use_swiglu_ffn": True}, lambda out: out[0][:, 0]),
+    "vit": (TINY | PATCHES, lambda out: out[0][:, 0]),
+    "vit_mae": (TINY | PATCHES, lambda out: out[0].mean(1)),
+    "swin": (
+        PATCHES | {"embed_dim": 8, "depths": [1], "num_heads": [2], "window_size": 2},
+        lambda out: out.pooler_output,
+    ),
+    "clip": (PAIR, lambda out: out.pooler_output),
+    "siglip": (PAIR, lambda out: out.pooler_output),
+    "resnet": (
+        {"embedding_size": 4, "hidden_sizes": [8], "depths": [1]},
+        lambda out: out.pooler_output.flatten(1),
+    ),
+}
+
+
+def saved(folder, family, options):
+    model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(family, **options))
+    model.eval().save_pretrained(folder)
+    scales = '"image_mean": [0, 0, 0], "image_std": [1, 1, 1]'
+    (folder / "preprocessor_config.json").write_text(f'{{"size": 16, {scales}}}')
+    return getattr(model, "vision_model", model)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_each_family_is_pooled_as_it_was_trained_to_be(family, tmp_path):
+    options, summary = FAMILIES[family]
+    original, images = saved(tmp_path, family, options), planted("image")[0][:20]
+    original.config.mask_ratio = 0.0
+    pixels = torch.from_numpy(np.array(images))[:, None].repeat(1, 3, 1, 1) / 255
+    expected = torch.nn.functional.normalize(summary(original(pixel_values=pixels))).detach()
+    detector = graphad.ImageDetector(backbone=str(tmp_path), epochs=0).fit(images)
+    detector.save(tmp_path / "model")
+    for found in (detector, graphad.load_model(tmp_path / "model")):
+        np.testing.assert_allclose(found.model_.adapter.pack(images)[0].values, expected, atol=1e-5)
+
+
+def test_an_unknown_family_is_refused_by_name(tmp_path):
+    saved(tmp_path, "yolos", TINY | {"image_size": [16, 16], "patch_size": 4})
+    with pytest.raises(graphad.GraphadError, match="'yolos' backbone is not supported"):
+        graphad.ImageDetector(backbone=str(tmp_path)).fit(planted("image")[0])
+
+
+@pytest.mark.parametrize("family", ["dinov2", "vit", "swin"])
+def test_weights_are_saved_under_their_published_names(family, tmp_path):
+    in_memory = saved(tmp_path, family, FAMILIES[family][0]).state_dict()
+    published = safetensors.torch.load_file(tmp_path / "model.safetensors")
+    for weights in (Backbone.named(str(tmp_path)).weights(), _as_published(in_memory, family)):
+        assert weights.keys() == published.keys()
+        assert all(published[name].equal(array) for name, array in weights.items())

@@ -1,12 +1,17 @@
+import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import false_discovery_control
 
 import graphad
-from graphad.calibration import Calibration, split_groups
-from support import SAMPLES, trees
+from graphad.model.calibration import Calibration
+from graphad.model.splitting import split_records
+from support import DETECTORS, INPUTS, SAMPLES, discs, planted, trees
+
+TABLES = INPUTS / "tables"
 
 
 def test_a_p_value_is_the_rank_among_held_out_scores():
@@ -32,9 +37,11 @@ def test_the_false_discovery_cut_is_benjamini_hochbergs(seed, fdr):
 
 
 @given(st.lists(st.integers(0, 15), min_size=8, max_size=60))
-def test_duplicates_stay_on_one_side_of_the_split(groups):
+def test_groups_stay_on_one_side_of_the_split(groups):
     groups = np.array(groups)
-    fitted, held = split_groups(groups, 4, np.random.default_rng(0))
+    fitted, held = split_records(
+        groups, np.arange(len(groups)), groups[:0], 4, np.random.default_rng(0)
+    )
     assert sorted([*fitted, *held]) == list(range(len(groups)))
     assert len(held)
     assert not set(groups[fitted]) & set(groups[held])
@@ -62,3 +69,64 @@ def test_held_out_scaffolds_set_a_higher_threshold_than_held_out_molecules():
         for split in ("random", "scaffold")
     )
     assert scaffold > random
+
+
+def long_tailed(kind, rng, size):
+    """Records whose categories, amounts or sizes follow a power law, so that many are repeats."""
+    rank = rng.zipf(1.5, size).clip(max=10**6)
+    if kind == "table":
+        amounts = rng.lognormal(0, 2, size).round(1)
+        return pd.DataFrame({"site": [f"k{n}" for n in rank], "amount": amounts})
+    if kind == "molecule":
+        library = planted("molecule")[0]
+        return ["C" * (n // len(library) % 9) + library[n % len(library)] for n in rank]
+    if kind == "image":
+        return [discs(1, seed=n)[0] for n in rank]
+    graphs = [nx.random_labeled_tree(5 + n % 7, seed=int(n)) for n in rank]
+    for graph, n in zip(graphs, rank, strict=True):
+        nx.set_node_attributes(graph, f"k{n}", "site")
+    return graphs
+
+
+@pytest.mark.parametrize("kind", DETECTORS)
+def test_the_false_alarm_rate_holds_with_long_tails_and_repeats(kind):
+    own = {"graph": {"node_features": ["site"]}, "image": {"image_size": 8}}.get(kind, {})
+    rates = []
+    for seed in range(3):
+        train, new = (long_tailed(kind, np.random.default_rng([seed, n]), 500) for n in range(2))
+        detector = DETECTORS[kind](epochs=1, false_alarm_rate=0.05, calibration_size=200, **own)
+        rates.append(detector.fit(train).is_anomaly(new).mean())
+    assert 0.01 < np.mean(rates) < 0.075
+
+
+def test_no_category_is_learned_from_a_held_out_row():
+    detector = graphad.TableDetector(epochs=5).fit(TABLES / "long_tail.csv")
+    assert detector.is_anomaly(TABLES / "long_tail_new.csv").mean() <= 0.025
+    rows = pd.read_csv(TABLES / "long_tail.csv")
+    fitted = rows.iloc[[int(name) - 1 for name in detector.model_.reference.ids]]
+    width, site = detector.model_.adapter.columns
+    assert (site.n_distinct, width.centre) == (
+        fitted.site.nunique(),
+        pytest.approx(fitted.width.mean()),
+    )
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_one_wild_value_does_not_blind_its_column(seed):
+    with pytest.warns(graphad.GraphadWarning, match="'width' holds 9999"):
+        detector = graphad.TableDetector(epochs=2, random_state=seed).fit(TABLES / "wild_value.csv")
+    assert detector.is_anomaly(TABLES / "wild_value_new.csv").all()
+
+
+def test_a_column_that_is_mostly_zero_is_measured_by_its_other_values():
+    rng = np.random.default_rng(0)
+    rows = np.column_stack([rng.normal(size=600), (rng.random(600) < 0.08) * rng.normal(5, 1, 600)])
+    rows[0, 1] = 9999
+    detector = graphad.TableDetector(epochs=2).fit(rows)
+    assert detector.is_anomaly([[0, 0], [0, 5], [0, 20]]).tolist() == [False, False, True]
+
+
+@pytest.mark.parametrize("seed", range(4, 10))
+def test_a_common_row_is_ordinary_at_every_seed(seed):
+    detector = graphad.TableDetector(epochs=2, random_state=seed).fit(TABLES / "common_row.csv")
+    assert detector.p_value([[0, 0]])[0] > 0.2

@@ -70,3 +70,22 @@ def test_no_member_is_unpacked_outside_its_folder(tmp_path):
         opened.writestr(f"../../../../../..{escaped}", "out")
     assert len(graphad.read(archive)) == 100
     assert not escaped.exists()
+
+
+def test_a_download_that_was_cut_short_is_not_kept(mirror, tmp_path):
+    served, cached = mirror / "tu" / "RINGS.zip", tmp_path / "cache" / "tu" / "RINGS.zip"
+    served.write_bytes((whole := served.read_bytes())[:-100])
+    assert "cut short" in failure("inspect", "tu:RINGS")
+    assert not cached.exists()
+    served.write_bytes(whole)
+    cached.write_bytes(whole[:-100])
+    assert len(graphad.read("tu:RINGS")) == 100
+
+
+def test_a_zip_is_unpacked_again_only_when_it_changes(tmp_path, monkeypatch):
+    unpacked, extract = [], zipfile.ZipFile.extractall
+    monkeypatch.setattr(zipfile.ZipFile, "extractall", lambda *a: unpacked.append(extract(*a)))
+    for name, size in (("RINGS", 100), ("ogbg_molsample", 60)):
+        archive = shutil.make_archive(tmp_path / "data", "zip", SAMPLES, name)
+        assert [len(graphad.read(archive)) for _ in range(3)] == [size] * 3
+    assert len(unpacked) == 2

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from support import assert_identical, run
+from support import assert_identical, failure, run
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -27,17 +27,17 @@ def cluster(tmp_path):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", "0")
+        scheduler = start("scheduler", "--port", "0")
         workers = [start("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
         client = stack.enter_context(Client(scheduler_file=tmp_path / "address.json", timeout=60))
         client.wait_for_workers(2, timeout=60)
-        yield client, workers
+        yield client, workers, scheduler
 
 
 def test_results_equal_a_local_run_though_a_worker_dies(
     molecule_model, long_run, cluster, tmp_path
 ):
-    (source, expected), (client, workers) = long_run, cluster
+    (source, expected), (client, workers, scheduler) = long_run, cluster
     flags = ["--scheduler", client.scheduler.address, "-o", tmp_path / "out.csv"]
 
     lines = source.read_text().splitlines(keepends=True)
@@ -62,3 +62,11 @@ def test_results_equal_a_local_run_though_a_worker_dies(
     found = pd.read_csv(tmp_path / "out.csv")
     assert found.id.tolist() == expected.id.tolist()
     assert_identical(found, expected.anomaly_score)
+
+    def kill_the_scheduler_at_work():
+        while not any(client.processing().values()):
+            time.sleep(0.005)
+        scheduler.kill()
+
+    threading.Thread(target=kill_the_scheduler_at_work, daemon=True).start()
+    assert "lost the Dask scheduler" in failure("score", molecule_model, source, *flags)

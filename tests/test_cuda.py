@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is 
 def test_a_model_trained_on_cuda_scores_alike_on_the_cpu(kind, method, tmp_path):
     normal, new, odd = planted(kind)
     detector = DETECTORS[kind](method=method, epochs=8, device="cuda").fit(normal)
-    assert next(detector.network_.parameters()).is_cuda
+    assert next(detector.model_.network.parameters()).is_cuda
     scores = detector.anomaly_score(new + odd)
     assert scores.argmax() >= len(new)
     assert detector.explain(odd)[0].statements

@@ -5,6 +5,8 @@ import struct
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import scipy.io
 from PIL import Image
@@ -18,6 +20,7 @@ from support import (
     discs,
     error_rows,
     failure,
+    planted,
     run,
     score,
 )
@@ -168,3 +171,34 @@ def test_results_keep_a_frames_index(fitted):
         detector.score_parts(frame).sum(axis=1),
     ):
         assert_identical(frame.assign(score=scores).score, detector.anomaly_score(frame))
+
+
+def test_currency_is_a_number_by_every_way_in():
+    frame = pd.read_csv(path := INPUTS / "tables/currency.csv")
+    ways = [path, frame, graphad.read(frame), frame.to_dict("records"), frame.to_numpy()]
+    detectors = [graphad.TableDetector(epochs=1).fit(way) for way in ways]
+    assert {detector.model_.adapter.width for detector in detectors} == {3}
+    for detector, way in zip(detectors, ways, strict=True):
+        assert_identical(detector.anomaly_score(way), detectors[0].anomaly_score(path))
+
+
+def test_an_index_is_the_id_and_no_feature_by_every_way_in():
+    frame = pd.DataFrame(planted("table")[0], columns=list("abcd")).rename_axis("serial")[::-1]
+    tables = [
+        graphad.TableDetector(epochs=1).fit(x).score_table(x) for x in (frame, graphad.read(frame))
+    ]
+    pd.testing.assert_frame_equal(*tables)
+    assert tables[0].id.tolist() == list(map(str, frame.index))
+
+
+def test_a_timestamp_out_of_range_is_one_bad_cell(tmp_path):
+    days = 86_400_000 * np.arange(19_000, 19_040)
+    for name, times in (("good", days), ("bad", np.r_[days[:-1], 2**60])):
+        columns = {"when": pa.array(times, pa.timestamp("ms")), "width": np.arange(40) % 7}
+        pyarrow.parquet.write_table(pa.table(columns), tmp_path / f"{name}.parquet")
+    detector = graphad.TableDetector(epochs=1, features=["when", "width"]).fit(
+        tmp_path / "good.parquet"
+    )
+    table = detector.score_table(tmp_path / "bad.parquet")
+    assert error_rows(table) == [40]
+    assert "out of range" in table.message[39]

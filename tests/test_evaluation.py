@@ -1,14 +1,16 @@
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from sklearn.ensemble import IsolationForest
 from sklearn.model_selection import StratifiedKFold
 
 import graphad
 from graphad.evaluation import runs
-from graphad.evaluation.methods import METHODS
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import tasks
+from graphad.kinds import KINDS
 from support import DETECTORS, SAMPLES, failure, planted, run
 
 
@@ -71,9 +73,10 @@ def test_every_method_runs_and_has_the_right_sign(kind):
     )
     for position, record in enumerate(test):
         record.label = str(int(position >= len(new)))
-    table = graphad.evaluate(train, list(METHODS[kind]), test=test, seeds=1, settings={"epochs": 3})
+    methods = ["multisphere", "dohsc", "do2hsc", "untrained", *KINDS[kind].baselines]
+    table = graphad.evaluate(train, methods, test=test, seeds=1, settings={"epochs": 3})
     auroc = table.set_index("method").auroc
-    assert auroc.index.tolist() == list(METHODS[kind])
+    assert auroc.index.tolist() == methods
     assert auroc.min() > 0.5, auroc
 
 
@@ -102,3 +105,31 @@ def test_the_command_takes_a_test_file_and_names_unknown_methods():
     mean = run("evaluate", *flags, "--label-column", "label", "--methods", "tanimoto").stdout
     assert 0.8 < float(mean.split()[-1]) <= 1
     assert "'tanimoto'" in failure("evaluate", *flags, "--methods", "knn", status=2)
+
+
+@pytest.mark.parametrize("change", ["node", "edge", "direction"])
+def test_saved_runs_are_not_reused_after_the_graphs_change(change, tmp_path):
+    def setup(graphs):
+        data = [(graph, number % 2) for number, graph in enumerate(graphs)]
+        return graphad.evaluate(data, ["size"], seeds=1, output=tmp_path / "runs.csv").setup[0]
+
+    graphs = [nx.path_graph(3 + number % 5) for number in range(30)]
+    for graph in graphs:
+        graph.nodes[0]["age"] = graph.edges[0, 1]["sum"] = 1
+    before = setup(graphs)
+    assert setup([graph.copy() for graph in graphs]) == before
+    if change == "direction":
+        graphs[7] = nx.DiGraph(graphs[7].edges(data=True))
+        graphs[7].nodes[0]["age"] = 1
+    else:
+        (graphs[7].nodes[0] if change == "node" else graphs[7].edges[0, 1]).update(age=2, sum=2)
+    assert setup(graphs) != before
+
+
+def test_saved_runs_are_not_reused_after_an_image_file_changes(tmp_path):
+    for number, pixels in enumerate(planted("image")[0][:24]):
+        (tmp_path / str(number % 2)).mkdir(exist_ok=True)
+        Image.fromarray(pixels).save(path := tmp_path / f"{number % 2}/{number}.png")
+    before = graphad.evaluate(tmp_path, ["knn"], seeds=1).setup[0]
+    Image.fromarray(~pixels).save(path)
+    assert graphad.evaluate(tmp_path, ["knn"], seeds=1).setup[0] != before

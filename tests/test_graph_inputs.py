@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import graphad
-from graphad.dgl_runtime import dgl
+from graphad.graphs.dgl_runtime import dgl
 from support import (
     INPUTS,
     SAMPLES,
@@ -301,3 +301,23 @@ def test_attribute_names_match_whatever_their_punctuation():
     exported, typed = (frame.rename(columns={"amount": n}) for n in ("Sum (EUR)", "sum_eur"))
     detector = graphad.GraphDetector(epochs=0, edge_features=["Sum (EUR)"]).fit(exported)
     assert_identical(detector.anomaly_score(typed), detector.anomaly_score(exported))
+
+
+def test_an_ego_model_cuts_up_every_graph_however_it_is_wrapped():
+    detector = graphad.GraphDetector(epochs=1).fit(
+        graphad.read(nx.karate_club_graph(), ego_radius=1)
+    )
+    graph = nx.path_graph(5)
+    scores = detector.anomaly_score(graph)
+    for wrapped in ([graph], graphad.read([graph]), graphad.read([graph], ego_radius=1)):
+        assert_identical(detector.anomaly_score(wrapped), scores)
+    assert len(scores) == 5
+    assert_identical(detector.anomaly_score([graph, graph]), [*scores, *scores])
+
+
+def test_a_table_that_lacks_the_group_column_of_training_gets_a_warning(trained, tmp_path):
+    edges = pd.read_csv(SAMPLES / "payments.csv")
+    edges[["source", "target"]].to_csv(path := tmp_path / "edges.csv", index=False)
+    said = run("score", trained(SAMPLES / "payments.csv"), path).stderr
+    assert f"Warning: {path}: in training the column {edges.columns[0]!r}" in said
+    assert "--group" in said

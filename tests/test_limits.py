@@ -10,8 +10,8 @@ from PIL import Image
 
 import graphad
 from graphad import limits
-from graphad.datasets.sdf import MAX_RECORD_LINES
-from graphad.inputs.batching import SCORING_COST
+from graphad.nn.batching import SCORING_COST
+from graphad.readers.molecules.sdf import MAX_RECORD_LINES
 from graphad.records import Graph
 from support import INPUTS, A, error_rows, failure, score, trees
 

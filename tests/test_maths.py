@@ -10,15 +10,15 @@ import torch
 from scipy.spatial.distance import cdist
 
 import graphad
-from graphad import dgl_runtime
 from graphad.errors import TrainingError
-from graphad.inputs.arcs import Arcs
-from graphad.inputs.topology import smallest_rings, triangle_counts
+from graphad.evidence.neighbours import most_similar, nearest
+from graphad.graphs import dgl_runtime
+from graphad.graphs.arcs import Arcs
+from graphad.graphs.topology import smallest_rings, triangle_counts
 from graphad.nn.encoder import Encoding
 from graphad.nn.gin import GINLayer
 from graphad.nn.heads import BiHypersphere, Hypersphere
 from graphad.nn.infograph import local_global_loss
-from graphad.nn.neighbours import most_similar, nearest
 from graphad.nn.projection import OrthogonalProjection
 from support import METHODS, A, B, planted, trees
 
@@ -107,7 +107,7 @@ def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkey
     data = graphad.read([*planted(kind)[1], lone])
     for uses_dgl in (True, False):
         monkeypatch.setattr(dgl_runtime, "dgl_runs_on", lambda device, answer=uses_dgl: answer)
-        encoder = copy.deepcopy(detector.network_.encoder).cpu().requires_grad_()
+        encoder = copy.deepcopy(detector.model_.network.encoder).cpu().requires_grad_()
         batch = next(data.batches(device="cpu"))
         assert batch.adjacency.uses_dgl is uses_dgl
         embeddings = encoder(batch).embeddings
@@ -163,12 +163,12 @@ def test_divergence_and_collapse_fail_loudly():
         graphad.TableDetector(learning_rate=0.01, weight_decay=100, layers=8, epochs=9).fit(rows)
 
 
-@pytest.mark.parametrize(("n_anchors", "width"), [(3, 2), (100, 2), (1000, 40)])
-def test_nearest_anchors_are_exact(n_anchors, width):
+@pytest.mark.parametrize(("n_examples", "width"), [(3, 2), (100, 2), (1000, 40)])
+def test_nearest_examples_are_exact(n_examples, width):
     rng = np.random.default_rng(0)
-    queries, anchors = rng.normal(size=(50, width)), rng.normal(size=(n_anchors, width))
-    found = nearest(torch.from_numpy(queries), torch.from_numpy(anchors), 5)[0]
-    np.testing.assert_allclose(found, np.sort(cdist(queries, anchors))[:, :5])
+    queries, examples = rng.normal(size=(50, width)), rng.normal(size=(n_examples, width))
+    found = nearest(torch.from_numpy(queries), torch.from_numpy(examples), 5)[0]
+    np.testing.assert_allclose(found, np.sort(cdist(queries, examples))[:, :5])
 
 
 def test_tanimoto_neighbours_are_exact():

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import graphad
 from graphad.errors import ModelFileError
-from graphad.model_file import FORMAT_VERSION, read_model, write_model
+from graphad.model.file import FORMAT_VERSION, read_model, write_model
 from support import INPUTS, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
@@ -80,10 +80,26 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
 @pytest.mark.parametrize("value", [None, "text", [], {}, -1])
 def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
     header, arrays = read_model(molecule_model)
-    for part in header:
+    may_be_empty = {"parameters": {}, "settings": {}, "reading": {}, "history": []}
+    for part in header.keys() - {"versions"}:
         write_model(path := tmp_path / part, header | {part: value}, arrays)
-        result = run("inspect", path, status=None)
-        assert result.exit_code == 0 or "the model file is" in result.stderr, part
+        if may_be_empty.get(part, ...) != value:
+            assert "the model file is" in failure("inspect", path), part
+
+
+def test_saving_over_a_file_keeps_its_mode(molecule_detector, tmp_path):
+    (path := tmp_path / "model").touch(0o600)
+    molecule_detector.save(path)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_failed_second_fit_leaves_the_first_model():
+    rows, new, _ = planted("table")
+    detector = graphad.TableDetector(epochs=1).fit(rows)
+    before = detector.anomaly_score(new)
+    with pytest.raises(graphad.GraphadError, match="too few"):
+        detector.fit(np.ones((3, 7)))
+    assert (detector.anomaly_score(new) == before).all()
 
 
 def test_without_the_reference_no_id_or_structure_is_saved(tmp_path):

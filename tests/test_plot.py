@@ -20,7 +20,7 @@ def legend(ax):
 def test_histograms_mark_the_radii_and_the_threshold(fitted):
     detector, (_, ax) = fitted("graph", "do2hsc"), pyplot.subplots()
     assert plot.distances(detector, {"new": planted("graph")[1]}, ax=ax) is ax
-    assert sorted(line.get_xdata()[0] for line in ax.lines) == detector.network_.head.radii.tolist()
+    assert sorted(line.get_xdata()[0] for line in ax.lines) == detector.model_.head.radii.tolist()
     assert legend(ax) == ["training", "new", "r_max", "r_min"]
     assert plot.scores(detector).lines[0].get_xdata()[0] == detector.threshold_
 

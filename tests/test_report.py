@@ -79,8 +79,8 @@ def test_cards_sort_group_filter_and_export(browser, report, downloads):
     Select(browser.find_element(By.ID, "sort")).select_by_value("row")
     rows = [int(text.split()[1]) for text in texts(browser, "article .facts")]
     assert (len(rows), rows) == (20, sorted(rows))
-    browser.find_element(By.ID, "by-scaffold").click()
-    assert sum(int(t.rpartition("(")[2][:-1]) for t in texts(browser, "h3.scaffold")) == 20
+    browser.find_element(By.ID, "by-series").click()
+    assert sum(int(t.rpartition("(")[2][:-1]) for t in texts(browser, "h3.series")) == 20
     browser.find_element(By.ID, "only-flagged").click()
     assert set(texts(browser, ".badge")) == {"flagged"}
     browser.find_element(By.ID, "filter").send_keys("ONERROR")
@@ -105,7 +105,7 @@ def test_every_kind_of_data_has_a_report(browser, fitted, kind, method, tmp_path
 @pytest.mark.parametrize("name", ["scores.csv", "scores.parquet"])
 def test_results_are_joined_on_row_not_scored_again(job, report, tmp_path, monkeypatch, name):
     run("score", *job, "-o", tmp_path / name)
-    monkeypatch.delattr(page, "screen")
+    monkeypatch.delattr(page, "scored_in_memory")
     flags = ["-o", tmp_path / "again.html", "--results", tmp_path / name, "--top", 20]
     run("explain", *job, *flags)
     assert (tmp_path / "again.html").read_text() == report.read_text()

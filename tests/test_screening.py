@@ -14,7 +14,8 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import graphad
-from graphad.inputs import adapter, molecules
+from graphad.kinds.molecule import adapter as molecules
+from graphad.model import adapter
 from graphad.screening.spool import Spool
 from graphad.screening.workers import KILLED
 from support import GRAPHAD, SAMPLES, assert_identical, error_rows, failure, results, run, score

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import graphad
-from graphad.files import check_writable
 from graphad_cli import options
 
 
@@ -23,12 +22,12 @@ def command(
     model: str, data: str, output: Path, projected: bool, device: str, reading: dict[str, Any]
 ) -> None:
     """Write each record's embedding, with its row, id and any message. A bad record gets NaN."""
-    check_writable(output, protected=[model, data])
+    from graphad.detectors import model_of
     from graphad.screening.embeddings import write_embeddings
 
-    read, failed = write_embeddings(
-        graphad.load_model(model, device), data, output, projected, reading
-    )
+    fitted = model_of(graphad.load_model(model, device))
+    options.protect([output], [model, data], reading, fitted)
+    read, failed = write_embeddings(fitted, data, output, projected, reading)
     click.echo(
         f"read {read:,}, embedded {read - failed:,}, failed {failed:,}; saved {output}", err=True
     )

@@ -51,6 +51,7 @@ def command(
     """Compare methods and baselines on labelled DATA, and print mean AUROC."""
     import pandas as pd
 
+    options.protect([how["output"], "-"], [*data, test, settings.get("config")], reading)
     if any(":" in method for method in how["methods"] or ()):
         sys.path.append(os.getcwd())
     how |= {

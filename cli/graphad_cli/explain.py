@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import graphad
-from graphad.files import check_writable
 from graphad_cli import options
 
 
@@ -31,8 +30,7 @@ def command(
     model: str, data: str, output: Path, device: str, reading: dict[str, Any], **how: Any
 ) -> None:
     """Write one offline HTML report that says why the most unusual records are unusual."""
-    check_writable(output, protected=[model])
-    graphad.write_report(
-        graphad.load_model(model, device), data, output, verbose=True, **how, **reading
-    )
+    options.protect([output], [model], {})
+    detector = graphad.load_model(model, device)
+    graphad.write_report(detector, data, output, verbose=True, **how, **reading)
     click.echo(f"saved {output}", err=True)

@@ -13,9 +13,10 @@ from graphad_cli import options
 @options.reading
 def command(path: str, reading: dict[str, Any]) -> None:
     """Say what was understood about some data, or what a model holds."""
-    from graphad.datasets.describing import describe_input
-    from graphad.model_file import is_model_file
+    from graphad.describing import describe_input
+    from graphad.model.file import is_model_file
 
+    options.protect(["-"], [path], reading)
     if not is_model_file(path):
         click.echo("\n".join(describe_input(path, reading)))
         return

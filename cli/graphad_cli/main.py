@@ -4,8 +4,10 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
+from functools import partial
 from typing import Any
 
 import click
@@ -32,6 +34,11 @@ class _Commands(click.Group):
         atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+        for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
+            # Left alone, they end the process without removing its temporary files.
+            if signal.getsignal(number := getattr(signal, name)) is signal.SIG_DFL:
+                signal.signal(number, lambda received, _: sys.exit(128 + received))
+                context.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
         try:
             with warnings.catch_warnings(action="always", category=GraphadWarning):
                 warnings.showwarning = _show_warning
@@ -46,10 +53,16 @@ class _Commands(click.Group):
             raise _failure(error, 2 if isinstance(error, SettingError) else 1) from None
         except OSError as error:
             raise _failure(
-                f"{error.filename or 'the output'}: {error.strerror or error}", 1
+                f"{error.filename or 'standard output'}: {error.strerror or error}", 1
             ) from None
-        except MemoryError:
-            raise _failure("out of memory; try a smaller --batch-size, or less data", 1) from None
+        except (MemoryError, RuntimeError) as error:
+            is_gpu = isinstance(error, RuntimeError)
+            if is_gpu and "out of memory" not in str(error):
+                raise
+            remedy = "--device cpu" if is_gpu else "less data"
+            raise _failure(
+                f"out of {'GPU ' * is_gpu}memory; try a smaller --batch-size, or {remedy}", 1
+            ) from None
 
 
 @click.group(

@@ -126,3 +126,13 @@ def with_config(flags: dict[str, Any]) -> dict[str, Any]:
         raise SettingError(f"{path}: not valid TOML in UTF-8: {error}") from None
     found = {name.replace("-", "_"): value for name, value in written.items()}
     return {"random_state" if name == "seed" else name: v for name, v in found.items()} | flags
+
+
+def protect(
+    outputs: list[Any], inputs: list[Any], reading: dict[str, Any], model: Any = None
+) -> None:
+    """Refuse an output that is an input, or would become one. ``model`` says what will be read."""
+    from graphad.outputs import check_outputs
+    from graphad.readers.source import ReadOptions
+
+    check_outputs(outputs, inputs, ReadOptions(family=model and model.kind.family, **reading))

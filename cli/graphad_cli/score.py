@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import graphad
-from graphad.files import check_writable, replacing
+from graphad.files import replacing
 from graphad_cli import options
 
 
@@ -53,9 +53,13 @@ def command(
 ) -> None:
     """Score every record of DATA; higher is more anomalous."""
     if summary:
-        check_writable(summary, protected=[model, *data])
-        if output and summary.resolve() == Path(output).resolve():
-            raise click.UsageError("--summary and --output need a file each")
+        fitted = graphad.load_model(model, "cpu").model_
+        options.protect(
+            [output, f"{output}.partial" if output else None, summary],
+            [model, *data],
+            reading,
+            fitted,
+        )
     output = None if output == "-" else output
     found = graphad.screen(
         model, *data, output=output, verbose=True, keep=keep or (), **how, **reading

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 import graphad
-from graphad.files import check_writable
 from graphad_cli import options
 
 
@@ -30,11 +29,9 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Learn what the normal records in DATA look like."""
-    check_writable(
-        output, protected=[data, reading.get("nodes", data), settings.get("config", data)]
-    )
+    options.protect([output], [data, settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
-    from graphad.detectors.loading import new_detector
+    from graphad.detectors import new_detector
 
     records = graphad.read(data, **reading)
     if normal_label is not None:
@@ -42,4 +39,4 @@ def command(
     detector = new_detector(records.kind, {"verbose": True} | settings).fit(records)
     detector.save(output)
     click.echo("\n".join([*records.facts, *detector.describe(), f"saved {output}"]), err=True)
-    detector.calibration_.warn_if_unattainable(detector.false_alarm_rate)
+    detector.model_.calibration.level(detector.false_alarm_rate)

@@ -4,12 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphad.datasets.dataset import Dataset
-from graphad.datasets.graph_objects import to_networkx
+from graphad.arrays import Array
+from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.errors import SettingError
-from graphad.inputs.chemistry import as_smiles
-from graphad.inputs.images import Features
-from graphad.records import Array
+from graphad.kinds import KINDS
 
 
 class Foreign:
@@ -22,7 +20,7 @@ class Foreign:
         self.estimator = estimator
 
     def fit(self, data: Dataset) -> Self:
-        self._training = data
+        self._adapter = plain_adapter(data)
         self.estimator.fit(self._plain(data))
         return self
 
@@ -37,12 +35,4 @@ class Foreign:
         return -np.asarray(normality(samples))
 
     def _plain(self, data: Dataset) -> Any:
-        samples = [record.sample for record in data]
-        if data.kind == "molecule":
-            return as_smiles(samples)
-        if data.kind == "graph":
-            return list(map(to_networkx, samples))
-        if isinstance(samples[0], Features):
-            return np.stack([sample.values for sample in samples])
-        packed: Any = self._training._adapter.pack(samples)[0]
-        return packed.values.reshape(len(packed), -1) / (255 if data.kind == "image" else 1)
+        return KINDS[data.kind].plain(block_of(data).samples, self._adapter)

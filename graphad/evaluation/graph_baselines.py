@@ -9,19 +9,19 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.svm import OneClassSVM
 
-from graphad.datasets.dataset import Dataset
+from graphad.arrays import Array
+from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.errors import import_extra
-from graphad.explaining.molecules import morgan_fingerprints
-from graphad.inputs.packed import PackedGraphs
-from graphad.nn.neighbours import most_similar
-from graphad.records import Array
+from graphad.evidence.neighbours import most_similar
+from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.molecule.statements import morgan_fingerprints
 
 _HASH_COLUMNS = 2**24
 
 
 class _OnPackedGraphs:
     def fit(self, data: Dataset) -> Self:
-        self._adapter = data._adapter
+        self._adapter = plain_adapter(data)
         self._fit(self._pack(data))
         return self
 
@@ -29,9 +29,7 @@ class _OnPackedGraphs:
         return self._score(self._pack(data))
 
     def _pack(self, data: Dataset) -> PackedGraphs:
-        chunks = self._adapter.chunks(data.records)
-        packs: list[Any] = [self._adapter.pack_records(chunk)[0] for chunk in chunks]
-        return PackedGraphs.concatenate(packs)
+        return PackedGraphs.concatenate([c.packed for c in self._adapter.pack_all(block_of(data))])
 
     def _fit(self, packed: PackedGraphs) -> None:
         raise NotImplementedError
@@ -112,7 +110,7 @@ class TanimotoNeighbours:
 
     @staticmethod
     def _words(data: Dataset) -> Array:
-        prints = morgan_fingerprints(record.sample for record in data)
+        prints = morgan_fingerprints(block_of(data).samples)
         bits = np.frombuffer("".join(found.ToBitString() for found in prints).encode(), np.uint8)
         return np.packbits(bits & 1).view(np.int64).reshape(len(data), -1)
 

@@ -9,10 +9,9 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from graphad.datasets.dataset import Dataset
-from graphad.detectors.base import Detector
-from graphad.detectors.loading import new_detector
-from graphad.detectors.tables import TableDetector
+from graphad.arrays import Array
+from graphad.dataset import Dataset
+from graphad.detectors import Detector, TableDetector, new_detector
 from graphad.errors import SettingError, listed
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
@@ -21,7 +20,7 @@ from graphad.evaluation.graph_baselines import (
     TanimotoNeighbours,
     WLNeighbours,
 )
-from graphad.records import PLURALS, Array, Kind
+from graphad.model.kind import Kind
 
 _DEEP_SVDD = {"method": "dohsc", "projection": "none"}
 
@@ -54,15 +53,15 @@ class _InfoGraphThenSVDD:
         return self._svdd.anomaly_score(self._embedder.embed(data))
 
 
-# Each takes an unfitted detector with the run's kind, seed and settings.
-Maker = Callable[[Detector], Any]
-_OURS: dict[str, Maker] = {
+# Each takes an unfitted detector with the run's kind, seed and settings, and the kind's options.
+_OURS: dict[str, Callable[..., Any]] = {
     "multisphere": lambda ours: ours.set_params(method="multisphere"),
     "dohsc": lambda ours: ours.set_params(method="dohsc"),
     "do2hsc": lambda ours: ours.set_params(method="do2hsc"),
     "untrained": lambda ours: ours.set_params(method="multisphere", epochs=0),
 }
-_FOR_GRAPHS: dict[str, Maker] = {
+_MAKERS: dict[str, Callable[..., Any]] = _OURS | {
+    "tanimoto": lambda _: TanimotoNeighbours(),
     "size": lambda _: SizeNeighbours(),
     "wl-knn": lambda _: WLNeighbours(),
     "sp-svm": lambda _: KernelSVM("ShortestPath"),
@@ -71,32 +70,19 @@ _FOR_GRAPHS: dict[str, Maker] = {
     "rw-svm": lambda _: KernelSVM("RandomWalk", lamda=0.01),
     "ocgin": lambda ours: ours.set_params(mutual_information=False, **_DEEP_SVDD),
     "infograph-svdd": _InfoGraphThenSVDD,
-}
-_FOR_ARRAYS: dict[str, Maker] = {
-    "knn": lambda ours: Foreign(_Neighbours(5 if ours.kind == "table" else 2)),
+    "knn": lambda _, k: Foreign(_Neighbours(k)),
     "lof": lambda _: Foreign(LocalOutlierFactor(novelty=True)),
     "iforest": lambda ours: Foreign(IsolationForest(random_state=ours.random_state)),
     "ocsvm": lambda _: Foreign(OneClassSVM(nu=0.1)),
     "deep-svdd": lambda ours: ours.set_params(**_DEEP_SVDD),
 }
-METHODS: dict[str, dict[str, Maker]] = {
-    "molecule": _OURS | {"tanimoto": lambda _: TanimotoNeighbours()} | _FOR_GRAPHS,
-    "graph": _OURS | _FOR_GRAPHS,
-    "table": _OURS | _FOR_ARRAYS,
-    "image": _OURS | _FOR_ARRAYS,
-}
-DEFAULT_METHODS = {
-    "molecule": ("multisphere", "tanimoto", "size"),
-    "graph": ("multisphere", "wl-knn", "size"),
-    "table": ("multisphere", "knn", "iforest"),
-    "image": ("multisphere", "knn"),
-}
 
 
 def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> Any:
     """From a name, ``module:factory`` or an estimator, make one that takes a ``Dataset``."""
-    if isinstance(method, str) and method in METHODS[kind]:
-        return METHODS[kind][method](new_detector(kind, settings | {"random_state": seed}))
+    if isinstance(method, str) and method in (*_OURS, *kind.baselines):
+        ours = new_detector(kind.name, settings | {"random_state": seed})
+        return _MAKERS[method](ours, **kind.baselines.get(method, {}))
     estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
@@ -106,8 +92,8 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
 def _imported(name: str, kind: Kind) -> Any:
     if ":" not in name:
         raise SettingError(
-            f"there is no method {name!r} for {PLURALS[kind]}; choose from "
-            f"{listed(METHODS[kind], 20)}, or name your own as module:factory"
+            f"there is no method {name!r} for {kind.plural}; choose from "
+            f"{listed([*_OURS, *kind.baselines], 20)}, or name your own as module:factory"
         )
     try:
         return pkgutil.resolve_name(name)()

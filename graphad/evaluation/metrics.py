@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score, roc_curve
 
+from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.records import Array
 
 
 def as_truth(labels: Any) -> Array:

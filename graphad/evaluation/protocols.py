@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from graphad.datasets.dataset import Dataset
+from graphad.arrays import Array
+from graphad.dataset import Dataset, block_of, with_records
 from graphad.errors import InputError, SettingError, listed
-from graphad.records import Array, Graph
+from graphad.kinds import KINDS
+from graphad.readers.blocks import Block
 
 PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given")
 _FOLDS = 5
@@ -37,21 +39,15 @@ def joined(train: Dataset, test: Dataset) -> Dataset:
     splits = {"train": np.arange(len(train)), "test": len(train) + np.arange(len(test))}
     if not test.label_counts():
         raise InputError(f"{test.name}: there are no labels; name them with --label-column")
-    return replace(train, records=train.records + test.records, splits=splits)
+    return with_records(train, Block.join([block_of(train), block_of(test)]), splits)
 
 
 def without_amounts(data: Dataset) -> Dataset:
     """The ``ubgold`` protocol uses labels but no numeric attributes."""
-
-    def stripped(graph: Graph) -> Graph:
-        nodes, edges = (
-            {name: values for name, values in columns.items() if name in graph.categorical}
-            for columns in (graph.node_columns, graph.edge_columns)
-        )
-        return replace(graph, node_columns=nodes, edge_columns=edges)
-
-    records = [r if r.error else replace(r, sample=stripped(r.sample)) for r in data.records]
-    return replace(data, records=records)
+    block = block_of(data)
+    return with_records(
+        data, replace(block, samples=KINDS[data.kind].structural(block.samples)), data.splits
+    )
 
 
 def tasks(
@@ -86,7 +82,7 @@ def tasks(
 
 
 def _unlabelled(data: Dataset) -> Dataset:
-    return replace(data, records=[replace(record, label=None) for record in data.records])
+    return with_records(data, block_of(data).changed(label=[None] * len(data)))
 
 
 def _classes(data: Dataset, protocol: str, wanted: Any, trusted: bool) -> list[tuple[str, Array]]:

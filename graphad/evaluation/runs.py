@@ -3,28 +3,31 @@
 import hashlib
 import json
 import os
+import pickle
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, is_dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from graphad.datasets.dataset import Dataset, as_dataset
-from graphad.datasets.source import ReadOptions
-from graphad.detectors.base import Detector
+from graphad.dataset import Dataset, as_dataset, block_of, open_records, with_records
+from graphad.detectors import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
-from graphad.evaluation.methods import DEFAULT_METHODS, new_method
+from graphad.evaluation.methods import new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
-from graphad.files import check_writable, replacing
-from graphad.inputs.images import with_features
+from graphad.files import replacing
+from graphad.kinds import KINDS
+from graphad.model.recipe import DEFAULT_METHOD
+from graphad.outputs import check_outputs
 from graphad.progress import progress_bar
-from graphad.records import Row
+from graphad.readers.source import ReadOptions
 from graphad.spreadsheets import guarded
 
 _KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]
@@ -76,30 +79,33 @@ def evaluate(
         raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
     if test is not None and protocol not in (None, "given"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
-    dataset, settings = as_dataset(data, ReadOptions()), dict(settings or {})
+    kind, source = open_records(data, ReadOptions())
+    check_outputs([output], [data, test], ReadOptions(family=kind.family))
+    dataset, settings = as_dataset(kind, source), dict(settings or {})
     if test is not None:
-        dataset = joined(dataset, as_dataset(test, ReadOptions(kind=dataset.kind)))
+        testing = open_records(test, ReadOptions(remembered=source.reading), kind)
+        dataset = joined(dataset, as_dataset(*testing))
     protocol = protocol or default_protocol(dataset)
-    if protocol == "ubgold" and dataset.kind == "graph":
-        dataset = without_amounts(dataset)
-    named = _by_name(methods or DEFAULT_METHODS[dataset.kind])
+    dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
+    named = _by_name(methods or (DEFAULT_METHOD, *kind.usual_baselines))
     for method in named.values():
-        new_method(method, dataset.kind, 0, settings)
+        new_method(method, kind, 0, settings)
     if dataset.errors:
         message = f"{dataset.name}: {len(dataset.errors):,} bad records are left out"
         warnings.warn(message, GraphadWarning, stacklevel=2)
     shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
     setup = [_digest(dataset), contamination, settings]
     journal, rows = _Journal(output), []
-    if settings.get("backbone"):
-        dataset = _through_backbone(dataset, settings, verbose)
+    errors, block = dataset.errors, kind.shared(block_of(dataset), settings | {"verbose": verbose})
+    dataset = with_records(dataset, block, dataset.splits)
+    dataset.errors = errors | block.errors
     with progress_bar(shared["dataset"], "runs", verbose) as bar:
         for task in tasks(dataset, protocol, normal_label, seeds, contamination):
             for title, method in named.items():
                 row = shared | {"method": title, "normal": task.normal, "seed": task.seed}
                 row["setup"] = _short_hash([*setup, method])
                 if not (found := journal.find(row)):
-                    estimator = new_method(method, dataset.kind, task.seed, settings)
+                    estimator = new_method(method, kind, task.seed, settings)
                     journal.add(found := row | _run(estimator, task))
                 rows.append(found | row)
                 bar.update()
@@ -143,15 +149,6 @@ def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
     return named
 
 
-def _through_backbone(data: Dataset, settings: dict[str, Any], verbose: bool) -> Dataset:
-    device = settings.get("device", "auto")
-    ready = replace(
-        data, records=with_features(data.records, settings["backbone"], device, verbose)
-    )
-    ready.errors = {at: record.error for at, record in enumerate(ready.records) if record.error}
-    return ready
-
-
 def _short_hash(values: list[Any]) -> str:
     def spelled(value: Any) -> Any:
         return [type(value).__qualname__, getattr(value, "__dict__", None) or repr(value)]
@@ -162,15 +159,30 @@ def _short_hash(values: list[Any]) -> str:
 
 def _digest(data: Dataset) -> str:
     """Tells apart data sets of one name, so that a file of results never mixes them up."""
-    digest = hashlib.sha256()
-    for record in data.records:
-        sample = record.sample
-        content = sample.values if isinstance(sample, Row) else getattr(sample, "edges", sample)
-        if isinstance(content, np.ndarray) and content.dtype != object:
-            digest.update(content.tobytes())
-        elif isinstance(content, str | list | Path):
-            digest.update(ascii(content).encode())
-        digest.update(ascii((record.id, record.label)).encode())
+    digest, block = hashlib.sha256(), block_of(data)
+
+    def add(value: Any) -> None:
+        if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
+            digest.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())
+        elif isinstance(value, np.ndarray | pa.Array):
+            digest.update(ascii(value.tolist()).encode())
+        elif is_dataclass(value) or isinstance(value, Mapping):
+            add(
+                list(value.items())
+                if isinstance(value, Mapping)
+                else [getattr(value, f.name) for f in fields(value)]
+            )
+        elif isinstance(value, list | tuple | frozenset):
+            for item in sorted(value) if isinstance(value, frozenset) else value:
+                add(item)
+        elif isinstance(value, str | os.PathLike) and names_files and os.path.isfile(value):
+            digest.update(Path(value).read_bytes())
+        else:
+            is_plain = value is None or isinstance(value, str | int | float)
+            digest.update(ascii(value).encode() if is_plain else pickle.dumps(value))
+
+    names_files = KINDS[data.kind].family == "images"
+    add([block.about.to_pydict(), block.samples, data.splits])
     return digest.hexdigest()
 
 
@@ -179,8 +191,6 @@ class _Journal:
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
         self._path, self._rows = path, []
-        if path is not None:
-            check_writable(Path(path))
         if path is not None and os.path.isfile(path) and os.path.getsize(path):
             try:
                 frame = pd.read_csv(path, converters=dict.fromkeys(_KEY, str))

@@ -1,0 +1,1 @@
+"""Encoders, the projection, the paper's heads and the training loop."""

@@ -18,7 +18,7 @@ _TESTED_POSES = [
     *((0, 1, 1), (1, 1, 1), (2, 1, 1), (3, 1, 1)),
     *((0, 0, 0), (1, 2, 0), (2, 0, 2), (3, 2, 2)),
 ]
-_SCORING_BLOCK = 16
+_SCORING_BLOCK, _GPU_SCORING_BLOCK = 16, 256
 
 
 class CNNEncoder(Encoder):
@@ -63,7 +63,8 @@ class CNNEncoder(Encoder):
 
     def _embed(self, images: Tensor) -> Tensor:
         # The rounding of a convolution depends on the size of its batch, so scoring uses one size.
-        size = len(images) if self.dense.weight.requires_grad or images.is_cuda else _SCORING_BLOCK
+        block = _GPU_SCORING_BLOCK if images.is_cuda else _SCORING_BLOCK
+        size = len(images) if self.dense.weight.requires_grad else block
         padded = functional.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % size))
         blocks = padded.contiguous(memory_format=torch.channels_last).split(size)
         maps = torch.cat([self.convolutions(block) for block in blocks])[: len(images)]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, softplus
 
-from graphad.nn.batches import GraphBatch
+from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.infograph import local_global_loss, three_layer_mlp
 

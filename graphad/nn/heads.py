@@ -1,12 +1,19 @@
 """The paper's two heads: one hypersphere, and the shell between two."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Collection, Iterable
+from typing import Any, ClassVar, NamedTuple
 
 import torch
 from torch import Tensor
 
 from graphad.nn.encoder import Encoding, Fitted
+
+
+class LeftOut(NamedTuple):
+    """For each record of a batch: its position among the examples or -1, and if it was counted."""
+
+    example: Tensor
+    counted: Tensor
 
 
 class Head(Fitted):
@@ -28,9 +35,14 @@ class Head(Fitted):
         """Fit to normal records and return their scores."""
         raise NotImplementedError
 
-    def parts(self, encoding: Encoding) -> dict[str, Tensor]:
+    def parts(
+        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
+    ) -> dict[str, Tensor]:
         """The terms whose sum is the score, by name."""
         raise NotImplementedError
+
+    def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
+        return {}
 
     def forward(self, encoding: Encoding) -> Tensor:
         return torch.stack(list(self.parts(encoding).values())).sum(0)
@@ -68,7 +80,9 @@ class Hypersphere(Head):
     def score(self, distances: Tensor) -> Tensor:
         return distances.square() - self.radii[1].square()
 
-    def parts(self, encoding: Encoding) -> dict[str, Tensor]:
+    def parts(
+        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
+    ) -> dict[str, Tensor]:
         return {"distance": self.score(self.distances(encoding.projected))}
 
 

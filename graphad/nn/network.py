@@ -1,4 +1,4 @@
-"""Encoder, projection and head as one module, built from a blueprint that is plain JSON."""
+"""Encoder and projection as one module, built from a blueprint that is plain JSON."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -10,36 +10,21 @@ from torch import Tensor, nn
 from graphad.nn.cnn import CNNEncoder
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GINEncoder
-from graphad.nn.heads import BiHypersphere, Head, Hypersphere
 from graphad.nn.mlp import MLPEncoder
-from graphad.nn.multisphere import Multisphere
 from graphad.nn.projection import NoProjection, OrthogonalProjection
 
 ENCODERS: dict[str, type[Encoder]] = {"gin": GINEncoder, "mlp": MLPEncoder, "cnn": CNNEncoder}
-HEADS: dict[str, type[Head]] = {
-    "multisphere": Multisphere,
-    "dohsc": Hypersphere,
-    "do2hsc": BiHypersphere,
-}
-Blueprint = dict[str, Any]
 _NORM_BATCHES = 8
 
 
-def _build(table: dict[str, Any], type: str, **options: Any) -> Any:
-    return table[type](**options)
-
-
 class Network(nn.Module):
-    """A saved model keeps its blueprint, so that later defaults cannot change what it computes."""
-
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, blueprint: dict[str, Any]) -> None:
         super().__init__()
-        self.blueprint = blueprint
-        self.encoder: Encoder = _build(ENCODERS, **blueprint["encoder"])
+        options = dict(blueprint["encoder"])
+        self.encoder = ENCODERS[options.pop("type")](**options)
         self.projection: OrthogonalProjection | NoProjection = NoProjection()
         if options := blueprint["projection"]:
             self.projection = OrthogonalProjection(self.encoder.embedding_dim, **options)
-        self.head: Head = _build(HEADS, **blueprint["head"])
 
     def forward(self, batch: Any) -> Encoding:
         encoding = self.encoder(batch)
@@ -65,9 +50,9 @@ class Network(nn.Module):
         self.eval()
 
     @torch.no_grad()
-    def fit_boundary(self, batches: Iterable[Any]) -> tuple[Tensor, Tensor]:
-        """Fit the projection, then the head. Return the records' scores and embeddings."""
+    def fit_projection(self, batches: Iterable[Any]) -> Tensor:
+        """Return the embeddings that it was fitted to."""
         self.eval()
         embeddings = torch.cat([self.encoder(batch).embeddings for batch in batches])
         self.projection.fit(embeddings)
-        return self.head.fit(map(self, batches)), embeddings
+        return embeddings

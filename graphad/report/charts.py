@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graphad.records import Array
+from graphad.arrays import Array
 
 TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
 _BINS = 40

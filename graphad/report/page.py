@@ -2,8 +2,8 @@
 
 import io
 import os
-import tempfile
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +12,20 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-import graphad
-from graphad.datasets.dataset import as_dataset
-from graphad.datasets.source import ReadOptions
-from graphad.detectors.base import Detector
-from graphad.detectors.loading import load_model
+from graphad.dataset import Dataset, as_dataset, open_for
+from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import InputError, SettingError
-from graphad.files import check_writable, replacing
+from graphad.files import replacing
+from graphad.model.model import Model
+from graphad.outputs import check_outputs
 from graphad.progress import progress_bar
-from graphad.records import PLURALS, Record
+from graphad.readers.blocks import Block
+from graphad.readers.source import ReadOptions, Source
 from graphad.report import charts
-from graphad.report.cards import Card, make_card
-from graphad.report.drawings import data_address
-from graphad.report.results import errors_by_cause, find_records, read_results
-from graphad.screening.inputs import can_be_read_twice, is_path
-from graphad.screening.job import screen
+from graphad.report.cards import Card, data_address
+from graphad.report.results import errors_by_cause, find_records, gathered, read_results
+from graphad.screening.inputs import can_be_read_twice
+from graphad.screening.job import scored_in_memory
 
 MAX_CARDS = 2_000
 _MAPPED, _MAPPED_WITH_BACKBONE = 1_500, 100
@@ -61,47 +60,55 @@ def write_report(
     if not 1 <= top <= MAX_CARDS:
         raise SettingError(f"top must be from 1 to {MAX_CARDS:,}, not {top}")
     detector = model if isinstance(model, Detector) else load_model(model)
-    detector._check_fitted()
-    check_writable(Path(output), protected=list(filter(is_path, (model, data, results))))
+    fitted = model_of(detector)
+    options = ReadOptions(family=fitted.kind.family, **read_options)
+    check_outputs([output], [model, data, results], options)
     if not can_be_read_twice(data):
-        options = ReadOptions(kind=detector.kind, remembered=detector.told_, **read_options)
-        data, read_options = as_dataset(data, options), {}
-    with tempfile.TemporaryDirectory(prefix="graphad-") as folder:
-        if results is None:
-            results = Path(folder, "scores.parquet")
-            screen(
-                detector,
-                data,
-                output=results,
-                false_alarm_rate=false_alarm_rate,
-                verbose=verbose,
-                **read_options,
-            )
+        data, read_options = as_dataset(fitted.kind, open_for(fitted, data, **read_options)), {}
+    rate = fitted.calibration.level(false_alarm_rate or detector.false_alarm_rate)
+    if results is None:
+        name = data.name if isinstance(data, Dataset) else data
+        table = gathered(scored_in_memory(fitted, data, read_options, rate, verbose), name)
+    else:
         table = read_results(Path(results))
-    scored, rate = _with_flags(detector, table.dropna(subset="anomaly_score"), false_alarm_rate)
-    shown = scored.nlargest(top, "anomaly_score")
-    n_mapped = _MAPPED_WITH_BACKBONE if detector.settings_.get("backbone") else _MAPPED
-    mapped = scored.loc[_sample(scored, n_mapped).index.union(shown.index)]
-    source = detector._open(data, **read_options)
-    records, n_records = find_records(source, set(mapped.index))
-    cards = _cards(detector, shown, records, verbose)
+    flags = table["anomaly_score"] > fitted.calibration.threshold(rate)
+    follows_rate = false_alarm_rate or (flags == table["is_anomaly"]).all()
+    table = table.assign(is_anomaly=flags) if follows_rate else table
+    source = open_for(fitted, data, **read_options)
+    write_page(fitted, source, table, rate if follows_rate else None, output, top, verbose)
+
+
+def write_page(
+    model: Model,
+    source: Source,
+    table: pd.DataFrame,
+    rate: float | None,
+    output: Any,
+    top: int,
+    verbose: bool,
+) -> None:
+    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule."""
+    scored = table.dropna(subset="anomaly_score")
+    shown, n_flagged = scored.nlargest(top, "anomaly_score"), int(scored["is_anomaly"].sum())
+    n_mapped = _MAPPED_WITH_BACKBONE if model.adapter.runs_a_network else _MAPPED
+    mapped = scored.loc[_sample(scored, n_mapped).index.union(shown.index).sort_values()]
+    records, n_records = find_records(source, mapped.index.to_numpy())
+    cards = _cards(model, shown, records.take(mapped.index.get_indexer(shown.index)), verbose)
+    is_whole = len(table) == n_records
     page = _template().render(
         name=Path(source.name).name or source.name,
-        kind=detector.kind,
-        plural=PLURALS[detector.kind],
+        kind=model.kind,
         n_records=n_records,
         n_listed=len(table),
         n_scored=len(scored),
-        n_flagged=int(scored["is_anomaly"].sum()),
+        n_flagged=n_flagged,
         rate=rate,
-        drift=rate
-        and len(table) == n_records
-        and detector.calibration_.suggests_drift(scored["is_anomaly"].sum(), len(scored), rate),
-        charts=_charts(detector, scored, mapped, records, rate),
+        drift=rate and is_whole and model.calibration.suggests_drift(n_flagged, len(scored), rate),
+        charts=_charts(model, scored, mapped, records, rate),
         errors=errors_by_cause(table),
         cards=cards,
-        model=detector.describe(),
-        version=graphad.__version__,
+        model=model.describe(rate or model.settings["false_alarm_rate"]),
+        version=version("graphad"),
     )
     with replacing(output) as temporary:
         temporary.write_text(page, "utf-8", "backslashreplace")
@@ -112,43 +119,32 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
     )
-    environment.filters["count"] = "{:,}".format
+    environment.filters |= {"count": "{:,}".format, "address": data_address}
     environment.policies["json.dumps_kwargs"] = {}
     return environment.get_template("page.html")
-
-
-def _with_flags(
-    detector: Detector, scored: pd.DataFrame, asked: float | None
-) -> tuple[pd.DataFrame, float | None]:
-    """Also return the false-alarm rate, or None if the file's flags follow some other rule."""
-    rate = detector.calibration_.attainable(asked or detector.false_alarm_rate)
-    flags = scored["anomaly_score"] > detector.calibration_.threshold(rate)
-    if asked or (flags == scored["is_anomaly"]).all():
-        return scored.assign(is_anomaly=flags), rate
-    return scored, None
 
 
 def _sample(frame: pd.DataFrame, size: int) -> pd.DataFrame:
     return frame.sample(min(size, len(frame)), random_state=0)
 
 
-def _cards(
-    detector: Detector, shown: pd.DataFrame, records: dict[int, Record], verbose: bool
-) -> list[Card]:
+def _cards(model: Model, shown: pd.DataFrame, records: Block, verbose: bool) -> list[Card]:
     cards = []
     with progress_bar("explaining", "records", verbose, len(shown)) as bar:
-        for row, listed in shown.iterrows():
-            is_usable = not detector.adapter_.pack_records([records[row]])[2].errors
-            found = detector.explain([records[row]])[0] if is_usable else None
+        for position, (row, listed) in enumerate(shown.iterrows()):
+            chunk = model.adapter.pack_block(records.take(np.array([position])))
+            found = next(model.explain(chunk, model.settings["false_alarm_rate"]), None)
             if not found or not np.isclose(
                 found.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
             ):
                 raise InputError(
                     f"the results are not from this model and input: row {row} (id "
-                    f"{records[row].id!r}) does not score {listed['anomaly_score']:.4g}"
+                    f"{chunk.block.ids[0]!r}) does not score {listed['anomaly_score']:.4g}"
                 )
             found.is_anomaly = bool(listed["is_anomaly"])
-            cards.append(make_card(detector, row, records[row], found))
+            cards.append(
+                Card(row, found, model.kind.illustrate(model, chunk.block.samples[0], found))
+            )
             bar.update()
     return cards
 
@@ -161,28 +157,18 @@ def _picture(draw: Callable[..., Any], *arguments: Any) -> str:
 
 
 def _charts(
-    detector: Detector,
-    scored: pd.DataFrame,
-    mapped: pd.DataFrame,
-    records: dict[int, Record],
-    rate: float | None,
+    model: Model, scored: pd.DataFrame, mapped: pd.DataFrame, records: Block, rate: float | None
 ) -> dict[str, str]:
-    calibration, scores = (
-        detector.calibration_,
-        {"these records": scored["anomaly_score"].to_numpy()},
-    )
-    threshold = calibration.threshold(rate) if rate else None
-    found = {
-        "Scores, beside training's": _picture(
-            charts.score_distribution, calibration.scores, scores, threshold
-        )
-    }
+    scores = model.calibration.scores, {"these records": scored["anomaly_score"].to_numpy()}
+    threshold = model.calibration.threshold(rate) if rate else None
+    found = {"Scores, beside training's": _picture(charts.score_distribution, *scores, threshold)}
     if "n_nodes" in scored:
         some = scored.loc[_sample(scored, _PLOTTED).index.union(mapped.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))
-        noun = "heavy atoms" if detector.kind == "molecule" else "nodes"
-        found["Score against size"] = _picture(charts.score_against_size, *columns, noun)
-    embeddings = detector.embed([records[row] for row in mapped.index])
-    training, flags = detector.reference_.embeddings[:_MAPPED], mapped["is_anomaly"].to_numpy()
-    found["Embedding map"] = _picture(charts.embedding_map, training, embeddings, flags)
-    return found
+        found["Score against size"] = _picture(
+            charts.score_against_size, *columns, model.kind.size_noun
+        )
+    chunks = model.faultless_chunks(Source("the input", model.kind.family, [records]))
+    embeddings = np.concatenate([model.embed(chunk.packed, True) for chunk in chunks])
+    training, flags = model.reference.embeddings[:_MAPPED], mapped["is_anomaly"].to_numpy()
+    return found | {"Embedding map": _picture(charts.embedding_map, training, embeddings, flags)}

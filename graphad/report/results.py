@@ -1,80 +1,76 @@
-"""Read back what ``graphad score`` wrote, and find its records in the input."""
+"""The results that a report shows, from memory or a file, and their records in the input."""
 
 import re
 from collections import Counter
-from collections.abc import Collection
-from itertools import islice
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from graphad.datasets.formats import open_table
-from graphad.datasets.source import ReadOptions, Source
-from graphad.datasets.streams import InputFile
-from graphad.detectors.results import COLUMNS
+from graphad.arrays import Array
 from graphad.errors import InputError
-from graphad.records import Record
+from graphad.readers.blocks import Block, only_rows
+from graphad.readers.formats import open_table
+from graphad.readers.source import ReadOptions, Source
+from graphad.readers.streams import InputFile
+from graphad.readers.tables.cells import Cells
 
 _NUMBERS = ("row", "anomaly_score", "n_nodes")
-_BATCH = 100_000
+_NEEDED = (*_NUMBERS, "is_anomaly", "message")
+
+
+def gathered(tables: Iterable[pa.Table], name: object) -> pd.DataFrame:
+    """The columns that the report needs, indexed by row."""
+    parts = [table.select([n for n in _NEEDED if n in table.column_names]) for table in tables]
+    frame = pa.concat_tables(parts, promote_options="permissive").to_pandas()
+    return _indexed(name, frame.assign(is_anomaly=frame["is_anomaly"].eq(True)))
 
 
 def read_results(path: Path) -> pd.DataFrame:
-    """The columns that the report needs, indexed by row, from any table that graphad reads."""
+    """From any table that graphad reads."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
-    file = InputFile(path)
-    if file.head.startswith(b"PAR1") and set(COLUMNS) <= set(
-        pyarrow.parquet.read_schema(path).names
-    ):
-        names = [
-            n
-            for n in (*_NUMBERS, "is_anomaly", "message")
-            if n in pyarrow.parquet.read_schema(path).names
-        ]
-        frame = pd.read_parquet(path, columns=names)
-        return _indexed(path, frame.assign(is_anomaly=frame["is_anomaly"].eq(True)))
-    table = open_table(file, ReadOptions(format="table"))
-    places = {
-        name: table.require(name) for name in ("row", "anomaly_score", "is_anomaly", "message")
-    }
-    if (size := table.position("n_nodes")) is not None:
-        places["n_nodes"] = size
-    rows, parts = table.rows(), []
-    while lines := list(islice(rows, _BATCH)):
-        part = pd.DataFrame(
-            {name: [line.cells[at] for line in lines] for name, at in places.items()}
-        )
-        for name in set(_NUMBERS) & set(places):
-            cells = [table.numbers.respell(cell, str(path)) for cell in part[name]]
-            part[name] = pd.to_numeric(pd.Series(cells), errors="coerce")
-        parts.append(part.assign(is_anomaly=part["is_anomaly"].str.lower() == "true"))
-    return _indexed(path, pd.concat(parts))
+    table = open_table(InputFile(path), ReadOptions(format="table"))
+    names = [name for name in _NEEDED if name != "n_nodes" or table.position(name) is not None]
+
+    def column(run: Cells, name: str) -> Any:
+        if name in _NUMBERS:
+            return pd.to_numeric(
+                np.asarray(table.values(run, table.require(name))), errors="coerce"
+            )
+        cells = run.text(table.require(name))
+        return cells if name == "message" else pc.equal(pc.utf8_lower(cells), "true")
+
+    return gathered((pa.table({n: column(run, n) for n in names}) for run in table.runs()), path)
 
 
-def _indexed(path: Path, frame: pd.DataFrame) -> pd.DataFrame:
+def _indexed(path: object, frame: pd.DataFrame) -> pd.DataFrame:
     rows = frame["row"]
     if not ((rows >= 1) & (rows % 1 == 0)).all() or rows.duplicated().any():
         raise InputError(f"{path}: the 'row' column should hold distinct whole numbers from 1")
     if frame["anomaly_score"].isna().all():
-        raise InputError(f"{path}: no record has a score")
+        raise InputError(f"{path}: no record has a score; the first: {frame['message'].iloc[0]}")
     return frame.set_index(rows.astype(np.int64)).sort_index()
 
 
-def find_records(source: Source, rows: Collection[int]) -> tuple[dict[int, Record], int]:
-    """Return the records at these rows, and how many the input has."""
-    found, row = {}, 0
-    for row, record in enumerate(source.records, 1):
-        if row in rows:
-            found[row] = record
-    if len(found) < len(rows):
+def find_records(source: Source, rows: Array) -> tuple[Block, int]:
+    """Return the records at these ascending rows, and how many the input has."""
+    sizes = []
+
+    def counted(block: Block) -> Block:
+        sizes.append(len(block))
+        return block
+
+    found = list(only_rows(map(counted, source.blocks), rows - 1))
+    if rows[-1] > sum(sizes):
         raise InputError(
-            f"{source.name} has {row:,} records, but the results have row {max(rows):,}"
+            f"{source.name} has {sum(sizes):,} records, but the results have row {rows[-1]:,}"
         )
-    return found, row
+    return Block.join(found), sum(sizes)
 
 
 def errors_by_cause(results: pd.DataFrame) -> list[dict[str, Any]]:

@@ -5,17 +5,23 @@ import tempfile
 import uuid
 from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 
-from graphad.detectors.base import Detector
-from graphad.detectors.loading import load_model
+from graphad.dataset import open_for
+from graphad.detectors import load_model, model_of
 from graphad.errors import GraphadError
-from graphad.records import Record
-from graphad.screening.workers import Workers, score_chunk, use_one_thread
+from graphad.model.model import Model
+from graphad.processes import use_one_thread
+from graphad.readers.blocks import Block
+from graphad.screening.workers import Workers
 
 # A file's results come back in one piece, so a larger one is read here and sent in chunks.
 _LARGEST_SHARD_BYTES = 64 * 2**20
@@ -31,24 +37,25 @@ class _Model(WorkerPlugin):
         use_one_thread()
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "model")).write_bytes(self.content)
-            self.detector = load_model(path, self.device)
-        self.detector.batch_size = self.batch_size
+            self.model = model_of(
+                load_model(path, self.device).set_params(batch_size=self.batch_size)
+            )
 
 
-def _detector(plugin: str) -> Detector:
-    return get_worker().plugins[plugin].detector
+def _model(plugin: str) -> Model:
+    return get_worker().plugins[plugin].model
 
 
-def _score_records(plugin: str, chunk: "_Opaque") -> pa.Table:
-    return score_chunk(_detector(plugin), chunk.records)
+def _score_block(plugin: str, chunk: "_Opaque") -> pa.Table:
+    return _model(plugin).score_block(chunk.block)
 
 
 def _score_file(plugin: str, path: str, size: int, options: dict[str, Any]) -> pa.Table | None:
     if not os.path.isfile(path) or os.path.getsize(path) != size:
         return None
-    detector = _detector(plugin)
-    chunks = detector._chunks(detector._open(path, **options))
-    return pa.concat_tables((score_chunk(detector, c) for c in chunks), promote_options="default")
+    model = _model(plugin)
+    blocks = model.blocks(open_for(model, path, **options))
+    return pa.concat_tables(map(model.score_block, blocks), promote_options="default")
 
 
 class ClusterWorkers(Workers):
@@ -59,6 +66,7 @@ class ClusterWorkers(Workers):
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise GraphadError(f"no Dask scheduler answers at {address}: {error}") from None
+        self._address = address
         self._plugin = f"graphad-{uuid.uuid4().hex}"
         self._client.register_plugin(_Model(model.read_bytes(), device, batch_size), self._plugin)
         self._measure()
@@ -67,15 +75,36 @@ class ClusterWorkers(Workers):
         self.capacity = 2 * sum(self._client.nthreads().values()) + 2
         self._until_measured = self.capacity
 
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        try:
+            yield
+        except (
+            CancelledError,
+            ClosedClientError,
+            CommClosedError,
+            ConnectionError,
+            TimeoutError,
+        ) as error:
+            raise GraphadError(
+                f"lost the Dask scheduler at {self._address} ({type(error).__name__}); once it is "
+                "back, run again with --resume"
+            ) from None
+
+    def result(self, future: Any) -> pa.Table:
+        with self._connected():
+            return future.result()
+
     def _submit(self, function: Any, *arguments: Any) -> Any:
         # A cluster grows and shrinks while it works.
         self._until_measured -= 1
-        if self._until_measured <= 0:
-            self._measure()
-        return self._client.submit(function, self._plugin, *arguments, pure=False)
+        with self._connected():
+            if self._until_measured <= 0:
+                self._measure()
+            return self._client.submit(function, self._plugin, *arguments, pure=False)
 
-    def submit(self, records: list[Record]) -> Any:
-        return self._submit(_score_records, _Opaque(records))
+    def submit(self, block: Block) -> Any:
+        return self._submit(_score_block, _Opaque(block))
 
     def score_files(self, paths: list[str], options: dict[str, Any]) -> Iterator[pa.Table | None]:
         """Have workers read whole files. None stands for one that must be read here instead."""
@@ -88,18 +117,19 @@ class ClusterWorkers(Workers):
                 arguments = (path, os.path.getsize(path), options) if is_shard else None
                 futures.append(arguments and self._submit(_score_file, *arguments))
             try:
-                yield future.result() if (future := futures.popleft()) else None
+                yield self.result(future) if (future := futures.popleft()) else None
             except KilledWorker:
                 yield None
 
     def close(self) -> None:
         if self._client.status == "running":
-            self._client.unregister_worker_plugin(self._plugin)
+            with suppress(OSError):
+                self._client.unregister_worker_plugin(self._plugin)
         self._client.close()
 
 
 class _Opaque:
-    """Dask would search a plain list, record by record, for references to other tasks."""
+    """Dask would search a dataclass, and any list in it, for references to other tasks."""
 
-    def __init__(self, records: list[Record]) -> None:
-        self.records = records
+    def __init__(self, block: Block) -> None:
+        self.block = block

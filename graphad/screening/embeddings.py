@@ -5,31 +5,30 @@ from typing import Any
 
 import numpy as np
 
-from graphad.detectors.base import Detector
+from graphad.dataset import open_for
 from graphad.errors import InputError
 from graphad.files import replacing
+from graphad.model.model import Model
 
 
 def write_embeddings(
-    detector: Detector, data: Any, path: Path, projected: bool, read_options: dict[str, Any]
+    model: Model, data: Any, path: Path, projected: bool, read_options: dict[str, Any]
 ) -> tuple[int, int]:
     """Return how many records were read, and how many of them failed."""
-    source = detector._open(data, **read_options)
+    source = open_for(model, data, **read_options)
     ids: list[str] = []
     messages, blocks, positions = [], [], []
-    for chunk in detector._chunks(source):
-        packed, usable, remarks = detector.adapter_.pack_records(chunk)
-        if packed is not None:
-            found = detector._gather(packed, lambda e: e.projected if projected else e.embeddings)
-            blocks.append(found.astype(np.float32))
-            positions.append(usable + len(ids))
-        ids += [record.id for record in chunk]
-        messages += [remarks.errors.get(i) or remarks.notes.get(i, "") for i in range(len(chunk))]
+    for chunk in model.adapter.pack_each(model.blocks(source)):
+        if chunk.packed:
+            blocks.append(model.embed(chunk.packed, projected).astype(np.float32))
+            positions.append(chunk.start + chunk.usable)
+        ids += chunk.block.ids
+        said = chunk.remarks.notes | chunk.remarks.errors
+        messages += [said.get(at, "") for at in range(len(chunk.block))]
     if not blocks:
         raise InputError(f"{source.name}: no record can be embedded; record 1: {messages[0]}")
     embeddings = np.full((len(ids), blocks[0].shape[1]), np.nan, np.float32)
-    for rows, block in zip(positions, blocks, strict=True):
-        embeddings[rows] = block
+    embeddings[np.concatenate(positions)] = np.concatenate(blocks)
     with replacing(path) as temporary, temporary.open("wb") as stream:
         rows = np.arange(1, len(ids) + 1)
         np.savez_compressed(stream, embedding=embeddings, row=rows, id=ids, message=messages)

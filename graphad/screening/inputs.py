@@ -4,23 +4,21 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from graphad.datasets.catalogue import is_catalogue_name
-from graphad.datasets.source import Source
-from graphad.datasets.streams import files_under, reading
-from graphad.detectors.base import Detector
+from graphad.dataset import open_for
+from graphad.files import is_path
+from graphad.model.model import Model
 from graphad.progress import progress_bar
-from graphad.records import MOLFILE_FIELD, MolBlock, Record
+from graphad.readers.blocks import Block, between
+from graphad.readers.catalogue import is_catalogue_name
+from graphad.readers.source import Source
+from graphad.readers.streams import files_under, reading
+from graphad.records import MOLFILE_FIELD, MolBlock
 from graphad.screening.workers import Workers
-
-
-def is_path(data: Any) -> bool:
-    return isinstance(data, str | os.PathLike)
 
 
 def can_be_read_twice(data: Any) -> bool:
@@ -31,7 +29,7 @@ def can_be_read_twice(data: Any) -> bool:
 
 def content_digest(paths: Iterable[Any]) -> str:
     digest = hashlib.sha256()
-    for path in map(Path, paths):
+    for path in (Path(name).expanduser() for name in paths):
         for file in files_under(path) if path.is_dir() else [path] * path.is_file():
             with reading(file), file.open("rb") as stream:
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
@@ -46,7 +44,7 @@ class Inputs:
     ``facts`` says how the first input to be read here was understood.
     """
 
-    detector: Detector
+    model: Model
     items: list[Any]
     options: dict[str, Any]
     limit: int | None
@@ -67,9 +65,9 @@ class Inputs:
                 if index not in done and (shard := next(shards, None)) is not None:
                     tables: Iterable[pa.Table] = [shard]
                 else:
-                    source = self.detector._open(self.items[index], **self.options)
+                    source = open_for(self.model, self.items[index], **self.options)
                     stop = self.limit and self.limit - before
-                    tables = workers.score(self._chunks(source, done.get(index, 0), stop))
+                    tables = workers.score(self._blocks(source, done.get(index, 0), stop))
                 for table in tables:
                     yield index, table
                     read += len(table)
@@ -84,16 +82,16 @@ class Inputs:
             return workers.score_files(self.items[start:], self.options)
         return iter(())
 
-    def _chunks(self, source: Source, skip: int, stop: int | None) -> Iterator[list[Record]]:
-        records: Iterable[Record] = islice(source.records, skip, stop)
+    def _blocks(self, source: Source, skip: int, stop: int | None) -> Iterator[Block]:
+        blocks: Iterable[Block] = between(source.blocks, skip, stop)
         if self.keeps_molfiles:
-            records = map(_with_molfile, records)
-        adapter, rest = self.detector.adapter_, replace(source, records=records)
-        for chunk in adapter.chunks(records) if skip else self.detector._chunks(rest):
-            if not self.facts:
-                samples = [record.sample for record in chunk if not record.error]
-                self.facts = [*source.facts, *adapter.treatment(samples)]
-            yield chunk
+            blocks = map(_with_molfiles, blocks)
+        adapter = self.model.adapter
+        for block in (
+            adapter.cut(blocks) if skip else self.model.blocks(replace(source, blocks=blocks))
+        ):
+            self.facts = self.facts or [*source.facts, *adapter.treatment(block.readable()[1])]
+            yield block
 
 
 def _expected_size(source: Source | None, read: int) -> float:
@@ -103,7 +101,6 @@ def _expected_size(source: Source | None, read: int) -> float:
     return source.total or read / (source.fraction() or 1)
 
 
-def _with_molfile(record: Record) -> Record:
-    if not isinstance(record.sample, MolBlock):
-        return record
-    return replace(record, fields={**(record.fields or {}), MOLFILE_FIELD: str(record.sample)})
+def _with_molfiles(block: Block) -> Block:
+    molfiles = pa.array([s if isinstance(s, MolBlock) else "" for s in block.samples], pa.string())
+    return replace(block, fields={**block.fields, MOLFILE_FIELD: molfiles})

@@ -13,14 +13,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphad.calibration import check_rate
-from graphad.detectors.base import Detector
-from graphad.detectors.loading import load_model
+from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
-from graphad.files import check_writable, is_device
-from graphad.model_file import model_digest
+from graphad.files import is_device, is_path
+from graphad.model.calibration import Calibration, check_rate
+from graphad.model.file import model_digest
+from graphad.model.model import Model
+from graphad.outputs import check_outputs
+from graphad.readers.source import ReadOptions
 from graphad.screening import ranking
-from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest, is_path
+from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest
 from graphad.screening.spool import Spool, spooling
 from graphad.screening.workers import LocalWorkers, Workers
 from graphad.screening.writers import check_format, is_sdf, write_results
@@ -77,17 +79,15 @@ def screen(
     if resume and not can_resume:
         raise SettingError("--resume needs an output file (-o), and input that is in files")
     detector = copy.copy(model) if isinstance(model, Detector) else load_model(model)
-    detector.set_params(
-        false_alarm_rate=false_alarm_rate or detector.false_alarm_rate,
-        device=device or detector.device,
-        batch_size=batch_size,
-    )
+    detector.set_params(device=device or detector.device, batch_size=batch_size)
+    fitted, counts = model_of(detector), ranking.Counts()
+    written = [target or "-", f"{target}.partial" if can_resume else None]
+    check_outputs(written, [model, *data], ReadOptions(family=fitted.kind.family, **read_options))
     if target:
-        check_writable(target, protected=[path for path in (model, *files) if is_path(path)])
-        check_format(target, detector.kind)
-    inputs = Inputs(detector, list(data), read_options, limit, is_sdf(target), verbose)
-    calibration, counts = detector.calibration_, ranking.Counts()
-    level = 0.0 if fdr else detector._level()
+        check_format(target, fitted.kind.family)
+    inputs = Inputs(fitted, list(data), read_options, limit, is_sdf(target), verbose)
+    calibration = fitted.calibration
+    level = 0.0 if fdr else calibration.level(false_alarm_rate or detector.false_alarm_rate)
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphad-")))
         model_path = scratch / "model" if isinstance(model, Detector) else Path(model)
@@ -120,13 +120,23 @@ def screen(
     model_facts = {
         "sha256": identity["model"],
         "kind": detector.kind,
-        "method": detector.settings_["method"],
+        "method": fitted.settings["method"],
     }
-    return _summary(detector, counts, level, fdr) | {
+    return _summary(calibration, counts, level, fdr) | {
         "input": inputs.facts,
         "model": model_facts,
         "seconds": round(time.perf_counter() - started, 3),
     }
+
+
+def scored_in_memory(
+    model: Model, data: Any, read_options: dict[str, Any], rate: float, verbose: bool
+) -> Iterator[pa.Table]:
+    """Score one input on every core, and give its finished rows a chunk at a time."""
+    inputs = Inputs(model, [data], read_options, None, False, verbose)
+    with closing(LocalWorkers(model, None)) as pool:
+        tables = (table for _, table in inputs.scored(pool, {}))
+        yield from ranking.flagged(tables, model.calibration, rate, ranking.Counts())
 
 
 def _check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
@@ -142,7 +152,7 @@ def _check_options(false_alarm_rate: float | None, fdr: float | None, **counts: 
 
 def _workers(detector: Detector, model: Path, count: int | None, scheduler: str | None) -> Workers:
     if scheduler is None:
-        return LocalWorkers(detector, count)
+        return LocalWorkers(model_of(detector), count)
     cluster = import_extra("graphad.screening.cluster", "cluster")
     return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size)
 
@@ -158,9 +168,8 @@ def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
 
 
 def _summary(
-    detector: Detector, counts: ranking.Counts, level: float, fdr: float | None
+    calibration: Calibration, counts: ranking.Counts, level: float, fdr: float | None
 ) -> dict[str, Any]:
-    calibration = detector.calibration_
     drift = not fdr and calibration.suggests_drift(counts.flagged, counts.scored, level)
     if drift:
         warnings.warn(

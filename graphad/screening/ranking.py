@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from graphad.calibration import Calibration
-from graphad.detectors.results import finished
+from graphad.model.calibration import Calibration
+from graphad.model.results import finished
 
 
 @dataclass

@@ -1,39 +1,28 @@
 """Score chunks on worker processes, in order, and survive the death of any of them."""
 
-import ctypes
 import multiprocessing
-import os
-import platform
-import signal
-import sys
-import threading
+import pickle
+import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import torch
 
-from graphad.detectors.base import Detector
-from graphad.dgl_runtime import dgl, resolve_device
+from graphad.devices import CPU
 from graphad.errors import GraphadError
-from graphad.records import Record
+from graphad.model.model import Model
+from graphad.processes import become_worker, can_fork, worker_count
+from graphad.readers.blocks import Block
 
 KILLED = "this record killed the process that was scoring it"
-_M_TOP_PAD = -2
-_adopted: list[Detector] = []
-
-
-def score_chunk(detector: Detector, records: list[Record]) -> pa.Table:
-    return detector._score_prepared(detector._prepare(records))
-
-
-def use_one_thread() -> None:
-    torch.set_num_threads(1)
-    dgl.utils.set_num_threads(1)
+_adopted: list[Model] = []
 
 
 class Workers:
@@ -42,7 +31,7 @@ class Workers:
     capacity: int
     crashes: tuple[type[BaseException], ...]
 
-    def submit(self, records: list[Record]) -> Any:
+    def submit(self, block: Block) -> Any:
         raise NotImplementedError
 
     def result(self, future: Any) -> pa.Table:
@@ -54,8 +43,8 @@ class Workers:
     def close(self) -> None:
         raise NotImplementedError
 
-    def score(self, chunks: Iterable[list[Record]]) -> Iterator[pa.Table]:
-        waiting: deque[list[Record]] = deque()
+    def score(self, chunks: Iterable[Block]) -> Iterator[pa.Table]:
+        waiting: deque[Block] = deque()
         futures: deque[Any] = deque()
         stream = iter(chunks)
         while True:
@@ -74,46 +63,57 @@ class Workers:
             waiting.popleft()
             yield table
 
-    def _alone(self, records: list[Record]) -> pa.Table:
+    def _alone(self, block: Block) -> pa.Table:
         """Halve a chunk that kills workers until the record to blame is found."""
         try:
-            return self.result(self.submit(records))
+            return self.result(self.submit(block))
         except self.crashes:
             self.recover()
-        if len(records) > 1:
-            halves = records[: len(records) // 2], records[len(records) // 2 :]
+        if len(block) > 1:
+            halves = map(block.take, np.array_split(np.arange(len(block)), 2))
             return pa.concat_tables(map(self._alone, halves), promote_options="default")
-        if records[0].error:
+        if block.errors:
             raise GraphadError("the workers die whatever they are given; is memory running out?")
-        return self._alone([replace(records[0], sample=None, error=KILLED)])
+        return self._alone(replace(block, samples=[None]).changed(error=[KILLED]))
 
 
 class LocalWorkers(Workers):
-    """Processes on this machine. With a GPU they only parse, and this process runs the network."""
+    """Processes on this machine. With a GPU they do all but run the network, which stays here."""
 
     crashes = (BrokenProcessPool,)
 
-    def __init__(self, detector: Detector, n_workers: int | None) -> None:
-        self._detector, self._n_workers = detector, n_workers or _usable_cores()
-        self._on_gpu = resolve_device(detector.device).type == "cuda"
+    def __init__(self, model: Model, n_workers: int | None) -> None:
+        self._model, self._n_workers = model, worker_count(n_workers)
+        self._on_gpu = model.device.type == "cuda"
         self.capacity = 2 * self._n_workers + 1
+        self._cleanup = ExitStack()
         self._executor = self._start()
 
     def _start(self) -> Executor:
-        if self._on_gpu and getattr(self._detector, "backbone", None):
-            _adopted[:] = [self._detector]
+        if self._on_gpu and self._model.adapter.runs_a_network:
+            _adopted[:] = [self._model]
             return ThreadPoolExecutor(1)
-        # A fork shares the model and the imports, which take seconds to load again.
-        context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-        return ProcessPoolExecutor(self._n_workers, context, _adopt, (self._detector,))
+        forks = can_fork() and not self._on_gpu
+        context = multiprocessing.get_context("fork" if forks else "spawn")
+        model: Model | Path = self._model
+        if not forks:
+            # Through a file, as Python waits for ever to hand much to a child that has died.
+            folder = self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="graphad-"))
+            model = Path(folder, "model")
+            model.write_bytes(pickle.dumps(self._model.on(CPU)))
+        pool = ProcessPoolExecutor(self._n_workers, context, _adopt, (model,))
+        if not forks and pool.submit(int).exception():
+            raise GraphadError(
+                "the worker processes could not start. Each imports the main script, so a script "
+                "must call graphad under 'if __name__ == \"__main__\":'"
+            )
+        return pool
 
-    def submit(self, records: list[Record]) -> Any:
-        # Tuples pickle several times faster than objects.
-        rows = [(r.id, r.sample, None, r.error, r.fields) for r in records]
-        return self._executor.submit(_work, rows, self._on_gpu)
+    def submit(self, block: Block) -> Any:
+        return self._executor.submit(_work, block, self._on_gpu)
 
     def result(self, future: Any) -> pa.Table:
-        return self._detector._score_prepared(future.result()) if self._on_gpu else future.result()
+        return self._model.score_chunk(*future.result()) if self._on_gpu else future.result()
 
     def recover(self) -> None:
         self.close()
@@ -121,28 +121,16 @@ class LocalWorkers(Workers):
 
     def close(self) -> None:
         self._executor.shutdown(cancel_futures=True)
+        self._cleanup.close()
 
 
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+def _adopt(model: Model | Path) -> None:
+    _adopted[:] = [pickle.loads(model.read_bytes()) if isinstance(model, Path) else model]
+    become_worker()
 
 
-def _adopt(detector: Detector) -> None:
-    _adopted[:] = [detector]
-    use_one_thread()
-    if platform.libc_ver()[0] == "glibc":
-        # Left alone, it hands each batch's memory back to the kernel, which costs 10%.
-        ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 * 2**20)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(rows: list[tuple[Any, ...]], only_prepare: bool) -> Any:
-    records = [Record(*row) for row in rows]
-    return _adopted[0]._prepare(records) if only_prepare else score_chunk(_adopted[0], records)
+def _work(block: Block, without_network: bool) -> Any:
+    chunk = _adopted[0].adapter.pack_block(block)
+    if without_network:
+        return chunk, chunk.packed and _adopted[0].parts_without_network(chunk.packed)
+    return _adopted[0].score_chunk(chunk)

@@ -15,14 +15,16 @@ import pyarrow.csv
 import pyarrow.parquet
 from rdkit import Chem, rdBase
 
-from graphad.datasets.streams import data_suffix
 from graphad.errors import RecordError, SettingError
 from graphad.files import replacing
-from graphad.inputs.chemistry import parse
-from graphad.records import MOLFILE_FIELD, Kind
+from graphad.kinds.molecule.chemistry import parse
+from graphad.readers.source import Family
+from graphad.readers.streams import data_suffix
+from graphad.records import MOLFILE_FIELD
 from graphad.spreadsheets import guarded
 
 _SDF_SUFFIXES = (".sdf", ".sd")
+_NOT_WRITTEN = {".xlsx", ".xls", ".json", ".zip", ".xz", ".zst"}
 _ROW_GROUP = 65_536
 
 
@@ -30,17 +32,11 @@ def is_sdf(path: Path | None) -> bool:
     return path is not None and data_suffix(path) in _SDF_SUFFIXES
 
 
-def check_format(path: Path, kind: Kind) -> None:
-    if is_sdf(path) and kind != "molecule":
+def check_format(path: Path, family: Family) -> None:
+    if is_sdf(path) and family != "molecules":
         raise SettingError(f"{path}: only molecules can be written as SDF")
     packed_parquet = data_suffix(path) == ".parquet" != path.suffix.lower()
-    if packed_parquet or {path.suffix.lower(), data_suffix(path)} & {
-        ".xlsx",
-        ".xls",
-        ".json",
-        ".zip",
-        ".xz",
-    }:
+    if packed_parquet or {path.suffix.lower(), data_suffix(path)} & _NOT_WRITTEN:
         raise SettingError(
             f"{path}: results are written as .csv, .tsv or .sdf (also .gz or .bz2), or .parquet"
         )

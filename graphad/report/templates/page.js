@@ -13,10 +13,10 @@ const orders = {
 };
 let shown = cards;
 
-function scaffoldHeading(scaffold, count) {
+function seriesHeading(series, count) {
   const heading = document.createElement("h3");
-  heading.className = "scaffold";
-  heading.textContent = `${scaffold} (${count})`;
+  heading.className = "series";
+  heading.textContent = `${series} (${count})`;
   return heading;
 }
 
@@ -26,13 +26,13 @@ function arrange() {
   shown = cards.filter((c) => c.text.includes(wanted) && (c.record.is_anomaly || !onlyFlagged));
   shown.sort(orders[byId("sort").value]);
   let elements = shown.map((card) => card.element);
-  if (byId("by-scaffold")?.checked) {
-    const groups = new Map(shown.map((card) => [card.record.scaffold, []]));
-    shown.forEach((card) => groups.get(card.record.scaffold).push(card));
+  if (byId("by-series")?.checked) {
+    const groups = new Map(shown.map((card) => [card.record[byId("by-series").value], []]));
+    shown.forEach((card) => groups.get(card.record[byId("by-series").value]).push(card));
     const largestFirst = [...groups].sort((a, b) => b[1].length - a[1].length);
     shown = largestFirst.flatMap(([, members]) => members);
-    elements = largestFirst.flatMap(([scaffold, members]) => [
-      scaffoldHeading(scaffold, members.length),
+    elements = largestFirst.flatMap(([series, members]) => [
+      seriesHeading(series, members.length),
       ...members.map((card) => card.element),
     ]);
   }

@@ -1,0 +1,69 @@
+"""Small operations on NumPy arrays that several layers share."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def offsets_of(counts: Sequence[int] | Array) -> Array:
+    """Return where each of several runs starts, and where the last one ends."""
+    offsets = np.zeros(len(counts) + 1, dtype=np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+def members_of(offsets: Array, runs: Array) -> Array | slice:
+    """The positions within the chosen runs: a slice, which copies nothing, where they adjoin."""
+    if len(runs) and (np.diff(runs) == 1).all():
+        return slice(int(offsets[runs[0]]), int(offsets[runs[-1] + 1]))
+    sizes = offsets[runs + 1] - offsets[runs]
+    return np.repeat(offsets[runs] - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+
+
+def bounded_runs(costs: Array, indices: Array, max_count: int, max_cost: int) -> Iterator[Array]:
+    """Cut ``indices`` into runs bounded in count and in cost. A huge item goes alone."""
+    ends = np.cumsum(costs[indices])
+    start = 0
+    while start < len(indices):
+        spent = ends[start - 1] if start else 0
+        affordable = int(np.searchsorted(ends, spent + max_cost, side="right"))
+        stop = max(start + 1, min(start + max_count, affordable))
+        yield indices[start:stop]
+        start = stop
+
+
+def positions_in(known: Array, wanted: Array) -> Array:
+    """Where each wanted value first stands among the known ones, or -1."""
+    if not len(known):
+        return np.full(len(wanted), -1)
+    order = np.argsort(known, kind="stable")
+    found = order[np.searchsorted(known[order], wanted).clip(max=len(known) - 1)]
+    return np.where(known[found] == wanted, found, -1)
+
+
+def row_hashes(values: Array) -> Array:
+    """Hash each row of numbers, ignoring differences that only rounding could make."""
+    steps = np.rint(values.reshape(len(values), -1).astype(np.float64) * 1e4).astype(np.int64)
+    weights = np.random.default_rng(0).integers(2**62, size=steps.shape[1]) | 1
+    return steps @ weights
+
+
+def usual_reach(values: Array) -> float:
+    """How far nine in ten values stray from the median, if they stray at all.
+
+    The few furthest never count, and nor do those at the median, so a column that is mostly zero
+    is measured by its other values. Where only a few differ, there is no reach, and 0 is returned.
+    """
+    distances = np.abs(values - np.median(values))
+    distances = np.sort(distances[distances > 0])
+    rank = min(int(0.9 * len(distances)), len(distances) - 1 - few_of(len(values)))
+    return float(distances[rank]) if rank >= 0 else 0.0
+
+
+def few_of(count: int) -> int:
+    """The most records, of so many, that can be put down to slips: 1%, from one to five."""
+    return min(max(count // 100, 1), 5)

@@ -1,0 +1,298 @@
+"""The scikit-learn faces of graphad: settings go in, and a ``Model`` is held."""
+
+import os
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.exceptions import NotFittedError
+
+from graphad.arrays import Array
+from graphad.dataset import as_dataset, block_of, open_for, open_records
+from graphad.devices import resolve_device
+from graphad.errors import GraphadWarning, SettingError, listed
+from graphad.kinds import KINDS
+from graphad.kinds.graph.recipe import GraphSettings
+from graphad.kinds.image.recipe import ImageSettings
+from graphad.kinds.molecule.recipe import MoleculeSettings
+from graphad.kinds.table.recipe import TableSettings
+from graphad.model.explanation import Explanation
+from graphad.model.fitting import fit_model
+from graphad.model.model import SCORING_BATCH, Model
+from graphad.model.results import as_frame, finished
+from graphad.model.settings import Settings, check_settings, seed_of
+from graphad.model.storage import load_model_parts, save_model
+from graphad.readers.source import ReadOptions
+
+
+class Detector(Settings, OutlierMixin, BaseEstimator):
+    """Learns what normal records look like, and ranks new ones by how unusual they are.
+
+    Every method takes what ``graphad.read`` takes, or its ``Dataset``.
+    """
+
+    kind: ClassVar[str]
+    model_: Model
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "model_":
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+        return super().__getattribute__(name)
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        """The settings of training, with the defaults filled in."""
+        return dict(self.model_.settings)
+
+    @property
+    def training_(self) -> dict[str, int]:
+        """How many records were fitted, held out, skipped, and kept as examples (``anchors``)."""
+        return dict(self.model_.counts)
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """The losses during training."""
+        return self.model_.history
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored."""
+        check_settings(settings := self.get_params())
+        settings["random_state"] = seed_of(self.random_state)
+        kind, source = open_records(X, ReadOptions(), KINDS[self.kind])
+        data = as_dataset(kind, source)
+        if len(labels := data.label_counts()) > 1:
+            warnings.warn(
+                f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
+                "normal; choose one with --normal-label, or with Dataset.with_label",
+                GraphadWarning,
+                stacklevel=2,
+            )
+        self.model_ = fit_model(kind, data.name, block_of(data), settings, source.reading)
+        return self
+
+    def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:
+        model = model_of(self)
+        return [use(model, chunk) for chunk in model.faultless_chunks(open_for(model, X))]
+
+    def _level(self) -> float:
+        return self.model_.calibration.level(self.false_alarm_rate)
+
+    def anomaly_score(self, X: Any) -> Array:
+        """Higher is more anomalous. Raises on a bad record, naming it."""
+        return np.concatenate(self._each(X, lambda model, chunk: model.scores(chunk.packed)))
+
+    def score_parts(self, X: Any) -> pd.DataFrame:
+        """The terms whose sum is the score, a column each. Higher is more anomalous."""
+        source = open_for(model := model_of(self), X)
+        parts = [pa.table(model.parts(chunk.packed)) for chunk in model.faultless_chunks(source)]
+        return as_frame(pa.concat_tables(parts), source.index)
+
+    def score_table(self, X: Any) -> pd.DataFrame:
+        """The command line's columns; a higher score is more anomalous. Bad records keep a row."""
+        source = open_for(model := model_of(self), X)
+        table = pa.concat_tables(
+            map(model.score_block, model.blocks(source)), promote_options="default"
+        )
+        rows = np.arange(1, len(table) + 1)
+        return as_frame(finished(table, rows, model.calibration, self._level()), source.index)
+
+    def p_value(self, X: Any) -> Array:
+        """Lower is more anomalous: the share of held-out normal records that score as high."""
+        return self.model_.calibration.p_values(self.anomaly_score(X))
+
+    def is_anomaly(self, X: Any) -> Array:
+        """True for an anomaly: where the p-value is at most the false-alarm rate."""
+        return self.p_value(X) <= self._level()
+
+    @property
+    def threshold_(self) -> float:
+        """The score above which a record is flagged."""
+        return self.model_.calibration.threshold(self.false_alarm_rate)
+
+    @property
+    def offset_(self) -> float:
+        """The threshold in scikit-learn's sign."""
+        return -self.threshold_
+
+    def score_samples(self, X: Any) -> Array:
+        """Higher is more normal, as in scikit-learn: exactly ``-anomaly_score(X)``."""
+        return -self.anomaly_score(X)
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for an anomaly, as in scikit-learn."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """-1 for an anomaly and +1 for a normal record, as in scikit-learn."""
+        return np.where(self.is_anomaly(X), -1, 1)
+
+    def embed(self, X: Any, projected: bool = True) -> Array:
+        """One row a record: its projected embedding, or else the encoder's own."""
+        return np.concatenate(
+            self._each(X, lambda model, chunk: model.embed(chunk.packed, projected))
+        )
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Say, for each record, what drives its score and what it is closest to."""
+        chunks = self._each(X, lambda model, chunk: [*model.explain(chunk, self.false_alarm_rate)])
+        return [explanation for chunk in chunks for explanation in chunk]
+
+    def node_scores(self, X: Any) -> list[Array]:
+        """Higher is more anomalous: one array a record, in the order of its own atoms or nodes.
+
+        An atom that was not scored, such as a counter-ion's, has NaN. A table row gets a value
+        for each feature column, and an image a grid.
+        """
+        return [explanation.node_scores for explanation in self.explain(X)]
+
+    def describe(self) -> list[str]:
+        """Say what the model is, what it does with its input and how it was calibrated."""
+        return self.model_.describe(self.false_alarm_rate)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that holds all that scoring needs. ``graphad.load_model`` reads it."""
+        seed = self.model_.settings["random_state"]
+        save_model(path, self.model_, self.get_params() | {"random_state": seed})
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MoleculeDetector(MoleculeSettings, Detector):
+    """Ranks molecules, given as SMILES, RDKit molecules or files. See ``Detector`` for the rest.
+
+    Parameters
+    ----------
+    keep_salts
+        Leave counter-ions, solvents and charges as they are drawn.
+    calibration_split : {"random", "scaffold"}
+        With ``scaffold`` whole scaffolds are held out, so that the false-alarm rate holds for
+        normal molecules of new series.
+
+    Examples
+    --------
+    >>> normal = [f"{'C' * a}C(=O)N{'C' * b}" for a in range(1, 8) for b in range(1, 8)]
+    >>> detector = MoleculeDetector(epochs=5).fit(normal)
+    >>> int(detector.anomaly_score(["CCC(=O)NCC", "Brc1ccccc1"]).argmax())
+    1
+    """
+
+    kind = "molecule"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GraphDetector(GraphSettings, Detector):
+    """Ranks graphs, given as NetworkX or DGL graphs or as files. See ``Detector`` for the rest.
+
+    Parameters
+    ----------
+    mutual_information
+        Train with InfoGraph's objective.
+    directed
+        Tell an edge from its reverse.
+    keep_repeats
+        Count repeated edges rather than merge them.
+    node_features, edge_features
+        The attributes to use. By default those of TU, OGB and DGL graphs, and no others.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> trees = [nx.random_labeled_tree(10, seed=seed) for seed in range(50)]
+    >>> detector = GraphDetector(epochs=5).fit(trees)
+    >>> int(detector.anomaly_score([nx.path_graph(10), nx.complete_graph(10)]).argmax())
+    1
+    """
+
+    kind = "graph"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TableDetector(TableSettings, Detector):
+    """Ranks rows, given as a DataFrame, an array or a file. See ``Detector`` for the rest.
+
+    Parameters
+    ----------
+    features
+        The columns to use. By default all but dates, ids and free text.
+    ignore
+        Columns to leave out.
+
+    Examples
+    --------
+    >>> rows = np.random.default_rng(0).normal(size=(200, 3))
+    >>> detector = TableDetector(epochs=5).fit(rows)
+    >>> int(detector.anomaly_score([[0, 0, 0], [0, 9, 0]]).argmax())
+    1
+    """
+
+    kind = "table"
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training, those left out included."""
+        return len(self.model_.adapter.schema()["names"])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ImageDetector(ImageSettings, Detector):
+    """Ranks images, given as arrays, Pillow images or files. See ``Detector`` for the rest.
+
+    Parameters
+    ----------
+    image_size
+        The side of the square that images are resized to, without a backbone.
+    backbone
+        A pretrained ``transformers`` image model, by hub name or folder, to use frozen.
+
+    Examples
+    --------
+    >>> dark = np.random.default_rng(0).integers(60, size=(40, 16, 16), dtype=np.uint8)
+    >>> detector = ImageDetector(epochs=3).fit(dark)
+    >>> int(detector.anomaly_score([dark[0], 255 * np.eye(16)]).argmax())
+    1
+    """
+
+    kind = "image"
+
+
+def model_of(detector: Detector) -> Model:
+    """The detector's model, ready to score on its device and in its batches."""
+    detector.model_ = detector.model_.on(resolve_device(detector.device))
+    return replace(detector.model_, batch_size=detector.batch_size or SCORING_BATCH)
+
+
+def _class_of(kind: str) -> type[Detector]:
+    """A kind without a class of its own gets a plain one."""
+    own = [found for found in Detector.__subclasses__() if vars(found).get("kind") == kind]
+    settings = type("Settings", (KINDS[kind].settings,), {})
+    return own[0] if own else type("Detector", (settings, Detector), {"kind": kind})
+
+
+def new_detector(kind: str, settings: dict[str, Any]) -> Detector:
+    """An unfitted detector, with a clear error for a setting that this kind does not have."""
+    known = vars(KINDS[kind].settings())
+    if unknown := [name for name in settings if name not in known]:
+        is_elsewhere = any(set(unknown) <= set(vars(k.settings())) for k in KINDS.values())
+        hint = (is_elsewhere and KINDS[kind].setting_hint) or f"the settings are {', '.join(known)}"
+        raise SettingError(
+            f"there is no setting {listed(unknown)} for {KINDS[kind].plural}; {hint}"
+        )
+    check_settings(known | settings)
+    return _class_of(kind)(**settings)
+
+
+def load_model(path: str | os.PathLike[str], device: str = "auto") -> Any:
+    """Read a model that ``save`` or ``graphad train`` wrote, on any device. No stored code runs."""
+    model, parameters = load_model_parts(path, KINDS)
+    detector = _class_of(model.kind.name)(**parameters, device=device)
+    detector.model_ = model
+    return detector

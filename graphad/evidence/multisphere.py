@@ -1,0 +1,100 @@
+"""The default head: many small spheres around normal records and nodes, and other evidence."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphad.arrays import usual_reach
+from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres, Rarity
+from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
+from graphad.nn.encoder import Encoding
+from graphad.nn.heads import Head, LeftOut
+
+EVIDENCE: dict[str, type[Evidence]] = {
+    "reading": Reading,
+    "spheres": Spheres,
+    "fingerprints": Fingerprints,
+    "node_reading": NodeReading,
+    "node_spheres": NodeSpheres,
+    "rarity": Rarity,
+}
+_LEAST_SPREAD = 0.01
+# A few training records this far out would otherwise silence a term.
+_WILD_REACHES = 12
+
+
+class Term(nn.Module):
+    """One piece of evidence, in standard deviations of what training records measure.
+
+    With ``beyond`` it counts only past that many, so that it is silent for ordinary records.
+    """
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(
+        self, type: str, weight: float, beyond: float | None = None, **options: Any
+    ) -> None:
+        super().__init__()
+        self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
+        self.register_buffer("mean", torch.zeros(()))
+        self.register_buffer("spread", torch.ones(()))
+
+    def fit(self, collected: list[tuple[Tensor, ...]]) -> Tensor:
+        values = self.evidence.fit(*map(torch.cat, zip(*collected, strict=True))).double()
+        reach = _WILD_REACHES * usual_reach(values.cpu().numpy())
+        usual = values[(values - values.median()).abs() <= reach] if reach else values
+        self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=_LEAST_SPREAD)
+        return self.weighted(values)
+
+    def standardised(self, values: Tensor) -> Tensor:
+        return (values - self.mean) / self.spread
+
+    def weighted(self, values: Tensor) -> Tensor:
+        deviations = self.standardised(values)
+        return self.weight * (
+            deviations if self.beyond is None else (deviations - self.beyond).relu()
+        )
+
+
+class Multisphere(Head):
+    """A weighted sum of terms, each standardised on normal records alone."""
+
+    def __init__(self, terms: dict[str, dict[str, Any]]) -> None:
+        super().__init__()
+        self.terms: Any = nn.ModuleDict({name: Term(**term) for name, term in terms.items()})
+
+    def tally(self, batches: Iterable[Any]) -> None:
+        for term in self.terms.values():
+            term.evidence.tally(batches)
+
+    def fit(self, encodings: Iterable[Encoding]) -> Tensor:
+        collected: dict[str, list[tuple[Tensor, ...]]] = {name: [] for name in self.terms}
+        for encoding in encodings:
+            for name, term in self.terms.items():
+                collected[name].append(term.evidence.collect(encoding))
+        return torch.stack([t.fit(collected.pop(name)) for name, t in self.terms.items()]).sum(0)
+
+    def parts(
+        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
+    ) -> dict[str, Tensor]:
+        return {
+            name: term.weighted(term.evidence(encoding, left_out).double())
+            for name, term in self.terms.items()
+            if name not in skipped
+        }
+
+    def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
+        others = [name for name, term in self.terms.items() if term.evidence.needs_network]
+        return self.parts(Encoding(batch, torch.zeros(0)), skipped=others)
+
+    def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        """The terms in which a graph is as strange as its strangest node, for every node."""
+        values = [
+            term.weight * term.standardised(term.evidence.node_values(encoding, left_out))
+            for term in self.terms.values()
+            if isinstance(term.evidence, NodeEvidence) and term.evidence.reduction == "max"
+        ]
+        return torch.stack(values).sum(0)

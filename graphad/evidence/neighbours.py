@@ -1,0 +1,104 @@
+"""Nearest examples, by Euclidean distance and by Tanimoto similarity."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numba.extending import intrinsic
+from torch import Tensor
+from torch.utils.weak import WeakIdKeyDictionary
+
+from graphad.arrays import Array
+
+_SPARE_CANDIDATES = 4
+_BLOCK = 32
+_CPU_CELLS, _GPU_CELLS = 2**20, 2**27
+_FEW_DIMENSIONS = 16
+_search_tables = WeakIdKeyDictionary()
+
+
+def _search_table(examples: Tensor) -> Tensor:
+    """A query, with a 1 appended, times this gives squared distances less the query's own norm."""
+    # In few dimensions many examples lie closer together than float32 can tell.
+    dtype = torch.float64 if examples.shape[1] <= _FEW_DIMENSIONS else torch.float32
+    table = torch.cat([-2 * examples, examples.square().sum(1, keepdim=True)], 1).to(dtype)
+    padding = table.new_zeros(-len(examples) % _BLOCK, table.shape[1])
+    padding[:, -1] = torch.finfo(dtype).max / 2
+    return torch.cat([table, padding]).T.contiguous()
+
+
+def nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """Return the distances to each query's k nearest examples, ascending, and their positions.
+
+    A matrix product picks candidates. It loses too many digits to give the distances themselves,
+    which are then taken by subtraction. ``examples`` must never be changed in place.
+    """
+    k = min(k, len(examples))
+    n_candidates = min(k + _SPARE_CANDIDATES, len(examples))
+    if examples not in _search_tables:
+        _search_tables[examples] = _search_table(examples)
+    table = _search_tables[examples]
+    dtype, n_blocks = table.dtype, table.shape[1] // _BLOCK
+    lanes = torch.arange(_BLOCK, device=examples.device) * n_blocks
+    cells = _GPU_CELLS if queries.is_cuda else _CPU_CELLS
+    distances, positions = [], []
+    for rows in queries.split(max(cells // len(examples), 16)):
+        keys = torch.nn.functional.pad(rows.to(dtype), (0, 1), value=1.0) @ table
+        # The best candidates lie in the best blocks, and a minimum is far cheaper than a top-k.
+        block_minima = keys.view(len(rows), _BLOCK, n_blocks).amin(1)
+        blocks = block_minima.topk(min(n_candidates, n_blocks), largest=False, sorted=False).indices
+        shortlist = (blocks[:, :, None] + lanes).flatten(1)
+        best = keys.gather(1, shortlist).topk(n_candidates, largest=False, sorted=False).indices
+        candidates = shortlist.gather(1, best).clamp(max=len(examples) - 1)
+        exact = (examples[candidates] - rows[:, None]).norm(dim=2).topk(k, largest=False)
+        distances.append(exact.values)
+        positions.append(candidates.gather(1, exact.indices))
+    return torch.cat(distances), torch.cat(positions)
+
+
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@njit(cache=True)
+def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]:
+    """Tanimoto similarities to the k closest examples, descending, and their positions.
+
+    Both arguments are bit sets, packed as rows of int64.
+    """
+    k = min(k, len(examples))
+    n_words, block = examples.shape[1], 512
+    similarities = np.full((len(queries), k), -1.0)
+    positions = np.zeros((len(queries), k), np.int64)
+    for start in range(0, len(examples), block):
+        # Transposed and small, a block stays in cache and its words are counted as vectors.
+        columns = np.ascontiguousarray(examples[start : start + block].T)
+        width = columns.shape[1]
+        sizes, shared = np.zeros(width, np.int64), np.zeros(width, np.int64)
+        for word in range(n_words):
+            for example in range(width):
+                sizes[example] += _count_bits(columns[word, example])
+        for query in range(len(queries)):
+            shared[:] = 0
+            size = 0
+            for word in range(n_words):
+                bits = queries[query, word]
+                if bits:
+                    size += _count_bits(bits)
+                    column = columns[word]
+                    for example in range(width):
+                        shared[example] += _count_bits(bits & column[example])
+            worst = similarities[query, k - 1]
+            for example in range(width):
+                union = max(size + sizes[example] - shared[example], 1)
+                if shared[example] > worst * union:
+                    similarity, slot = shared[example] / union, k - 1
+                    while slot and similarities[query, slot - 1] < similarity:
+                        similarities[query, slot] = similarities[query, slot - 1]
+                        positions[query, slot] = positions[query, slot - 1]
+                        slot -= 1
+                    similarities[query, slot], positions[query, slot] = similarity, start + example
+                    worst = similarities[query, k - 1]
+    return similarities, positions

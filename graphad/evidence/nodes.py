@@ -1,0 +1,159 @@
+"""Evidence about single nodes. A graph is as strange as its strangest node, or as their mean."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphad.arrays import Array
+from graphad.evidence.neighbours import nearest
+from graphad.evidence.records import Evidence
+from graphad.graphs.batch import GraphBatch
+from graphad.nn.encoder import Encoding
+from graphad.nn.heads import LeftOut
+
+MAX_ENVIRONMENTS = 500_000
+_OWN_GRAPH_ALLOWANCE = 12
+
+
+class NodeEvidence(Evidence):
+    reduction = "max"
+
+    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        raise NotImplementedError
+
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return encoding.batch.pool(self.node_values(encoding, left_out), self.reduction)
+
+
+class NodeReading(NodeEvidence):
+    """A number that the encoder itself gives for each node."""
+
+    def __init__(self, view: str, reduction: str = "max") -> None:
+        super().__init__()
+        self.view, self.reduction = view, reduction
+
+    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return encoding[self.view]
+
+
+class NodeSpheres(NodeEvidence):
+    """Each node's distance to the nearest of the commonest normal nodes.
+
+    ``radius`` is how many edges out the view looks, so that equal nodes are searched for once.
+    ``sole_owners`` gives, for each node kept, the one training graph that has it, or -1.
+    """
+
+    examples: Tensor
+    sole_owners: Tensor
+
+    def __init__(self, view: str, radius: int, max_examples: int, reduction: str = "max") -> None:
+        super().__init__()
+        self.view, self.radius, self.max_examples = view, radius, max_examples
+        self.reduction = reduction
+        self.register_buffer("examples", torch.zeros(0))
+        self.register_buffer("sole_owners", torch.zeros(0, dtype=torch.int64))
+        self._known: dict[int, float] = {}
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        return encoding[self.view], encoding.batch.node_counts
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        points, counts = collected
+        owners = np.repeat(np.arange(len(counts)), counts.cpu().numpy())
+        # Equal points have equal projections on a line, and one number sorts faster than a row.
+        keys = (points @ torch.rand_like(points[0])).mul(1e7).round().cpu().numpy()
+        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
+        pairs = np.unique(kinds * len(counts) + owners)
+        n_graphs = np.bincount(pairs // len(counts))
+        tie_break = torch.rand(len(first)).numpy()
+        chosen = np.argsort(-(n_graphs + tie_break))[: self.max_examples]
+        distinct = points[torch.from_numpy(first).to(points.device)]
+        self.examples = distinct[torch.from_numpy(chosen).to(points.device)]
+        sole_owner = np.where(n_graphs == 1, owners[first], -1)
+        self.sole_owners = torch.from_numpy(sole_owner[chosen]).to(points.device)
+        values = self._left_out(distinct, sole_owner)
+        by_node = values[torch.from_numpy(kinds).to(points.device)]
+        return torch.segment_reduce(by_node, self.reduction, lengths=counts)
+
+    def _left_out(self, points: Tensor, owners: Array) -> Tensor:
+        """The distance to the nearest kept node that a graph other than its owner has."""
+        example_owners = self.sole_owners.cpu().numpy()
+        distances, positions = nearest(points, self.examples, 1)
+        own = (example_owners[positions.cpu().numpy()[:, 0]] == owners) & (owners >= 0)
+        if own.any():
+            again = torch.from_numpy(own).to(points.device)
+            further, positions = nearest(points[again], self.examples, _OWN_GRAPH_ALLOWANCE)
+            usable = example_owners[positions.cpu().numpy()] != owners[own, None]
+            usable[:, -1] = True
+            slots = torch.from_numpy(usable.argmax(1)).to(points.device)
+            distances[again] = further.gather(1, slots[:, None])
+        return distances[:, 0]
+
+    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        batch, points = encoding.batch, encoding[self.view]
+        if left_out is not None and (left_out.example >= 0).any():
+            return self._left_out(points, left_out.example[batch.owners].cpu().numpy())
+        if not batch.discrete:
+            return nearest(points, self.examples, 1)[0][:, 0]
+        first, kinds = batch.distinct_nodes(self.radius)
+        if len(self._known) > MAX_ENVIRONMENTS:
+            self._known = {}
+        known, hashes = self._known, batch.environments[self.radius][first.cpu().numpy()].tolist()
+        if new := [position for position, name in enumerate(hashes) if name not in known]:
+            distances = nearest(points[first[new]], self.examples, 1)[0][:, 0].tolist()
+            known.update(zip((hashes[position] for position in new), distances, strict=True))
+        return points.new_tensor([known[name] for name in hashes])[kinds]
+
+
+class Rarity(NodeEvidence):
+    """How few training graphs hold a node's exact surroundings, on a logarithmic scale."""
+
+    hashes: Tensor
+    counts: Tensor
+    needs_network = False
+
+    def __init__(self, radius: int, reduction: str = "max") -> None:
+        super().__init__()
+        self.radius, self.reduction = radius, reduction
+        self.register_buffer("hashes", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("counts", torch.zeros(0, dtype=torch.int64))
+
+    def tally(self, batches: Iterable[GraphBatch]) -> None:
+        hashes = counts = np.zeros(0, np.int64)
+        waiting: list[Array] = []
+        for batch in batches:
+            found = batch.environments[self.radius]
+            once_a_graph = np.unique(found + batch.owners.cpu().numpy(), return_index=True)[1]
+            waiting.append(found[once_a_graph])
+            if sum(map(len, waiting)) > 4 * MAX_ENVIRONMENTS:
+                (hashes, counts), waiting = _merged(hashes, counts, waiting), []
+        hashes, counts = _merged(hashes, counts, waiting)
+        self.hashes = torch.from_numpy(hashes).to(self.hashes.device)
+        self.counts = torch.from_numpy(counts).to(self.counts.device)
+
+    def occurrences(self, batch: GraphBatch, left_out: LeftOut | None = None) -> Tensor:
+        """For each node, the number of other training graphs that hold its surroundings."""
+        first, kinds = batch.distinct_nodes(self.radius)
+        found = torch.from_numpy(batch.environments[self.radius]).to(first.device)[first]
+        slots = torch.searchsorted(self.hashes, found).clamp(max=len(self.hashes) - 1)
+        counts = (self.counts[slots] * (self.hashes[slots] == found))[kinds]
+        if left_out is None:
+            return counts
+        return (counts - left_out.counted[batch.owners].long()).clamp(min=0)
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        others = (self.occurrences(encoding.batch) - 1).clamp(min=0)
+        return (encoding.batch.pool(-others.double().log1p(), self.reduction),)
+
+    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return -self.occurrences(encoding.batch, left_out).double().log1p()
+
+
+def _merged(hashes: Array, counts: Array, waiting: list[Array]) -> tuple[Array, Array]:
+    merged, slots = np.unique(np.concatenate([hashes, *waiting]), return_inverse=True)
+    weights = np.concatenate([counts, np.ones(len(slots) - len(counts))])
+    totals = np.bincount(slots, weights).astype(np.int64)
+    commonest = np.sort(np.argsort(-totals, kind="stable")[:MAX_ENVIRONMENTS])
+    return merged[commonest], totals[commonest]

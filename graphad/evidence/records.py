@@ -1,0 +1,182 @@
+"""Evidence about whole records: how far each lies from the nearest normal ones."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphad.evidence.fingerprints import fingerprints
+from graphad.evidence.neighbours import most_similar, nearest
+from graphad.nn.encoder import Encoding, Fitted
+from graphad.nn.heads import LeftOut
+from graphad.nn.projection import OrthogonalProjection
+
+_SHRINKAGE = 0.1
+_LEAST_VARIANCE = 1e-4
+# From the 10th to the 90th percentile of a normal distribution, in standard deviations.
+_NORMAL_CENTRAL_SPAN = 2.56
+_LEAST_CENTRAL_SPREAD = 0.05
+_RADIUS_NEIGHBOURS = 10
+_RADIUS_SLACK = 0.3
+
+
+class Evidence(Fitted):
+    """One measure of strangeness, fitted in two steps so that the network runs once for all."""
+
+    needs_network = True
+
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        raise NotImplementedError
+
+    def tally(self, batches: Iterable[Any]) -> None:
+        """Count, over all the training records, whatever needs no network."""
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        """What ``fit`` needs from one batch. Batches are joined along the first axis."""
+        return (self(encoding),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        """Return what each training record would measure had it been left out."""
+        return collected[0]
+
+
+class Reading(Evidence):
+    """A number that the encoder itself gives for each record."""
+
+    def __init__(self, view: str) -> None:
+        super().__init__()
+        self.view = view
+
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return encoding[self.view]
+
+
+class _CentralScale(Fitted):
+    spreads: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("spreads", torch.ones(0))
+
+    def fit(self, points: Tensor) -> None:
+        low, high = (points.kthvalue(1 + int(q * (len(points) - 1)), 0).values for q in (0.1, 0.9))
+        spreads = (high - low) / _NORMAL_CENTRAL_SPAN
+        self.spreads = spreads.where(spreads > _LEAST_CENTRAL_SPREAD, 1.0)
+
+    def forward(self, points: Tensor) -> Tensor:
+        return points / self.spreads
+
+
+class Spheres(Evidence):
+    """The mean distance to the ``k`` nearest examples in one view of the records.
+
+    Parameters
+    ----------
+    whiten
+        The view's width and how many directions of it to keep, if it is to be projected first.
+    angular
+        Compare directions only.
+    rescale
+        Measure each standardised column by its central spread, which long tails do not inflate.
+    own_radii
+        Measure the distance to an example against its distance to other examples, as a logarithm,
+        so that a sphere is wide where normal records are sparse.
+    """
+
+    examples: Tensor
+    radii: Tensor
+
+    def __init__(
+        self,
+        view: str,
+        k: int,
+        whiten: list[int] | None = None,
+        angular: bool = False,
+        rescale: bool = False,
+        own_radii: bool = False,
+    ) -> None:
+        super().__init__()
+        self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
+        self.projection: OrthogonalProjection | _CentralScale | None = None
+        if rescale:
+            self.projection = _CentralScale()
+        if whiten:
+            self.projection = OrthogonalProjection(
+                whiten[0], whiten[1], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
+            )
+        self.register_buffer("examples", torch.zeros(0))
+        self.register_buffer("radii", torch.zeros(0))
+
+    def place(self, points: Tensor) -> Tensor:
+        if self.projection is not None:
+            points = self.projection(points)
+        return torch.nn.functional.normalize(points, eps=1e-6) if self.angular else points
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        return (encoding[self.view].double(),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        if self.projection is not None:
+            self.projection.fit(collected[0])
+        self.examples = self.place(collected[0])
+        n_others = max(self.k, _RADIUS_NEIGHBOURS * self.own_radii)
+        distances, positions = nearest(self.examples, self.examples, n_others + 1)
+        if self.own_radii:
+            self.radii = distances[:, 1:].mean(1)
+        return self._measure(distances[:, 1 : self.k + 1], positions[:, 1 : self.k + 1])
+
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        points = self.place(encoding[self.view].double())
+        found = nearest(points, self.examples, self.k + (left_out is not None))
+        return self._measure(*without_own(*found, left_out))
+
+    def _measure(self, distances: Tensor, positions: Tensor) -> Tensor:
+        if not self.own_radii:
+            return distances.mean(1)
+        # Duplicates have no radius, and would otherwise make any other record infinitely far.
+        slack = _RADIUS_SLACK * self.radii.mean() + _LEAST_VARIANCE
+        return ((distances + slack) / (self.radii[positions] + slack)).log().mean(1)
+
+
+class Fingerprints(Evidence):
+    """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints."""
+
+    examples: Tensor
+    needs_network = False
+
+    def __init__(self, radius: int, k: int, bits: int, counts: bool = False) -> None:
+        super().__init__()
+        self.radius, self.k, self.bits, self.counts = radius, k, bits, counts
+        self.register_buffer("examples", torch.zeros(0, dtype=torch.int64))
+
+    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
+        batch = encoding.batch
+        hashes, offsets = batch.environments[: self.radius + 1], batch.node_offsets.cpu().numpy()
+        return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
+
+    def fit(self, *collected: Tensor) -> Tensor:
+        self.examples = collected[0].to(self.examples.device)
+        return self._nearest(collected[0], self.k + 1)[0][:, 1:].mean(1)
+
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        found = self._nearest(self.collect(encoding)[0], self.k + (left_out is not None))
+        return without_own(*found, left_out)[0].mean(1)
+
+    def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        similarities, positions = most_similar(queries.numpy(), self.examples.cpu().numpy(), k)
+        device = self.examples.device
+        return torch.from_numpy(1 - similarities).to(device), torch.from_numpy(positions).to(device)
+
+
+def without_own(
+    distances: Tensor, positions: Tensor, left_out: LeftOut | None
+) -> tuple[Tensor, Tensor]:
+    """Drop one neighbour of each record: the nearest if it is an example itself, else the last."""
+    if left_out is None:
+        return distances, positions
+    is_example = (left_out.example >= 0)[:, None]
+    return (
+        torch.where(is_example, distances[:, 1:], distances[:, :-1]),
+        torch.where(is_example, positions[:, 1:], positions[:, :-1]),
+    )

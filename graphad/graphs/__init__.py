@@ -1,0 +1,1 @@
+"""Graphs as packed arrays, their topology, and batches of them on DGL."""

@@ -1,0 +1,93 @@
+"""What an encoder takes and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from graphad.arrays import Array
+from graphad.graphs.dgl_runtime import Adjacency
+
+
+@dataclass
+class GraphBatch:
+    """Several graphs as one DGL graph, with their features on ``device``.
+
+    Features are a table of rows and an index into it, as most nodes share their row with others.
+    ``owners`` gives the graph of each node.
+    """
+
+    adjacency: Adjacency
+    node_offsets: Tensor
+    owners: Tensor
+    node_table: Tensor
+    node_rows: Tensor
+    node_roles: Tensor
+    arc_table: Tensor | None
+    arc_rows: Tensor | None
+    hash_environments: Callable[[], Array]
+    discrete: bool
+    _distinct: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.node_offsets) - 1
+
+    @property
+    def graph(self) -> Any:
+        """The batched ``DGLGraph``. It stays on the CPU if DGL was built without CUDA."""
+        return self.adjacency.graph
+
+    @property
+    def device(self) -> torch.device:
+        return self.owners.device
+
+    @property
+    def node_features(self) -> Tensor:
+        return self.node_table.index_select(0, self.node_rows)
+
+    @property
+    def edge_features(self) -> Tensor | None:
+        if self.arc_table is None or self.arc_rows is None:
+            return None
+        return self.arc_table.index_select(0, self.arc_rows)
+
+    @cached_property
+    def environments(self) -> Array:
+        """Row r names each node's surroundings out to r edges."""
+        return self.hash_environments()
+
+    def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
+        """One node for each distinct surrounding, and for every node which of those it equals."""
+        if radius not in self._distinct:
+            kinds, distinct = pd.factorize(self.environments[radius])
+            examples = np.empty(len(distinct), np.int64)
+            examples[kinds] = np.arange(len(kinds))
+            self._distinct[radius] = (
+                torch.from_numpy(examples).to(self.device),
+                torch.from_numpy(kinds).to(self.device),
+            )
+        return self._distinct[radius]
+
+    def map_nodes(self, function: Callable[[Tensor], Tensor], rows: Tensor, radius: int) -> Tensor:
+        """Apply a function to rows that look ``radius`` edges out, once for each distinct row."""
+        if not self.discrete or radius >= len(self.environments):
+            return function(rows)
+        examples, kinds = self.distinct_nodes(radius)
+        return function(rows.index_select(0, examples)).index_select(0, kinds)
+
+    @property
+    def node_counts(self) -> Tensor:
+        return self.node_offsets.diff()
+
+    @property
+    def edge_counts(self) -> Tensor:
+        return self.adjacency.starts[self.node_offsets].diff() // 2
+
+    def pool(self, values: Tensor, reduction: str) -> Tensor:
+        """Reduce node rows to graph rows by ``sum``, ``mean`` or ``max``."""
+        return torch.segment_reduce(values, reduction, offsets=self.node_offsets, unsafe=True)

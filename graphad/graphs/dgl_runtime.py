@@ -1,0 +1,106 @@
+"""Import DGL safely and pass messages with it, on any device. No other module imports DGL."""
+
+import importlib
+import importlib.metadata
+import os
+import sys
+import warnings
+from functools import cache, cached_property
+from types import ModuleType
+from typing import Any
+
+import torch
+from torch import Tensor
+
+
+def _import_dgl() -> Any:
+    # Without a backend named, the first import prints to standard output and writes to $HOME.
+    os.environ.setdefault("DGLBACKEND", "pytorch")
+    if "dgl" not in sys.modules and not _graphbolt_can_load():
+        sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return importlib.import_module("dgl")
+
+
+def _graphbolt_can_load() -> bool:
+    """DGL 2 imports graphbolt, which ships one compiled library for each torch that it knows."""
+    package = importlib.metadata.distribution("dgl")
+    if package.version.startswith("1."):
+        return True
+    release = torch.__version__.split("+")[0]
+    folder = str(package.locate_file("dgl/graphbolt"))
+    return any(f"graphbolt_pytorch_{release}." in name for name in os.listdir(folder))
+
+
+dgl = _import_dgl()
+
+
+@cache
+def dgl_runs_on(device: torch.device) -> bool:
+    """PyPI's DGL is built for the CPU only."""
+    try:
+        dgl.graph(([0], [0])).to(device)
+    except dgl.DGLError:
+        return False
+    return True
+
+
+class Adjacency:
+    """The arcs of a batch as one DGL graph. Every arc has its reverse, and targets ascend.
+
+    Where DGL cannot run on the device, the graph stays on the CPU and torch does the sums.
+    """
+
+    def __init__(self, starts: Tensor, sources: Tensor, device: torch.device) -> None:
+        n_nodes = len(starts) - 1
+        arc_ids = torch.arange(len(sources), dtype=sources.dtype)
+        self.graph = dgl.graph(("csc", (starts, sources, arc_ids)), num_nodes=n_nodes)
+        self.uses_dgl = dgl_runs_on(device)
+        if self.uses_dgl:
+            self.graph = self.graph.to(device)
+        self.starts = starts.to(device, non_blocking=True)
+        self.sources = sources.to(device, non_blocking=True)
+        self.degrees = self.starts.diff()
+
+    def sum_neighbours(self, values: Tensor) -> Tensor:
+        """Sum, for each node, the rows of its neighbours."""
+        return _SymmetricSum.apply(values, self)
+
+    def at_sources(self, values: Tensor) -> Tensor:
+        """Give each arc the row of the node that it leaves."""
+        return values.index_select(0, self._wide_sources)
+
+    @cached_property
+    def _wide_sources(self) -> Tensor:
+        # The backward pass of index_select is several times slower with 32-bit indices.
+        return self.sources.long()
+
+    def sum_arcs(self, messages: Tensor) -> Tensor:
+        """Sum, for each node, the rows of the arcs that reach it."""
+        if self.uses_dgl and len(messages):
+            return dgl.ops.copy_e_sum(self.graph, messages)
+        return torch.segment_reduce(messages, "sum", offsets=self.starts, unsafe=True)
+
+    def multiply(self, values: Tensor) -> Tensor:
+        if not len(self.sources):
+            return torch.zeros_like(values)
+        if self.uses_dgl:
+            return dgl.ops.copy_u_sum(self.graph, values.contiguous())
+        ones, size = values.new_ones(len(self.sources)), (len(values), len(values))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse")
+            return torch.sparse_csr_tensor(self.starts, self.sources, ones, size) @ values
+
+
+class _SymmetricSum(torch.autograd.Function):
+    """A symmetric matrix is its own transpose, so the backward pass needs no second index."""
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, adjacency: Adjacency) -> Tensor:
+        ctx.adjacency = adjacency
+        return adjacency.multiply(values.detach())
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.adjacency.multiply(gradients[0]), None

@@ -1,0 +1,126 @@
+"""Compiled kernels over packed graphs. No result depends on how the nodes are numbered.
+
+``starts`` and ``sources`` are compressed rows: node v's neighbours are
+``sources[starts[v]:starts[v + 1]]``, and every arc has its reverse.
+"""
+
+import numpy as np
+from numba import njit
+
+from graphad.arrays import Array
+
+LARGEST_RING = 8
+# Rings through hubs say little and would make the search quadratic.
+_MAX_RING_DEGREE = 8
+
+
+@njit(cache=True, inline="always")
+def scramble(value: np.uint64) -> np.uint64:
+    """The SplitMix64 finaliser. Saved models hold its results, so it must never change."""
+    value = value + np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return value ^ (value >> np.uint64(31))
+
+
+@njit(cache=True)
+def environment_hashes(
+    starts: Array, sources: Array, node_codes: Array, arc_codes: Array, radius: int
+) -> Array:
+    """Weisfeiler-Lehman colours: row r names each node's surroundings out to r edges."""
+    n_nodes = len(node_codes)
+    hashes = np.empty((radius + 1, n_nodes), np.uint64)
+    for node in range(n_nodes):
+        hashes[0, node] = scramble(np.uint64(node_codes[node]))
+    for level in range(radius):
+        inner = hashes[level]
+        for node in range(n_nodes):
+            total = inner[node] * np.uint64(31)
+            for arc in range(starts[node], starts[node + 1]):
+                code = np.uint64(arc_codes[arc]) if len(arc_codes) else np.uint64(0)
+                total += scramble(inner[sources[arc]] + code)
+            hashes[level + 1, node] = scramble(total)
+    return hashes.view(np.int64)
+
+
+@njit(cache=True)
+def triangle_counts(starts: Array, sources: Array) -> Array:
+    """Count the triangles at each node, following each edge toward its busier end only."""
+    n_nodes = len(starts) - 1
+    degrees = starts[1:] - starts[:-1]
+    onward = np.empty(len(sources) // 2, np.uint32)
+    ends = np.zeros(n_nodes + 1, np.int64)
+    for node in range(n_nodes):
+        end = ends[node]
+        for other in sources[starts[node] : starts[node + 1]]:
+            if degrees[other] > degrees[node] or (degrees[other] == degrees[node] and other > node):
+                onward[end] = other
+                end += 1
+        ends[node + 1] = end
+    counts = np.zeros(n_nodes, np.int64)
+    marked = np.zeros(n_nodes, np.int64)
+    for node in range(n_nodes):
+        ahead = onward[ends[node] : ends[node + 1]]
+        marked[ahead] = 1
+        for second in ahead:
+            closed = 0
+            for third in onward[ends[second] : ends[second + 1]]:
+                closed += marked[third]
+                counts[third] += marked[third]
+            counts[node] += closed
+            counts[second] += closed
+        marked[ahead] = 0
+    return counts
+
+
+@njit(cache=True)
+def smallest_rings(starts: Array, sources: Array, candidates: Array) -> Array:
+    """Size of the shortest cycle through each candidate node; 0 if none has 8 nodes or fewer."""
+    n_nodes = len(starts) - 1
+    usable = candidates & (starts[1:] - starts[:-1] <= _MAX_RING_DEGREE)
+    sizes = np.zeros(n_nodes, np.int64)
+    visitor = np.full(n_nodes, -1, np.int64)
+    depth, branch, queue = np.zeros((3, n_nodes), np.int64)
+    for root in range(n_nodes):
+        if not usable[root]:
+            continue
+        best, head, tail = LARGEST_RING + 1, 0, 1
+        queue[0], visitor[root], depth[root] = root, root, 0
+        while head < tail and 2 * depth[queue[head]] + 1 < best:
+            node = queue[head]
+            head += 1
+            for arc in range(starts[node], starts[node + 1]):
+                other = sources[arc]
+                if other == root or not usable[other]:
+                    continue
+                if visitor[other] != root:
+                    visitor[other], depth[other] = root, depth[node] + 1
+                    branch[other] = other if node == root else branch[node]
+                    queue[tail] = other
+                    tail += 1
+                elif branch[other] != branch[node]:
+                    best = min(best, depth[node] + depth[other] + 1)
+        sizes[root] = best if best <= LARGEST_RING else 0
+    return sizes
+
+
+@njit(cache=True)
+def neighbour_sums(starts: Array, sources: Array, values: Array) -> Array:
+    """Sum one value over each node's neighbours."""
+    sums = np.zeros(len(values), np.float64)
+    for node in range(len(values)):
+        for arc in range(starts[node], starts[node + 1]):
+            sums[node] += values[sources[arc]]
+    return sums
+
+
+@njit(cache=True)
+def gather_runs(values: Array, offsets: Array, runs: Array, shifts: Array) -> Array:
+    """Join the chosen runs of ``values``, adding to each run its shift."""
+    joined = np.empty((offsets[runs + 1] - offsets[runs]).sum(), values.dtype)
+    end = 0
+    for position, run in enumerate(runs):
+        for index in range(offsets[run], offsets[run + 1]):
+            joined[end] = values[index] + shifts[position]
+            end += 1
+    return joined

@@ -1,0 +1,11 @@
+"""A folder for each kind of record, and beside them the parts that several kinds share."""
+
+from graphad.kinds.graph import GraphKind
+from graphad.kinds.image import ImageKind
+from graphad.kinds.molecule import MoleculeKind
+from graphad.kinds.table import TableKind
+from graphad.model.kind import Kind
+
+KINDS: dict[str, Kind] = {
+    kind.name: kind() for kind in (MoleculeKind, GraphKind, TableKind, ImageKind)
+}

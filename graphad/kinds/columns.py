@@ -1,0 +1,217 @@
+"""Turn one named column, of a table or of a graph's nodes or edges, into numbers."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from graphad.arrays import Array, usual_reach
+from graphad.errors import listed
+from graphad.model.adapter import Remarks
+from graphad.readers.tables.numbers import NumberStyle
+from graphad.records import as_text
+
+MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
+MAX_CATEGORIES = 128
+# Below this share of readable cells a column is text; above it the others are typing slips.
+_READABLE_SHARE = 0.9
+_LARGEST_FEATURE = 1e6
+# In usual reaches from the median: past the first a value sets no scale, and past the second it is
+# taken for a slip.
+_SCALING_REACHES, _WILD_REACHES = 6, 20
+# In standard deviations. Past this a feature grows as a logarithm, and cannot swamp training.
+_LINEAR_LIMIT = 20
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ].*)?")
+
+
+class Cells(NamedTuple):
+    """Encoded values. ``codes`` is None for numbers; the rest are masks over the values."""
+
+    features: Array
+    codes: Array | None
+    missing: Array
+    invalid: Array
+    unseen: Array
+    wild: Array
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _distinct(values: Any) -> tuple[list[str], Array]:
+    if isinstance(values, pa.Array):
+        encoded = values.dictionary_encode()
+        positions, distinct = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
+    else:
+        hashable = (
+            values if values.dtype != object else np.array(list(map(as_text, values)), object)
+        )
+        positions, distinct = pd.factorize(hashable, use_na_sentinel=False)
+    texts = [as_text(value).strip() for value in distinct]
+    return [t.lower() if t.lower() in ("true", "false") else t for t in texts], positions
+
+
+def _read(values: Any, dates: bool) -> tuple[Array, Array]:
+    """Return the numbers (NaN where there is none) and which values are merely missing."""
+    if isinstance(values, pa.Array) and not dates:
+        with suppress(pa.ArrowInvalid):
+            values = values.cast(pa.float64()).to_numpy()
+    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and not dates:
+        return values.astype(np.float64), np.isnan(values)
+    texts, positions = _distinct(values)
+    cells = pd.Series(texts, dtype=object)
+    if dates:
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        numbers = (times - pd.Timestamp("1970", tz="UTC").as_unit("s")) / np.timedelta64(1, "D")
+    else:
+        numbers = pd.to_numeric(cells, errors="coerce")
+    missing = np.array([text.lower() in MISSING_NUMBERS for text in texts], bool)
+    return numbers.to_numpy(np.float64)[positions], missing[positions]
+
+
+@dataclass
+class Column:
+    """What training learned about a column. ``usual`` is its 1st and 99th percentile.
+
+    ``reach`` is None in a model of format 1, whose features are linear at any size.
+    """
+
+    name: str
+    kind: Literal["number", "date", "category", "empty"]
+    centre: float = 0.0
+    scale: float = 0.0
+    median: float = 0.0
+    usual: list[float] = field(default_factory=list)
+    categories: list[str] = field(default_factory=list)
+    n_distinct: int = 0
+    n_missing: int = 0
+    reach: float | None = None
+
+    @staticmethod
+    def learn(name: str, values: Array, categorical: bool = False) -> "Column":
+        numbers, missing = _read(values, dates=False)
+        if missing.all():
+            return Column(name, "empty")
+        if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
+            return Column._of_numbers(name, "number", numbers, missing)
+        texts, positions = _distinct(values)
+        is_date = np.array([bool(_DATE.fullmatch(text)) for text in texts])[positions]
+        if not categorical and is_date[~missing].mean() >= _READABLE_SHARE:
+            return Column._of_numbers(name, "date", *_read(values, dates=True))
+        counts = pd.Series(np.bincount(positions), index=texts).groupby(level=0).sum()
+        commonest = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
+        return Column(name, "category", categories=sorted(commonest), n_distinct=len(counts))
+
+    @staticmethod
+    def _of_numbers(
+        name: str, kind: Literal["number", "date"], numbers: Array, missing: Array
+    ) -> "Column":
+        finite = np.sort(numbers[np.abs(numbers) < 1e150])
+        if not len(finite):
+            return Column(name, kind)
+        low, median, high = np.quantile(finite, [0.01, 0.5, 0.99]).tolist()
+        if reach := usual_reach(finite):
+            usual = finite[np.abs(finite - median) <= _SCALING_REACHES * reach]
+        else:
+            usual = finite.clip(median - max(abs(median), 1), median + max(abs(median), 1))
+        scale = float(usual.std()) if np.ptp(usual) else 0.0
+        centre = float(usual.mean()) if scale else median
+        return Column(
+            name, kind, centre, scale, median, [low, high], [], 0, int(missing.sum()), reach
+        )
+
+    @property
+    def width(self) -> int:
+        return len(self.categories) + 1 if self.kind == "category" else 1
+
+    def describe(self) -> str:
+        if self.kind == "category":
+            rest = "; the rarest share one slot" if self.n_distinct > MAX_CATEGORIES else ""
+            return f"category with {self.n_distinct} values ({listed(self.categories, 4)}){rest}"
+        if not self.scale:
+            return f"constant at {self.median:g}; a change counts as unusual"
+        gaps = f"; {self.n_missing} missing, filled with the median" if self.n_missing else ""
+        return f"{self.kind}, standardised{gaps}"
+
+    def numbers(self, values: Array) -> Array:
+        return _read(values, dates=self.kind == "date")[0]
+
+    def spell(self, number: float) -> str:
+        if self.kind == "date":
+            return str(np.datetime64(int(number), "D"))
+        return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+    @property
+    def usual_range(self) -> str:
+        if self.kind == "category":
+            return listed(self.categories, 5)
+        return " to ".join(dict.fromkeys(map(self.spell, self.usual)))
+
+    @cached_property
+    def _alike(self) -> dict[str, int]:
+        """Each category's slot by its spelling in any case, and as readers respell a number."""
+        respell = NumberStyle([], ".", None).respell
+        slots = list(enumerate(self.categories))
+        return {_folded(text): slot for slot, c in slots for text in (respell(c, ""), c)}
+
+    def encode(self, values: Array) -> Cells:
+        nowhere = np.zeros(len(values), bool)
+        if self.kind == "category":
+            texts, positions = _distinct(values)
+            slots = {category: slot for slot, category in enumerate(self.categories)}
+            found = [slots.get(text, self._alike.get(_folded(text), len(slots))) for text in texts]
+            codes = np.array(found, np.int64)[positions]
+            features = np.eye(self.width, dtype=np.float32)[codes]
+            unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
+            return Cells(features, codes, nowhere, nowhere, unseen, nowhere)
+        numbers, missing = _read(values, dates=self.kind == "date")
+        usable = np.isfinite(numbers)
+        filled = np.where(usable, numbers, self.median).clip(-1e150, 1e150)
+        features = self.standardised(filled)
+        changed = nowhere if self.scale else features != 0
+        wild = np.abs(filled - self.median) > _WILD_REACHES * (self.reach or np.inf)
+        return Cells(features[:, None], None, missing, ~usable & ~missing, changed, wild)
+
+    def standardised(self, numbers: Array) -> Array:
+        offsets = numbers - self.centre
+        if self.scale:
+            features = offsets / self.scale
+        else:
+            # With no spread to measure by, any change is a clear step and grows slowly from there.
+            growth = np.arcsinh(offsets / max(abs(self.centre), 1))
+            features = (np.abs(offsets) > 1e-6 * abs(self.centre)) * (3 * np.sign(offsets) + growth)
+        if self.reach is not None:
+            excess = np.maximum(np.abs(features) / _LINEAR_LIMIT, 1)
+            features = features / excess * (1 + np.log(excess))
+        return features.clip(-_LARGEST_FEATURE, _LARGEST_FEATURE).astype(np.float32)
+
+    def remarks(self, cells: Cells, values: Array, owners: Array, place: str) -> Remarks:
+        """Word the faults of ``cells``, once for each record in ``owners`` that has any."""
+        subject = f"{place} {self.name!r}"
+        wanted = "a date as YYYY-MM-DD" if self.kind == "date" else "a finite number"
+
+        def first_of_each(mask: Array) -> list[tuple[int, str]]:
+            if not mask.any():
+                return []
+            records, first = np.unique(owners[mask], return_index=True)
+            shown = [as_text(v)[:40] for v in values.take(np.flatnonzero(mask)[first]).tolist()]
+            return list(zip(records.tolist(), shown, strict=True))
+
+        remarks = Remarks()
+        for record, text in first_of_each(cells.invalid):
+            hint = " (if it is one, set --decimal)" if re.fullmatch(r"-?[\d.,]+", text) else ""
+            remarks.errors[record] = f"{subject} holds {text!r}, not {wanted}{hint}"
+        for record, _ in first_of_each(cells.missing):
+            remarks.notes[record] = f"{subject} is missing; used the training median"
+        for record, text in first_of_each(cells.unseen):
+            remarks.notes[record] = f"{subject} has the value {text!r}, unseen in training"
+        for record, text in first_of_each(cells.wild):
+            remarks.wild[record] = f"{subject} holds {text}, far beyond the others"
+        return remarks

@@ -1,0 +1,49 @@
+"""Records of one fixed shape, as one array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from graphad.arrays import Array, row_hashes
+
+ARRAY_BASELINES: dict[str, dict[str, Any]] = {
+    name: {} for name in ("knn", "lof", "iforest", "ocsvm", "deep-svdd")
+}
+_VALUES_PER_ROW = 32
+
+
+@dataclass
+class PackedArrays:
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def costs(self) -> Array:
+        # Capped, so that wide records still train in batches large enough for their covariance.
+        return np.full(len(self), min(1 + self.values[0].size // _VALUES_PER_ROW, 120))
+
+    @classmethod
+    def concatenate(cls, packs: Sequence[Self]) -> Self:
+        return cls(np.concatenate([pack.values for pack in packs]))
+
+    def take(self, indices: Array) -> Self:
+        return type(self)(self.values[indices])
+
+    def arrays(self) -> dict[str, Array]:
+        return {"values": np.ascontiguousarray(self.values)}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        return cls(**arrays)
+
+    def identities(self) -> Array:
+        return row_hashes(self.values)
+
+    def batch(self, device: torch.device) -> torch.Tensor:
+        return torch.from_numpy(self.values).to(device, non_blocking=True)

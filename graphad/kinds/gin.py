@@ -1,0 +1,65 @@
+"""What the kinds whose encoder is a GIN have in common."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from graphad.arrays import Array
+from graphad.evidence.multisphere import Multisphere
+from graphad.model.explanation import Case
+from graphad.model.model import Model
+from graphad.model.recipe import DEFAULT_METHOD, Plan
+from graphad.model.reference import Reference
+from graphad.model.settings import Settings
+from graphad.nn.encoder import Encoding
+
+PAPER_PLAN = Plan((16, 4, 64), (100, 25, 150))
+BASELINES: dict[str, dict[str, Any]] = {
+    name: {}
+    for name in (
+        "size",
+        "wl-knn",
+        "sp-svm",
+        "wl-svm",
+        "nh-svm",
+        "rw-svm",
+        "ocgin",
+        "infograph-svdd",
+    )
+}
+_TYPICAL_SAMPLE = 200
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GINSettings(Settings):
+    mutual_information: bool = True
+
+
+def encoder(settings: Any, readout: str, **options: Any) -> dict[str, Any]:
+    """``readout`` is the default method's. The paper's heads take the sum."""
+    readout = readout if settings["method"] == DEFAULT_METHOD else "sum"
+    shared = {"readout": readout, "mutual_information": settings["mutual_information"]}
+    return {"type": "gin", **shared, **options}
+
+
+def with_typical_node(model: Model, packed: Any, examples: Array) -> Reference:
+    means = model.gather(
+        packed, lambda e: e.batch.pool(e["nodes"], "mean"), examples[:_TYPICAL_SAMPLE]
+    )
+    return model.reference.with_arrays(typical_node=np.mean(means, 0))
+
+
+def node_scores(model: Model, case: Case) -> Array:
+    """For a head that sees whole graphs: how far the score would fall were each node typical."""
+    if isinstance(model.head, Multisphere):
+        return model.head.node_scores(case.encoding, case.left_out).cpu().numpy()
+    network, batch = model.network, case.encoding.batch
+    with torch.enable_grad():
+        nodes = case.encoding["nodes"].detach().requires_grad_()
+        embeddings = network.encoder.read_out(batch, nodes)  # type: ignore[operator]
+        traced = Encoding(batch, embeddings, {"projected": network.projection(embeddings)})
+        (gradient,) = torch.autograd.grad(model.head(traced).sum(), nodes)
+    offsets = nodes.detach() - model.reference.arrays["typical_node"].to(nodes.device)
+    return (gradient * offsets).sum(1).cpu().numpy()

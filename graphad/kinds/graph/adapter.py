@@ -1,0 +1,233 @@
+"""The input adapter for graphs: shape, direction, repeats and attributes become features."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from graphad.arrays import Array
+from graphad.errors import InputError, listed
+from graphad.graphs.arcs import Arcs
+from graphad.graphs.packed import FeatureTable, PackedGraphs
+from graphad.graphs.structure import N_STRUCTURE_FEATURES, structure_features
+from graphad.kinds.columns import Cells, Column
+from graphad.limits import MAX_EDGES, MAX_NODES
+from graphad.model.adapter import Adapter, Chunk, Remarks
+from graphad.model.results import size_column
+from graphad.readers.graphs.collection import Graphs
+from graphad.records import Graph, plain_name, spelling_of
+
+_CODE_MODULUS = 2**31 - 1
+
+
+def _size_faults(graphs: Graphs) -> dict[int, str]:
+    faults = dict.fromkeys(
+        np.flatnonzero(graphs.counts("node") == 0).tolist(), "the graph has no nodes"
+    )
+    for side, limit in (("edge", MAX_EDGES), ("node", MAX_NODES)):
+        counts = graphs.counts(side)
+        for at in np.flatnonzero(counts > limit).tolist():
+            faults[at] = f"the graph has {counts[at]:,} {side}s; the limit is {limit:,}"
+    return faults
+
+
+def _combined_codes(cells: Sequence[Cells], size: int) -> Array:
+    codes = np.zeros(size, np.int64)
+    for column in cells:
+        if column.codes is not None:
+            codes = (codes * 1009 + column.codes + 1) % _CODE_MODULUS
+    return codes
+
+
+def _features(cells: Cells) -> Array:
+    # Amounts have heavy tails; this keeps a huge one far out without letting it swamp the rest.
+    return cells.features if cells.codes is not None else np.arcsinh(cells.features)
+
+
+@dataclass(frozen=True)
+class GraphAdapter(Adapter):
+    """Packs ``Graph`` samples.
+
+    A node's features are its structure, whether it has a self-loop, its counts of arcs in and out
+    (if directed) and of repeats (if kept), its own attributes, and last the extremes of the
+    numbers on its edges.
+    """
+
+    packed_type = PackedGraphs
+    directed: bool
+    keep_repeats: bool
+    wanted: dict[str, Sequence[str] | None]
+    columns: dict[str, list[Column]] = field(default_factory=lambda: {"node": [], "edge": []})
+    unused: dict[str, list[str]] = field(default_factory=lambda: {"node": [], "edge": []})
+
+    def learned(self, samples: Sequence[Graph]) -> Self:
+        graphs, columns, unused = Graphs.of(samples), {}, {}
+        for side, wanted in self.wanted.items():
+            present = graphs.attributes(side)
+            declared = [name for name in present if (side, name) in graphs.features]
+            names = self._match(declared if wanted is None else wanted, list(present), side)
+            learned = [Column.learn(n, present[n], n in graphs.categorical) for n in names]
+            if wanted and (empty := [c.name for c in learned if c.kind == "empty"]):
+                raise InputError(f"the {side} attribute {listed(empty)} has no values")
+            columns[side] = [column for column in learned if column.kind != "empty"]
+            used = {column.name for column in columns[side]}
+            unused[side] = [name for name in present if name not in used]
+        return replace(self, columns=columns, unused=unused)
+
+    @staticmethod
+    def _match(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
+        found = [spelling_of(name, present) for name in wanted]
+        if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
+            raise InputError(
+                f"the model needs the {side} attribute {listed(absent)} ({side} labels or "
+                f"features), but these graphs have {listed(present)}; supply it, or train with "
+                f"other --{side}-features"
+            )
+        return [name for name in found if name is not None]
+
+    def check(self, samples: Sequence[Graph]) -> None:
+        graphs = Graphs.of(samples)
+        for side, columns in self.columns.items():
+            if graphs.counts(side).any():
+                self._match(
+                    [column.name for column in columns], list(graphs.attributes(side)), side
+                )
+
+    @property
+    def n_edge_amounts(self) -> int:
+        return sum(column.kind != "category" for column in self.columns["edge"])
+
+    @property
+    def node_dim(self) -> int:
+        own = sum(column.width for column in self.columns["node"])
+        counts = 2 * self.directed + self.keep_repeats
+        return N_STRUCTURE_FEATURES + 1 + counts + own + 2 * self.n_edge_amounts
+
+    @property
+    def edge_dim(self) -> int:
+        own = sum(column.width for column in self.columns["edge"])
+        return 2 * self.directed + self.keep_repeats + own
+
+    @property
+    def amount_columns(self) -> list[int]:
+        """The node features that hold amounts rather than shape or categories."""
+        position = N_STRUCTURE_FEATURES + 1
+        counts = 2 * self.directed + self.keep_repeats
+        found = list(range(position, position := position + counts))
+        for column in self.columns["node"]:
+            found += [position] * (column.kind != "category")
+            position += column.width
+        return [*found, *range(position, self.node_dim)]
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        if isinstance(samples, Graphs):
+            nodes, edges = samples.counts("node"), samples.counts("edge")
+        else:
+            nodes, edges = np.array([(g.n_nodes, len(g.edges)) if g else (0, 0) for g in samples]).T
+        return 20 * nodes + edges * (1 + self.edge_dim)
+
+    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+        sizes = self.sizes(chunk.packed) if chunk.packed else {}
+        return {f"n_{noun}": size_column(chunk, sizes.get(noun)) for noun in ("nodes", "edges")}
+
+    def sizes(self, packed: PackedGraphs) -> dict[str, Array]:
+        return {"nodes": np.diff(packed.node_offsets), "edges": np.diff(packed.arc_offsets) // 2}
+
+    def pack(self, samples: Sequence[Graph]) -> tuple[PackedGraphs | None, Remarks]:
+        graphs = Graphs.of(samples)
+        remarks = Remarks(_size_faults(graphs))
+        if not len(sound := np.delete(np.arange(len(graphs)), list(remarks.errors))):
+            return None, remarks
+        found = Remarks()
+        packed = self._pack(graphs.take(sound) if remarks.errors else graphs, found)
+        remarks.absorb(found, sound)
+        if not len(usable := np.delete(np.arange(len(sound)), list(found.errors))):
+            return None, remarks
+        return packed.take(usable) if found.errors else packed, remarks
+
+    def _pack(self, graphs: Graphs, remarks: Remarks) -> PackedGraphs:
+        node_cells, edge_cells = (self._encode(graphs, side, remarks) for side in ("node", "edge"))
+        offsets, edge_counts = graphs.node_offsets, graphs.counts("edge")
+        n_nodes = int(offsets[-1])
+        edges = graphs.edges + np.repeat(offsets[:-1].astype(np.int32), edge_counts)[:, None]
+        arcs = Arcs.from_edges(edges, n_nodes, trace=self.edge_dim > 0)
+
+        has_loop = np.zeros(n_nodes)
+        has_loop[edges[edges[:, 0] == edges[:, 1], 0]] = 1
+        both_ways = np.repeat(~graphs.has_direction, edge_counts)
+        flow, flow_codes = self._flow(arcs, both_ways)
+        node_blocks = [structure_features(arcs.starts, arcs.sources), has_loop]
+        node_blocks += [np.log1p(np.bincount(arcs.targets, counts, n_nodes)) for counts in flow]
+        node_blocks += map(_features, node_cells)
+        for cells in edge_cells:
+            for sign in (1, -1) if cells.codes is None else ():
+                extreme = np.zeros(n_nodes)
+                np.maximum.at(extreme, edges, sign * _features(cells))
+                node_blocks.append(extreme)
+        labelled = any(cells.codes is not None for cells in node_cells)
+        node_codes = _combined_codes(node_cells, n_nodes) if labelled else np.diff(arcs.starts)
+        features = np.column_stack(node_blocks).astype(np.float32)
+        nodes = FeatureTable(np.arange(n_nodes, dtype=np.int32), features, node_codes)
+
+        arc_table = None
+        if self.edge_dim:
+            blocks = [*map(np.log1p, flow), *(arcs.mean(_features(cells)) for cells in edge_cells)]
+            codes = flow_codes + 256 * arcs.greatest(_combined_codes(edge_cells, len(edges)))
+            rows = np.arange(len(codes), dtype=np.int32)
+            arc_table = FeatureTable(rows, np.column_stack(blocks).astype(np.float32), codes)
+        return PackedGraphs(offsets, arcs.starts, arcs.sources, nodes, arc_table)
+
+    def _encode(self, graphs: Graphs, side: str, remarks: Remarks) -> list[Cells]:
+        encoded, present = [], graphs.attributes(side)
+        for column in self.columns[side]:
+            owners = np.repeat(np.arange(len(graphs)), graphs.counts(side))
+            name = spelling_of(column.name, present)
+            values = np.full(len(owners), np.nan) if name is None else present[name]
+            encoded.append(column.encode(values))
+            remarks.absorb(column.remarks(encoded[-1], values, owners, f"{side} attribute"))
+        return encoded
+
+    def _flow(self, arcs: Arcs, both_ways: Array) -> tuple[list[Array], Array]:
+        """For each arc: whether edges run with it and against it, and how often it is repeated."""
+        flow, codes = [], np.zeros(len(arcs.sources) if self.edge_dim else 0, np.int64)
+        if self.directed:
+            mutual = both_ways[arcs.edge_of]
+            flow += [arcs.count(way | mutual) > 0 for way in (arcs.forward, ~arcs.forward)]
+            codes += flow[0] + 2 * flow[1]
+        if self.keep_repeats:
+            flow.append(arcs.count() - 1)
+            codes += 4 * np.log2(arcs.count()).astype(np.int64)
+        return [counts.astype(np.float64) for counts in flow], codes
+
+    def schema(self) -> dict[str, Any]:
+        columns = {side: list(map(asdict, found)) for side, found in self.columns.items()}
+        return {"columns": columns, "unused": self.unused}
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        columns = {side: [Column(**c) for c in schema["columns"][side]] for side in self.columns}
+        return replace(self, columns=columns, unused=schema["unused"])
+
+    def treatment(self, samples: Sequence[Graph]) -> list[str]:
+        direction = "directed" if self.directed else "undirected"
+        repeats = "counted" if self.keep_repeats else "merged"
+        lines = [f"edges: {direction}, repeats {repeats}, self-loops kept as a mark on the node"]
+        for side, columns in self.columns.items():
+            used = {plain_name(column.name) for column in columns}
+            present = Graphs.of(samples).attributes(side) if len(samples) else {}
+            if unused := [name for name in present if plain_name(name) not in used]:
+                lines.append(f"{side} attributes that the model does not use: {listed(unused)}")
+        return lines
+
+    def describe(self) -> list[str]:
+        lines = self.treatment([])
+        for side, columns in self.columns.items():
+            lines += [f"{side} attribute {c.name!r}: {c.describe()}" for c in columns]
+            if self.unused[side]:
+                lines.append(
+                    f"{side} attributes not used: {listed(self.unused[side])} "
+                    f"(name them in --{side}-features to use them)"
+                )
+        return lines

@@ -1,0 +1,148 @@
+"""The input adapters for images: small squares of pixels, or a pretrained model's features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+import torch
+from PIL import Image
+
+from graphad.arrays import Array
+from graphad.devices import CPU, resolve_device
+from graphad.errors import RecordError
+from graphad.kinds.dense import PackedArrays
+from graphad.kinds.image.backbone import Backbone
+from graphad.kinds.image.pictures import decode, resized
+from graphad.model.adapter import Adapter, Remarks
+from graphad.model.settings import Values
+from graphad.model.training_set import TrainingSet
+from graphad.readers.blocks import Block
+
+_INSPECTED_FOR_COLOUR = 256
+_BACKBONE_BATCH = 8
+
+
+def _decoded(samples: Sequence[Any], remarks: Remarks) -> Iterator[tuple[int, Image.Image]]:
+    for position, sample in enumerate(samples):
+        try:
+            yield position, decode(sample)
+        except RecordError as error:
+            remarks.errors[position] = str(error)
+
+
+def _has_colour(pixels: Array) -> bool:
+    return bool(np.ptp(pixels, axis=0).max() > 8)
+
+
+@dataclass(frozen=True)
+class PixelAdapter(Adapter):
+    """Resizes every image to one square: grey if the training images are, and RGB otherwise."""
+
+    packed_type = PackedArrays
+    side: int
+    width: int = 3
+
+    def learned(self, samples: Sequence[Any]) -> Self:
+        pictures = _decoded(samples[:: max(len(samples) // _INSPECTED_FOR_COLOUR, 1)], Remarks())
+        has_colour = any(_has_colour(resized(picture, self.side)) for _, picture in pictures)
+        return replace(self, width=3 if has_colour else 1)
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        return np.maximum([getattr(sample, "nbytes", 0) for sample in samples], 3 * self.side**2)
+
+    def pack(self, samples: Sequence[Any]) -> tuple[PackedArrays | None, Remarks]:
+        remarks, images = Remarks(), []
+        for position, picture in _decoded(samples, remarks):
+            pixels = resized(picture, self.side)
+            if self.width == 1:
+                if _has_colour(pixels):
+                    remarks.note(position, "scored in grey, as the training images had no colour")
+                pixels = pixels.mean(0, keepdims=True).round().astype(np.uint8)
+            images.append(pixels)
+        return PackedArrays(np.stack(images)) if images else None, remarks
+
+    def schema(self) -> dict[str, Any]:
+        return {"side": self.side, "channels": self.width}
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        return replace(self, side=schema["side"], width=schema["channels"])
+
+    def describe(self) -> list[str]:
+        colour = "grey" if self.width == 1 else "RGB"
+        return [f"images: turned upright and resized to {self.side} x {self.side}, {colour}"]
+
+
+@dataclass(slots=True)
+class Features:
+    """An image that has been through the backbone already."""
+
+    values: Array
+
+
+@dataclass(frozen=True)
+class BackboneAdapter(Adapter):
+    """Passes images through a frozen, pretrained model."""
+
+    packed_type = PackedArrays
+    name: str
+    backbone: Any = None
+    width: int = 0
+    device: torch.device = CPU
+
+    def learned(self, samples: Sequence[Any]) -> Self:
+        if self.backbone:
+            return self
+        backbone = Backbone.named(self.name)
+        width = backbone.features([Image.new("RGB", (1, 1))], self.device).shape[1]
+        return replace(self, backbone=backbone, width=width)
+
+    def on(self, device: torch.device) -> Self:
+        return replace(self, device=device)
+
+    @property
+    def runs_a_network(self) -> bool:
+        return True
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        # An image takes so long that small chunks are needed to show progress and to share work.
+        return np.array([self.width if isinstance(s, Features) else 32_000 for s in samples])
+
+    def pack(self, samples: Sequence[Any]) -> tuple[PackedArrays | None, Remarks]:
+        remarks = Remarks()
+        if isinstance(samples[0], Features):
+            return PackedArrays(np.stack([sample.values for sample in samples])), remarks
+        side, blocks = self.backbone.preparation["side"], []
+        pictures = (
+            picture.resize((side, side), Image.Resampling.BICUBIC)
+            for _, picture in _decoded(samples, remarks)
+        )
+        while batch := list(islice(pictures, _BACKBONE_BATCH)):
+            blocks.append(self.backbone.features(batch, self.device))
+        return PackedArrays(np.concatenate(blocks)) if blocks else None, remarks
+
+    def schema(self) -> dict[str, Any]:
+        return {"width": self.width, "backbone": self.backbone.schema()}
+
+    def arrays(self) -> dict[str, torch.Tensor]:
+        return self.backbone.weights()
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        backbone = Backbone.restored(schema["backbone"], arrays)
+        return replace(self, backbone=backbone, width=schema["width"])
+
+    def describe(self) -> list[str]:
+        side = self.backbone.preparation["side"]
+        return [f"images: resized to {side} x {side}, then {self.width} features from {self.name}"]
+
+
+def with_features(block: Block, settings: Values) -> Block:
+    """Run the backbone once, for many detectors to share. Its results stand in for the images."""
+    device = resolve_device(settings.get("device", "auto"))
+    adapter = BackboneAdapter(settings["backbone"], device=device).learned([])
+    found = TrainingSet.of("the input", block, adapter, settings.get("verbose", False))
+    features = dict(zip(found.rows.tolist(), map(Features, found.packed.values), strict=True))
+    positions = range(len(block))
+    ready = replace(block, samples=list(map(features.get, positions)))
+    return ready.changed(error=list(map(found.remarks.errors.get, positions)))

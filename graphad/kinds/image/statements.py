@@ -1,0 +1,74 @@
+"""Explain an image's score by trading patches between it and a normal image."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from graphad.arrays import Array
+from graphad.kinds.image.adapter import Features
+from graphad.kinds.image.pictures import decode, resized
+from graphad.model.explanation import Case, Explanation
+from graphad.model.model import Model
+from graphad.model.reference import Reference
+from graphad.model.training_set import TrainingSet
+
+THUMBNAIL_SIDE = 32
+_WORKING_SIDE = 224
+_MAX_THUMBNAILS = 2_000
+
+
+def with_thumbnails(
+    model: Model, training: TrainingSet, examples: Array, fitted: Array
+) -> Reference:
+    samples, reference = training.records(examples[:_MAX_THUMBNAILS]).samples, model.reference
+    if isinstance(samples[0], Features):
+        return reference
+    thumbnails = np.stack([resized(decode(sample), THUMBNAIL_SIDE) for sample in samples])
+    reference = reference.with_arrays(mean_image=thumbnails.mean(0).astype(np.uint8))
+    if not reference.ids:
+        return reference
+    return replace(
+        reference.with_arrays(thumbnails=thumbnails), ids=reference.ids[:_MAX_THUMBNAILS]
+    )
+
+
+def explain(model: Model, case: Case, found: Explanation) -> None:
+    """Patches come from the nearest normal image, or from the mean one if none was kept."""
+
+    def score(images: list[Array]) -> Array:
+        own = None if case.identities is None else np.repeat(case.identities, len(images))
+        return model.scores(model.adapter.pack(images)[0], own)
+
+    sample, reference, coarse = case.sample, model.reference, model.adapter.runs_a_network
+    found._add_neighbours(reference, case)
+    normal = reference.arrays["mean_image"]
+    if found.neighbours:
+        normal = reference.arrays["thumbnails"][found.neighbours[0].position]
+    donor = resized(Image.fromarray(normal.permute(1, 2, 0).numpy()), _WORKING_SIDE)
+    pixels, cells = resized(decode(sample), _WORKING_SIDE), 4 if coarse else 8
+    # Mending part of a blemish makes new edges, which can raise the score. So each patch is also
+    # tried the other way, in the normal image, and the two effects are averaged.
+    added, removed = (
+        _patch_effects(*pair, cells, score) for pair in ((donor, pixels), (pixels, donor))
+    )
+    found.node_scores = (added - removed) / 2
+    down, across = np.unravel_index(found.node_scores.argmax(), (cells, cells))
+    if (effect := found.node_scores.max()) > 0:
+        height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
+        width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
+        found._say(f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
+
+
+def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:
+    """How the score of ``base`` changes when each of its patches is taken from ``other``."""
+    step = _WORKING_SIDE // cells
+    trials = [base.copy() for _ in range(cells * cells)]
+    for index, trial in enumerate(trials):
+        top, left = step * (index // cells), step * (index % cells)
+        patch = np.s_[:, top : top + step, left : left + step]
+        trial[patch] = other[patch]
+    scores = score([base, *trials])
+    return (scores[1:] - scores[0]).reshape(cells, cells)

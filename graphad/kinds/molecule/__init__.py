@@ -1,0 +1,58 @@
+"""Molecules, from SMILES, molfiles or RDKit objects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphad.arrays import Array
+from graphad.kinds import gin
+from graphad.kinds.molecule import drawing, recipe, statements
+from graphad.kinds.molecule.adapter import MoleculeAdapter
+from graphad.kinds.molecule.chemistry import as_smiles, scaffolds
+from graphad.model.explanation import Explanation
+from graphad.model.kind import Illustration, Kind
+from graphad.model.model import Model
+from graphad.model.reference import Reference
+from graphad.model.settings import Values
+from graphad.model.training_set import TrainingSet
+
+
+class MoleculeKind(Kind):
+    name, plural, family = "molecule", "molecules", "molecules"
+    settings, meanings = recipe.MoleculeSettings, recipe.MEANINGS
+    baselines, usual_baselines = dict(tanimoto={}, **gin.BASELINES), ("tanimoto", "size")
+    size_noun, series_noun, is_not = "heavy atoms", "scaffold", "toxic or inactive"
+    reading_hint = (
+        "Atoms are numbered from 0 in the order that the input writes them, and shading is "
+        "relative within each molecule."
+    )
+    recipe = staticmethod(recipe.recipe)
+    explain = staticmethod(statements.explain)
+
+    def adapter(self, settings: Values) -> MoleculeAdapter:
+        return MoleculeAdapter(settings["keep_salts"])
+
+    def groups(self, training: TrainingSet, settings: Values) -> Array:
+        if settings["calibration_split"] == "random":
+            return training.identities
+        cores = scaffolds(training.block.take(training.rows).samples, settings["keep_salts"])
+        # Chains have no scaffold, and would otherwise count as one huge series.
+        return np.where(cores == "", training.identities, pd.factorize(cores)[0])
+
+    def reference(
+        self, model: Model, training: TrainingSet, examples: Array, fitted: Array
+    ) -> Reference:
+        found = gin.with_typical_node(model, training.packed, examples)
+        found = found.with_arrays(**statements.fragment_table(training.packed, fitted))
+        return replace(
+            found, structures=as_smiles(training.records(examples[: len(found.ids)]).samples)
+        )
+
+    def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
+        return drawing.illustrate(sample, found, model.settings["keep_salts"])
+
+    def plain(self, samples: Sequence[Any], adapter: Any) -> list[str]:
+        return as_smiles(samples)

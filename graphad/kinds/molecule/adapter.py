@@ -1,0 +1,101 @@
+"""The input adapter for molecules."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+from rdkit import Chem, rdBase
+
+from graphad.arrays import Array
+from graphad.errors import RecordError
+from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
+from graphad.kinds.molecule.chemistry import as_smiles, standardise
+from graphad.model.adapter import Adapter, Chunk, Remarks
+from graphad.model.results import size_column
+from graphad.readers.blocks import Texts
+from graphad.records import MolBlock
+
+
+def atom_traits(code: int) -> set[str]:
+    """The traits of an atom that deserve a note when training never saw them."""
+    atom = AtomType.from_code(code)
+    special = {0: "dummy atom (*)", 1: "explicit hydrogen atom (H)"}
+    symbol = Chem.GetPeriodicTable().GetElementSymbol(atom.element)
+    return {special.get(atom.element, f"element {symbol}"), *["radical"] * atom.radical}
+
+
+def _weight(sample: Any) -> int:
+    if isinstance(sample, str):
+        return len(sample) * (1 if type(sample) is MolBlock else 10)
+    return 10 * sample.GetNumAtoms() if isinstance(sample, Chem.Mol) else 0
+
+
+@dataclass(frozen=True)
+class MoleculeAdapter(Adapter):
+    """Standardises molecules and packs their atoms and bonds."""
+
+    packed_type = PackedGraphs
+    keep_salts: bool = False
+    seen: frozenset[str] = frozenset()
+
+    def observed(self, packed: PackedGraphs) -> Self:
+        traits = map(atom_traits, np.unique(packed.nodes.codes).tolist())
+        return replace(self, seen=frozenset().union(*traits))
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        if isinstance(samples, Texts):
+            return 10 * pc.binary_length(samples.column).to_numpy()
+        return np.array(list(map(_weight, samples)))
+
+    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+        smiles = pa.array(as_smiles(chunk.block.samples), pa.string())
+        sizes = chunk.packed and self.sizes(chunk.packed)["atoms"]
+        return {"smiles": smiles, "n_nodes": size_column(chunk, sizes)}
+
+    def sizes(self, packed: PackedGraphs) -> dict[str, Array]:
+        return {"atoms": np.diff(packed.node_offsets), "bonds": np.diff(packed.arc_offsets) // 2}
+
+    def pack(self, samples: Sequence[Any]) -> tuple[PackedGraphs | None, Remarks]:
+        remarks, packer, usable = Remarks(), MoleculePacker(), []
+        with rdBase.BlockLogs():
+            for position, sample in enumerate(samples):
+                try:
+                    molecule, note = standardise(sample, self.keep_salts)
+                except RecordError as error:
+                    remarks.errors[position] = str(error)
+                    continue
+                packer.add(molecule)
+                usable.append(position)
+                if note:
+                    remarks.note(position, note)
+            if not usable:
+                return None, remarks
+            packed = packer.pack(lambda i: standardise(samples[usable[i]], self.keep_salts)[0])
+        for molecule_index, traits in self._unseen_traits(packed).items():
+            remarks.note(usable[molecule_index], f"unseen in training: {', '.join(sorted(traits))}")
+        return packed, remarks
+
+    def _unseen_traits(self, packed: PackedGraphs) -> dict[int, set[str]]:
+        found: dict[int, set[str]] = {}
+        for row, code in enumerate(packed.nodes.codes.tolist() if self.seen else []):
+            if unseen := atom_traits(code) - self.seen:
+                atoms = np.flatnonzero(packed.nodes.rows == row)
+                for owner in np.searchsorted(packed.node_offsets, atoms, side="right") - 1:
+                    found.setdefault(int(owner), set()).update(unseen)
+        return found
+
+    def schema(self) -> dict[str, Any]:
+        return {"seen": sorted(self.seen)}
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        return replace(self, seen=frozenset(schema["seen"]))
+
+    def describe(self) -> list[str]:
+        salts = "kept" if self.keep_salts else "stripped, and simple charges neutralised"
+        seen = ", ".join(sorted(trait.removeprefix("element ") for trait in self.seen))
+        return [f"salts and solvents: {salts}", *[f"atoms seen: {seen}"] * bool(seen)]

@@ -1,0 +1,127 @@
+"""The input adapter for tables."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from graphad.arrays import Array
+from graphad.errors import InputError, listed
+from graphad.kinds.columns import Column
+from graphad.kinds.dense import PackedArrays
+from graphad.model.adapter import Adapter, Remarks
+from graphad.readers.tables.rows import Rows
+from graphad.records import Row, is_id_name, plain_name
+
+_MOSTLY_DISTINCT = 0.9
+_FEW_ROWS = 20
+
+
+@dataclass(frozen=True)
+class TableAdapter(Adapter):
+    """Encodes columns, which it matches by name, or by position where rows have no names."""
+
+    packed_type = PackedArrays
+    wanted: Sequence[str]
+    unwanted: Sequence[str]
+    names: list[str] = field(default_factory=list)
+    columns: list[Column] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def learned(self, samples: Sequence[Row]) -> Self:
+        rows = Rows.of(samples)
+        names = list(rows.names or (f"x{i}" for i in range(rows.width)))
+        wanted, unwanted = (
+            {names[at] for at in _positions(asked, names)} for asked in (self.wanted, self.unwanted)
+        )
+        found = replace(self, names=names, columns=[], left_out={})
+        for name, values in zip(names, rows.columns, strict=False):
+            column = Column.learn(name, values)
+            if column.kind == "empty":
+                found.left_out[name] = "it is empty"
+            elif name in unwanted or (wanted and name not in wanted):
+                found.left_out[name] = "as asked"
+            elif not wanted and (reason := _why_not_a_feature(column, values)):
+                found.left_out[name] = f"{reason}; name it in --features to use it"
+            else:
+                found.columns.append(column)
+        if not found.columns:
+            raise InputError(f"no column can be a feature: {'; '.join(found.describe())}")
+        return found
+
+    @property
+    def width(self) -> int:
+        return sum(column.width for column in self.columns)
+
+    def cells(self, samples: Sequence[Row]) -> list[Any]:
+        """The raw values of each feature column."""
+        rows, used = Rows.of(samples), [column.name for column in self.columns]
+        if rows.names is None and rows.width not in (len(self.names), len(used)):
+            raise InputError(
+                f"X has {rows.width} features, but TableDetector is expecting {len(self.names)} "
+                "features as input"
+            )
+        present = rows.names or (self.names if rows.width == len(self.names) else used)
+        return [rows.columns[at] for at in _positions(used, [*present, *rows.spare])]
+
+    def check(self, samples: Sequence[Row]) -> None:
+        self.cells(samples)
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        return np.full(len(samples), len(self.names) + self.width)
+
+    def pack(self, samples: Sequence[Row]) -> tuple[PackedArrays | None, Remarks]:
+        remarks, blocks, owners = Remarks(), [], np.arange(len(samples))
+        for column, values in zip(self.columns, self.cells(samples), strict=True):
+            cells = column.encode(values)
+            remarks.absorb(column.remarks(cells, values, owners, "column"))
+            if column.kind == "category":
+                # The last slot stands for any new category, as stark a thing as a changed constant.
+                cells.features[cells.unseen, -1] = 3
+            blocks.append(cells.features)
+        usable = np.delete(np.concatenate(blocks, 1), list(remarks.errors), 0)
+        return PackedArrays(usable) if len(usable) else None, remarks
+
+    def schema(self) -> dict[str, Any]:
+        columns = list(map(asdict, self.columns))
+        return {"names": self.names, "columns": columns, "left_out": self.left_out}
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        columns = [Column(**column) for column in schema["columns"]]
+        return replace(self, names=schema["names"], columns=columns, left_out=schema["left_out"])
+
+    def describe(self) -> list[str]:
+        handling: dict[str, list[str]] = {}
+        for column in self.columns:
+            handling.setdefault(column.describe(), []).append(column.name)
+        for name, reason in self.left_out.items():
+            handling.setdefault(f"left out ({reason})", []).append(name)
+        return [
+            f"column{'s' * (len(names) > 1)} {listed(names, 30)}: {text}"
+            for text, names in handling.items()
+        ]
+
+
+def _positions(names: Sequence[str], present: Sequence[str]) -> list[int]:
+    exact = {name: position for position, name in enumerate(present)}
+    loose = {plain_name(name): position for name, position in exact.items()}
+    found = [exact.get(name, loose.get(plain_name(name))) for name in names]
+    if absent := [name for name, position in zip(names, found, strict=True) if position is None]:
+        raise InputError(f"the column {listed(absent)} is missing; found {listed(present)}")
+    return [position for position in found if position is not None]
+
+
+def _why_not_a_feature(column: Column, values: Array) -> str | None:
+    if column.kind == "date":
+        return "it holds dates, and new rows would all be unusual for being later"
+    if column.kind == "category":
+        is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)
+        return "nearly every row has its own text, as with an id" if is_free_text else None
+    if is_id_name(column.name):
+        numbers = column.numbers(values)
+        is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
+        if is_whole and len(np.unique(numbers)) >= _MOSTLY_DISTINCT * len(values):
+            return "it looks like an id"
+    return None

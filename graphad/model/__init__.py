@@ -1,0 +1,1 @@
+"""The fitted model: its stages, its calibration and its file."""

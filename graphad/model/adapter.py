@@ -1,0 +1,151 @@
+"""What a model needs from a kind's adapter, which turns samples into arrays."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from graphad.arrays import Array, bounded_runs
+from graphad.readers.blocks import Block
+
+CHUNK_RECORDS = 2048
+_CHUNK_WEIGHT = 2_000_000
+
+
+@dataclass
+class Remarks:
+    """Messages by the position of their record. ``wild`` names values far beyond all others."""
+
+    errors: dict[int, str] = field(default_factory=dict)
+    notes: dict[int, str] = field(default_factory=dict)
+    wild: dict[int, str] = field(default_factory=dict)
+
+    def note(self, record: int, text: str) -> None:
+        self.notes[record] = f"{self.notes[record]}; {text}" if record in self.notes else text
+
+    def absorb(self, other: "Remarks", positions: Array | None = None) -> None:
+        """``positions`` gives the place here of each of the other's records."""
+
+        def placed(messages: dict[int, str]) -> dict[int, str]:
+            return {
+                at if positions is None else int(positions[at]): m for at, m in messages.items()
+            }
+
+        for record, text in placed(other.errors).items():
+            self.errors.setdefault(record, text)
+        for record, text in placed(other.notes).items():
+            self.note(record, text)
+        self.wild.update(placed(other.wild))
+
+
+@dataclass
+class Chunk:
+    """A block after packing. ``usable`` gives the positions of the records in ``packed``."""
+
+    block: Block
+    packed: Any
+    usable: Array
+    remarks: Remarks
+    # How many records came before it, where that is known.
+    start: int = 0
+
+
+class Adapter:
+    """Holds the vocabulary and scales learned in training. Learning returns a new adapter."""
+
+    packed_type: ClassVar[Any]
+
+    def learned(self, samples: Sequence[Any]) -> Self:
+        """An adapter with the same settings, which knows these samples and no others."""
+        return self
+
+    def observed(self, packed: Any) -> Self:
+        """Add what only notes need. No score may depend on it."""
+        return self
+
+    def on(self, device: torch.device) -> Self:
+        """Move any network that packing runs."""
+        return self
+
+    @property
+    def runs_a_network(self) -> bool:
+        return False
+
+    def check(self, samples: Sequence[Any]) -> None:
+        """Refuse a collection that lacks something which the model needs."""
+
+    def pack(self, samples: Sequence[Any]) -> tuple[Any, Remarks]:
+        """Pack, in order, every sample that gets no error. None stands for no sample at all."""
+        raise NotImplementedError
+
+    def weights(self, samples: Sequence[Any]) -> Array:
+        """Roughly how many numbers packing each sample takes. A bad record's may be None."""
+        raise NotImplementedError
+
+    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+        """This kind's own columns of the results."""
+        return {}
+
+    def sizes(self, packed: Any) -> dict[str, Array]:
+        """Counts for each packed record, by the plural of what is counted."""
+        return {}
+
+    def schema(self) -> dict[str, Any]:
+        """What was learned, as JSON."""
+        return {}
+
+    def arrays(self) -> dict[str, torch.Tensor]:
+        """What was learned and is too large for JSON."""
+        return {}
+
+    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+        return self
+
+    def describe(self) -> list[str]:
+        """Say what is done with each part of the input."""
+        raise NotImplementedError
+
+    def treatment(self, samples: Sequence[Any]) -> list[str]:
+        """Say what scoring leaves out of these samples, where a user could expect otherwise."""
+        return []
+
+    def cut(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        """Join and cut a stream into blocks that are worth packing, and small enough to."""
+        waiting: list[tuple[Block, Array]] = []
+        count = weight = 0
+        for block in blocks:
+            waiting.append((block, weights := self.weights(block.samples)))
+            count, weight = count + len(block), weight + weights.sum()
+            if count >= CHUNK_RECORDS or weight >= _CHUNK_WEIGHT:
+                yield from _recut(waiting)
+                waiting, count, weight = [], 0, 0
+        if count:
+            yield from _recut(waiting)
+
+    def pack_block(self, block: Block) -> Chunk:
+        remarks, packed = Remarks(block.errors), None
+        readable, samples = block.readable()
+        if len(readable):
+            packed, found = self.pack(samples)
+            remarks.absorb(found, readable)
+        usable = np.delete(np.arange(len(block)), list(remarks.errors))
+        return Chunk(block, packed, usable, remarks)
+
+    def pack_each(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
+        start = 0
+        for block in blocks:
+            yield replace(self.pack_block(block), start=start)
+            start += len(block)
+
+    def pack_all(self, block: Block) -> Iterator[Chunk]:
+        return self.pack_each(self.cut([block]))
+
+
+def _recut(waiting: list[tuple[Block, Array]]) -> Iterator[Block]:
+    blocks, weights = zip(*waiting, strict=True)
+    whole, costs = Block.join(blocks), np.concatenate(weights)
+    for run in bounded_runs(costs, np.arange(len(whole)), CHUNK_RECORDS, _CHUNK_WEIGHT):
+        yield whole if len(run) == len(whole) else whole.take(run)

@@ -1,0 +1,109 @@
+"""All that the rest of graphad may ask about a kind of record."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from graphad.arrays import Array
+from graphad.model.adapter import Adapter
+from graphad.model.explanation import Case, Explanation
+from graphad.model.recipe import Recipe
+from graphad.model.reference import Reference
+from graphad.model.settings import Settings, Values
+from graphad.readers.source import Family, ReadOptions, Source
+
+if TYPE_CHECKING:
+    from graphad.model.model import Model
+    from graphad.model.training_set import TrainingSet
+
+
+@dataclass
+class Illustration:
+    """What a report shows of one record.
+
+    Attributes
+    ----------
+    pictures
+        SVG text or PNG bytes, each with its caption.
+    bars
+        Named amounts that add to the score.
+    notation
+        The record as text, under the name of the column that it is exported in.
+    series
+        What the record can be grouped by, under the kind's ``series_noun``.
+    """
+
+    pictures: list[tuple[str | bytes | None, str]] = field(default_factory=list)
+    bars: list[tuple[str, float]] = field(default_factory=list)
+    notation: dict[str, str] = field(default_factory=dict)
+    series: str = ""
+    size: int = 0
+
+
+class Kind:
+    """Each folder of ``graphad.kinds`` has one subclass. It holds no state.
+
+    Attributes
+    ----------
+    family
+        What readers must find for records of this kind to be made.
+    meanings
+        For each term of the score, what a high value says about a record.
+    baselines
+        The rivals that ``evaluate`` offers, by name, with their options.
+    """
+
+    name: ClassVar[str]
+    plural: ClassVar[str]
+    family: ClassVar[Family]
+    settings: ClassVar[type[Settings]]
+    meanings: ClassVar[Mapping[str, str]] = {}
+    baselines: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    usual_baselines: ClassVar[tuple[str, ...]] = ()
+    # Said when it is given a setting that belongs to another kind.
+    setting_hint: ClassVar[str] = ""
+    # For the report: what ``n_nodes`` counts, what cards are grouped by, and how to read them.
+    size_noun: ClassVar[str] = ""
+    series_noun: ClassVar[str] = ""
+    is_not: ClassVar[str] = "faulty or harmful"
+    reading_hint: ClassVar[str] = ""
+
+    def records(self, source: Source, options: ReadOptions) -> Source:
+        """Make this kind's records from what a reader found."""
+        return source
+
+    def adapter(self, settings: Values) -> Adapter:
+        """An adapter that has learned nothing yet."""
+        raise NotImplementedError
+
+    def recipe(self, settings: Values, adapter: Any) -> Recipe:
+        raise NotImplementedError
+
+    def groups(self, training: "TrainingSet", settings: Values) -> Array:
+        """A number for each record. Records that share one are held out together."""
+        return training.identities
+
+    def reference(
+        self, model: "Model", training: "TrainingSet", examples: Array, fitted: Array
+    ) -> Reference:
+        """The model's reference, with whatever else this kind's statements need."""
+        return model.reference
+
+    def explain(self, model: "Model", case: Case, found: Explanation) -> None:
+        """Fill in the node scores, statements and neighbours of one record."""
+        raise NotImplementedError
+
+    def illustrate(self, model: "Model", sample: Any, found: Explanation) -> Illustration:
+        return Illustration()
+
+    def plain(self, samples: Sequence[Any], adapter: Any) -> Any:
+        """The samples as another library's estimator takes them."""
+        return adapter.pack(samples)[0].values
+
+    def structural(self, samples: Any) -> Any:
+        """The samples without the numeric attributes that the ``ubgold`` protocol leaves out."""
+        return samples
+
+    def shared(self, block: Any, settings: Values) -> Any:
+        """The block after any slow work that every run of an evaluation would repeat."""
+        return block

@@ -1,0 +1,195 @@
+"""A fitted model, and what it does with records."""
+
+import copy
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from graphad.arrays import Array
+from graphad.devices import CPU, full_precision
+from graphad.errors import InputError, RecordError
+from graphad.evidence.multisphere import Multisphere
+from graphad.model import results
+from graphad.model.adapter import Adapter, Chunk
+from graphad.model.calibration import Calibration
+from graphad.model.explanation import Case, Explanation
+from graphad.model.kind import Kind
+from graphad.model.recipe import Blueprint
+from graphad.model.reference import Reference
+from graphad.model.roster import Roster
+from graphad.nn.batching import Batches, Packed
+from graphad.nn.encoder import Encoding
+from graphad.nn.heads import BiHypersphere, Head, Hypersphere
+from graphad.nn.network import Network
+from graphad.readers.blocks import Block
+from graphad.readers.source import Source
+
+SCORING_BATCH = 512
+_HEADS = {"multisphere": Multisphere, "dohsc": Hypersphere, "do2hsc": BiHypersphere}
+_NOT_YET: Any = None
+
+
+def new_head(blueprint: Blueprint) -> Head:
+    options = dict(blueprint["head"])
+    return _HEADS[options.pop("type")](**options).eval()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A value: the stages in ``stages.py`` each return a new one, with one more part filled in.
+
+    Attributes
+    ----------
+    settings, reading
+        The settings of training with their defaults, and the options that its data was read by.
+    held_out
+        The packed records behind ``calibration``, if they may be kept.
+    device, batch_size
+        How it scores. No score depends on them, and they are not saved.
+    """
+
+    kind: Kind
+    settings: Mapping[str, Any]
+    reading: Mapping[str, Any]
+    adapter: Adapter
+    blueprint: Blueprint
+    device: torch.device = CPU
+    batch_size: int = SCORING_BATCH
+    network: Network = _NOT_YET
+    head: Head = _NOT_YET
+    calibration: Calibration = _NOT_YET
+    reference: Reference = _NOT_YET
+    roster: Roster = field(default_factory=Roster.empty)
+    held_out: Any = None
+    history: list[dict[str, Any]] = field(default_factory=list)
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+    def on(self, device: torch.device) -> "Model":
+        if device == self.device:
+            return self
+        network, head = copy.deepcopy(self.network).to(device), copy.deepcopy(self.head).to(device)
+        adapter = self.adapter.on(device)
+        return replace(self, network=network, head=head, adapter=adapter, device=device)
+
+    def blocks(self, source: Source) -> Iterator[Block]:
+        """Cut an input for packing, and refuse one that this model cannot take."""
+        checked, empty = False, True
+        for block in self.adapter.cut(source.blocks):
+            empty = False
+            if not checked and (checked := len(samples := block.readable()[1]) > 0):
+                try:
+                    self.adapter.check(samples)
+                except InputError as error:
+                    raise InputError(f"{source.name}: {error}") from None
+            yield block
+        if empty:
+            raise InputError(f"{source.name}: there are no records")
+
+    def faultless_chunks(self, source: Source) -> Iterator[Chunk]:
+        """Pack an input, and raise on its first bad record."""
+        for chunk in self.adapter.pack_each(self.blocks(source)):
+            if errors := chunk.remarks.errors:
+                name = chunk.block.ids[first := min(errors)]
+                raise RecordError(
+                    f"{source.name}: record {chunk.start + first + 1} (id {name!r}): "
+                    f"{errors[first]}; score_table keeps a row for each bad record"
+                )
+            yield chunk
+
+    def encodings(self, packed: Packed, indices: Array | None = None) -> Iterator[Encoding]:
+        chosen = np.arange(len(packed)) if indices is None else indices
+        return map(self.network, Batches(packed, chosen, self.batch_size, self.device))
+
+    def gather(
+        self, packed: Packed, read: Callable[[Encoding], torch.Tensor], indices: Array | None = None
+    ) -> Array:
+        """Join what ``read`` takes from each batch."""
+        with torch.no_grad(), full_precision():
+            return torch.cat(list(map(read, self.encodings(packed, indices)))).cpu().numpy()
+
+    def embed(self, packed: Packed, projected: bool) -> Array:
+        return self.gather(packed, lambda e: (e.projected if projected else e.embeddings).double())
+
+    def parts(
+        self,
+        packed: Packed,
+        identities: Array | None = None,
+        known: Mapping[str, Array] | None = None,
+    ) -> dict[str, Array]:
+        """The terms whose sum is the score.
+
+        Parameters
+        ----------
+        identities
+            Those of the records, if any that the model was trained on is to be left out of it.
+        known
+            Terms that have been worked out already.
+        """
+        found, start = [], 0
+        with torch.no_grad(), full_precision():
+            for encoding in self.encodings(packed):
+                batch = slice(start, start := start + len(encoding.embeddings))
+                own = None if identities is None else identities[batch]
+                left_out = None if own is None else self.roster.left_out(own, self.device)
+                found.append(self.head.parts(encoding, left_out, skipped=known or ()))
+        joined = {n: torch.cat([part[n] for part in found]).cpu().numpy() for n in found[0]}
+        return joined | dict(known or {})
+
+    def parts_without_network(self, packed: Packed) -> dict[str, Array]:
+        """The terms that a processor works out, whatever device the network is on."""
+        batches = Batches(packed, np.arange(len(packed)), self.batch_size, self.device)
+        found = list(map(self.head.parts_without_network, batches))
+        return {name: torch.cat([part[name] for part in found]).numpy() for name in found[0]}
+
+    def scores(self, packed: Packed, identities: Array | None = None) -> Array:
+        return np.sum(list(self.parts(packed, identities).values()), 0)
+
+    def score_chunk(self, chunk: Chunk, known: Mapping[str, Array] | None = None) -> pa.Table:
+        """The result columns that depend on nothing but the records and the model."""
+        scores = np.full(len(chunk.block), np.nan)
+        if chunk.packed:
+            scores[chunk.usable] = sum(self.parts(chunk.packed, known=known).values())
+        return results.scored_chunk(chunk, scores, self.adapter.result_columns(chunk))
+
+    def score_block(self, block: Block) -> pa.Table:
+        return self.score_chunk(self.adapter.pack_block(block))
+
+    def explain(self, chunk: Chunk, rate: float, left_out: bool = False) -> Iterator[Explanation]:
+        """Explain each usable record. With ``left_out``, as if the model had never seen it."""
+        records = chunk.block.take(chunk.usable)
+        for position, (record, at) in enumerate(zip(records, chunk.usable.tolist(), strict=True)):
+            alone = chunk.packed.take(np.array([position]))
+            identities = alone.identities() if left_out else None
+            own = None if identities is None else self.roster.left_out(identities, self.device)
+            with torch.no_grad(), full_precision():
+                encoding = next(self.encodings(alone))
+                parts = {n: float(v) for n, v in self.head.parts(encoding, own).items()}
+                score = sum(parts.values())
+                p_value = float(self.calibration.p_values(np.array([score]))[0])
+                is_anomaly = score > self.calibration.threshold(rate)
+                note = chunk.remarks.notes.get(at, "")
+                found = Explanation(record.id, score, p_value, is_anomaly, parts, note)
+                found._say_parts(self.kind.meanings)
+                self.kind.explain(
+                    self, Case(record.sample, alone, encoding, identities, own), found
+                )
+            yield found
+
+    def describe(self, rate: float) -> list[str]:
+        counts = "{fitted:,} fitted, {held_out:,} held out, {skipped:,} skipped"
+        calibration = self.calibration
+        return [
+            f"model: {self.settings['method']} for {self.kind.name} input",
+            f"training records: {counts.format(**self.counts)}",
+            *(f"read with --{name.replace('_', '-')} {v}" for name, v in self.reading.items()),
+            *self.adapter.describe(),
+            f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
+            f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
+            f"{calibration.smallest_p_value:.3g}",
+            f"privacy: the model holds {self.reference.describe()}"
+            + (f", and {len(self.held_out):,} held-out records" if self.held_out else ""),
+        ]

@@ -1,0 +1,76 @@
+"""How a kind states its network and its score. Nothing in a recipe is special to a data set."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from graphad.model.settings import Values
+
+Terms = dict[str, dict[str, Any]]
+Blueprint = dict[str, Any]
+DEFAULT_METHOD = "multisphere"
+# DO2HSC's score is lowest in the middle of its shell. Distances are skewed, so only a thin shell
+# has its middle where typical records lie.
+_NU = {"dohsc": 0.01, "do2hsc": 0.25}
+_SHAPE = ("hidden_dim", "layers", "projection_dim")
+
+
+def term(type: str, weight: float, **options: Any) -> dict[str, Any]:
+    return {"type": type, "weight": weight, **options}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The defaults of training.
+
+    Attributes
+    ----------
+    shape
+        ``hidden_dim``, ``layers`` and ``projection_dim``.
+    steps
+        The bounds on pretraining, on the DOHSC warm-up of DO2HSC, and on the boundary's main stage.
+    """
+
+    shape: tuple[int, int, int]
+    steps: tuple[int, int, int]
+    batch_size: int = 64
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """``encoder`` is its part of the blueprint, and ``terms`` are those of the default method."""
+
+    encoder: dict[str, Any]
+    terms: Terms
+    default: Plan
+    paper: Plan
+
+    def plan(self, method: str) -> Plan:
+        return self.default if method == DEFAULT_METHOD else self.paper
+
+    def completed(self, settings: Values) -> dict[str, Any]:
+        """The settings with a default in place of each None that has one."""
+        plan, is_default = self.plan(settings["method"]), settings["method"] == DEFAULT_METHOD
+        defaults = dict(zip(_SHAPE, plan.shape, strict=True)) | {
+            "batch_size": plan.batch_size,
+            "learning_rate": 3e-3 if is_default else 1e-3,
+            "boundary_weight": 0.0 if is_default else 1.0,
+            "nu": _NU.get(settings["method"]),
+        }
+        return {name: defaults.get(name) if v is None else v for name, v in settings.items()}
+
+    def blueprint(self, settings: Values) -> Blueprint:
+        """A saved model keeps this, so that later defaults cannot change what it computes."""
+        is_default = settings["method"] == DEFAULT_METHOD
+        k = None if settings["projection"] == "none" else settings["projection_dim"]
+        projection = k and {
+            "output_dim": k,
+            "standardise": settings["projection"] == "standardised",
+            "shrinkage": 0.1 if is_default else 0.01,
+            "interval": 20 if is_default else 1,
+        }
+        head = {"terms": self.terms} if is_default else {"nu": settings["nu"]}
+        return {
+            "encoder": self.encoder | {n: settings[n] for n in _SHAPE} | {"projection_dim": k},
+            "projection": projection,
+            "head": {"type": settings["method"], **head},
+        }

@@ -1,0 +1,63 @@
+"""Which records a model was trained on, so that each can be scored as if it had not been."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+
+from graphad.arrays import Array
+from graphad.model.training_set import TrainingSet
+from graphad.nn.heads import LeftOut
+
+
+@dataclass(frozen=True)
+class Roster:
+    """Records are known by their identities, which are hashes of their content.
+
+    Attributes
+    ----------
+    identities, counted, examples
+        Those of all usable training records, of the ones that rarity counts, and of the examples.
+    scores
+        For each record of the input, its score when left out, or NaN.
+    """
+
+    identities: Array
+    counted: Array
+    examples: Array
+    scores: Array
+
+    @staticmethod
+    def of(training: TrainingSet, fitted: Array, examples: Array, of_examples: object) -> "Roster":
+        identities, scores = training.identities, np.full(len(training.block), np.nan)
+        scores[training.rows[examples]] = np.asarray(of_examples)
+        return Roster(
+            np.unique(identities), np.unique(identities[fitted]), identities[examples], scores
+        )
+
+    @staticmethod
+    def empty() -> "Roster":
+        return Roster(*np.zeros((3, 0), np.int64), scores=np.zeros(0))  # type: ignore[misc]
+
+    def arrays(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def has(self, identities: Array) -> Array:
+        return _among(self.identities, identities)
+
+    def left_out(self, identities: Array, device: torch.device) -> LeftOut:
+        """What each record has put into the model, and must not be measured against."""
+        positions = self._example_positions.reindex(identities, fill_value=-1).to_numpy(copy=True)
+        found = positions, _among(self.counted, identities)
+        return LeftOut(*(torch.from_numpy(values).to(device) for values in found))
+
+    @cached_property
+    def _example_positions(self) -> pd.Series:
+        distinct, first = np.unique(self.examples, return_index=True)
+        return pd.Series(first, distinct)
+
+
+def _among(ascending: Array, wanted: Array) -> Array:
+    return np.searchsorted(ascending, wanted, "right") > np.searchsorted(ascending, wanted)

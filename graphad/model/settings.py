@@ -1,0 +1,126 @@
+"""The settings that every detector shares, and their checks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from graphad.errors import SettingError, listed
+from graphad.model.calibration import check_rate
+
+# Settings by name.
+Values = Mapping[str, Any]
+METHODS = ("multisphere", "dohsc", "do2hsc")
+PROJECTIONS = ("standardised", "unscaled", "none")
+_WHOLE_NUMBERS = {
+    "hidden_dim": (1, 4096),
+    "layers": (1, 64),
+    "projection_dim": (1, 65_536),
+    "epochs": (0, 10**6),
+    "pretrain_epochs": (0, 10**6),
+    "warmup_epochs": (0, 10**6),
+    "batch_size": (1, 10**9),
+    "calibration_size": (1, 10**9),
+    "image_size": (8, 256),
+}
+_AMOUNTS = ("boundary_weight", "weight_decay", "learning_rate")
+_SWITCHES = ("mutual_information", "keep_salts", "directed", "keep_repeats", "keep_reference")
+_NAME_LISTS = ("node_features", "edge_features", "features", "ignore")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Settings:
+    """None stands for the default of the method and the kind of data.
+
+    Parameters
+    ----------
+    method : {"multisphere", "dohsc", "do2hsc"}
+    false_alarm_rate
+        The share of normal records to flag. It can be changed after fitting.
+    hidden_dim, layers
+        The encoder's width and depth.
+    projection : {"standardised", "unscaled", "none"}
+        The orthogonal projection, the same without dividing by the singular values, or none.
+    projection_dim
+        The number of directions that the projection keeps, ``k``.
+    nu
+        The share of training records left outside each radius of ``dohsc`` and ``do2hsc``.
+    boundary_weight
+        The weight of their boundary loss against the encoder's own.
+    learning_rate, weight_decay
+        For AdamW.
+    epochs
+        The length of the main stage, which is otherwise bounded by steps. 0 trains nothing.
+    pretrain_epochs, warmup_epochs
+        The stages before it: pretraining, and for ``do2hsc`` the epochs of DOHSC.
+    batch_size
+        The most records in a batch, which is also bounded by its nodes and edges.
+    calibration_size
+        The normal records held out for p-values: by default a tenth to a fifth, up to 10,000.
+    keep_reference
+        Keep training ids, structures, thumbnails and the held-out records, so that explanations can
+        show neighbours, and the model can be calibrated again.
+    device : {"auto", "cpu", "cuda"}
+    random_state
+    verbose
+        Show progress on standard error.
+    """
+
+    method: str = "multisphere"
+    false_alarm_rate: float = 0.01
+    hidden_dim: int | None = None
+    layers: int | None = None
+    projection: str = "standardised"
+    projection_dim: int | None = None
+    nu: float | None = None
+    boundary_weight: float | None = None
+    learning_rate: float | None = None
+    weight_decay: float = 0.0
+    epochs: int | None = None
+    pretrain_epochs: int | None = None
+    warmup_epochs: int | None = None
+    batch_size: int | None = None
+    calibration_size: int | None = None
+    keep_reference: bool = True
+    device: str = "auto"
+    random_state: Any = 0
+    verbose: bool = False
+
+
+def check_settings(settings: dict[str, Any]) -> None:
+    choices = {
+        "method": METHODS,
+        "projection": PROJECTIONS,
+        "calibration_split": ("random", "scaffold"),
+    }
+    check_rate("false_alarm_rate", settings["false_alarm_rate"])
+    for name, value in settings.items():
+        wanted = None
+        if name in choices and value not in list(choices[name]):
+            wanted = f"one of {listed(choices[name])}"
+        elif name in _SWITCHES and value not in (True, False):
+            wanted = "true or false"
+        elif value is None:
+            continue
+        elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
+            wanted = "at least 0 and under 0.5"
+        elif name in _WHOLE_NUMBERS:
+            low, high = _WHOLE_NUMBERS[name]
+            if not (isinstance(value, Integral) and low <= int(value) <= high):
+                wanted = f"a whole number from {low} to {high:,}"
+        elif name in _AMOUNTS and not (isinstance(value, Real) and 0 <= float(value) < 1e12):
+            wanted = "a number that is not negative"
+        elif name in _NAME_LISTS and (isinstance(value, str) or not hasattr(value, "__len__")):
+            wanted = "a list of names"
+        if wanted:
+            raise SettingError(f"{name} must be {wanted}, not {value!r}")
+
+
+def seed_of(random_state: Any) -> int:
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**63:
+        return int(random_state)
+    if random_state is not None and not isinstance(random_state, np.random.RandomState):
+        raise SettingError(f"the seed must be a whole number from 0, not {random_state!r}")
+    return int((random_state or np.random.RandomState()).randint(2**31))

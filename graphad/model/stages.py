@@ -1,0 +1,145 @@
+"""The stages that build a model. Each takes values and returns a new one."""
+
+import warnings
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from graphad.arrays import Array, few_of
+from graphad.errors import GraphadWarning, InputError, SettingError, TrainingError
+from graphad.model.calibration import Calibration
+from graphad.model.kind import Kind
+from graphad.model.model import SCORING_BATCH, Model, new_head
+from graphad.model.recipe import Plan
+from graphad.model.reference import Reference
+from graphad.model.roster import Roster
+from graphad.model.settings import Values
+from graphad.model.splitting import Split, held_out_size, split_records
+from graphad.model.training_set import TrainingSet
+from graphad.nn.batching import Batches, Packed, ShuffledBatches
+from graphad.nn.network import Network
+from graphad.nn.training import Schedule, train
+
+# Examples are the records that others are measured against. They are bounded, so that the cost of
+# scoring stops growing with the training set.
+MAX_EXAMPLES = 10_000
+_MAX_EXAMPLE_COST = 1_500_000
+_STAGE_RECORDS = 2_000
+_MAX_EPOCHS = 500
+
+
+def split(kind: Kind, training: TrainingSet, settings: Values) -> Split:
+    size = settings["calibration_size"] or held_out_size(len(training))
+    if size > len(training) - 3:
+        raise SettingError(
+            f"calibration_size {size:,} leaves too few of {len(training):,} records to train on"
+        )
+    # One slip among the held-out records would set the threshold. Many are a tail, and should.
+    wild = training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
+    for row, text in wild.items():
+        message = f"training record {row + 1}: {text}; it sets no scale and no threshold"
+        warnings.warn(message, GraphadWarning, stacklevel=4)
+    chosen = split_records(
+        kind.groups(training, settings),
+        training.identities,
+        training.positions(np.array(list(wild), int)),
+        size,
+        np.random.default_rng(settings["random_state"]),
+    )
+    check_variety(training, chosen.fitted)
+    return chosen
+
+
+def check_variety(training: TrainingSet, fitted: Array) -> None:
+    if len(np.unique(training.identities[fitted])) < 2:
+        raise InputError("too few distinct records to learn from: nearly all are the same")
+
+
+def learn_adapter(survey: TrainingSet, chosen: Split, verbose: bool) -> tuple[TrainingSet, Split]:
+    """Learn from the fitted records alone, and pack again if that changes anything.
+
+    The survey's adapter saw every record, but only to tell which are bad, and which are copies.
+    """
+    adapter = survey.adapter.learned(survey.records(np.sort(chosen.fitted)).samples)
+    if adapter.schema() == survey.adapter.schema():
+        return survey, chosen
+    training = TrainingSet.of(survey.name, survey.block, adapter, verbose)
+    chosen = Split(*(training.positions(survey.rows[part]) for part in chosen))
+    if not len(chosen.held_out):
+        raise InputError(f"{survey.name}: no held-out record has values like the others'")
+    return training, chosen
+
+
+def choose_examples(packed: Packed, fitted: Array) -> Array:
+    affordable = np.searchsorted(np.cumsum(packed.costs[fitted]), _MAX_EXAMPLE_COST)
+    return fitted[: min(max(int(affordable), 100), MAX_EXAMPLES)]
+
+
+def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Model:
+    """Give the model a trained and frozen encoder and projection."""
+    settings, device = model.settings, model.device
+    network, head = Network(model.blueprint).to(device), new_head(model.blueprint).to(device)
+    examples = choose_examples(packed, fitted)
+    batches = ShuffledBatches(packed, fitted, settings["batch_size"], device)
+    steps = _steps(head.stages, settings, plan, batches.steps_per_epoch)
+    schedule = Schedule(
+        steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"]
+    )
+    some = Batches(packed, examples[:_STAGE_RECORDS], SCORING_BATCH, device)
+    history = train(network, head, batches, some, schedule, settings["verbose"])
+    network.fit_norms(some)
+    network.freeze()
+    embeddings = network.fit_projection(Batches(packed, examples, SCORING_BATCH, device))
+    spread = embeddings.std(0, correction=0).max()
+    if spread <= 1e-7 * embeddings.abs().max() or spread < 1e-12:
+        raise TrainingError(
+            "the model collapsed: it gives every training record the same score. The records may "
+            "be too much alike; if not, lower the learning rate or the weight decay"
+        )
+    return replace(model, network=network, history=history)
+
+
+def _steps(stages: tuple[str, ...], settings: Values, plan: Plan, per_epoch: int) -> dict[str, int]:
+    steps = {}
+    for stage in stages:
+        is_first, is_last = stage == stages[0], stage == stages[-1]
+        epochs = settings[
+            "epochs" if is_last else "pretrain_epochs" if is_first else "warmup_epochs"
+        ]
+        bounded = min(plan.steps[0 if is_first else 2 if is_last else 1], _MAX_EPOCHS * per_epoch)
+        if settings["epochs"] is not None:
+            bounded = min(bounded, settings["epochs"] * per_epoch)
+        steps[stage] = bounded if epochs is None else epochs * per_epoch
+    return steps
+
+
+def index_evidence(model: Model, training: TrainingSet, fitted: Array) -> Model:
+    """Give the model a head that measures records against those at ``fitted``."""
+    packed, examples = training.packed, choose_examples(training.packed, fitted)
+    head = new_head(model.blueprint).to(model.device).double()
+    with torch.no_grad():
+        head.tally(Batches(packed, fitted, 4 * SCORING_BATCH, model.device))
+        scores = head.fit(model.encodings(packed, examples))
+    if not scores.isfinite().all():
+        raise TrainingError("training ended with scores that are NaN; lower the learning rate")
+    return replace(model, head=head, roster=Roster.of(training, fitted, examples, scores.cpu()))
+
+
+def add_reference(model: Model, training: TrainingSet, fitted: Array) -> Model:
+    """Give the model what explanations and plots need. No score depends on it."""
+    examples = choose_examples(training.packed, fitted)
+    embeddings = model.gather(training.packed, lambda found: found.projected.float(), examples)
+    ids = training.records(examples).ids if model.settings["keep_reference"] else []
+    model = replace(
+        model,
+        adapter=model.adapter.observed(training.packed),
+        reference=Reference({"embeddings": torch.from_numpy(embeddings)}, ids),
+    )
+    return replace(model, reference=model.kind.reference(model, training, examples, fitted))
+
+
+def calibrate(model: Model, held_out: Packed) -> Model:
+    scores = np.sort(model.scores(held_out))
+    kept = held_out if model.settings["keep_reference"] else None
+    return replace(model, calibration=Calibration(scores), held_out=kept)

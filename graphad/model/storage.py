@@ -1,0 +1,127 @@
+"""Take a model apart into JSON and arrays, and put it together again from any format."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphad.errors import GraphadError, ModelFileError
+from graphad.model.calibration import Calibration
+from graphad.model.file import Location, read_model, write_model
+from graphad.model.kind import Kind
+from graphad.model.model import Model, new_head
+from graphad.model.reference import Reference
+from graphad.model.roster import Roster
+from graphad.model.settings import check_settings
+from graphad.nn.network import Network
+
+_RUN_ONLY = ("device", "verbose")
+_DAMAGE = (LookupError, TypeError, RuntimeError, ValueError, AttributeError)
+_PART_TYPES = {
+    **dict.fromkeys(("parameters", "settings", "blueprint", "schema", "reading"), dict),
+    **{"training": dict, "reference": dict, "history": list},
+}
+
+
+def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> None:
+    """``parameters`` are a detector's settings as its user gave them."""
+    header = {
+        "kind": model.kind.name,
+        "parameters": {n: v for n, v in parameters.items() if n not in _RUN_ONLY},
+        "settings": {n: v for n, v in model.settings.items() if n not in _RUN_ONLY},
+        "blueprint": model.blueprint,
+        "schema": model.adapter.schema(),
+        "reading": model.reading,
+        "training": model.counts,
+        "history": model.history,
+        "reference": model.reference.schema(),
+    }
+    groups: dict[str, Mapping[str, Any]] = {
+        "network": model.network.state_dict(),
+        "head": model.head.state_dict(),
+        "adapter": model.adapter.arrays(),
+        "reference": model.reference.arrays,
+        "calibration": {"scores": model.calibration.scores},
+        "roster": model.roster.arrays(),
+        "held_out": model.held_out.arrays() if model.held_out else {},
+    }
+    arrays = {
+        f"{group}/{name}": torch.tensor(array) if isinstance(array, np.ndarray) else array
+        for group, members in groups.items()
+        for name, array in members.items()
+    }
+    write_model(path, header, arrays)
+
+
+def load_model_parts(path: Location, kinds: Mapping[str, Kind]) -> tuple[Model, dict[str, Any]]:
+    """Return the model, on the CPU, and the parameters that it was saved with."""
+    header, arrays = read_model(path)
+    try:
+        if header["format_version"] == 1:
+            header, arrays = _from_format_1(header, arrays)
+        return _rebuild(header, arrays, kinds[header["kind"]]), header["parameters"]
+    except _DAMAGE as error:
+        if type(error) is GraphadError:
+            raise
+        cause = " ".join(repr(error).split())[:160]
+        raise ModelFileError(
+            f"{path}: the model file is damaged ({cause}); train it again"
+        ) from None
+
+
+def _from_format_1(
+    header: dict[str, Any], arrays: dict[str, Tensor]
+) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    """Its head was part of its network, it kept no roster, and some parts had other names."""
+    arrays = {name.replace("network/head.", "head/"): array for name, array in arrays.items()}
+    arrays = {
+        name.replace("evidence.anchors", "evidence.examples"): a for name, a in arrays.items()
+    }
+    arrays |= {f"roster/{n}": torch.from_numpy(a) for n, a in Roster.empty().arrays().items()}
+    for name, term in header["blueprint"]["head"].get("terms", {}).items():
+        if term["type"] == "node_spheres":
+            term["max_examples"] = term.pop("max_anchors")
+            arrays[f"head/terms.{name}.evidence.sole_owners"] = torch.zeros(0, dtype=torch.int64)
+    return header | {"reading": header["told"]}, arrays
+
+
+def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> Model:
+    def group(name: str) -> dict[str, Tensor]:
+        return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{name}/")}
+
+    def plain(name: str) -> dict[str, Any]:
+        return {key: array.numpy() for key, array in group(name).items()}
+
+    for part, wanted in _PART_TYPES.items():
+        if not isinstance(header[part], wanted):
+            raise TypeError(f"{part} is not a {wanted.__name__}")
+    # Settings added since the model was saved take their defaults, which are the old behaviour.
+    settings = vars(kind.settings(**header["settings"]))
+    check_settings(settings)
+    check_settings(vars(kind.settings(**header["parameters"])))
+    adapter = kind.adapter(settings).restored(header["schema"], group("adapter"))
+    with torch.random.fork_rng([]):
+        network, head = Network(header["blueprint"]), new_head(header["blueprint"]).double()
+    network.freeze()
+    network.load_state_dict(group("network"))
+    head.load_state_dict(group("head"))
+    model = Model(
+        kind,
+        {name: value for name, value in settings.items() if name not in _RUN_ONLY},
+        header["reading"],
+        adapter,
+        header["blueprint"],
+        network=network,
+        head=head,
+        calibration=Calibration(**plain("calibration")),
+        reference=Reference(group("reference"), **header["reference"]),
+        roster=Roster(**plain("roster")),
+        held_out=adapter.packed_type.from_arrays(held) if (held := plain("held_out")) else None,
+        history=header["history"],
+        counts=header["training"],
+    )
+    # Describing reads every part, so that a damaged one fails here rather than in a long job.
+    model.describe(settings["false_alarm_rate"])
+    return model

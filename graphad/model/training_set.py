@@ -1,0 +1,83 @@
+"""The training records, packed by an adapter."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphad.arrays import Array, positions_in
+from graphad.errors import InputError
+from graphad.model.adapter import Adapter, Remarks
+from graphad.processes import spread_over_cores
+from graphad.progress import progress_bar
+from graphad.readers.blocks import Block
+
+MIN_RECORDS = 5
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """``packed`` holds the usable records of ``block``, which stand at ``rows`` in it.
+
+    Attributes
+    ----------
+    identities
+        A number for each packed record, which its copies share.
+    remarks
+        By position in ``block``.
+    """
+
+    name: str
+    block: Block
+    adapter: Adapter
+    packed: Any
+    rows: Array
+    identities: Array
+    remarks: Remarks
+
+    @staticmethod
+    def of(name: str, block: Block, adapter: Adapter, verbose: bool) -> "TrainingSet":
+        def pack(part: Block) -> tuple[int, Any, Remarks, Array]:
+            chunk = adapter.pack_block(part)
+            return (
+                len(part),
+                chunk.packed,
+                chunk.remarks,
+                chunk.packed and chunk.packed.identities(),
+            )
+
+        packs, identities, remarks, start = [], [], Remarks(), 0
+        with progress_bar("reading", "records", verbose, len(block)) as bar:
+            size = 0 if adapter.runs_a_network else len(block)
+            for count, packed, found, hashes in spread_over_cores(pack, adapter.cut([block]), size):
+                if packed:
+                    packs.append(packed)
+                    identities.append(hashes)
+                remarks.absorb(found, np.arange(start, start := start + count))
+                bar.update(count)
+        rows = np.delete(np.arange(len(block)), list(remarks.errors))
+        if len(rows) < MIN_RECORDS:
+            raise InputError(
+                f"{name}: too few records to learn from: {len(rows)} usable "
+                f"(n_samples={len(rows)}), and it takes at least {MIN_RECORDS}"
+                f"{first_fault(remarks)}"
+            )
+        whole = adapter.packed_type.concatenate(packs)
+        return TrainingSet(name, block, adapter, whole, rows, np.concatenate(identities), remarks)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def records(self, positions: Array) -> Block:
+        return self.block.take(self.rows[positions])
+
+    def positions(self, rows: Array) -> Array:
+        """Where these rows of the block were packed, less those that were not."""
+        found = positions_in(self.rows, rows)
+        return found[found >= 0]
+
+
+def first_fault(remarks: Remarks) -> str:
+    if not remarks.errors:
+        return ""
+    return f"; the first bad one is record {(at := min(remarks.errors)) + 1}: {remarks.errors[at]}"

@@ -1,0 +1,87 @@
+"""Cut packed records into batches that are bounded in count and in memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import Any, Protocol, Self
+
+import numpy as np
+import torch
+
+from graphad.arrays import Array, bounded_runs
+
+# Costs are in node rows. Scoring batches stay small enough for the processor's cache.
+TRAINING_COST = 8_000
+SCORING_COST = 32_000
+_GPU_SCORING_COST = 1_000_000
+_KEPT_COST = 8_000_000
+_KEPT_SHUFFLES = 8
+
+
+class Packed(Protocol):
+    """Records as arrays, from which batches are cut."""
+
+    def __len__(self) -> int: ...
+
+    @property
+    def costs(self) -> Array: ...
+
+    @classmethod
+    def concatenate(cls, packs: Sequence[Self]) -> Self: ...
+
+    def take(self, indices: Array) -> Self: ...
+
+    def identities(self) -> Array: ...
+
+    def batch(self, device: torch.device) -> Any: ...
+
+    def arrays(self) -> dict[str, Array]: ...
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self: ...
+
+
+@dataclass
+class Batches:
+    """The chosen records in order, as batches on the device, as many times as they are wanted."""
+
+    packed: Packed
+    indices: Array
+    size: int
+    device: torch.device
+
+    def __iter__(self) -> Iterator[Any]:
+        cost = SCORING_COST if self.device.type == "cpu" else _GPU_SCORING_COST
+        for run in bounded_runs(self.packed.costs, self.indices, self.size, cost):
+            yield self.packed.take(run).batch(self.device)
+
+
+class ShuffledBatches(Batches):
+    """Training batches without end.
+
+    The first few shuffles stay on the device if they fit, and later epochs reuse their batches in
+    a new order, so that those steps copy nothing from the host.
+    """
+
+    def _shuffle(self, rng: np.random.Generator) -> list[Array]:
+        order = rng.permutation(self.indices)
+        return list(bounded_runs(self.packed.costs, order, self.size, TRAINING_COST))
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return len(self._shuffle(np.random.default_rng(0)))
+
+    def __iter__(self) -> Iterator[Any]:
+        rng = np.random.default_rng(int(torch.randint(2**31, ())))
+        n_kept = min(_KEPT_SHUFFLES, _KEPT_COST // int(self.packed.costs[self.indices].sum()))
+        kept: list[list[Any]] = [[] for _ in range(n_kept)]
+        for epoch in count():
+            if epoch >= n_kept > 0:
+                batches = kept[epoch % n_kept]
+                yield from (batches[position] for position in rng.permutation(len(batches)))
+                continue
+            for run in self._shuffle(rng):
+                batch = self.packed.take(run).batch(self.device)
+                if n_kept:
+                    kept[epoch].append(batch)
+                yield batch

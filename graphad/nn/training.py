@@ -1,0 +1,93 @@
+"""The one training loop, for every kind of data and every method."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphad.errors import TrainingError
+from graphad.nn.heads import Head
+from graphad.nn.network import Network
+from graphad.progress import progress_bar
+
+_HISTORY_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """``steps`` gives the length of each of the head's stages."""
+
+    steps: dict[str, int]
+    learning_rate: float
+    weight_decay: float
+    boundary_weight: float
+
+
+def train(
+    network: Network,
+    head: Head,
+    batches: Iterable[Any],
+    reference: Iterable[Any],
+    schedule: Schedule,
+    verbose: bool = False,
+) -> list[dict[str, Any]]:
+    """Train on an endless stream of batches, and return the losses on the way.
+
+    ``reference`` holds the normal records from which the centre and the radii are taken.
+    """
+    history: list[dict[str, Any]] = []
+    stream, done = iter(batches), 0
+    with progress_bar("training", "steps", verbose, sum(schedule.steps.values())) as bar:
+        for stage in head.stages:
+            if not (steps := schedule.steps[stage]):
+                continue
+            if stage != "pretraining":
+                network.fit_norms(reference)
+                network.fit_projection(reference)
+                with torch.no_grad():
+                    head.fit(map(network, reference))
+            losses = []
+            for loss in _steps(network, head, stream, stage, schedule):
+                losses.append(loss)
+                bar.update()
+            history += _summarise(stage, losses, done, max(steps // _HISTORY_POINTS, 1))
+            done += len(losses)
+    return history
+
+
+def _steps(
+    network: Network, head: Head, stream: Iterator[Any], stage: str, schedule: Schedule
+) -> Iterator[Tensor]:
+    """Yield each step's losses as a tensor, since reading a number would stall a GPU."""
+    parameters, steps = list(network.parameters()), schedule.steps[stage]
+    optimiser = torch.optim.AdamW(parameters, weight_decay=schedule.weight_decay, fused=True)
+    network.train()
+    for step in range(steps):
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - step / steps))
+        encoding = network(next(stream))
+        auxiliary = network.encoder.auxiliary_loss(encoding, stage == "pretraining")
+        boundary = None if stage == "pretraining" else head.loss(encoding.projected, stage)
+        if auxiliary is None and boundary is None:
+            return
+        nothing = encoding.embeddings.new_zeros(())
+        losses = torch.stack([nothing if loss is None else loss for loss in (auxiliary, boundary)])
+        optimiser.zero_grad()
+        (losses[0] + schedule.boundary_weight * losses[1]).backward()
+        optimiser.step()
+        yield losses.detach()
+
+
+def _summarise(stage: str, losses: list[Tensor], done: int, span: int) -> list[dict[str, Any]]:
+    if not losses:
+        return []
+    table = torch.stack(losses).cpu()
+    if not table.isfinite().all():
+        raise TrainingError("training diverged to NaN or infinity; lower the learning rate")
+    points = []
+    for rows in table.split(span):
+        done += len(rows)
+        auxiliary, boundary = rows.mean(0).tolist()
+        points.append({"stage": stage, "step": done, "auxiliary": auxiliary, "boundary": boundary})
+    return points

@@ -1,0 +1,276 @@
+"""Graphs from one table of edges in any order, and optionally a table of nodes."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphad.arrays import Array, bounded_runs, members_of, offsets_of
+from graphad.errors import GraphadWarning, InputError, listed
+from graphad.readers.blocks import Block
+from graphad.readers.graphs.collection import Graphs
+from graphad.readers.source import Source
+from graphad.readers.tables.table import Table
+
+NO_GROUP = "no group column, so this is one graph; see --group and --ego-radius"
+_NODE_NAMES = ("node", "node_id", "id", "name")
+# Few enough edges that their nodes are looked up within the processor's cache.
+_BLOCK_GRAPHS, _BLOCK_EDGES = 2048, 100_000
+
+
+def has_endpoints(table: Table) -> bool:
+    return table.find("source") is not None and table.find("target") is not None
+
+
+def _endpoints(table: Table) -> tuple[int, int]:
+    source, target = table.find("source"), table.find("target")
+    if source is not None and target is not None:
+        return source, target
+    if not table.has_header and len(table.header) == 2:
+        return 0, 1
+    raise InputError(
+        f"{table.name}: expected graphs, but cannot tell which of the columns "
+        f"{listed(table.header, 30)} hold the edges; name them with --source, --target and --group"
+    )
+
+
+@dataclass
+class _Whole:
+    """A table in memory: some columns as text, and the others as attributes by name."""
+
+    texts: dict[int, pa.Array]
+    attributes: dict[str, Array]
+    lines: Array
+    faults: dict[int, str]
+
+    @staticmethod
+    def of(table: Table, as_text: set[Any], as_attributes: list[int]) -> "_Whole":
+        texts: dict[int, list[Any]] = {at: [] for at in as_text - {None}}
+        values: dict[int, list[Any]] = {at: [] for at in as_attributes}
+        lines, faults, start = [], dict[int, str](), 0
+        for run in table.runs():
+            for at, parts in texts.items():
+                parts.append(run.text(at))
+            for at, parts in values.items():
+                parts.append(table.values(run, at))
+            faults |= {start + row: fault for row, fault in run.faults.items()}
+            lines.append(run.numbers.astype(np.uint32))
+            start += len(run)
+        if not lines:
+            raise InputError(f"{table.name}: there are no records")
+        return _Whole(
+            {at: pa.concat_arrays(texts.pop(at)) for at in list(texts)},
+            {table.header[at]: _attribute(parts) for at, parts in values.items()},
+            np.concatenate(lines),
+            faults,
+        )
+
+
+def _attribute(parts: list[Any]) -> Array:
+    """A column as floats if it is wholly numbers, and otherwise as text."""
+    if isinstance(parts[0], np.ndarray):
+        return np.concatenate(parts, dtype=np.float64)
+    cells = pa.chunked_array(parts)
+    with suppress(pa.ArrowInvalid):
+        filled = (
+            pc.if_else(blank, None, cells)
+            if pc.any(blank := pc.equal(cells, "")).as_py()
+            else cells
+        )
+        return filled.cast(pa.float64()).to_numpy()
+    encoded = cells.combine_chunks().dictionary_encode()
+    return np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()]
+
+
+def _without_float_marks(*columns: pa.Array) -> list[pa.Array]:
+    """One blank makes pandas write a column of whole numbers as ``7.0``, and its twin as ``7``."""
+
+    def is_all(column: pa.Array, pattern: str) -> bool:
+        return all(
+            pc.all(pc.match_substring_regex(c, pattern)).as_py() for c in (column[:9], column)
+        )
+
+    others = [column for column in columns if not is_all(column, r"^(-?\d+\.0)?$")]
+    if len(others) in (0, len(columns)) or not all(is_all(c, r"^(-?\d+)?$") for c in others):
+        return list(columns)
+    return [pc.replace_substring(column, ".0", "") for column in columns]
+
+
+@dataclass
+class _Nodes:
+    """A table of nodes. ``groups`` is None where one row serves a node in every group."""
+
+    names: pa.Array
+    groups: pa.Array | None
+    attributes: dict[str, Array]
+
+    @staticmethod
+    def of(
+        table: Table, group_name: str | None, ends: list[pa.Array], facts: list[str]
+    ) -> "_Nodes":
+        """The nodes are in the column that has most of the edges' ends, whatever its name."""
+        group = table.position(group_name) if group_name else None
+        others = [at for at in range(len(table.header)) if at != group]
+        whole = _Whole.of(table, {*others, group}, others)
+        if whole.faults:
+            raise InputError(f"{table.name}: {next(iter(whole.faults.values()))}")
+        names = pa.chunked_array(ends).unique()
+        names = names.filter(pc.not_equal(names, ""))
+        matches = {
+            at: pc.is_in(*_without_float_marks(names, whole.texts[at])).true_count
+            for at in dict.fromkeys([*map(table.position, _NODE_NAMES), *others])
+            if at is not None and at != group
+        }
+        if not any(matches.values()):
+            raise InputError(
+                f"{table.name}: none of the columns {listed(table.header, 30)} holds the edges' "
+                f"nodes, which are written {listed(names[:3].to_pylist())}"
+            )
+        title = table.header[node := max(matches, key=matches.__getitem__)]
+        if matches[node] < len(names):
+            message = (
+                f"{table.name}: column {title!r} lists {matches[node]:,} of the "
+                f"{len(names):,} nodes; the attributes of the others are missing"
+            )
+            warnings.warn(message, GraphadWarning, stacklevel=2)
+        keys = pa.table({str(at): whole.texts[at] for at in (node, group) if at is not None})
+        if len(repeats := whole.lines[keys.to_pandas().duplicated().to_numpy()]):
+            raise InputError(f"{table.name}: line {repeats[0]}: this node is listed twice")
+        del whole.attributes[title]
+        facts += [f"node column: {title!r}", f"node attributes: {listed(whole.attributes)}"]
+        return _Nodes(
+            whole.texts[node], None if group is None else whole.texts[group], whole.attributes
+        )
+
+    def at(self, rows: Array) -> dict[str, Array]:
+        """The attributes in these rows, and missing values for -1."""
+        return {
+            name: np.where(rows < 0, np.nan if values.dtype.kind == "f" else "", values[rows])
+            for name, values in self.attributes.items()
+        }
+
+
+class _Grouping:
+    """The rows of a table, by the number of their group."""
+
+    def __init__(self, owners: Array, n_groups: int) -> None:
+        self.sizes = np.bincount(owners, minlength=n_groups)
+        self.offsets = offsets_of(self.sizes)
+        # Sorting each row's number along with its group is several times faster than an argsort.
+        self._rows = np.sort(owners.astype(np.int64) << 32 | np.arange(len(owners))).astype(
+            np.int32
+        )
+
+    def rows(self, groups: Array) -> tuple[Array, Array]:
+        """The rows of some groups, and for each its group's position among them."""
+        return self._rows[members_of(self.offsets, groups)], np.repeat(
+            np.arange(len(groups)), self.sizes[groups]
+        )
+
+
+def _number_nodes(
+    names: list[pa.Array], owners: Array, n_graphs: int
+) -> tuple[Array, Array, pa.Array]:
+    """Return each mention's node, where each graph's nodes start, and the nodes' names.
+
+    The same name in two graphs is two nodes. A graph's nodes are in order of first mention.
+    """
+    encoded = pa.concat_arrays(names).dictionary_encode()
+    mentions, keys = pd.factorize(
+        owners * (size := len(encoded.dictionary)) + encoded.indices.to_numpy()
+    )
+    order = np.argsort(keys // size, kind="stable")
+    nodes = np.empty(len(keys), np.int32)
+    nodes[order] = np.arange(len(keys))
+    offsets = offsets_of(np.bincount(keys // size, minlength=n_graphs))
+    return nodes[mentions], offsets, encoded.dictionary.take(keys[order] % size)
+
+
+def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: bool) -> list[Any]:
+    """Each graph's distinct values side by side, or None where it has none."""
+    pairs = pa.table({"graph": owners, "cell": cells}).filter(pc.not_equal(cells, ""))
+    found = pairs.group_by("graph", use_threads=False).aggregate([("cell", "distinct")]).to_pydict()
+    joined = ["; ".join(sorted(v) if is_sorted else v) for v in found["cell_distinct"]]
+    return list(map(dict(zip(found["graph"], joined, strict=True)).get, range(n_graphs)))
+
+
+def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
+    ends, group, label = _endpoints(table), table.find("group"), table.find("label_column")
+    roles = {"group": group, "source": ends[0], "target": ends[1], "label": label}
+    if len({group, *ends}) < 3:
+        raise InputError(f"{table.name}: --group, --source and --target need a column each")
+    facts, kept = table.describe(roles, "edge attributes"), table.kept()
+    others = [at for at in range(len(table.header)) if at not in roles.values()]
+    whole = _Whole.of(table, {*roles.values(), *kept.values()}, others)
+    sides, n_edges = _without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
+    group_name = None if group is None else table.header[group]
+    nodes = _Nodes.of(node_table, group_name, sides, facts) if node_table else None
+    if nodes:
+        *sides, nodes.names = _without_float_marks(*sides, nodes.names)
+    # A table of nodes adds those without edges, if it says which graph they are in.
+    lists_nodes = nodes is not None and (group is None or nodes.groups is not None)
+    if group is None:
+        facts.append(NO_GROUP)
+        names, owners = (
+            pa.array([table.name]),
+            np.zeros(n_edges + (len(nodes.names) if nodes else 0), int),
+        )
+    else:
+        groups = [whole.texts[group], *([nodes.groups] if nodes and lists_nodes else [])]
+        encoded = pa.concat_arrays(groups).dictionary_encode()
+        names, owners = encoded.dictionary, encoded.indices.to_numpy()
+    is_named = pc.not_equal(names, "").to_numpy(zero_copy_only=False)
+    if not is_named.all():
+        message = (
+            f"left out for having no group: line {listed(whole.lines[~is_named[owners[:n_edges]]])}"
+        )
+        warnings.warn(f"{table.name}: {message}".replace("'", ""), GraphadWarning, stacklevel=2)
+    blanks = pc.indices_nonzero(pc.or_(*(pc.equal(side, "") for side in sides))).to_pylist()
+    faults = {
+        row: f"line {whole.lines[row]}: an endpoint is blank" for row in blanks
+    } | whole.faults
+    errors = {int(owners[row]): faults[row] for row in sorted(faults, reverse=True)}
+    edge_rows, node_rows = (_Grouping(part, len(names)) for part in np.split(owners, [n_edges]))
+
+    def block(chosen: Array) -> Block:
+        (rows, of_edges), (listings, of_listings) = edge_rows.rows(chosen), node_rows.rows(chosen)
+        mentions = [side.take(rows) for side in sides] + (
+            [nodes.names.take(listings)] if nodes else []
+        )
+        numbers, offsets, ids = _number_nodes(
+            mentions, np.r_[of_edges, of_edges, of_listings], len(chosen)
+        )
+        edges = numbers[: 2 * len(rows)].reshape(2, -1).T - offsets[of_edges, None].astype(np.int32)
+        listed_at = np.full(len(ids), -1)
+        listed_at[numbers[2 * len(rows) :]] = listings
+        if nodes and not lists_nodes:
+            listed_at = pc.index_in(ids, nodes.names).fill_null(-1).to_numpy()
+        attributes = {name: values[rows] for name, values in whole.attributes.items()}
+        starts = offsets_of(edge_rows.sizes[chosen])
+        graphs = Graphs(
+            offsets, starts, edges, nodes.at(listed_at) if nodes else {}, attributes, ids
+        )
+
+        def by_graph(column: int, is_sorted: bool = False) -> list[Any]:
+            return _joined_by_graph(
+                whole.texts[column].take(rows), of_edges, len(chosen), is_sorted
+            )
+
+        return Block.of(
+            names.take(chosen),
+            graphs,
+            None if label is None else by_graph(label, is_sorted=True),
+            {at: errors[owner] for at, owner in enumerate(chosen.tolist()) if owner in errors},
+            {title: [text or "" for text in by_graph(at)] for title, at in kept.items()},
+        )
+
+    runs = bounded_runs(edge_rows.sizes, np.flatnonzero(is_named), _BLOCK_GRAPHS, _BLOCK_EDGES)
+    reading = {"group": group_name} if group_name else {}
+    return Source(
+        table.name, "graphs", map(block, runs), facts, total=int(is_named.sum()), reading=reading
+    )

@@ -1,0 +1,65 @@
+"""Molecules from a table with a SMILES column."""
+
+from rdkit import Chem, rdBase
+
+from graphad.errors import InputError, listed
+from graphad.readers.blocks import Texts
+from graphad.readers.source import Source
+from graphad.readers.tables.cells import Cells
+from graphad.readers.tables.header import looks_like_smiles, names_smiles
+from graphad.readers.tables.table import Table
+from graphad.records import plain_name
+
+_SHORTEST_CONVINCING = 5
+
+
+def find_smiles(table: Table, expected: bool) -> int | None:
+    """The SMILES column, by its name or else by its content. ``expected`` asks for less proof."""
+    if (given := table.find("smiles_column")) is not None:
+        return given
+    columns = range(len(table.header))
+    found = [i for i in columns if plain_name(table.header[i]) == "smiles"][:1]
+    found = found or [i for i in columns if names_smiles(table.header[i])]
+    found = found or [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=True)]
+    if expected and not found:
+        found = [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=False)]
+        found = found if len(columns) < 3 or not table.has_header else []
+    if len(found) > 1 and (table.has_header or found[0]):
+        raise InputError(
+            f"{table.name}: the columns {listed(table.header[i] for i in found)} could each hold "
+            "the molecules; choose one with --smiles-column"
+        )
+    return found[0] if found else None
+
+
+def _holds_smiles(cells: list[str], convincingly: bool) -> bool:
+    likely = [cell for cell in cells if looks_like_smiles(cell) and len(cell) < 1000]
+    if convincingly:
+        # Codes such as C1023 and categories such as N and S use the same letters.
+        with rdBase.BlockLogs():
+            likely = [cell for cell in likely if Chem.MolFromSmiles(cell, sanitize=False)]
+        if not any(len(cell) >= _SHORTEST_CONVINCING for cell in likely):
+            return False
+    return 2 * len(likely) >= len(cells) > 0
+
+
+def read_molecule_table(table: Table) -> Source:
+    smiles = find_smiles(table, expected=True)
+    if smiles is None:
+        raise InputError(
+            f"{table.name}: expected molecules, but none of the columns {listed(table.header)} "
+            "holds SMILES; name it with --smiles-column"
+        )
+    label = table.find("label_column")
+    name = table.find_id([smiles, label])
+    if name is None and not table.has_header:
+        name = next((i for i in range(len(table.header)) if i not in (smiles, label)), None)
+
+    def samples(run: Cells) -> Texts:
+        found = Texts(run.text(smiles))
+        # Programs often leave off trailing empty cells, which cannot displace the SMILES.
+        run.faults = {at: f for at, f in run.faults.items() if not (found[at] and "has only" in f)}
+        return found
+
+    facts = table.describe({"SMILES": smiles, "id": name, "label": label}, "columns not used")
+    return Source(table.name, "molecules", table.blocks(name, label, samples), facts)

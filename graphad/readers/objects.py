@@ -1,0 +1,133 @@
+"""Records from Python objects: lists, arrays, pandas objects, and DGL and OGB data sets."""
+
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from rdkit import Chem
+
+from graphad.errors import InputError
+from graphad.readers.blocks import Block, blocks_of, counted_ids
+from graphad.readers.formats import IMAGE_SUFFIXES, read_table
+from graphad.readers.graphs.objects import is_dgl, is_graph_object, record_of_graph
+from graphad.readers.graphs.ogb import is_ogb, read_ogb
+from graphad.readers.source import Family, ReadOptions, Source
+from graphad.readers.tables.rows import Rows
+from graphad.readers.tables.typed import frame_table
+from graphad.records import Record, as_text
+
+_NAME = "the input"
+
+
+def read_object(data: Any, options: ReadOptions) -> Source:
+    root = getattr(data, "root", None)
+    if isinstance(root, str) and is_ogb(Path(root)):
+        return read_ogb(Path(root), options, root)
+    if isinstance(data, pd.DataFrame):
+        source = read_table(frame_table(data, options), options)
+        return (
+            source
+            if source.family == "graphs"
+            else replace(source, index=data.index, total=len(data))
+        )
+    expected = options.family
+    is_numbers = hasattr(data, "ndim") and data.ndim < 3 and np.asarray(data).dtype.kind in "buif"
+    if expected == "table rows" or (is_numbers and data.ndim == 2 and not expected):
+        return _rows(data, options)
+    if is_dgl(data):
+        # Whoever holds a DGL graph has imported DGL, which no reader may do.
+        data = sys.modules["dgl"].unbatch(data)
+    elif is_graph_object(data) or isinstance(data, Chem.Mol | Image.Image):
+        data = [data]
+    elif expected == "molecules" and isinstance(data, np.ndarray) and data.shape[1:] == (1,):
+        data = data[:, 0]
+    elif expected == "images" and is_numbers:
+        raise InputError(f"expected images in an array of 3 or 4 axes, not of shape {data.shape}")
+    return _items(data, options)
+
+
+def _ids(data: Any) -> Iterable[str]:
+    if isinstance(data, Mapping):
+        return map(as_text, data)
+    if isinstance(data, pd.Series) and not data.index.equals(pd.RangeIndex(len(data))):
+        return map(as_text, data.index)
+    return map(str, count(1))
+
+
+def _rows(data: Any, options: ReadOptions) -> Source:
+    from sklearn.utils import check_array  # Slow to import, and needed for nothing else here.
+
+    if isinstance(data, list) and data and isinstance(data[0], Mapping):
+        return read_object(pd.DataFrame(data), replace(options, family="table rows"))
+    is_list = isinstance(data, list) and any(
+        isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object))
+    )
+    values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
+    if values.dtype.kind not in "fiu":
+        return read_object(pd.DataFrame(values), replace(options, family="table rows"))
+    block = Block.of(counted_ids(0, len(values)), Rows.of_matrix(values))
+    return Source(_NAME, "table rows", [block], total=len(values))
+
+
+def _family_of(item: Any) -> Family | None:
+    if is_graph_object(item):
+        return "graphs"
+    if isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(IMAGE_SUFFIXES):
+        return "images"
+    if isinstance(item, str | Chem.Mol):
+        return "molecules"
+    return "images" if isinstance(item, Image.Image) or getattr(item, "ndim", 0) > 1 else None
+
+
+def _unlabelled(item: Any) -> tuple[Any, str | None]:
+    """DGL's and OGB's data sets give each graph with its label."""
+    if isinstance(item, tuple) and len(item) == 2 and _family_of(item[0]) in ("graphs", "images"):
+        label = np.asarray(item[1])
+        return item[0], as_text(label.item()) or None if label.size == 1 else None
+    return item, None
+
+
+def _items(data: Any, options: ReadOptions) -> Source:
+    total = len(data) if hasattr(data, "__len__") else None
+    if not isinstance(data, Iterable) and (total is None or not hasattr(data, "__getitem__")):
+        raise InputError(f"expected a collection of records or a path, not {data!r:.60}")
+    values = data.values() if isinstance(data, Mapping) else data
+    items = map(
+        _unlabelled,
+        values if isinstance(data, Iterable) else map(data.__getitem__, range(total or 0)),
+    )
+    head = list(islice(items, 100))
+    if not head:
+        raise InputError(f"{_NAME}: there are no records")
+    families = [found for item, _ in head if (found := _family_of(item))]
+    is_path_list = (
+        options.family == "images" and "molecules" in families and os.path.exists(str(head[0][0]))
+    )
+    family = (
+        options.family
+        if options.family in families or is_path_list or not families
+        else families[0]
+    )
+    if family is None:
+        return _rows(data, options)
+
+    def records() -> Iterator[Record]:
+        for name, (item, label) in zip(_ids(data), chain(head, items), strict=False):
+            if family == "graphs":
+                record = record_of_graph(name, item, options.label_column)
+                record.label = label or record.label
+                yield record
+            elif item is None or item is pd.NA or (isinstance(item, float) and np.isnan(item)):
+                yield Record(name, error=f"the {family[:-1]} is missing")
+            else:
+                yield Record(name, str(item) if isinstance(item, np.str_) else item, label)
+
+    index = data.index if isinstance(data, pd.Series) else None
+    return Source(_NAME, family, blocks_of(records()), total=total, index=index)

@@ -1,0 +1,192 @@
+"""Open a file or standard input, compressed or not, as bytes or as lines."""
+
+import io
+import os
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+from xopen import xopen
+
+from graphad import limits
+from graphad.errors import InputError
+
+# Stands in for a line past the limit, so that the record keeps its place.
+LONG_LINE = "\0"
+LONG_LINE_FAULT = f"the line is longer than the limit of {limits.MAX_LINE_CHARACTERS:,} characters"
+
+_HEAD_BYTES = 2**18
+_WRAPPER_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zip")
+
+
+def is_hidden(path: Path) -> bool:
+    """Whether a relative path is one that an operating system or an editor left behind."""
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
+
+
+def files_under(folder: Path) -> list[Path]:
+    found = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
+    return sorted(path for path in found if not is_hidden(path.relative_to(folder)))
+
+
+def data_suffix(name: str | Path) -> str:
+    path = Path(str(name).lower())
+    return path.with_suffix("").suffix if path.suffix in _WRAPPER_SUFFIXES else path.suffix
+
+
+@contextmanager
+def reading(name: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, MemoryError):
+        raise
+    # Each decompressor that xopen may choose has an exception of its own.
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or f"it is damaged or cut short ({error})"
+        raise InputError(f"{name}: cannot be read: {cause}") from None
+
+
+def check_unpacked_size(name: str | Path, archive: zipfile.ZipFile, limit: int) -> None:
+    size = sum(member.file_size for member in archive.infolist())
+    _check_ratio(name, size, sum(member.compress_size for member in archive.infolist()))
+    if size > limit:
+        raise InputError(f"{name}: it unpacks to more than the limit of {limit >> 30} GiB")
+
+
+def _check_ratio(name: str | Path, unpacked: int, packed: int) -> None:
+    if unpacked > max(limits.UNCHECKED_STREAM_BYTES, limits.MAX_COMPRESSION_RATIO * packed):
+        raise InputError(
+            f"{name}: it unpacks to over {limits.MAX_COMPRESSION_RATIO} times its size, which is "
+            "the limit; if it is real data, unpack it first"
+        )
+
+
+def unpacked(path: Path) -> Path:
+    """For a zip, its one file or else a folder of them. It lasts as long as the process."""
+    if path.suffix.lower() != ".zip" or not path.is_file():
+        return path
+    state = path.stat()
+    folder = Path(_unzipped(path, state.st_ino, state.st_size, state.st_mtime_ns).name)
+    inside = files if len(files := files_under(folder)) == 1 else list(folder.iterdir())
+    return inside[0] if len(inside) == 1 else folder
+
+
+@cache
+def _unzipped(path: Path, *version: int) -> tempfile.TemporaryDirectory[str]:
+    with reading(path), zipfile.ZipFile(path) as archive:
+        check_unpacked_size(path, archive, limits.MAX_UNPACKED_BYTES)
+        folder = tempfile.TemporaryDirectory(prefix="graphad-")
+        archive.extractall(folder.name, [n for n in archive.namelist() if not is_hidden(Path(n))])
+    return folder
+
+
+class _Counted(io.RawIOBase):
+    """Gives ``head`` and then the rest of a stream, counting the bytes."""
+
+    def __init__(self, stream: Any, head: bytes, on_read: Any = None) -> None:
+        self._stream, self._head, self._on_read, self.count = stream, head, on_read, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        block = block or self._stream.read(len(buffer))
+        buffer[: len(block)] = block
+        self.count += len(block)
+        if self._on_read:
+            self._on_read(self.count)
+        return len(block)
+
+
+class InputFile:
+    """One input, to be read once. ``head`` is its start, and ``-`` is standard input."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.name = "standard input" if str(path) == "-" else str(path)
+        self.path = unpacked(Path(path))
+        self.suffix = data_suffix(self.path)
+        with reading(self.name):
+            self._file = sys.stdin.buffer if str(path) == "-" else self.path.open("rb")
+            self._size = self.path.stat().st_size if self.path.is_file() else 0
+            self._packed = _Counted(self._file, b"")
+            stream = xopen(io.BufferedReader(self._packed, 2**16), "rb", threads=0)
+            self.head: bytes = stream.read(_HEAD_BYTES)
+        self.is_all_head = len(self.head) < _HEAD_BYTES
+        self._unpacked = _Counted(stream, self.head, self._check)
+
+    def __del__(self) -> None:
+        if self.name != "standard input" and hasattr(self, "_file"):
+            self._file.close()
+
+    def _check(self, unpacked: int) -> None:
+        _check_ratio(self.name, unpacked, self._packed.count)
+
+    @property
+    def is_plain_file(self) -> bool:
+        return self.path.is_file() and self.suffix == self.path.suffix.lower()
+
+    def fraction(self) -> float | None:
+        read = self._unpacked if self.is_plain_file else self._packed
+        return min(read.count / self._size, 1) if self._size else None
+
+    @cached_property
+    def encoding(self) -> str:
+        whole_lines = b"" if self.is_all_head else self.head[: self.head.rfind(b"\n")]
+        sample = self.head if b"\0" in self.head else whole_lines or self.head
+        matches = charset_normalizer.from_bytes(
+            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9, language_threshold=9
+        )
+        # The library ranks by likeness to prose, which a column of SMILES never has.
+        match = min(matches, key=lambda found: found.encoding != "utf_8", default=None)
+        if match is None:
+            raise InputError(f"{self.name}: this is not text in UTF-8, UTF-16 or Windows-1252")
+        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+    @property
+    def head_text(self) -> str:
+        return self.head.decode(self.encoding, "replace")
+
+    @cached_property
+    def text(self) -> io.TextIOWrapper:
+        stream = io.BufferedReader(self._unpacked, 2**16)
+        return io.TextIOWrapper(stream, self.encoding, errors="backslashreplace")
+
+    def lines(self) -> Iterator[str]:
+        limit = limits.MAX_LINE_CHARACTERS
+        next_line = partial(self.text.readline, limit + 1)
+        with reading(self.name):
+            for line in iter(next_line, ""):
+                if len(line) > limit and not line.endswith("\n"):
+                    while (rest := next_line()) and not rest.endswith("\n"):
+                        pass
+                    line = LONG_LINE
+                yield line
+
+    def next_lines(self) -> str:
+        """Many whole lines as one text, from where ``lines`` has got to."""
+        with reading(self.name):
+            whole, end, started = self.text.read(limits.MAX_LINE_CHARACTERS).rpartition("\n")
+        last = next(self.lines(), "")
+        is_long = last is LONG_LINE or len(started + last.rstrip("\n")) > limits.MAX_LINE_CHARACTERS
+        return whole + end + (LONG_LINE + "\n" if is_long else started + last)
+
+    def content(self) -> bytes:
+        """All of it, for formats that cannot be streamed."""
+        with reading(self.name):
+            blocks = []
+            while block := self._unpacked.read(2**20):
+                blocks.append(block)
+                if self._unpacked.count > limits.MAX_IN_MEMORY_BYTES:
+                    raise InputError(f"{self.name}: files of this format have a limit of 2 GiB")
+        return b"".join(blocks)
+
+    def seekable(self) -> Any:
+        """A path or a buffer, for libraries that jump about in a file."""
+        return str(self.path) if self.is_plain_file else io.BytesIO(self.content())

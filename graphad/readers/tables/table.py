@@ -1,0 +1,157 @@
+"""A header and columns of cells, whatever the file. Molecules, edges and rows come from one."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+
+from graphad.errors import InputError, listed
+from graphad.readers.blocks import Block, Samples, counted_ids
+from graphad.readers.source import ReadOptions
+from graphad.readers.tables.cells import Cells, Line, blank_as, is_numeric, texts
+from graphad.readers.tables.header import USUAL_NAMES, distinct_names, find_header
+from graphad.readers.tables.numbers import NumberStyle
+from graphad.records import is_id_name, plain_name, spelling_of
+
+HEAD_ROWS = 200
+_NAME_COLUMNS = ("name", "title", "compound", "compoundname", "moleculename", "molname")
+# Given the table's width, the rest of it: as columns where it is regular, and otherwise as lines.
+Body = Callable[[int], Iterable[Cells | list[Line]]]
+
+
+def _is_filled(line: Line) -> bool:
+    return bool(line.fault or "".join(line.cells).strip())
+
+
+class Table:
+    """``head`` holds the first rows for a look, and ``runs()`` streams all of them, once.
+
+    ``lines`` is read for the head alone, and ``body`` then gives what follows. With ``is_typed``,
+    ``body`` gives every row, and none is dropped for being empty or for repeating the header.
+    """
+
+    # For a DataFrame: the column that its named index became, and the ids that its rows have.
+    index_column: int | None = None
+    index_ids: pa.Array | None = None
+
+    def __init__(
+        self,
+        name: str,
+        lines: Iterable[Line],
+        body: Body,
+        options: ReadOptions,
+        header: list[str] | None = None,
+        delimiter: str | None = None,
+        is_typed: bool = False,
+    ) -> None:
+        self.name, self.options, self.delimiter = name, options, delimiter
+        self._body, self._is_typed = body, is_typed
+        self.head = list(islice(lines if is_typed else filter(_is_filled, lines), HEAD_ROWS))
+        self.facts: list[str] = []
+        if header is None and self.head:
+            start, has_header = find_header(self.head, options.column_names)
+            header = self.head[start].cells if has_header else None
+            del self.head[: start + has_header]
+            if start:
+                self.facts.append(f"skipped {start} title line{'s' * (start > 1)} above the table")
+        if not self.head:
+            raise InputError(f"{name}: there are no records")
+        self.has_header, self._written_header = header is not None, header
+        widths = Counter(len(line.cells) for line in self.head if line.cells)
+        if not widths and not header:
+            raise InputError(f"{name}: line {self.head[0].number}: {self.head[0].fault}")
+        width = max(widths, key=widths.__getitem__, default=0)
+        self.header = distinct_names(header or [f"column {i + 1}" for i in range(width)])
+
+    def runs(self) -> Iterator[Cells]:
+        width, header = len(self.header), self._written_header
+        for run in chain([] if self._is_typed else [self.head], self._body(width)):
+            if isinstance(run, Cells):
+                if self._is_typed or not any(
+                    map(run.has_row, filter(None, ([""] * width, header)))
+                ):
+                    yield run
+                    continue
+                run = run.lines(len(run))
+            if lines := [line for line in run if _is_filled(line) and line.cells != header]:
+                yield Cells.of(lines, width)
+
+    def blocks(
+        self, name: int | None, label: int | None, samples_of: Callable[[Cells], Samples]
+    ) -> Iterator[Block]:
+        """A record for each row, with its id and label from these columns."""
+
+        def stream(kept: dict[str, int], start: int = 0) -> Iterator[Block]:
+            for run in self.runs():
+                ids, samples = counted_ids(start, len(run)), samples_of(run)
+                if name is not None:
+                    ids = blank_as(run.text(name), ids)
+                elif self.index_ids is not None:
+                    ids = self.index_ids[start : start + len(run)]
+                labels = None if label is None else blank_as(run.text(label), None)
+                fields = {title: texts(run.columns[at]) for title, at in kept.items()}
+                yield Block.of(ids, samples, labels, run.faults, fields)
+                start += len(run)
+
+        return stream(self.kept())
+
+    def values(self, run: Cells, column: int) -> Any:
+        """NumPy numbers if the column has that type, and else text with numbers respelled."""
+        if is_numeric(cells := run.columns[column]):
+            return cells.to_numpy(zero_copy_only=False)
+        return self.numbers.respell_column(run.text(column), self.name, run.numbers)
+
+    @cached_property
+    def numbers(self) -> NumberStyle:
+        cells = (cell for line in self.head for cell in line.cells)
+        return NumberStyle(cells, self.options.decimal, self.delimiter)
+
+    def sample(self, column: int) -> list[str]:
+        """The first filled cells of a column."""
+        cells = (line.cells[column].strip() for line in self.head if column < len(line.cells))
+        return [cell for cell in cells if cell]
+
+    def position(self, name: str) -> int | None:
+        found = spelling_of(name, self.header)
+        return None if found is None else self.header.index(found)
+
+    def require(self, name: str) -> int:
+        if (position := self.position(name)) is None:
+            raise InputError(
+                f"{self.name}: there is no column {name!r}; found {listed(self.header, 30)}"
+            )
+        return position
+
+    def find(self, option: str) -> int | None:
+        """The column named by an option, or else by the model, or else by custom."""
+        if given := getattr(self.options, option):
+            return self.require(given)
+        remembered = self.options.remembered.get(option)
+        names = [str(remembered)] if remembered else []
+        # Where training had another label or id, a column of the usual name may be a feature.
+        if not remembered or not option.endswith("_column"):
+            names += USUAL_NAMES.get(option, ())
+        return next((found for found in map(self.position, names) if found is not None), None)
+
+    def find_id(self, taken: Sequence[int | None]) -> int | None:
+        if (given := self.find("id_column")) is not None:
+            return given
+        free = [i for i in range(len(self.header)) if i not in taken]
+        ids = [i for i in free if is_id_name(self.header[i])]
+        ids.sort(key=lambda i: self.header[i].lower().startswith(("unnamed", "index", "row")))
+        return next(
+            chain(ids, (i for i in free if plain_name(self.header[i]) in _NAME_COLUMNS)), None
+        )
+
+    def kept(self) -> dict[str, int]:
+        """The columns that the user asked to keep, as they spelled them; ``*`` keeps all."""
+        names = self.header if "*" in self.options.keep else self.options.keep
+        return {name: self.require(name) for name in names}
+
+    def describe(self, roles: dict[str, int | None], rest: str) -> list[str]:
+        used = [f"{role} column: {self.header[i]!r}" for role, i in roles.items() if i is not None]
+        others = [name for i, name in enumerate(self.header) if i not in roles.values()]
+        return [*self.facts, *used, *([f"{rest}: {listed(others)}"] if others else [])]

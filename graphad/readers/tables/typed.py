@@ -1,0 +1,111 @@
+"""Open a workbook, a Parquet file or a DataFrame as a ``Table``."""
+
+import io
+import zipfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
+import python_calamine
+
+from graphad.errors import InputError, listed
+from graphad.limits import MAX_IN_MEMORY_BYTES
+from graphad.readers.source import ReadOptions
+from graphad.readers.streams import InputFile, check_unpacked_size
+from graphad.readers.tables.cells import Cells, Line, texts
+from graphad.readers.tables.header import names_smiles
+from graphad.readers.tables.table import HEAD_ROWS, Table
+from graphad.records import as_text
+
+_RUN_ROWS = 65_536
+
+
+def workbook_table(file: InputFile, options: ReadOptions) -> Table:
+    content = io.BytesIO(file.content())
+    try:
+        if zipfile.is_zipfile(content):
+            check_unpacked_size(file.name, zipfile.ZipFile(content), MAX_IN_MEMORY_BYTES)
+        content.seek(0)
+        book = python_calamine.CalamineWorkbook.from_filelike(content)
+        names = book.sheet_names
+        if options.sheet and options.sheet not in names:
+            raise InputError(
+                f"{file.name}: no sheet is named {options.sheet!r}; found {listed(names)}"
+            )
+        if (wanted := options.sheet or options.remembered.get("sheet")) in names:
+            names = [str(wanted)]
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names
+        }
+    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"{file.name}: the workbook cannot be read: {error}") from None
+    filled = [name for name in names if sum(any(c != "" for c in row) for row in sheets[name]) > 1]
+    with_smiles = [
+        name
+        for name in filled
+        if any(names_smiles(str(cell)) for row in sheets[name][:30] for cell in row)
+    ]
+    chosen = with_smiles or filled or names
+    if len(chosen) > 1:
+        raise InputError(f"{file.name}: choose one of the sheets {listed(chosen)} with --sheet")
+    rows = sheets[chosen[0]]
+    margin = min(
+        (next(i for i, c in enumerate(r) if c != "") for r in rows if any(c != "" for c in r)),
+        default=0,
+    )
+    lines = (Line(n, list(map(as_text, row[margin:]))) for n, row in enumerate(rows, 1))
+    table = Table(
+        file.name, lines, lambda _: [list(lines)], replace(options, decimal=options.decimal or ".")
+    )
+    table.facts.insert(0, f"sheet: {chosen[0]!r}")
+    return table
+
+
+def parquet_table(file: InputFile, options: ReadOptions) -> Table:
+    def runs() -> Iterator[list[pa.Array]]:
+        try:
+            yield from (batch.columns for batch in parquet.iter_batches(_RUN_ROWS))
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{file.name}: the Parquet file is damaged: {error}") from None
+
+    try:
+        parquet = pyarrow.parquet.ParquetFile(file.seekable())
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{file.name}: the Parquet file cannot be read: {error}") from None
+    header = [n.replace("__index_level_0__", "index") for n in parquet.schema_arrow.names]
+    return _typed_table(file.name, header, runs(), options)
+
+
+def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
+    def arrow(column: pd.Series | pd.Index) -> pa.Array:
+        if column.dtype.kind in "iuf" or isinstance(column.dtype, pd.StringDtype):
+            return pa.table({"cells": pa.array(column)})[0].combine_chunks()
+        return pa.array(map(as_text, column.tolist()), pa.string())
+
+    index, has_names = frame.index, all(isinstance(name, str) for name in frame.columns)
+    if is_indexed := index.name is not None and index.name not in frame.columns:
+        frame = frame.reset_index()
+    slices = (frame.iloc[start : start + _RUN_ROWS] for start in range(0, len(frame), _RUN_ROWS))
+    runs = ([arrow(column) for _, column in part.items()] for part in slices if frame.size)
+    table = _typed_table("the DataFrame", list(map(str, frame.columns)), runs, options)
+    table.has_header, table.index_column = has_names, 0 if is_indexed else None
+    if not index.equals(pd.RangeIndex(len(frame))):
+        table.index_ids = texts(arrow(index))
+    return table
+
+
+def _typed_table(
+    name: str, header: list[str], columns: Iterable[list[pa.Array]], options: ReadOptions
+) -> Table:
+    def numbered(start: int = 1) -> Iterator[Cells]:
+        for run in columns:
+            yield Cells(run, np.arange(start, start := start + len(run[0])))
+
+    runs, options = numbered(), replace(options, decimal=options.decimal or ".")
+    first = list(islice(runs, 1))
+    head = first[0].lines(HEAD_ROWS) if first else []
+    return Table(name, head, lambda _: chain(first, runs), options, header, is_typed=True)

@@ -1,0 +1,57 @@
+"""A kind of record takes its own class and one entry in ``KINDS``, and every job then works."""
+
+import numpy as np
+import pandas as pd
+
+import graphad
+from graphad.detectors import new_detector
+from graphad.kinds import KINDS
+from graphad.kinds.dense import PackedArrays
+from graphad.model.adapter import Adapter, Remarks
+from graphad.model.kind import Kind
+from graphad.model.recipe import Plan, Recipe, term
+from graphad.model.settings import Settings
+from support import assert_identical
+
+
+class LetterCounts(Adapter):
+    packed_type = PackedArrays
+
+    def pack(self, samples):
+        counts = [[word.count(letter) for letter in "abc"] for word in samples]
+        return PackedArrays(np.array(counts, np.float32)), Remarks()
+
+    def weights(self, samples):
+        return np.ones(len(samples), int)
+
+    def describe(self):
+        return ["words: counts of a, b and c"]
+
+
+class WordKind(Kind):
+    name, plural, family, settings = "word", "words", "molecules", Settings
+
+    def adapter(self, settings):
+        return LetterCounts()
+
+    def recipe(self, settings, adapter):
+        plan, terms = (
+            Plan((8, 1, 3), (5, 5, 5)),
+            {"letters": term("spheres", 1, view="inputs", k=1)},
+        )
+        return Recipe({"type": "mlp", "input_dim": 3}, terms, plan, plan)
+
+    def explain(self, model, case, found):
+        found._add_neighbours(model.reference, case)
+
+
+def test_a_new_kind_trains_saves_screens_and_reports(monkeypatch, tmp_path):
+    monkeypatch.setitem(KINDS, "word", WordKind())
+    words = ["a" * a + "b" * b for a in range(1, 7) for b in range(1, 7)]
+    new_detector("word", {}).fit(words).save(model := tmp_path / "model")
+    scores = graphad.load_model(model).anomaly_score(new := ["aab", "c" * 9])
+    assert scores[1] > scores[0]
+    graphad.screen(model, new, output=tmp_path / "scores.csv")
+    assert_identical(pd.read_csv(tmp_path / "scores.csv"), scores)
+    graphad.write_report(model, new, tmp_path / "report.html")
+    assert "Unusual words" in (tmp_path / "report.html").read_text()

@@ -1,0 +1,79 @@
+"""What differs on Windows and with a GPU, as far as a machine with neither can show it."""
+
+import multiprocessing
+import subprocess
+import sys
+import tomllib
+
+import pytest
+import torch
+from packaging.requirements import Requirement
+
+import graphad
+from graphad import devices, processes
+from graphad.model.model import Model
+from graphad.screening import workers
+from support import ROOT, SAMPLES, assert_identical, failure, planted, score
+
+
+def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
+    needs = map(
+        Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    )
+    (dgl,) = [r for r in needs if r.name == "dgl" and r.marker.evaluate({"python_version": "3.11"})]
+    assert "1.1.2" in dgl.specifier
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert processes.worker_count(128) == 61
+
+
+def test_tf32_is_off_while_scoring_and_back_afterwards(fitted):
+    def switches():
+        return [getattr(owner, name) for owner, name, _ in devices.precision_switches()]
+
+    before, during, detector = switches(), [], fitted("image")
+    with detector.model_.network.register_forward_hook(lambda *_: during.append(switches())):
+        detector.anomaly_score(planted("image")[2])
+    assert during == [[value for *_, value in devices.precision_switches()]]
+    assert switches() == before != during[0]
+
+
+def test_once_cuda_has_started_workers_are_spawned(molecule_model, molecule_detector, monkeypatch):
+    asked, get_context = [], multiprocessing.get_context
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    monkeypatch.setattr(
+        multiprocessing, "get_context", lambda how: asked.append(how) or get_context(how)
+    )
+    data = SAMPLES / "candidates.csv"
+    assert_identical(score(molecule_model, data), molecule_detector.anomaly_score(data))
+    assert asked == ["spawn"]
+
+
+def test_beside_a_gpu_workers_do_the_tanimoto_search(molecule_detector, monkeypatch):
+    model, data = molecule_detector.model_, graphad.read(planted("molecule")[1])
+    monkeypatch.setattr(workers, "_adopted", [model])
+    chunk, known = workers._work(graphad.dataset.block_of(data), without_network=True)
+    expected = molecule_detector.anomaly_score(data)
+    assert set(known) == {"fingerprint", "rare_fragment"}
+    monkeypatch.delattr("graphad.evidence.records.most_similar")
+    assert_identical(model.score_chunk(chunk, known)["anomaly_score"], expected)
+
+
+def test_a_script_without_a_main_guard_is_told_so(molecule_model, tmp_path):
+    (script := tmp_path / "script.py").write_text(
+        "import graphad, torch\ntorch.cuda.is_initialized = lambda: True\n"
+        f"graphad.screen({str(molecule_model)!r}, ['CCO'], workers=1)"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=200)
+    said = done.stderr
+    assert "GraphadError: the worker processes could not start" in said
+    assert "__main__" in said.rpartition("GraphadError")[2]
+
+
+@pytest.mark.parametrize("error", [torch.cuda.OutOfMemoryError, RuntimeError])
+def test_running_out_of_gpu_memory_is_one_line(error, molecule_model, monkeypatch, tmp_path):
+    def exhausted(*_):
+        raise error("CUDA error: out of memory")
+
+    monkeypatch.setattr(Model, "embed", exhausted)
+    message = failure("embed", molecule_model, SAMPLES / "candidates.csv", "-o", tmp_path / "x.npz")
+    assert message == "Error: out of GPU memory; try a smaller --batch-size, or --device cpu"
