@@ -57,6 +57,14 @@ def assert_identical(found, expected):
     np.testing.assert_allclose(found, np.array(expected, float), 1e-5, 1e-5, equal_nan=False)
 
 
+def assert_same_with_gaps(found, expected):
+    """For results with error rows: the gaps are in the same places, and the rest is identical."""
+    found, expected = np.array(getattr(found, "anomaly_score", found)), np.array(expected, float)
+    gaps = np.isnan(expected)
+    assert np.isnan(found).tolist() == gaps.tolist()
+    assert_identical(found[~gaps], expected[~gaps])
+
+
 def assert_all_identical(scores):
     scores = np.array(scores, float)
     assert len(scores) > 1

@@ -79,7 +79,8 @@ def long_tailed(kind, rng, size):
         return pd.DataFrame({"site": [f"k{n}" for n in rank], "amount": amounts})
     if kind == "molecule":
         library = planted("molecule")[0]
-        return ["C" * (n // len(library) % 9) + library[n % len(library)] for n in rank]
+        stems = [text for text in library if text.startswith("CC")]
+        return ["C" * (n // len(stems) % 30) + stems[n % len(stems)] for n in rank]
     if kind == "image":
         return [discs(1, seed=n)[0] for n in rank]
     graphs = [nx.random_labeled_tree(5 + n % 7, seed=int(n)) for n in rank]

@@ -8,7 +8,18 @@ import pytest
 from rdkit import Chem
 
 import graphad
-from support import GRAPHAD, INPUTS, SAMPLES, A, assert_identical, failure, results, run, score
+from support import (
+    GRAPHAD,
+    INPUTS,
+    SAMPLES,
+    A,
+    assert_identical,
+    assert_same_with_gaps,
+    failure,
+    results,
+    run,
+    score,
+)
 
 NORMAL, BAD_ROWS = INPUTS / "smiles/normal_257.smi", INPUTS / "smiles/bad_rows.smi"
 CANDIDATES = SAMPLES / "candidates.csv"
@@ -93,7 +104,7 @@ def test_every_output_format_holds_the_same_rows(molecule_model, tmp_path):
         run("score", molecule_model, BAD_ROWS, "-o", tmp_path / name)
         found = read(tmp_path / name)
         assert found.status.tolist() == expected.status.tolist()
-        assert_identical(found, expected.anomaly_score)
+        assert_same_with_gaps(found, expected.anomaly_score)
     assert len(list(tmp_path.iterdir())) == 4
 
 

@@ -17,6 +17,7 @@ from support import (
     SAMPLES,
     assert_all_identical,
     assert_identical,
+    assert_same_with_gaps,
     discs,
     error_rows,
     failure,
@@ -55,7 +56,7 @@ def test_columns_match_by_name(table_model):
     expected = score(table_model, TABLES / "new_rows.csv").anomaly_score
     assert_identical(score(table_model, TABLES / "reordered_columns.csv"), expected[:3])
     ragged = [expected[0], np.nan, np.nan, expected[2]]
-    assert_identical(score(table_model, TABLES / "ragged.csv"), ragged)
+    assert_same_with_gaps(score(table_model, TABLES / "ragged.csv"), ragged)
     assert "'mass_g' is missing" in failure("score", table_model, TABLES / "missing_column.csv")
 
 

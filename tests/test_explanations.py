@@ -5,7 +5,16 @@ from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 
 import graphad
-from support import METHODS, SAMPLES, A, assert_identical, discs, planted, trees
+from support import (
+    METHODS,
+    SAMPLES,
+    A,
+    assert_identical,
+    assert_same_with_gaps,
+    discs,
+    planted,
+    trees,
+)
 
 SELENIDE = "CC(=O)Nc1ccc([Se]C)cc1"
 
@@ -18,7 +27,7 @@ def test_atom_scores_follow_the_users_own_order(fitted, method):
     plain, renumbered, salt = fitted("molecule", method).node_scores(inputs)
     assert np.ptp(plain) > 0
     assert_identical(renumbered, plain[order])
-    assert_identical(salt, [np.nan, *plain])
+    assert_same_with_gaps(salt, [np.nan, *plain])
 
 
 def test_a_molecule_is_explained_by_checkable_facts(fitted):

@@ -16,6 +16,7 @@ from support import (
     SAMPLES,
     assert_all_identical,
     assert_identical,
+    assert_same_with_gaps,
     error_rows,
     failure,
     run,
@@ -56,7 +57,9 @@ def sizes(table):
 )
 def test_tu_graphs_score_the_same_wherever_they_appear(tu_model, name, letters):
     known = dict(zip("XYZ", score(tu_model, TU / "PLAIN").anomaly_score, strict=True))
-    assert_identical(score(tu_model, TU / name), [known.get(letter, np.nan) for letter in letters])
+    assert_same_with_gaps(
+        score(tu_model, TU / name), [known.get(letter, np.nan) for letter in letters]
+    )
 
 
 def test_a_tu_zip_is_its_folder(tu_model, tmp_path):
@@ -228,7 +231,7 @@ def test_a_node_table_adds_attributes_and_lone_nodes(tmp_path):
     )
     ages = dict(zip(first.node_ids, first.node_columns["age"], strict=True))
     assert ages == {"a": 1, "b": 2.5, "lone": 3}
-    assert_identical(second.node_columns["age"], [7, np.nan])
+    assert_same_with_gaps(second.node_columns["age"], [7, np.nan])
 
 
 @pytest.mark.parametrize("radius", [1, 2])

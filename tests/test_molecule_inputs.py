@@ -18,6 +18,7 @@ from support import (
     C,
     assert_all_identical,
     assert_identical,
+    assert_same_with_gaps,
     error_rows,
     failure,
     run,
@@ -60,7 +61,7 @@ def expected(molecule_detector):
 )
 def test_each_record_keeps_its_row_and_its_score(scored, expected, name, letters):
     table = scored(name)
-    assert_identical(table, expected(letters))
+    assert_same_with_gaps(table, expected(letters))
     assert table.row.tolist() == list(range(1, len(letters) + 1))
     failed = table[table.anomaly_score.isna()]
     assert error_rows(table) == failed.row.tolist()
@@ -262,7 +263,7 @@ def test_python_objects_are_read_and_left_unchanged(molecule_detector, expected)
     assert salt.GetNumAtoms() == 12
     table = molecule_detector.score_table(series)
     assert table.id.tolist() == ["x", "y", "z"]
-    assert_identical(table, expected("a-c"))
+    assert_same_with_gaps(table, expected("a-c"))
     assert_identical(molecule_detector.score_table(series.to_frame("SMILES")), expected("a-c"))
     with pytest.raises(graphad.GraphadError, match=r"record 2 \(id 'y'\)"):
         molecule_detector.anomaly_score(series)

@@ -1,10 +1,11 @@
-"""Readers on the public data sets under GRAPHAD_DATA, against their published counts."""
+"""Published counts, and floors on accuracy, for the public data sets under GRAPHAD_DATA."""
 
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import graphad
 from support import assert_identical
@@ -64,3 +65,13 @@ def test_published_tables_of_molecules_need_no_options(public_data, name, size):
     data = graphad.read(public_data / "smiles" / name)
     assert (data.kind, len(data)) == ("molecule", size)
     assert len(data.errors) < size / 100
+
+
+def test_each_term_for_molecules_sees_a_changed_atom(public_data):
+    task = public_data / "screening" / "moses_edited"
+    detector = graphad.MoleculeDetector().fit(graphad.read(task / "train.smi")[:3000])
+    test = graphad.read(task / "test.csv")
+    parts = detector.score_parts(test).assign(all=lambda frame: frame.sum(axis=1))
+    found = parts.apply(lambda term: roc_auc_score(test.has_label(1), term))
+    floors = {"all": 0.82, "misplaced_atom": 0.72, "rare_fragment": 0.76, "fingerprint": 0.66}
+    assert (found >= [floors.get(name, 0.53) for name in found.index]).all(), found

@@ -1,4 +1,4 @@
-"""What a reader is told, and what it gives back."""
+"""The options that a reader takes, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -36,6 +36,7 @@ _CHECKPOINT_NAMES = {
     r"attention\.k_proj": "attention.attention.key",
     r"attention\.v_proj": "attention.attention.value",
     r"attention\.o_proj": "attention.output.dense",
+    r"attention\.relative_position_bias\.": "attention.attention.",
     r"mlp\.down_proj": "mlp.weights_out",
 }
 _VIT_NAMES = {r"mlp\.fc1": "intermediate.dense", r"mlp\.fc2": "output.dense"}
