@@ -149,6 +149,6 @@ def test_every_term_is_there_and_rises_for_an_anomaly(kind, fitted):
     usual, unusual = map(fitted(kind).score_parts, (new, odd))
     assert list(usual) == TERMS[kind].split()
     assert (pd.concat([usual, unusual]).std() > 0.1).all()
-    # These two mean something only after real training, and test_public_data.py holds them to it.
+    # These two mean something only after real training, which test_public_data.py gives them.
     rises = (unusual.max() - usual.mean()).drop(["misplaced_atom", "incoherence"], errors="ignore")
     assert (rises > 0.1).all()

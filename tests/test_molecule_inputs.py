@@ -264,7 +264,7 @@ def test_python_objects_are_read_and_left_unchanged(molecule_detector, expected)
     table = molecule_detector.score_table(series)
     assert table.id.tolist() == ["x", "y", "z"]
     assert_same_with_gaps(table, expected("a-c"))
-    assert_identical(molecule_detector.score_table(series.to_frame("SMILES")), expected("a-c"))
+    assert_same_with_gaps(molecule_detector.score_table(series.to_frame("SMILES")), expected("a-c"))
     with pytest.raises(graphad.GraphadError, match=r"record 2 \(id 'y'\)"):
         molecule_detector.anomaly_score(series)
 

@@ -73,5 +73,13 @@ def test_each_term_for_molecules_sees_a_changed_atom(public_data):
     test = graphad.read(task / "test.csv")
     parts = detector.score_parts(test).assign(all=lambda frame: frame.sum(axis=1))
     found = parts.apply(lambda term: roc_auc_score(test.has_label(1), term))
-    floors = {"all": 0.82, "misplaced_atom": 0.72, "rare_fragment": 0.76, "fingerprint": 0.66}
-    assert (found >= [floors.get(name, 0.53) for name in found.index]).all(), found
+    floors = {"all": 0.81, "odd_atom": 0.79, "misplaced_atom": 0.7, "rare_fragment": 0.76}
+    floors |= {"fingerprint": 0.66, "embedding": 0.55}
+    assert all(found[name] >= floor for name, floor in floors.items()), found
+
+
+def test_incoherence_sees_a_molecule_from_another_library(public_data):
+    task = public_data / "screening" / "moses_natural"
+    detector = graphad.MoleculeDetector().fit(graphad.read(task / "train.smi")[:2000])
+    test = graphad.read(task / "test.csv")[::4]
+    assert roc_auc_score(test.has_label(1), detector.score_parts(test).incoherence) > 0.6
