@@ -9,6 +9,7 @@ import click
 import pandas as pd
 
 import graphad
+from graphad.evaluation.protocols import without_amounts
 from suites import markdown, members, shortened
 
 OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
@@ -36,6 +37,10 @@ class Table:
 
 
 MIXED = {"clean": {}, "5% mixed in": {"contamination": 0.05}}
+DIRTY = {"settings": {"dirty": True}}
+MIXED |= {"dirty, clean": DIRTY, "dirty, 5% mixed in": DIRTY | {"contamination": 0.05}}
+PILE: dict[str, dict[str, Any]] = {"": {"protocol": "pile"}}
+PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
 TABLES = {
     "paper": Table("paper", [*OURS, "size", "wl-knn"]),
@@ -54,7 +59,13 @@ TABLES = {
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
-    "screening-mixed": Table("screening", ["multisphere", "tanimoto"], True, variants=MIXED),
+    "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
+    "tables-mixed": Table("tables", ["multisphere"], True, variants=MIXED),
+    "screening-pile": Table("screening", [*PILE_RIVALS, "tanimoto"], True, variants=PILE),
+    "paper-pile": Table("paper", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
+    "ubgold-pile": Table("ubgold", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
+    "tables-pile": Table("tables", [*PILE_RIVALS, "knn", "lof"], True, variants=PILE),
+    "cifar-pile": Table("cifar", [*PILE_RIVALS, "knn"], variants=PILE),
     "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
     "tables-f1": Table(
         "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="f1_at_count"
@@ -65,12 +76,22 @@ TABLES = {
 }
 
 
+def as_ubgold_labels_it(data: graphad.Dataset) -> graphad.Dataset:
+    data = without_amounts(data)
+    anomalous = next(iter(data.label_counts()))
+    for record in data:
+        record.label = record.label if record.label == anomalous else "others"
+    return data
+
+
 def run(table: Table, journal: Path) -> Iterable[pd.DataFrame]:
     for member in members(table.suite):
         if table.only and member["name"] not in table.only:
             continue
         member = shortened(member) if table.is_short else member
         member["data"] = graphad.read(member["data"])
+        if table.suite == "ubgold" and table.variants is PILE:
+            member |= {"data": as_ubgold_labels_it(member["data"]), "normal_label": "others"}
         for variant, arguments in table.variants.items():
             runs = graphad.evaluate(methods=table.methods, output=journal, **member | arguments)
             yield runs.assign(method=(runs["method"] + f", {variant}").str.removesuffix(", "))

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from graphad.evaluation.runs import summarise as summarise
     from graphad.model.explanation import Explanation as Explanation
     from graphad.report.page import write_report as write_report
+    from graphad.scanning import scan as scan
     from graphad.screening.job import screen as screen
 
 __version__ = "0.1.0"
@@ -41,6 +42,7 @@ _HOMES = {
     "evaluate": "evaluation.runs",
     "load_model": "detectors",
     "read": "dataset",
+    "scan": "scanning",
     "screen": "screening.job",
     "summarise": "evaluation.runs",
     "write_report": "report.page",

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -50,6 +51,11 @@ def row_hashes(values: Array) -> Array:
     steps = np.rint(values.reshape(len(values), -1).astype(np.float64) * 1e4).astype(np.int64)
     weights = np.random.default_rng(0).integers(2**62, size=steps.shape[1]) | 1
     return steps @ weights
+
+
+def shuffled(numbers: Array) -> Array:
+    """A hash of each whole number, which puts them in an order that is random but never changes."""
+    return pd.util.hash_array(numbers).view(np.int64)
 
 
 def usual_reach(values: Array) -> float:

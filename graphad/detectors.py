@@ -13,18 +13,19 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
 from graphad.arrays import Array
-from graphad.dataset import as_dataset, block_of, open_for, open_records
+from graphad.dataset import Dataset, as_dataset, block_of, open_for, open_records
 from graphad.devices import resolve_device
-from graphad.errors import GraphadWarning, SettingError, listed
+from graphad.errors import GraphadError, GraphadWarning, SettingError, listed
 from graphad.kinds import KINDS
 from graphad.kinds.graph.recipe import GraphSettings
 from graphad.kinds.image.recipe import ImageSettings
 from graphad.kinds.molecule.recipe import MoleculeSettings
 from graphad.kinds.table.recipe import TableSettings
+from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
 from graphad.model.model import SCORING_BATCH, Model
-from graphad.model.results import as_frame, finished
+from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.settings import Settings, check_settings, seed_of
 from graphad.model.storage import load_model_parts, save_model
 from graphad.readers.source import ReadOptions
@@ -59,20 +60,19 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         """The losses during training."""
         return self.model_.history
 
+    @property
+    def training_scores_(self) -> Array:
+        """Each training record's score as if it had been left out, in order; NaN for a bad one.
+
+        With ``dirty`` these are the scores of ``graphad.scan``.
+        """
+        if not len(scores := self.model_.roster.scores):
+            raise GraphadError("a model of format 1 kept no training scores; train it again")
+        return scores.copy()
+
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored."""
-        check_settings(settings := self.get_params())
-        settings["random_state"] = seed_of(self.random_state)
-        kind, source = open_records(X, ReadOptions(), KINDS[self.kind])
-        data = as_dataset(kind, source)
-        if len(labels := data.label_counts()) > 1:
-            warnings.warn(
-                f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
-                "normal; choose one with --normal-label, or with Dataset.with_label",
-                GraphadWarning,
-                stacklevel=2,
-            )
-        self.model_ = fit_model(kind, data.name, block_of(data), settings, source.reading)
+        fit_detector(self, as_dataset(*open_records(X, ReadOptions(), KINDS[self.kind])))
         return self
 
     def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:
@@ -98,6 +98,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         table = pa.concat_tables(
             map(model.score_block, model.blocks(source)), promote_options="default"
         )
+        warn_of_trained_on(count_trained_on(table), len(table))
         rows = np.arange(1, len(table) + 1)
         return as_frame(finished(table, rows, model.calibration, self._level()), source.index)
 
@@ -262,6 +263,23 @@ class ImageDetector(ImageSettings, Detector):
     """
 
     kind = "image"
+
+
+def fit_detector(detector: Detector, data: Dataset) -> Chunk:
+    """Give the detector a model, and return the records as they were packed for it."""
+    check_settings(settings := detector.get_params())
+    settings["random_state"] = seed_of(detector.random_state)
+    if len(labels := data.label_counts()) > 1 and not detector.dirty:
+        warnings.warn(
+            f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
+            "normal; choose one with --normal-label, or with Dataset.with_label",
+            GraphadWarning,
+            stacklevel=3,
+        )
+    detector.model_, training = fit_model(
+        KINDS[detector.kind], data.name, block_of(data), settings, data._reading
+    )
+    return training.chunk
 
 
 def model_of(detector: Detector) -> Model:

@@ -75,9 +75,7 @@ def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
         detector.threshold_,
         {n: detector.anomaly_score(x) for n, x in _groups(data).items()},
     )
-    return charts.score_distribution(
-        _axes(ax), detector.model_.calibration.scores, groups, threshold
-    )
+    return charts.score_distribution(_axes(ax), detector.model_.calibration, groups, threshold)
 
 
 def embedding(

@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
@@ -26,7 +27,16 @@ _FEWEST_RECORDS_TO_SHARE = 20_000
 _M_TOP_PAD = -2
 _task: list[Callable[[Any], Any]] = []
 # The workers that a job was asked to use, where it was asked.
-requested_workers: ContextVar[int | None] = ContextVar("requested_workers", default=None)
+_requested_workers: ContextVar[int | None] = ContextVar("requested_workers", default=None)
+
+
+@contextmanager
+def using_workers(count: int | None) -> Iterator[None]:
+    token = _requested_workers.set(count)
+    try:
+        yield
+    finally:
+        _requested_workers.reset(token)
 
 
 def worker_count(asked: int | None) -> int:
@@ -66,7 +76,7 @@ def spread_over_cores(
     function: Callable[[Item], Result], items: Iterable[Item], n_records: int
 ) -> Iterator[Result]:
     """``map``, on forked workers where there are records enough to repay starting them."""
-    count = worker_count(requested_workers.get())
+    count = worker_count(_requested_workers.get())
     may_have_children = can_fork() and not multiprocessing.current_process().daemon
     if count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not may_have_children:
         yield from map(function, items)

@@ -20,7 +20,7 @@ from graphad_cli import options
 )
 @click.option(
     "--protocol",
-    type=click.Choice(["paper", "imbalanced", "ubgold", "half", "given"]),
+    type=click.Choice(["paper", "imbalanced", "ubgold", "half", "given", "pile"]),
     help="By default the data's own splits, or else paper.",
 )
 @click.option(
@@ -63,9 +63,11 @@ def command(
         reading | {"label_column": None} if test and not _has_labels(data[0], reading) else reading
     )
     runs = [graphad.evaluate(graphad.read(name, **training), verbose=True, **how) for name in data]
-    click.echo(
-        graphad.summarise(pd.concat(runs)).to_string(float_format="{:.3f}".format, na_rep="")
-    )
+    tables = [graphad.summarise(pd.concat(runs))]
+    if how["protocol"] == "pile":
+        tables.append(graphad.summarise(pd.concat(runs), "precision_at_k"))
+    texts = (table.to_string(float_format="{:.3f}".format, na_rep="") for table in tables)
+    click.echo("\n\nprecision among the top k, for k anomalies\n".join(texts))
 
 
 def _has_labels(name: str, reading: dict[str, Any]) -> bool:

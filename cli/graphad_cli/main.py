@@ -14,7 +14,7 @@ import click
 
 import graphad
 from graphad.errors import GraphadError, GraphadWarning, SettingError
-from graphad_cli import demo, embed, evaluate, explain, inspect, score, train
+from graphad_cli import demo, embed, evaluate, explain, inspect, scan, score, train
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -71,8 +71,8 @@ class _Commands(click.Group):
 )
 @click.version_option(graphad.__version__, prog_name="graphad")
 def main() -> None:
-    """Learn what normal molecules, graphs, rows or images look like, and rank new ones."""
+    """Find the unusual molecules, graphs, rows or images: in one pile, or against examples."""
 
 
-for module in (demo, train, score, evaluate, explain, embed, inspect):
+for module in (demo, scan, train, score, evaluate, explain, embed, inspect):
     main.add_command(module.command)

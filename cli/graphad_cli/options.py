@@ -3,6 +3,7 @@
 import functools
 import tomllib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
@@ -68,6 +69,9 @@ settings = _gathered(
     "settings",
     [
         _option("--config", "Settings in TOML, named as in Python. Flags win.", metavar="FILE"),
+        _option(
+            "--dirty", "The training data may hold anomalies. A scan implies it.", is_flag=True
+        ),
         _option("--epochs", "Length of the main stage; else bounded by steps.", type=int),
         _option("--batch-size", "The most records in a batch.", type=int),
         _option("--device", "Where to compute.", type=DEVICES),
@@ -111,6 +115,39 @@ settings = _gathered(
     ],
 )
 
+
+def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
+
+
+results = _together(
+    click.option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="CSV, TSV, Parquet or SDF. By default CSV on standard output.",
+    ),
+    click.option("--top", type=COUNT, help="Keep only this many of the most unusual."),
+    click.option("--fdr", type=RATE, help="Flag at this false discovery rate instead."),
+    click.option(
+        "--keep", metavar="A,B", callback=names, help="Input columns to keep; '*' keeps all."
+    ),
+    click.option("--limit", type=COUNT, help="Read only this many records."),
+    click.option("--workers", type=COUNT, help="By default one for each core."),
+    click.option(
+        "--summary",
+        type=Path,
+        metavar="FILE",
+        help="Write counts, threshold and model identity as JSON.",
+    ),
+    click.option(
+        "--verbatim", is_flag=True, help="Put no apostrophe before text that looks like a formula."
+    ),
+)
+method_and_seed = _together(
+    click.option("--method", type=METHODS, help="By default multisphere."),
+    click.option("--seed", type=int, help="By default 0."),
+)
 device = click.option("--device", type=DEVICES, default="auto", help="Where to compute.")
 
 

@@ -14,9 +14,8 @@ from graphad_cli import options
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="MODEL", help="The model file to write."
 )
-@click.option("--method", type=options.METHODS, help="By default multisphere.")
 @click.option("--normal-label", metavar="VALUE", help="Train on the records with this label only.")
-@click.option("--seed", type=int, help="By default 0.")
+@options.method_and_seed
 @options.reading
 @options.settings
 def command(

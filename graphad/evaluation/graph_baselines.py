@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.svm import OneClassSVM
@@ -17,6 +18,12 @@ from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.statements import morgan_fingerprints
 
 _HASH_COLUMNS = 2**24
+_FOREST_COLUMNS = 256
+
+
+def left_out_distances(search: NearestNeighbors) -> Array:
+    k = min(search.n_neighbors, search.n_samples_fit_ - 1)
+    return search.kneighbors(n_neighbors=k)[0].mean(1)
 
 
 class _OnPackedGraphs:
@@ -42,24 +49,27 @@ class SizeNeighbours(_OnPackedGraphs):
     """The distance to the 10 nearest in standardised (log nodes, log edges)."""
 
     @staticmethod
-    def _sizes(packed: PackedGraphs) -> Array:
+    def sizes(packed: PackedGraphs) -> Array:
         return np.log1p([np.diff(packed.node_offsets), np.diff(packed.arc_offsets) / 2]).T
 
     def _fit(self, packed: PackedGraphs) -> None:
-        sizes = self._sizes(packed)
+        sizes = self.sizes(packed)
         self._scale = sizes.std(0) + 1e-9
         self._search = NearestNeighbors(n_neighbors=min(10, len(sizes))).fit(sizes / self._scale)
 
     def _score(self, packed: PackedGraphs) -> Array:
-        return self._search.kneighbors(self._sizes(packed) / self._scale)[0].mean(1)
+        return self._search.kneighbors(self.sizes(packed) / self._scale)[0].mean(1)
+
+    def left_out_scores(self) -> Array:
+        return left_out_distances(self._search)
 
 
 class WLNeighbours(_OnPackedGraphs):
     """The cosine distance to the 5 nearest in counts of Weisfeiler-Lehman subtrees."""
 
     @staticmethod
-    def _counts(packed: PackedGraphs) -> Any:
-        hashes = packed.environments()
+    def counts(packed: PackedGraphs, radius: int = 3) -> Any:
+        hashes = packed.environments()[: radius + 1]
         owners = np.tile(
             np.repeat(np.arange(len(packed)), np.diff(packed.node_offsets)), len(hashes)
         )
@@ -68,10 +78,32 @@ class WLNeighbours(_OnPackedGraphs):
 
     def _fit(self, packed: PackedGraphs) -> None:
         self._search = NearestNeighbors(n_neighbors=min(5, len(packed)), metric="cosine")
-        self._search.fit(self._counts(packed))
+        self._search.fit(self.counts(packed))
 
     def _score(self, packed: PackedGraphs) -> Array:
-        return self._search.kneighbors(self._counts(packed))[0].mean(1)
+        return self._search.kneighbors(self.counts(packed))[0].mean(1)
+
+    def left_out_scores(self) -> Array:
+        return left_out_distances(self._search)
+
+
+class CountForest(_OnPackedGraphs):
+    """An isolation forest on size and on counts of the commonest labels and their surroundings."""
+
+    def __init__(self, seed: int) -> None:
+        self._forest = IsolationForest(random_state=seed)
+
+    def _features(self, packed: PackedGraphs) -> Array:
+        counts = WLNeighbours.counts(packed, 1)[:, self._columns].toarray()
+        return np.column_stack([SizeNeighbours.sizes(packed), counts])
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        columns, graphs = np.unique(WLNeighbours.counts(packed, 1).indices, return_counts=True)
+        self._columns = columns[np.argsort(-graphs, kind="stable")[:_FOREST_COLUMNS]]
+        self._forest.fit(self._features(packed))
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        return -self._forest.score_samples(self._features(packed))
 
 
 class KernelSVM(_OnPackedGraphs):
@@ -120,3 +152,6 @@ class TanimotoNeighbours:
 
     def anomaly_score(self, data: Dataset) -> Array:
         return 1 - most_similar(self._words(data), self._library, 5)[0].mean(1)
+
+    def left_out_scores(self) -> Array:
+        return 1 - most_similar(self._library, self._library, 6)[0][:, 1:].mean(1)

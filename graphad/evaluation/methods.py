@@ -15,10 +15,12 @@ from graphad.detectors import Detector, TableDetector, new_detector
 from graphad.errors import SettingError, listed
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
+    CountForest,
     KernelSVM,
     SizeNeighbours,
     TanimotoNeighbours,
     WLNeighbours,
+    left_out_distances,
 )
 from graphad.model.kind import Kind
 
@@ -35,6 +37,9 @@ class _Neighbours:
 
     def anomaly_score(self, rows: Array) -> Array:
         return self._search.kneighbors(rows)[0].mean(1)
+
+    def left_out_scores(self) -> Array:
+        return left_out_distances(self._search)
 
 
 class _InfoGraphThenSVDD:
@@ -59,6 +64,7 @@ _OURS: dict[str, Callable[..., Any]] = {
     "dohsc": lambda ours: ours.set_params(method="dohsc"),
     "do2hsc": lambda ours: ours.set_params(method="do2hsc"),
     "untrained": lambda ours: ours.set_params(method="multisphere", epochs=0),
+    "as-clean": lambda ours: ours.set_params(method="multisphere", dirty=False),
 }
 _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "tanimoto": lambda _: TanimotoNeighbours(),
@@ -72,7 +78,11 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "infograph-svdd": _InfoGraphThenSVDD,
     "knn": lambda _, k: Foreign(_Neighbours(k)),
     "lof": lambda _: Foreign(LocalOutlierFactor(novelty=True)),
-    "iforest": lambda ours: Foreign(IsolationForest(random_state=ours.random_state)),
+    "iforest": lambda ours, on_counts=False: (
+        CountForest(ours.random_state)
+        if on_counts
+        else Foreign(IsolationForest(random_state=ours.random_state))
+    ),
     "ocsvm": lambda _: Foreign(OneClassSVM(nu=0.1)),
     "deep-svdd": lambda ours: ours.set_params(**_DEEP_SVDD),
 }
@@ -87,6 +97,23 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
     return estimator if isinstance(estimator, Detector) else Foreign(estimator)
+
+
+def left_out_scores(estimator: Any, pile: Dataset) -> Array:
+    """Score the pile that it was fitted to, with no record among its own neighbours."""
+    if isinstance(estimator, Detector):
+        return estimator.training_scores_
+    inner = getattr(estimator, "estimator", estimator)
+    if hasattr(inner, "left_out_scores"):
+        return inner.left_out_scores()
+    if isinstance(inner, LocalOutlierFactor):
+        return -inner.negative_outlier_factor_
+    # PyOD keeps its training scores under this name.
+    return (
+        inner.decision_scores_
+        if hasattr(inner, "decision_scores_")
+        else estimator.anomaly_score(pile)
+    )
 
 
 def _imported(name: str, kind: Kind) -> Any:

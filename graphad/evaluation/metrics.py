@@ -47,6 +47,8 @@ def measure(truth: Array, scores: Array, flags: Array | None) -> dict[str, float
         "average_precision": float(average_precision_score(truth, scores)),
         "f1": np.nan if flags is None else float(f1_score(truth, flags, zero_division=0)),
         "f1_at_count": _f1_at_count(truth, scores),
+        # With k the number of anomalies, precision, recall and F1 are one number.
+        "precision_at_k": _f1_at_count(truth, scores),
         "fpr_at_95_recall": float(false_positives[np.argmax(recalls >= 0.95)]),
         "false_alarm_rate": np.nan if flags is None else float(flags[~truth].mean()),
     }

@@ -13,14 +13,18 @@ from graphad.errors import InputError, SettingError, listed
 from graphad.kinds import KINDS
 from graphad.readers.blocks import Block
 
-PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given")
+PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given", "pile")
+_PILE_SHARE = 0.05
 _FOLDS = 5
 _MOST_CLASSES = 100
 
 
 @dataclass
 class Task:
-    """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``."""
+    """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``.
+
+    A pile is its own test.
+    """
 
     normal: str
     seed: int
@@ -28,6 +32,10 @@ class Task:
     test: Dataset
     truth: Array
     mixed_in: int
+
+    @property
+    def is_pile(self) -> bool:
+        return self.train is self.test
 
 
 def default_protocol(data: Dataset) -> str:
@@ -59,15 +67,27 @@ def tasks(
         raise InputError(f"{data.name} has no train and test splits; name a file with --test")
     usable = np.array([label is not None for label in data.labels])
     # Unlabelled training records are normal only where none of them has a label at all.
-    trusted = protocol == "given" and not usable[data.splits["train"]].any()
+    has_splits = protocol in ("given", "pile") and default_protocol(data) == "given"
+    trusted = has_splits and not usable[data.splits["train"]].any()
     if trusted:
         usable[data.splits["train"]] = True
     usable[list(data.errors)] = False
+    is_whole = KINDS[data.kind].piles_are_whole
+    share = contamination or (1 if is_whole else _PILE_SHARE)
     for name, is_normal in _classes(data, protocol, normal_label, trusted):
         if trusted:
             is_normal[data.splits["train"]] = True
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
+            if protocol == "pile":
+                chosen = _pile(usable & is_normal, usable & ~is_normal, share, rng)
+                if len(set(is_normal[chosen])) < 2:
+                    raise InputError(
+                        f"{data.name}: with {name!r} as normal, a pile lacks one of the classes"
+                    )
+                pile, truth = _unlabelled(data[chosen]), ~is_normal[chosen]
+                yield Task(name, seed, pile, pile, truth, int(truth.sum()))
+                continue
             train, test, spare = _split(data, protocol, usable, is_normal, seed, rng)
             wanted = round(contamination * len(train) / (1 - contamination))
             mixed = _contaminants(wanted, spare, test[~is_normal[test]], rng)
@@ -121,6 +141,19 @@ def _split(
     n_others = {"paper": n_tested, "imbalanced": max(n_tested // 10, 1), "half": len(others)}
     test = np.concatenate([normal[n_train:], others[: n_others[protocol]]])
     return normal[:n_train], test, others[n_others[protocol] :]
+
+
+def _pile(is_normal: Array, is_anomaly: Array, share: float, rng: np.random.Generator) -> Array:
+    """All the normal records, or fewer if anomalies run short. A share of 1 takes everything."""
+    normal, others = (rng.permutation(np.flatnonzero(mask)) for mask in (is_normal, is_anomaly))
+    if share < 1:
+        others = others[: max(round(share * len(normal) / (1 - share)), 1)]
+        normal = normal[
+            : max(round(len(others) * (1 - share) / share), 0)
+            if len(others) == is_anomaly.sum()
+            else None
+        ]
+    return rng.permutation(np.concatenate([normal, others]))
 
 
 def _fold(data: Dataset, usable: Array, seed: int) -> dict[str, Array]:

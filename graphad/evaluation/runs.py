@@ -19,7 +19,7 @@ import pyarrow as pa
 from graphad.dataset import Dataset, as_dataset, block_of, open_records, with_records
 from graphad.detectors import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
-from graphad.evaluation.methods import new_method
+from graphad.evaluation.methods import left_out_scores, new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
 from graphad.files import replacing
@@ -56,12 +56,12 @@ def evaluate(
         trained on and needs no labels.
     methods
         Names of graphad's methods and baselines, or estimators of your own, optionally by name.
-    protocol : {"paper", "imbalanced", "ubgold", "half", "given"}
+    protocol : {"paper", "imbalanced", "ubgold", "half", "given", "pile"}
         By default the data's own splits if it has them, and otherwise ``paper``.
     seeds
         How many. Under ``ubgold`` each seed takes the next of five folds.
     contamination
-        The share of each training set to make up of anomalies.
+        The share of each training set, or pile, to make up of anomalies.
     settings
         For graphad's own detectors, as their constructors take them.
     name
@@ -77,7 +77,7 @@ def evaluate(
     """
     if not 0 <= contamination < 0.5 or not isinstance(seeds, Integral) or seeds < 1:
         raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
-    if test is not None and protocol not in (None, "given"):
+    if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())
     check_outputs([output], [data, test], ReadOptions(family=kind.family))
@@ -87,6 +87,7 @@ def evaluate(
         dataset = joined(dataset, as_dataset(*testing))
     protocol = protocol or default_protocol(dataset)
     dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
+    settings = {"dirty": True} | settings if protocol == "pile" else settings
     named = _by_name(methods or (DEFAULT_METHOD, *kind.usual_baselines))
     for method in named.values():
         new_method(method, kind, 0, settings)
@@ -126,7 +127,10 @@ def _run(estimator: Any, task: Task) -> dict[str, Any]:
         start = time.perf_counter()
         estimator.fit(task.train)
         fitted = time.perf_counter()
-        scores = estimator.anomaly_score(task.test)
+        if task.is_pile:
+            scores = left_out_scores(estimator, task.test)
+        else:
+            scores = estimator.anomaly_score(task.test)
         scored = time.perf_counter()
     flags = scores > estimator.threshold_ if isinstance(estimator, Detector) else None
     return measure(task.truth, scores, flags) | {

@@ -70,12 +70,12 @@ class Multisphere(Head):
         for term in self.terms.values():
             term.evidence.tally(batches)
 
-    def fit(self, encodings: Iterable[Encoding]) -> Tensor:
+    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
         collected: dict[str, list[tuple[Tensor, ...]]] = {name: [] for name in self.terms}
         for encoding in encodings:
             for name, term in self.terms.items():
                 collected[name].append(term.evidence.collect(encoding))
-        return torch.stack([t.fit(collected.pop(name)) for name, t in self.terms.items()]).sum(0)
+        return {name: term.fit(collected.pop(name)) for name, term in self.terms.items()}
 
     def parts(
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()

@@ -57,6 +57,12 @@ def nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return torch.cat(distances), torch.cat(positions)
 
 
+def many_nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """As ``nearest``, where k is a large share of a few examples."""
+    distances = torch.cdist(queries, examples, compute_mode="donot_use_mm_for_euclid_dist")
+    return distances.topk(min(k, len(examples)), largest=False)
+
+
 @intrinsic
 def _count_bits(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from graphad.evidence.fingerprints import fingerprints
-from graphad.evidence.neighbours import most_similar, nearest
+from graphad.evidence.neighbours import many_nearest, most_similar, nearest
 from graphad.nn.encoder import Encoding, Fitted
 from graphad.nn.heads import LeftOut
 from graphad.nn.projection import OrthogonalProjection
@@ -19,6 +19,8 @@ _NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
 _RADIUS_NEIGHBOURS = 10
 _RADIUS_SLACK = 0.3
+# A wide term looks at this many examples.
+_WIDE_EXAMPLES = 512
 
 
 class Evidence(Fitted):
@@ -73,6 +75,9 @@ class Spheres(Evidence):
 
     Parameters
     ----------
+    k
+        Under 1 it makes the term wide: the distance within which that share of the examples lie,
+        so that no small group can vouch for itself.
     whiten
         The view's width and how many directions of it to keep, if it is to be projected first.
     angular
@@ -82,6 +87,8 @@ class Spheres(Evidence):
     own_radii
         Measure the distance to an example against its distance to other examples, as a logarithm,
         so that a sphere is wide where normal records are sparse.
+    logarithmic
+        Take the logarithm of the distance, so that a long tail of normal records stays short.
     """
 
     examples: Tensor
@@ -90,14 +97,16 @@ class Spheres(Evidence):
     def __init__(
         self,
         view: str,
-        k: int,
+        k: float,
         whiten: list[int] | None = None,
         angular: bool = False,
         rescale: bool = False,
         own_radii: bool = False,
+        logarithmic: bool = False,
     ) -> None:
         super().__init__()
         self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
+        self.logarithmic = logarithmic
         self.projection: OrthogonalProjection | _CentralScale | None = None
         if rescale:
             self.projection = _CentralScale()
@@ -119,33 +128,49 @@ class Spheres(Evidence):
     def fit(self, *collected: Tensor) -> Tensor:
         if self.projection is not None:
             self.projection.fit(collected[0])
-        self.examples = self.place(collected[0])
-        n_others = max(self.k, _RADIUS_NEIGHBOURS * self.own_radii)
-        distances, positions = nearest(self.examples, self.examples, n_others + 1)
-        if self.own_radii:
-            self.radii = distances[:, 1:].mean(1)
-        return self._measure(distances[:, 1 : self.k + 1], positions[:, 1 : self.k + 1])
+        points = self.place(collected[0])
+        self.examples = points if self.k >= 1 else points[:_WIDE_EXAMPLES].clone()
+        k = _neighbour_count(self.k, self.examples)
+        found = self._nearest(points, max(k, _RADIUS_NEIGHBOURS * self.own_radii) + 1)
+        own = torch.arange(len(points), device=points.device)
+        distances, positions = without_own(*found, own, len(self.examples))
+        if self.own_radii or self.logarithmic:
+            self.radii = _distance(distances, self.k)
+        return self._measure(distances[:, :k], positions[:, :k])
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        points = self.place(encoding[self.view].double())
-        found = nearest(points, self.examples, self.k + (left_out is not None))
-        return self._measure(*without_own(*found, left_out))
+        points, k = (
+            self.place(encoding[self.view].double()),
+            _neighbour_count(self.k, self.examples),
+        )
+        if left_out is None:
+            return self._measure(*self._nearest(points, k))
+        found = self._nearest(points, k + 1)
+        return self._measure(*without_own(*found, left_out.example, len(self.examples)))
+
+    def _nearest(self, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
+        return (nearest if self.k >= 1 else many_nearest)(points, self.examples, k)
 
     def _measure(self, distances: Tensor, positions: Tensor) -> Tensor:
-        if not self.own_radii:
-            return distances.mean(1)
+        if not self.own_radii and not self.logarithmic:
+            return _distance(distances, self.k)
         # Duplicates have no radius, and would otherwise make any other record infinitely far.
         slack = _RADIUS_SLACK * self.radii.mean() + _LEAST_VARIANCE
+        if self.logarithmic:
+            return (_distance(distances, self.k) + slack).log()
         return ((distances + slack) / (self.radii[positions] + slack)).log().mean(1)
 
 
 class Fingerprints(Evidence):
-    """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints."""
+    """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints.
+
+    A ``k`` under 1 makes the term wide, as for ``Spheres``.
+    """
 
     examples: Tensor
     needs_network = False
 
-    def __init__(self, radius: int, k: int, bits: int, counts: bool = False) -> None:
+    def __init__(self, radius: int, k: float, bits: int, counts: bool = False) -> None:
         super().__init__()
         self.radius, self.k, self.bits, self.counts = radius, k, bits, counts
         self.register_buffer("examples", torch.zeros(0, dtype=torch.int64))
@@ -156,26 +181,35 @@ class Fingerprints(Evidence):
         return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
 
     def fit(self, *collected: Tensor) -> Tensor:
-        self.examples = collected[0].to(self.examples.device)
-        return self._nearest(collected[0], self.k + 1)[0][:, 1:].mean(1)
+        (prints,), device = collected, self.examples.device
+        self.examples = (prints if self.k >= 1 else prints[:_WIDE_EXAMPLES].clone()).to(device)
+        return self._measure(prints, torch.arange(len(prints), device=device))
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        found = self._nearest(self.collect(encoding)[0], self.k + (left_out is not None))
-        return without_own(*found, left_out)[0].mean(1)
+        return self._measure(self.collect(encoding)[0], left_out and left_out.example)
 
-    def _nearest(self, queries: Tensor, k: int) -> tuple[Tensor, Tensor]:
-        similarities, positions = most_similar(queries.numpy(), self.examples.cpu().numpy(), k)
-        device = self.examples.device
-        return torch.from_numpy(1 - similarities).to(device), torch.from_numpy(positions).to(device)
+    def _measure(self, queries: Tensor, own: Tensor | None) -> Tensor:
+        k = _neighbour_count(self.k, self.examples) + (own is not None)
+        found = most_similar(queries.numpy(), self.examples.cpu().numpy(), k)
+        similarities, positions = (torch.from_numpy(a).to(self.examples.device) for a in found)
+        if own is not None:
+            similarities = without_own(similarities, positions, own, len(self.examples))[0]
+        return _distance(1 - similarities, self.k)
+
+
+def _neighbour_count(k: float, examples: Tensor) -> int:
+    return int(k if k >= 1 else max(k * len(examples), 3))
+
+
+def _distance(ascending: Tensor, k: float) -> Tensor:
+    return ascending.mean(1) if k >= 1 else ascending[:, -1]
 
 
 def without_own(
-    distances: Tensor, positions: Tensor, left_out: LeftOut | None
+    distances: Tensor, positions: Tensor, own: Tensor, n_examples: int
 ) -> tuple[Tensor, Tensor]:
     """Drop one neighbour of each record: the nearest if it is an example itself, else the last."""
-    if left_out is None:
-        return distances, positions
-    is_example = (left_out.example >= 0)[:, None]
+    is_example = ((own >= 0) & (own < n_examples))[:, None]
     return (
         torch.where(is_example, distances[:, 1:], distances[:, :-1]),
         torch.where(is_example, positions[:, 1:], positions[:, :-1]),

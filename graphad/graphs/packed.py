@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from graphad.arrays import Array, offsets_of, row_hashes
+from graphad.arrays import Array, offsets_of, row_hashes, shuffled
 from graphad.graphs.batch import GraphBatch
 from graphad.graphs.dgl_runtime import Adjacency
 from graphad.graphs.topology import environment_hashes, gather_runs
@@ -44,7 +44,7 @@ class FeatureTable:
 
     def take(self, offsets: Array, runs: Array) -> "FeatureTable":
         rows = gather_runs(self.rows, offsets, runs, np.zeros_like(runs))
-        if len(self.codes) <= len(rows):
+        if len(self.codes) < len(rows):
             return FeatureTable(rows, self.features, self.codes)
         return FeatureTable(
             np.arange(len(rows), dtype=np.int32), self.features[rows], self.codes[rows]
@@ -137,6 +137,17 @@ class PackedGraphs:
         if not self.discrete:
             node_hashes = node_hashes * (2 * row_hashes(self.nodes.features)[self.nodes.rows] + 1)
         return np.add.reduceat(node_hashes, self.node_offsets[:-1])
+
+    def spellings(self) -> Array:
+        """Give each graph a number that tells it from a duplicate that is numbered otherwise."""
+        firsts = np.repeat(self.node_offsets[:-1], np.diff(self.node_offsets))
+        hashes = row_hashes(self.nodes.features)[self.nodes.rows] + self.environments()[-1]
+        places = np.arange(len(self.sources)) - np.repeat(self.starts[firsts], self._degrees)
+        links = shuffled(places << 32 | self.sources - np.repeat(firsts, self._degrees))
+        nodes = np.add.reduceat(
+            shuffled(hashes + np.arange(len(firsts)) - firsts), self.node_offsets[:-1]
+        )
+        return nodes + np.diff(np.append(0, links.cumsum())[self.arc_offsets])
 
     def batch(self, device: torch.device) -> GraphBatch:
         """Put the whole pack on the device as one graph."""

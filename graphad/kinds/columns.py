@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +19,9 @@ from graphad.records import as_text
 
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
 MAX_CATEGORIES = 128
+# The feature of a category that training never saw: as stark a thing as a changed constant.
+UNSEEN = 3
+_RARE_SHARE = 0.2
 # Below this share of readable cells a column is text; above it the others are typing slips.
 _READABLE_SHARE = 0.9
 _LARGEST_FEATURE = 1e6
@@ -81,6 +84,7 @@ class Column:
     """What training learned about a column. ``usual`` is its 1st and 99th percentile.
 
     ``reach`` is None in a model of format 1, whose features are linear at any size.
+    ``emphasis`` is the size of each category's feature, where they differ.
     """
 
     name: str
@@ -93,6 +97,7 @@ class Column:
     n_distinct: int = 0
     n_missing: int = 0
     reach: float | None = None
+    emphasis: list[float] = field(default_factory=list)
 
     @staticmethod
     def learn(name: str, values: Array, categorical: bool = False) -> "Column":
@@ -127,6 +132,27 @@ class Column:
             name, kind, centre, scale, median, [low, high], [], 0, int(missing.sum()), reach
         )
 
+    def weighed_by_rarity(self, values: Array) -> "Column":
+        """Among dirty data no category is unseen, so the rarest must count as if they were."""
+        if (codes := self.encode(values).codes) is None:
+            return self
+        counts = np.bincount(codes, minlength=self.width).clip(min=1)
+        # Rarity is measured against the category of a typical row.
+        usual = max(np.median(counts[codes]) * _RARE_SHARE, 1)
+        rarity = 1 - np.log(counts) / np.log(usual) if usual > 1 else np.zeros(self.width)
+        return replace(self, emphasis=[*(1 + (UNSEEN - 1) * rarity[:-1].clip(min=0)).tolist(), 1])
+
+    @property
+    def slots(self) -> Array:
+        """A row of features for each category, and last for any other."""
+        return np.diag(self.emphasis or [1] * self.width).astype(np.float32)
+
+    @property
+    def usual_categories(self) -> list[str]:
+        return [
+            c for c, size in zip(self.categories, self.slots.diagonal(), strict=False) if size == 1
+        ]
+
     @property
     def width(self) -> int:
         return len(self.categories) + 1 if self.kind == "category" else 1
@@ -151,7 +177,7 @@ class Column:
     @property
     def usual_range(self) -> str:
         if self.kind == "category":
-            return listed(self.categories, 5)
+            return listed(self.usual_categories, 5)
         return " to ".join(dict.fromkeys(map(self.spell, self.usual)))
 
     @cached_property
@@ -168,7 +194,7 @@ class Column:
             slots = {category: slot for slot, category in enumerate(self.categories)}
             found = [slots.get(text, self._alike.get(_folded(text), len(slots))) for text in texts]
             codes = np.array(found, np.int64)[positions]
-            features = np.eye(self.width, dtype=np.float32)[codes]
+            features = self.slots[codes]
             unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
             return Cells(features, codes, nowhere, nowhere, unseen, nowhere)
         numbers, missing = _read(values, dates=self.kind == "date")

@@ -1,5 +1,6 @@
 """Records of one fixed shape, as one array."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,6 +45,9 @@ class PackedArrays:
 
     def identities(self) -> Array:
         return row_hashes(self.values)
+
+    def spellings(self) -> Array:
+        return np.array([zlib.crc32(record.tobytes()) for record in self.values], np.int64)
 
     def batch(self, device: torch.device) -> torch.Tensor:
         return torch.from_numpy(self.values).to(device, non_blocking=True)

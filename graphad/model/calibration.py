@@ -22,9 +22,10 @@ def check_rate(name: str, rate: object) -> None:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The held-out scores, in ascending order."""
+    """The held-out scores, in ascending order, or an estimate of them where none was held out."""
 
     scores: Array
+    is_estimate: bool = False
 
     @property
     def smallest_p_value(self) -> float:
@@ -57,10 +58,13 @@ class Calibration:
             needed = math.ceil(1 / rate - 1e-9) - 1
             records = 5 * needed if needed <= ENOUGH_FOR_ONE_PERCENT else 10 * needed
             remedy = f"about {records:,} training records, or " if needed <= MOST_HELD_OUT else ""
+            cause, remedy = "normal records were held out", f"held out ({remedy}a larger"
+            if self.is_estimate:
+                cause, remedy = "steps of the p-value were estimated", "(a larger"
             warnings.warn(
-                f"only {len(self.scores):,} normal records were held out, so records are flagged "
+                f"only {len(self.scores):,} {cause}, so records are flagged "
                 f"at a false-alarm rate of {self.smallest_p_value:.3g}, not {rate:g}; that rate "
-                f"takes {needed:,} held out ({remedy}a larger --calibration-size)",
+                f"takes {needed:,} {remedy} --calibration-size)",
                 GraphadWarning,
                 stacklevel=3,
             )
@@ -76,7 +80,7 @@ class Calibration:
         total = max(int(rank_counts.sum()), 1)
         passing = (levels * total <= fdr * np.cumsum(rank_counts) * (1 + 1e-12)) & (rank_counts > 0)
         fewest = math.ceil(self.smallest_p_value * total / fdr)
-        if not passing.any() and fewest > 1:
+        if not passing.any() and fewest > 1 and not self.is_estimate:
             warnings.warn(
                 f"with {len(self.scores):,} held-out records, --fdr {fdr:g} finds nothing unless "
                 f"at least {fewest:,} of these {total:,} records outscore them all; train with a "

@@ -15,25 +15,36 @@ from graphad.nn.heads import LeftOut
 N_NEIGHBOURS = 3
 _NOTABLE_SHARE = 0.2
 _COMMON_MEANINGS = {
-    "embedding": "as a whole it lies far from every training record",
-    "distance": "its embedding lies outside the boundary around the training records",
+    "embedding": "as a whole it lies far from the nearest {known} records",
+    "distance": "its embedding lies outside the boundary around the {known} records",
 }
 
 
 class Case(NamedTuple):
-    """One record being explained. The last two are None unless it is left out of the model."""
+    """One record being explained.
+
+    Attributes
+    ----------
+    identities, left_out
+        None unless it is left out of the model.
+    own_examples
+        The positions of the examples that are this record, where it is left out.
+    known
+        The word for the records that it is measured against.
+    """
 
     sample: Any
     packed: Any
     encoding: Encoding
     identities: Array | None
     left_out: LeftOut | None
+    own_examples: Array
+    known: str
 
     def closest(self, distances: Array) -> list[int]:
         """The positions of the nearest examples, other than the record itself."""
-        own = -1 if self.left_out is None else int(self.left_out.example[0])
         order = np.argsort(distances, kind="stable")
-        return order[order != own][:N_NEIGHBOURS].tolist()
+        return order[~np.isin(order, self.own_examples)][:N_NEIGHBOURS].tolist()
 
 
 class Statement(NamedTuple):
@@ -81,12 +92,14 @@ class Explanation:
     statements: list[Statement] = field(default_factory=list)
     neighbours: list[Neighbour] = field(default_factory=list)
 
-    def _say_parts(self, meanings: Mapping[str, str]) -> None:
+    def _say_parts(self, meanings: Mapping[str, str], known: str) -> None:
         meanings = _COMMON_MEANINGS | dict(meanings)
         raised = sum(value for value in self.parts.values() if value > 0)
         for name, value in sorted(self.parts.items(), key=lambda part: -part[1]):
             if self.p_value <= 0.2 and value > _NOTABLE_SHARE * raised > 0:
-                self._say(f"{meanings.get(name, name)} (adds {value:.1f})", True)
+                self._say(
+                    f"{meanings.get(name, name).format(known=known)} (adds {value:.1f})", True
+                )
         if self.note:
             self._say(self.note, False)
 
@@ -97,7 +110,9 @@ class Explanation:
         closest = case.closest(distances)
         self.neighbours = [Neighbour(reference.ids[at], at, float(distances[at])) for at in closest]
         if closest:
-            self._say(f"nearest in training: {', '.join(n.id for n in self.neighbours)}", False)
+            self._say(
+                f"nearest {case.known} records: {', '.join(n.id for n in self.neighbours)}", False
+            )
 
     def _say(self, text: str, causes_score: bool) -> None:
         self.statements.append(Statement(text, causes_score))

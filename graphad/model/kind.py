@@ -60,6 +60,8 @@ class Kind:
     meanings: ClassVar[Mapping[str, str]] = {}
     baselines: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     usual_baselines: ClassVar[tuple[str, ...]] = ()
+    # Whether the ``pile`` protocol takes a set at its own share of anomalies.
+    piles_are_whole: ClassVar[bool] = False
     # Said when it is given a setting that belongs to another kind.
     setting_hint: ClassVar[str] = ""
     # For the report: what ``n_nodes`` counts, what cards are grouped by, and how to read them.

@@ -47,7 +47,8 @@ class Model:
     settings, reading
         The settings of training with their defaults, and the options that its data was read by.
     held_out
-        The packed records behind ``calibration``, if they may be kept.
+        The packed records behind ``calibration``, if they may be kept. A dirty model holds
+        nothing out, and keeps a sample of its training records here.
     device, batch_size
         How it scores. No score depends on them, and they are not saved.
     """
@@ -150,10 +151,12 @@ class Model:
 
     def score_chunk(self, chunk: Chunk, known: Mapping[str, Array] | None = None) -> pa.Table:
         """The result columns that depend on nothing but the records and the model."""
-        scores = np.full(len(chunk.block), np.nan)
+        scores, trained_on = np.full(len(chunk.block), np.nan), np.zeros(len(chunk.block), bool)
         if chunk.packed:
+            trained_on[chunk.usable] = self.roster.has(chunk.packed.identities())
             scores[chunk.usable] = sum(self.parts(chunk.packed, known=known).values())
-        return results.scored_chunk(chunk, scores, self.adapter.result_columns(chunk))
+        own = self.adapter.result_columns(chunk) | {results.TRAINED_ON: pa.array(trained_on)}
+        return results.scored_chunk(chunk, scores, own)
 
     def score_block(self, block: Block) -> pa.Table:
         return self.score_chunk(self.adapter.pack_block(block))
@@ -173,15 +176,23 @@ class Model:
                 is_anomaly = score > self.calibration.threshold(rate)
                 note = chunk.remarks.notes.get(at, "")
                 found = Explanation(record.id, score, p_value, is_anomaly, parts, note)
-                found._say_parts(self.kind.meanings)
-                self.kind.explain(
-                    self, Case(record.sample, alone, encoding, identities, own), found
+                known = "typical" if self.settings["dirty"] else "training"
+                found._say_parts(self.kind.meanings, known)
+                copies = np.flatnonzero(
+                    np.isin(self.roster.examples, [] if identities is None else identities)
                 )
+                case = Case(record.sample, alone, encoding, identities, own, copies, known)
+                self.kind.explain(self, case, found)
             yield found
 
     def describe(self, rate: float) -> list[str]:
         counts = "{fitted:,} fitted, {held_out:,} held out, {skipped:,} skipped"
-        calibration = self.calibration
+        if self.settings["dirty"]:
+            counts = (
+                "{fitted:,} that may hold anomalies, {skipped:,} skipped; p-values are "
+                "estimated from the {normal:,} taken as normal"
+            )
+        calibration, kept = self.calibration, "whole" if self.settings["dirty"] else "held-out"
         return [
             f"model: {self.settings['method']} for {self.kind.name} input",
             f"training records: {counts.format(**self.counts)}",
@@ -191,5 +202,5 @@ class Model:
             f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
             f"{calibration.smallest_p_value:.3g}",
             f"privacy: the model holds {self.reference.describe()}"
-            + (f", and {len(self.held_out):,} held-out records" if self.held_out else ""),
+            + (f", and {len(self.held_out):,} {kept} records" if self.held_out else ""),
         ]

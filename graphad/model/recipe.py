@@ -11,6 +11,8 @@ DEFAULT_METHOD = "multisphere"
 # DO2HSC's score is lowest in the middle of its shell. Distances are skewed, so only a thin shell
 # has its middle where typical records lie.
 _NU = {"dohsc": 0.01, "do2hsc": 0.25}
+# The share of the examples that a wide term looks across: a group of a tenth is common.
+WIDE = 0.09
 _SHAPE = ("hidden_dim", "layers", "projection_dim")
 
 
@@ -37,12 +39,16 @@ class Plan:
 
 @dataclass(frozen=True)
 class Recipe:
-    """``encoder`` is its part of the blueprint, and ``terms`` are those of the default method."""
+    """``encoder`` is its part of the blueprint, and ``terms`` are those of the default method.
+
+    ``suspect_share`` is how much of a dirty training set is too unusual to serve as examples.
+    """
 
     encoder: dict[str, Any]
     terms: Terms
     default: Plan
     paper: Plan
+    suspect_share: float = 0.2
 
     def plan(self, method: str) -> Plan:
         return self.default if method == DEFAULT_METHOD else self.paper

@@ -1,18 +1,23 @@
 """The result table: one row a record, in input order."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphad.arrays import Array
+from graphad.errors import GraphadWarning
 from graphad.model.adapter import Chunk
 from graphad.model.calibration import Calibration
 
 COLUMNS = ("row", "id", "anomaly_score", "p_value", "is_anomaly", "status", "message")
 # Columns that results of some kind, or from several files, may have.
 _RESERVED = (*COLUMNS, "smiles", "n_nodes", "n_edges", "file")
+# Marks the records that the model was trained on, until they have been counted.
+TRAINED_ON = "\0trained on"
 
 
 def scored_chunk(chunk: Chunk, scores: Array, own: dict[str, pa.Array]) -> pa.Table:
@@ -54,8 +59,35 @@ def finished(chunk: pa.Table, rows: Array, calibration: Calibration, level: floa
         "is_anomaly": pa.array(p_values <= level, mask=failed),
         "status": pa.array(["ok", "error"]).take(failed.astype(np.int8)),
     }
-    names = dict.fromkeys([*COLUMNS, *chunk.column_names])
+    names = dict.fromkeys([*COLUMNS, *(n for n in chunk.column_names if n != TRAINED_ON)])
     return pa.table({name: added[name] if name in added else chunk[name] for name in names})
+
+
+def count_trained_on(chunk: pa.Table) -> int:
+    return pc.sum(chunk[TRAINED_ON], min_count=0).as_py() if TRAINED_ON in chunk.column_names else 0
+
+
+def warn_of_trained_on(count: int, scored: int) -> None:
+    if count:
+        warnings.warn(
+            f"the model was trained on {count:,} of these {scored:,} records, so most of those "
+            "score too low; to find the anomalies inside one set, use 'graphad scan'",
+            GraphadWarning,
+            stacklevel=3,
+        )
+
+
+def ranked(table: pa.Table) -> pa.Table:
+    """Add ``rank``, from 1 for the highest score. Ties go by id, which no order of rows changes."""
+    order = pc.sort_indices(table, [("anomaly_score", "descending"), ("id", "ascending")])
+    ranks = np.argsort(order.to_numpy()).astype(np.int32) + 1
+    title = "rank"
+    while title in table.column_names:
+        title = f"input_{title}"
+    table = table.rename_columns([title if n == "rank" else n for n in table.column_names])
+    return table.append_column(
+        "rank", pa.array(ranks, mask=table["anomaly_score"].is_null().to_numpy())
+    )
 
 
 def as_frame(table: pa.Table, index: Any) -> pd.DataFrame:

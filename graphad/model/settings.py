@@ -26,7 +26,14 @@ _WHOLE_NUMBERS = {
     "image_size": (8, 256),
 }
 _AMOUNTS = ("boundary_weight", "weight_decay", "learning_rate")
-_SWITCHES = ("mutual_information", "keep_salts", "directed", "keep_repeats", "keep_reference")
+_SWITCHES = (
+    "dirty",
+    "mutual_information",
+    "keep_salts",
+    "directed",
+    "keep_repeats",
+    "keep_reference",
+)
 _NAME_LISTS = ("node_features", "edge_features", "features", "ignore")
 
 
@@ -39,6 +46,8 @@ class Settings:
     method : {"multisphere", "dohsc", "do2hsc"}
     false_alarm_rate
         The share of normal records to flag. It can be changed after fitting.
+    dirty
+        The training data may hold anomalies. Nothing is held out, and p-values are estimates.
     hidden_dim, layers
         The encoder's width and depth.
     projection : {"standardised", "unscaled", "none"}
@@ -59,6 +68,7 @@ class Settings:
         The most records in a batch, which is also bounded by its nodes and edges.
     calibration_size
         The normal records held out for p-values: by default a tenth to a fifth, up to 10,000.
+        With ``dirty``, the steps in which p-values are estimated.
     keep_reference
         Keep training ids, structures, thumbnails and the held-out records, so that explanations can
         show neighbours, and the model can be calibrated again.
@@ -70,6 +80,7 @@ class Settings:
 
     method: str = "multisphere"
     false_alarm_rate: float = 0.01
+    dirty: bool = False
     hidden_dim: int | None = None
     layers: int | None = None
     projection: str = "standardised"

@@ -11,6 +11,7 @@ from graphad.errors import GraphadWarning, InputError, SettingError, TrainingErr
 from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
 from graphad.model.model import SCORING_BATCH, Model, new_head
+from graphad.model.pile import Pile, estimated_calibration, normal_limit
 from graphad.model.recipe import Plan
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
@@ -18,8 +19,11 @@ from graphad.model.settings import Values
 from graphad.model.splitting import Split, held_out_size, split_records
 from graphad.model.training_set import TrainingSet
 from graphad.nn.batching import Batches, Packed, ShuffledBatches
+from graphad.nn.heads import Head
 from graphad.nn.network import Network
 from graphad.nn.training import Schedule, train
+from graphad.processes import spread_over_cores
+from graphad.progress import progress_bar
 
 # Examples are the records that others are measured against. They are bounded, so that the cost of
 # scoring stops growing with the training set.
@@ -27,6 +31,8 @@ MAX_EXAMPLES = 10_000
 _MAX_EXAMPLE_COST = 1_500_000
 _STAGE_RECORDS = 2_000
 _MAX_EPOCHS = 500
+_SCORED_AT_ONCE = 4096
+_ISOLATED_SHARE = 0.1
 
 
 def split(kind: Kind, training: TrainingSet, settings: Values) -> Split:
@@ -114,21 +120,42 @@ def _steps(stages: tuple[str, ...], settings: Values, plan: Plan, per_epoch: int
     return steps
 
 
-def index_evidence(model: Model, training: TrainingSet, fitted: Array) -> Model:
-    """Give the model a head that measures records against those at ``fitted``."""
-    packed, examples = training.packed, choose_examples(training.packed, fitted)
+def _fitted_head(
+    model: Model, packed: Packed, fitted: Array, examples: Array
+) -> tuple[Head, dict[str, Array]]:
     head = new_head(model.blueprint).to(model.device).double()
     with torch.no_grad():
         head.tally(Batches(packed, fitted, 4 * SCORING_BATCH, model.device))
-        scores = head.fit(model.encodings(packed, examples))
-    if not scores.isfinite().all():
+        parts = {n: p.cpu().numpy() for n, p in head.fit(model.encodings(packed, examples)).items()}
+    if not np.isfinite(list(parts.values())).all():
         raise TrainingError("training ended with scores that are NaN; lower the learning rate")
-    return replace(model, head=head, roster=Roster.of(training, fitted, examples, scores.cpu()))
+    return head, parts
 
 
-def add_reference(model: Model, training: TrainingSet, fitted: Array) -> Model:
+def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: float) -> Array:
+    """Examples without the most unusual, so that similar anomalies cannot vouch for each other.
+
+    A tight group looks very usual by its nearest neighbours, so the wide terms have their own say.
+    """
+    examples = choose_examples(packed, pile.members)
+    parts = _fitted_head(model, packed, examples, examples)[1]
+    is_typical = (scores := sum(parts.values())) <= np.quantile(scores, 1 - suspect_share)
+    terms = model.blueprint["head"].get("terms", {})
+    if wide := [parts[name] for name, term in terms.items() if term.get("k", 1) < 1]:
+        is_typical &= sum(wide) <= np.quantile(sum(wide), 1 - _ISOLATED_SHARE)
+    return examples[is_typical | pile.is_common[examples]]
+
+
+def index_evidence(model: Model, training: TrainingSet, fitted: Array, examples: Array) -> Model:
+    """Give the model a head that counts over ``fitted`` and measures against ``examples``."""
+    head, parts = _fitted_head(model, training.packed, fitted, examples)
+    return replace(
+        model, head=head, roster=Roster.of(training, fitted, examples, sum(parts.values()))
+    )
+
+
+def add_reference(model: Model, training: TrainingSet, fitted: Array, examples: Array) -> Model:
     """Give the model what explanations and plots need. No score depends on it."""
-    examples = choose_examples(training.packed, fitted)
     embeddings = model.gather(training.packed, lambda found: found.projected.float(), examples)
     ids = training.records(examples).ids if model.settings["keep_reference"] else []
     model = replace(
@@ -143,3 +170,37 @@ def calibrate(model: Model, held_out: Packed) -> Model:
     scores = np.sort(model.scores(held_out))
     kept = held_out if model.settings["keep_reference"] else None
     return replace(model, calibration=Calibration(scores), held_out=kept)
+
+
+def score_training(model: Model, training: TrainingSet) -> Model:
+    """Score the training records that indexing did not, each as if it had been left out."""
+
+    def score(positions: Array) -> Array:
+        return model.scores(training.packed.take(positions), training.identities[positions])
+
+    scores = model.roster.scores[training.rows]
+    # One of each set of copies is scored, and for choice one that has been already.
+    order = np.argsort(np.isnan(scores), kind="stable")
+    _, first, record = np.unique(training.identities[order], True, True)
+    waiting = np.sort(order[first][np.isnan(scores[order[first]])])
+    runs = [waiting[at : at + _SCORED_AT_ONCE] for at in range(0, len(waiting), _SCORED_AT_ONCE)]
+    with progress_bar("scoring", "records", model.settings["verbose"], len(waiting)) as bar:
+        for run, found in zip(runs, spread_over_cores(score, runs, len(waiting)), strict=True):
+            scores[run] = found
+            bar.update(len(run))
+    by_row = model.roster.scores.copy()
+    by_row[training.rows[order]] = scores[order[first]][record]
+    return replace(model, roster=replace(model.roster, scores=by_row))
+
+
+def estimate_calibration(model: Model, training: TrainingSet, pile: Pile) -> Model:
+    """Calibrate on the left-out scores of the training records that are taken as normal."""
+    scores = model.roster.scores[training.rows]
+    limit = normal_limit(scores, pile.is_common)
+    kept = choose_examples(training.packed, pile.members)
+    return replace(
+        model,
+        calibration=estimated_calibration(scores, limit, model.settings["calibration_size"]),
+        held_out=training.packed.take(kept) if model.settings["keep_reference"] else None,
+        counts={**model.counts, "normal": int((scores <= limit).sum())},
+    )

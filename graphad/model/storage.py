@@ -115,7 +115,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
         header["blueprint"],
         network=network,
         head=head,
-        calibration=Calibration(**plain("calibration")),
+        calibration=Calibration(**plain("calibration"), is_estimate=settings["dirty"]),
         reference=Reference(group("reference"), **header["reference"]),
         roster=Roster(**plain("roster")),
         held_out=adapter.packed_type.from_arrays(held) if (held := plain("held_out")) else None,

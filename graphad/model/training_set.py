@@ -7,12 +7,12 @@ import numpy as np
 
 from graphad.arrays import Array, positions_in
 from graphad.errors import InputError
-from graphad.model.adapter import Adapter, Remarks
+from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
 from graphad.readers.blocks import Block
 
-MIN_RECORDS = 5
+MIN_RECORDS, MIN_PILE = 5, 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,9 @@ class TrainingSet:
     remarks: Remarks
 
     @staticmethod
-    def of(name: str, block: Block, adapter: Adapter, verbose: bool) -> "TrainingSet":
+    def of(
+        name: str, block: Block, adapter: Adapter, verbose: bool, is_pile: bool = False
+    ) -> "TrainingSet":
         def pack(part: Block) -> tuple[int, Any, Remarks, Array]:
             chunk = adapter.pack_block(part)
             return (
@@ -56,6 +58,12 @@ class TrainingSet:
                 remarks.absorb(found, np.arange(start, start := start + count))
                 bar.update(count)
         rows = np.delete(np.arange(len(block)), list(remarks.errors))
+        if is_pile and len(rows) < MIN_PILE:
+            raise InputError(
+                f"{name}: too few records to rank against each other: {len(rows)} usable, and it "
+                f"takes at least {MIN_PILE}; train on normal examples and score these instead"
+                f"{first_fault(remarks)}"
+            )
         if len(rows) < MIN_RECORDS:
             raise InputError(
                 f"{name}: too few records to learn from: {len(rows)} usable "
@@ -67,6 +75,10 @@ class TrainingSet:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @property
+    def chunk(self) -> Chunk:
+        return Chunk(self.block, self.packed, self.rows, self.remarks)
 
     def records(self, positions: Array) -> Block:
         return self.block.take(self.rows[positions])

@@ -119,8 +119,14 @@ class GINEncoder(Encoder):
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         batch, nodes = encoding.batch, encoding.views["nodes"]
+        if name == "counts":
+            return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype)
         if name == "size":
-            return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype).log1p()
+            return encoding["counts"].log1p()
+        if name == "composition":
+            return batch.pool(batch.node_features.to(nodes.dtype), "mean")
+        if name == "extreme_amounts":
+            return batch.pool(torch.cat([encoding["amounts"], -encoding["amounts"]], 1), "max")
         if name == "amounts":
             return batch.node_features[:, self.amount_columns].to(nodes.dtype)
         if name == "swap_chance" and self.swap_mlp is not None:

@@ -31,8 +31,8 @@ class Head(Fitted):
     def tally(self, batches: Iterable[Any]) -> None:
         """Count, over all the training records, whatever needs no network."""
 
-    def fit(self, encodings: Iterable[Encoding]) -> Tensor:
-        """Fit to normal records and return their scores."""
+    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
+        """Fit to normal records and return the terms of their scores."""
         raise NotImplementedError
 
     def parts(
@@ -70,12 +70,12 @@ class Hypersphere(Head):
     def loss(self, projected: Tensor, stage: str) -> Tensor:
         return (projected - self.centre).square().sum(1).mean()
 
-    def fit(self, encodings: Iterable[Encoding]) -> Tensor:
+    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
         projected = torch.cat([encoding.projected for encoding in encodings])
         self.centre = projected.mean(0)
         distances = self.distances(projected)
         self.radii = distances.quantile(distances.new_tensor([self.nu, 1 - self.nu]))
-        return self.score(distances)
+        return {"distance": self.score(distances)}
 
     def score(self, distances: Tensor) -> Tensor:
         return distances.square() - self.radii[1].square()

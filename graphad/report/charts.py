@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from graphad.arrays import Array
+from graphad.model.calibration import Calibration
 
 TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
 _BINS = 40
@@ -44,10 +45,11 @@ def histograms(ax: Any, normal: Array, title: str, groups: dict[str, Array], mar
 
 
 def score_distribution(
-    ax: Any, held_out: Array, groups: dict[str, Array], threshold: float | None
+    ax: Any, calibration: Calibration, groups: dict[str, Array], threshold: float | None
 ) -> Any:
     marks = np.array([] if threshold is None else [threshold])
-    piled = histograms(ax, held_out, "normal, held out in training", groups, marks)
+    title = "taken as normal" if calibration.is_estimate else "normal, held out in training"
+    piled = histograms(ax, calibration.scores, title, groups, marks)
     if threshold is not None:
         ax.axvline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
     return tidy(

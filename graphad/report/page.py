@@ -27,7 +27,7 @@ from graphad.report.results import errors_by_cause, find_records, gathered, read
 from graphad.screening.inputs import can_be_read_twice
 from graphad.screening.job import scored_in_memory
 
-MAX_CARDS = 2_000
+USUAL_CARDS, MAX_CARDS = 50, 2_000
 _MAPPED, _MAPPED_WITH_BACKBONE = 1_500, 100
 _PLOTTED = 5_000
 
@@ -86,18 +86,26 @@ def write_page(
     output: Any,
     top: int,
     verbose: bool,
+    is_scan: bool = False,
 ) -> None:
-    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule."""
+    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule.
+
+    In a scan the records are the model's own, and each is explained as if it had been left out.
+    """
     scored = table.dropna(subset="anomaly_score")
     shown, n_flagged = scored.nlargest(top, "anomaly_score"), int(scored["is_anomaly"].sum())
     n_mapped = _MAPPED_WITH_BACKBONE if model.adapter.runs_a_network else _MAPPED
     mapped = scored.loc[_sample(scored, n_mapped).index.union(shown.index).sort_values()]
     records, n_records = find_records(source, mapped.index.to_numpy())
-    cards = _cards(model, shown, records.take(mapped.index.get_indexer(shown.index)), verbose)
-    is_whole = len(table) == n_records
+    cards = _cards(
+        model, shown, records.take(mapped.index.get_indexer(shown.index)), is_scan, verbose
+    )
+    is_whole = len(table) == n_records and not is_scan
     page = _template().render(
         name=Path(source.name).name or source.name,
         kind=model.kind,
+        is_scan=is_scan,
+        is_estimate=model.calibration.is_estimate,
         n_records=n_records,
         n_listed=len(table),
         n_scored=len(scored),
@@ -128,12 +136,14 @@ def _sample(frame: pd.DataFrame, size: int) -> pd.DataFrame:
     return frame.sample(min(size, len(frame)), random_state=0)
 
 
-def _cards(model: Model, shown: pd.DataFrame, records: Block, verbose: bool) -> list[Card]:
+def _cards(
+    model: Model, shown: pd.DataFrame, records: Block, left_out: bool, verbose: bool
+) -> list[Card]:
     cards = []
     with progress_bar("explaining", "records", verbose, len(shown)) as bar:
         for position, (row, listed) in enumerate(shown.iterrows()):
             chunk = model.adapter.pack_block(records.take(np.array([position])))
-            found = next(model.explain(chunk, model.settings["false_alarm_rate"]), None)
+            found = next(model.explain(chunk, model.settings["false_alarm_rate"], left_out), None)
             if not found or not np.isclose(
                 found.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
             ):
@@ -159,9 +169,9 @@ def _picture(draw: Callable[..., Any], *arguments: Any) -> str:
 def _charts(
     model: Model, scored: pd.DataFrame, mapped: pd.DataFrame, records: Block, rate: float | None
 ) -> dict[str, str]:
-    scores = model.calibration.scores, {"these records": scored["anomaly_score"].to_numpy()}
+    scores = model.calibration, {"these records": scored["anomaly_score"].to_numpy()}
     threshold = model.calibration.threshold(rate) if rate else None
-    found = {"Scores, beside training's": _picture(charts.score_distribution, *scores, threshold)}
+    found = {"Scores, beside normal ones": _picture(charts.score_distribution, *scores, threshold)}
     if "n_nodes" in scored:
         some = scored.loc[_sample(scored, _PLOTTED).index.union(mapped.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))

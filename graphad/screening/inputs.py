@@ -85,7 +85,7 @@ class Inputs:
     def _blocks(self, source: Source, skip: int, stop: int | None) -> Iterator[Block]:
         blocks: Iterable[Block] = between(source.blocks, skip, stop)
         if self.keeps_molfiles:
-            blocks = map(_with_molfiles, blocks)
+            blocks = map(with_molfiles, blocks)
         adapter = self.model.adapter
         for block in (
             adapter.cut(blocks) if skip else self.model.blocks(replace(source, blocks=blocks))
@@ -101,6 +101,6 @@ def _expected_size(source: Source | None, read: int) -> float:
     return source.total or read / (source.fraction() or 1)
 
 
-def _with_molfiles(block: Block) -> Block:
+def with_molfiles(block: Block) -> Block:
     molfiles = pa.array([s if isinstance(s, MolBlock) else "" for s in block.samples], pa.string())
     return replace(block, fields={**block.fields, MOLFILE_FIELD: molfiles})

@@ -19,6 +19,7 @@ from graphad.files import is_device, is_path
 from graphad.model.calibration import Calibration, check_rate
 from graphad.model.file import model_digest
 from graphad.model.model import Model
+from graphad.model.results import warn_of_trained_on
 from graphad.outputs import check_outputs
 from graphad.readers.source import ReadOptions
 from graphad.screening import ranking
@@ -69,7 +70,7 @@ def screen(
         As for ``graphad.read``.
     """
     started, target = time.perf_counter(), None if output is None else Path(output)
-    _check_options(
+    check_options(
         false_alarm_rate, fdr, top=top, limit=limit, workers=workers, batch_size=batch_size
     )
     if not data or (len(data) > 1 and not all(map(is_path, data))):
@@ -122,7 +123,9 @@ def screen(
         "kind": detector.kind,
         "method": fitted.settings["method"],
     }
-    return _summary(calibration, counts, level, fdr) | {
+    warn_of_trained_on(counts.trained_on, counts.scored)
+    return summary_of(fitted, counts, level, fdr) | {
+        "possible_drift": not fdr and _warn_of_drift(calibration, counts, level),
         "input": inputs.facts,
         "model": model_facts,
         "seconds": round(time.perf_counter() - started, 3),
@@ -136,10 +139,11 @@ def scored_in_memory(
     inputs = Inputs(model, [data], read_options, None, False, verbose)
     with closing(LocalWorkers(model, None)) as pool:
         tables = (table for _, table in inputs.scored(pool, {}))
-        yield from ranking.flagged(tables, model.calibration, rate, ranking.Counts())
+        yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
+    warn_of_trained_on(counts.trained_on, counts.scored)
 
 
-def _check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
+def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
     if false_alarm_rate is not None and fdr is not None:
         raise SettingError("choose --false-alarm-rate or --fdr, not both")
     for name, rate in (("false_alarm_rate", false_alarm_rate), ("fdr", fdr)):
@@ -167,10 +171,8 @@ def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
         yield table
 
 
-def _summary(
-    calibration: Calibration, counts: ranking.Counts, level: float, fdr: float | None
-) -> dict[str, Any]:
-    drift = not fdr and calibration.suggests_drift(counts.flagged, counts.scored, level)
+def _warn_of_drift(calibration: Calibration, counts: ranking.Counts, level: float) -> bool:
+    drift = calibration.suggests_drift(counts.flagged, counts.scored, level)
     if drift:
         warnings.warn(
             f"{counts.flagged / counts.scored:.1%} of the records were flagged, where normal data "
@@ -178,11 +180,16 @@ def _summary(
             GraphadWarning,
             stacklevel=3,
         )
+    return drift
+
+
+def summary_of(
+    model: Model, counts: ranking.Counts, level: float, fdr: float | None
+) -> dict[str, Any]:
     return asdict(counts) | {
         "false_alarm_rate": None if fdr else level,
         "fdr": fdr,
         "largest_p_value_flagged": level,
-        "threshold": calibration.threshold(level) if level else None,
-        "held_out": len(calibration.scores),
-        "possible_drift": drift,
+        "threshold": model.calibration.threshold(level) if level else None,
+        "held_out": model.counts["held_out"],
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from graphad.model.calibration import Calibration
-from graphad.model.results import finished
+from graphad.model.results import count_trained_on, finished
 
 
 @dataclass
@@ -16,6 +16,7 @@ class Counts:
     scored: int = 0
     failed: int = 0
     flagged: int = 0
+    trained_on: int = 0
     first_error: str = ""
 
 
@@ -45,6 +46,7 @@ def flagged(
             counts.first_error = f"record {first['row']}: {first['message']}"
         counts.read += len(table)
         counts.failed += failed
+        counts.trained_on += count_trained_on(chunk)
         counts.scored += len(table) - failed
         counts.flagged += int(table["is_anomaly"].drop_null().to_numpy().sum())
         yield table

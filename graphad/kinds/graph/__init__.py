@@ -38,7 +38,8 @@ class GraphKind(Kind):
     def reference(
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array
     ) -> Reference:
-        extremes = statements.training_extremes(training.packed.take(fitted), model.adapter)
+        usual = training.packed.take(examples if model.settings["dirty"] else fitted)
+        extremes = statements.training_extremes(usual, model.adapter)
         return replace(gin.with_typical_node(model, training.packed, examples), extremes=extremes)
 
     def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:

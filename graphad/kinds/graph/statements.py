@@ -81,13 +81,15 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
         node, most = int(values.argmax()), reference.extremes[name][1]
         if values[node] > most and not (name == "degree" and is_said_by_direction):
             fact = _NODE_FACTS[name].format(values[node])
-            found._say(f"node {names[node]} {fact}; the most in training was {most:,}", False)
+            found._say(
+                f"node {names[node]} {fact}; the most in {case.known} graphs was {most:,}", False
+            )
     for name, (size,) in _sizes(packed).items():
         fewest, most = reference.extremes[name]
         if not fewest <= size <= most:
             noun = name.removesuffix("s") if size == 1 else name
             usual = " to ".join(dict.fromkeys(f"{count:,}" for count in (fewest, most)))
-            found._say(f"it has {size:,} {noun}; training graphs had {usual}", False)
+            found._say(f"it has {size:,} {noun}; {case.known} graphs had {usual}", False)
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
@@ -100,7 +102,7 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
                 ends = [at] if side == "node" else graph.edges[at]
                 found._say(
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
-                    f"{column.spell(numbers[at])}; usual in training: {column.usual_range}",
+                    f"{column.spell(numbers[at])}; usual: {column.usual_range}",
                     False,
                 )
     found._add_neighbours(reference, case)

@@ -5,13 +5,17 @@ from typing import Any
 
 from graphad.kinds import gin
 from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES
-from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, term
+from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
 from graphad.model.settings import Values
 
 MEANINGS = {
-    "fingerprint": "its set of substructures differs from every training record's",
-    "rare_fragment": "it has a fragment that is rare in training",
-    "odd_atom": "one atom's surroundings are unlike any common in training",
+    "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
+    "isolation": "its substructures set it apart from nearly all the others",
+    "size": "few {known} molecules have this many atoms with this many bonds",
+    "composition": "its mix of atoms sets it apart from nearly all the others",
+    "rare_atom": "it has an atom of a sort that few {known} molecules have",
+    "rare_fragment": "it has a fragment that is rare in {known} molecules",
+    "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
     "misplaced_atom": "one atom is not what its surroundings would predict",
     "incoherence": "its parts do not usually go together",
 }
@@ -23,18 +27,33 @@ class MoleculeSettings(gin.GINSettings):
     calibration_split: str = "random"
 
 
+_FOR_CLEAN_DATA = {
+    "embedding": term("spheres", 0.5, view="projected", k=5, angular=True),
+    "odd_atom": term("node_spheres", 0.5, view="first_layer", radius=1, max_examples=4096),
+    "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024),
+    "rare_fragment": term("rarity", 2, radius=1),
+}
+_FOR_DIRTY_DATA = {
+    "fingerprint": term("fingerprints", 3, radius=2, k=10, bits=1024),
+    "isolation": term("fingerprints", 2, radius=2, k=0.5, bits=1024, beyond=1.5),
+    "size": term("spheres", 1.5, view="size", k=0.02, whiten=[2, 2], logarithmic=True),
+    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=2),
+    # A large group of anomalies makes its own fragments common, so being common earns little.
+    "rare_atom": term("rarity", 1, radius=0, beyond=-1),
+    "rare_fragment": term("rarity", 2, radius=1, beyond=-1),
+}
+
+
 def recipe(settings: Values, adapter: Any) -> Recipe:
-    terms = {
-        "embedding": term("spheres", 0.5, view="projected", k=5, angular=True),
-        "odd_atom": term("node_spheres", 0.5, view="first_layer", radius=1, max_examples=4096),
-        "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024),
-        "rare_fragment": term("rarity", 2, radius=1),
-    }
+    terms = dict(_FOR_DIRTY_DATA if settings["dirty"] else _FOR_CLEAN_DATA)
     if settings["epochs"] != 0:
         terms["misplaced_atom"] = term("node_reading", 1, view="swap_chance")
         if settings["mutual_information"]:
-            terms["incoherence"] = term("node_reading", 1.5, view="disagreement", reduction="mean")
+            weight = 0.75 if settings["dirty"] else 1.5
+            terms["incoherence"] = term(
+                "node_reading", weight, view="disagreement", reduction="mean"
+            )
     widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
     is_default = settings["method"] == DEFAULT_METHOD
     encoder = gin.encoder(settings, "mean_max", **widths, spots_swaps=is_default)
-    return Recipe(encoder, terms, Plan((32, 2, 32), (600, 0, 0)), gin.PAPER_PLAN)
+    return Recipe(encoder, terms, Plan((32, 2, 32), (600, 0, 0)), gin.PAPER_PLAN, 0.1)

@@ -77,6 +77,10 @@ def _fragment_counts(reference: Reference, case: Case) -> Array:
 def explain(model: Model, case: Case, found: Explanation) -> None:
     sample, reference, keep_salts = case.sample, model.reference, model.settings["keep_salts"]
     scores, n_training = gin.node_scores(model, case), model.counts["fitted"]
+    counted = "training"
+    if model.settings["dirty"]:
+        is_own = case.left_out is not None and bool(case.left_out.counted)
+        n_training, counted = model.counts["counted"] - is_own, "other" if is_own else counted
     with rdBase.BlockLogs():
         molecule = standardise(sample, keep_salts, track_atoms=True)[0]
         Chem.GetSymmSSSR(molecule)
@@ -92,7 +96,7 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
             found._say(
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} {n_training:,} "
-                f"training molecules have {fragment[0]} in this setting",
+                f"{counted} molecules have {fragment[0]} in this setting",
                 # Only the default's score has the count as a term, and then only the lowest count.
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )
@@ -107,4 +111,6 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
             for at in case.closest(-similarities)
         ]
         closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
-        found._say(f"nearest of {len(library):,} training molecules by Tanimoto: {closest}", False)
+        found._say(
+            f"nearest of {len(library):,} {case.known} molecules by Tanimoto: {closest}", False
+        )

@@ -9,7 +9,7 @@ import torch
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.columns import Column
+from graphad.kinds.columns import UNSEEN, Column
 from graphad.kinds.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks
 from graphad.readers.tables.rows import Rows
@@ -26,6 +26,7 @@ class TableAdapter(Adapter):
     packed_type = PackedArrays
     wanted: Sequence[str]
     unwanted: Sequence[str]
+    dirty: bool = False
     names: list[str] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -46,7 +47,7 @@ class TableAdapter(Adapter):
             elif not wanted and (reason := _why_not_a_feature(column, values)):
                 found.left_out[name] = f"{reason}; name it in --features to use it"
             else:
-                found.columns.append(column)
+                found.columns.append(column.weighed_by_rarity(values) if self.dirty else column)
         if not found.columns:
             raise InputError(f"no column can be a feature: {'; '.join(found.describe())}")
         return found
@@ -78,8 +79,7 @@ class TableAdapter(Adapter):
             cells = column.encode(values)
             remarks.absorb(column.remarks(cells, values, owners, "column"))
             if column.kind == "category":
-                # The last slot stands for any new category, as stark a thing as a changed constant.
-                cells.features[cells.unseen, -1] = 3
+                cells.features[cells.unseen, -1] = UNSEEN
             blocks.append(cells.features)
         usable = np.delete(np.concatenate(blocks, 1), list(remarks.errors), 0)
         return PackedArrays(usable) if len(usable) else None, remarks

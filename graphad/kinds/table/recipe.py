@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graphad.model.recipe import Plan, Recipe, term
+from graphad.model.recipe import WIDE, Plan, Recipe, term
 from graphad.model.settings import Settings, Values
 
 MEANINGS = {
-    "columns": "its values lie far from every training record's",
+    "columns": "its values lie far from those of the nearest {known} rows",
+    "isolation": "its values set it apart from nearly all the others",
     "relations": "its values break the usual relations between columns",
 }
 
@@ -24,7 +25,14 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         "embedding": term("spheres", 0.5, view="projected", k=2),
         "columns": term("spheres", 4, view="inputs", k=2, rescale=True),
     }
-    if settings["epochs"] != 0:
+    if settings["dirty"]:
+        scaled = term("spheres", 2, view="inputs", rescale=True, logarithmic=True)
+        terms = {
+            "embedding": term("spheres", 0.5, view="projected", k=2, logarithmic=True),
+            "columns": scaled | {"k": 10},
+            "isolation": scaled | {"k": WIDE, "weight": 1.5},
+        }
+    elif settings["epochs"] != 0:
         terms["relations"] = term("reading", 0.5, view="rebuilding_error")
     encoder = {"type": "mlp", "input_dim": adapter.width, "odd": settings["method"] == "do2hsc"}
     plans = Plan((64, 2, 32), (600, 0, 0), 128), Plan((64, 2, 64), (300, 50, 150), 128)

@@ -16,7 +16,7 @@ _NOTABLE_SHARE = 0.25
 
 def _usual_features(column: Column) -> Array:
     if column.kind == "category":
-        return np.eye(column.width)[: min(len(column.categories), 4 * _MOST_TRIALS)]
+        return column.slots[:-1][column.slots.diagonal()[:-1] == 1][: 4 * _MOST_TRIALS]
     low, high = column.usual or [0, 0]
     values = np.append(np.linspace(low, high, _MOST_TRIALS - 1), column.median)
     return column.standardised(values)[:, None]
@@ -24,7 +24,7 @@ def _usual_features(column: Column) -> Array:
 
 def _is_usual(column: Column, cell: Array) -> bool:
     if column.kind == "category":
-        return not column.encode(cell).features[0, -1]
+        return column.encode(cell).features[0, :-1].sum() == 1
     return bool(column.usual) and column.usual[0] <= column.numbers(cell)[0] <= column.usual[1]
 
 

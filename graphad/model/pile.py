@@ -1,0 +1,92 @@
+"""Data with anomalies inside: which records stand for it, and which are taken as normal."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from graphad.arrays import Array, shuffled
+from graphad.errors import InputError
+from graphad.model.calibration import MOST_HELD_OUT, Calibration
+from graphad.model.training_set import TrainingSet
+
+_COMMON_SHARE = 0.07
+_FEW_COPIES = 5
+# Enough copies of a common record to be all of its own nearest neighbours.
+_ENOUGH_COPIES = 12
+# At least this share of a pile is taken as normal.
+_SURELY_NORMAL = 0.8
+# A Gaussian tail has its 99.7th percentile 1.5 times as far past the 95th as that is past the 80th.
+_TAIL_REACH, _REACH_BOUNDS = 1.5, (1.3, 3)
+_LIKELY_SHARE_OF_ANOMALIES = 0.07
+
+
+class Pile(NamedTuple):
+    """``members`` stand for the whole, in an order that the order of the input does not change.
+
+    A record is one member however many copies it has, so that they cannot vouch for each other,
+    unless it ``is_common``.
+    """
+
+    members: Array
+    is_common: Array
+
+    @staticmethod
+    def of(training: TrainingSet) -> "Pile":
+        distinct, record, copies = np.unique(training.identities, False, True, True)
+        if len(distinct) < 2:
+            raise InputError(f"{training.name}: all the records are the same, so none stands out")
+        copies = copies[record]
+        is_common = copies >= max(_COMMON_SHARE * len(training), 3)
+        # Where most records have many copies, to have many is to be usual.
+        if not is_common.all() and np.median(copies[~is_common]) > _FEW_COPIES:
+            is_common |= copies > _FEW_COPIES
+        spellings = np.zeros(len(training), np.int64)
+        if len(repeated := np.flatnonzero(copies > 1)):
+            spellings[repeated] = training.packed.take(repeated).spellings()
+        order = np.lexsort((spellings, record))
+        copy_numbers = pd.Series(order).groupby(record[order]).cumcount().to_numpy()
+        most = max(len(distinct) // 4, _ENOUGH_COPIES)
+        wanted = np.where(is_common, copies.clip(max=most), 1)[order]
+        # Copies are spread evenly, so that any first part of the members has its share of them.
+        places = (copy_numbers + shuffled(training.identities[order]) / 2.0**64 + 0.5) / wanted
+        kept = copy_numbers < wanted
+        return Pile(order[kept][np.argsort(places[kept], kind="stable")], is_common)
+
+
+def normal_limit(scores: Array, is_common: Array) -> float:
+    """The score past which records lie further out than the tail of those below would reach.
+
+    It starts low and rises for as long as the tail goes on, so it stops only before a gap.
+    """
+    distinct = np.unique(scores.round(6))
+    count = int(np.ceil(_SURELY_NORMAL * len(distinct)))
+    floor = max(np.quantile(scores, _SURELY_NORMAL), scores[is_common].max(initial=-np.inf))
+    least = _TAIL_REACH * (distinct[count - 1] - distinct[(len(distinct) - 1) // 2])
+    while True:
+        middle, low, high = np.quantile(distinct[:count], [0.5, 0.8, 0.95])
+        # A tail that is already stretching will stretch further.
+        reach = np.clip(_TAIL_REACH * (high - low) / (low - middle or 1), *_REACH_BOUNDS)
+        # The quantiles of a small pile are rough, and a large group must stand behind a wide gap.
+        margin = max(reach * (high - low), least) * (1 + 3 / np.sqrt(len(distinct)))
+        excess = max((scores > high + margin + 1e-6).mean() - _LIKELY_SHARE_OF_ANOMALIES, 0)
+        limit = max(high + margin * (1 + 20 * excess), floor) + 1e-6
+        if (within := int(np.searchsorted(distinct, limit))) <= count:
+            return float(limit)
+        count = within
+
+
+def estimated_calibration(scores: Array, limit: float, size: int | None) -> Calibration:
+    """Steps of the p-value, by the scores up to ``limit`` and then by a tail that ends there.
+
+    The steps give the j-th highest of n normal scores j/n: its p-value among the others.
+    """
+    size = size or MOST_HELD_OUT - 1
+    beyond = int((scores > limit).sum())
+    # A slight excess is as likely a long tail, and takes the place of the usual false alarms.
+    doubtful = int(np.clip(0.03 * len(scores) - beyond, 0, min(beyond, 0.01 * len(scores))))
+    normal = np.r_[np.full(doubtful, limit), np.sort(scores[scores <= limit])[::-1]]
+    places = np.arange(1, size + 1) * len(normal) / (size + 1)
+    steps, unseen = normal[places.astype(int)], places[places < 1]
+    steps[: len(unseen)] += (limit - normal[0]) * np.log(unseen) / np.log(unseen[:1])
+    return Calibration(steps[::-1].copy(), is_estimate=True)

@@ -1,0 +1,149 @@
+"""Rank the records of one pile against each other, with no clean set."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from graphad.dataset import as_dataset, block_of, open_records, read
+from graphad.detectors import Detector, fit_detector, new_detector
+from graphad.errors import SettingError
+from graphad.model.adapter import Chunk
+from graphad.model.results import as_frame, ranked, scored_chunk
+from graphad.outputs import check_outputs
+from graphad.processes import using_workers
+from graphad.readers.blocks import between
+from graphad.readers.source import ReadOptions, Source
+from graphad.report.page import MAX_CARDS, USUAL_CARDS, write_page
+from graphad.report.results import gathered
+from graphad.screening import ranking
+from graphad.screening.inputs import with_molfiles
+from graphad.screening.job import check_options, summary_of
+from graphad.screening.writers import check_format, is_sdf, write_results
+
+Location = str | os.PathLike[str] | None
+_READING = set(signature(read).parameters) - {"data"}
+
+
+@dataclass
+class Scan:
+    """``table`` has every record, and ``index`` is the input's own, if it has one."""
+
+    table: pa.Table
+    index: Any
+    summary: dict[str, Any]
+
+
+def scan(
+    data: Any,
+    *,
+    output: Location = None,
+    report: Location = None,
+    save_model: Location = None,
+    fdr: float | None = None,
+    top: int | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    verbatim: bool = False,
+    **options: Any,
+) -> pd.DataFrame:
+    """Do what ``graphad scan`` does. Return ``score``'s columns and ``rank``, in input order.
+
+    Each record is scored as if it had been left out of the pile, and its p-value is an estimate.
+
+    Parameters
+    ----------
+    output, report, save_model
+        Also write the results, the HTML report, or the model for later files.
+    fdr
+        Flag at this false discovery rate, and not at the ``false_alarm_rate``.
+    top, limit
+        Keep only the most unusual records, highest first, or read only the first.
+    workers, verbatim
+        As for ``graphad.screen``.
+    options
+        Those of ``graphad.read``, and the settings of a detector for this kind of data.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"width": [*range(40), 400], "height": [*range(40), 3]})
+    >>> scan(rows, top=1, epochs=5)[["row", "rank", "is_anomaly"]].to_numpy().tolist()
+    [[41, 1, True]]
+    """
+    found = scan_pile(data, options, output, report, save_model, fdr, top, limit, workers, verbatim)
+    frame = as_frame(found.table, None if found.index is None else found.index[:limit])
+    return frame if top is None else frame.dropna(subset="rank").sort_values("rank")[:top]
+
+
+def scan_pile(
+    data: Any,
+    options: dict[str, Any],
+    output: Location,
+    report: Location,
+    save_model: Location,
+    fdr: float | None,
+    top: int | None,
+    limit: int | None,
+    workers: int | None,
+    verbatim: bool,
+) -> Scan:
+    """An ``output`` of ``-`` is standard output."""
+    started = time.perf_counter()
+    check_options(options.get("false_alarm_rate"), fdr, top=top, limit=limit, workers=workers)
+    if not options.get("dirty", True):
+        raise SettingError("a scan always takes its data as dirty; train on clean data instead")
+    if isinstance(options.get("keep"), str):
+        options = options | {"keep": [options["keep"]]}
+    reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
+    check_outputs([output, report, save_model], [data], reading)
+    kind, source = open_records(data, reading)
+    settings = {name: value for name, value in options.items() if name not in _READING}
+    detector = new_detector(kind.name, settings | {"dirty": True})
+    if target := None if output in (None, "-") else Path(str(output)):
+        check_format(target, kind.family)
+    pile = as_dataset(kind, replace(source, blocks=between(source.blocks, 0, limit)))
+    with using_workers(workers):
+        chunk = fit_detector(detector, pile)
+    if is_sdf(target):
+        chunk = replace(chunk, block=with_molfiles(chunk.block))
+    table, level, counts = _results(detector, chunk, fdr)
+    if output is not None:
+        write_results(ranking.highest([table], top) if top else [table], target, verbatim)
+    if save_model is not None:
+        detector.save(save_model)
+    model = detector.model_
+    if report is not None:
+        records, results = (
+            Source(pile.name, kind.family, [block_of(pile)]),
+            gathered([table], pile.name),
+        )
+        cards = min(top or USUAL_CARDS, MAX_CARDS)
+        write_page(
+            model, records, results, None if fdr else level, report, cards, detector.verbose, True
+        )
+    summary = summary_of(model, counts, level, fdr) | {
+        "taken_as_normal": model.counts["normal"],
+        "input": [*source.facts, *model.adapter.describe()],
+        "model": {"kind": kind.name, "method": detector.method},
+        "seconds": round(time.perf_counter() - started, 3),
+    }
+    return Scan(table, source.index, summary)
+
+
+def _results(
+    detector: Detector, chunk: Chunk, fdr: float | None
+) -> tuple[pa.Table, float, ranking.Counts]:
+    """The finished rows, the largest p-value that is flagged, and the counts."""
+    model, counts = detector.model_, ranking.Counts()
+    table = scored_chunk(chunk, model.roster.scores, model.adapter.result_columns(chunk))
+    if fdr:
+        level = ranking.discovery_level([table], model.calibration, fdr)
+    else:
+        level = model.calibration.level(detector.false_alarm_rate)
+    (table,) = ranking.flagged([table], model.calibration, level, counts)
+    return ranked(table), level, counts
