@@ -60,7 +60,6 @@ TABLES = {
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
     "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
-    "tables-mixed": Table("tables", ["multisphere"], True, variants=MIXED),
     "screening-pile": Table("screening", [*PILE_RIVALS, "tanimoto"], True, variants=PILE),
     "paper-pile": Table("paper", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "ubgold-pile": Table("ubgold", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),

@@ -29,16 +29,23 @@ class Term(nn.Module):
     """One piece of evidence, in standard deviations of what training records measure.
 
     With ``beyond`` it counts only past that many, so that it is silent for ordinary records.
+    ``least_spread`` keeps a small step small where nearly all records measure the same.
     """
 
     mean: Tensor
     spread: Tensor
 
     def __init__(
-        self, type: str, weight: float, beyond: float | None = None, **options: Any
+        self,
+        type: str,
+        weight: float,
+        beyond: float | None = None,
+        least_spread: float = _LEAST_SPREAD,
+        **options: Any,
     ) -> None:
         super().__init__()
         self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
+        self.least_spread = least_spread
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
 
@@ -46,7 +53,7 @@ class Term(nn.Module):
         values = self.evidence.fit(*map(torch.cat, zip(*collected, strict=True))).double()
         reach = _WILD_REACHES * usual_reach(values.cpu().numpy())
         usual = values[(values - values.median()).abs() <= reach] if reach else values
-        self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=_LEAST_SPREAD)
+        self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=self.least_spread)
         return self.weighted(values)
 
     def standardised(self, values: Tensor) -> Tensor:

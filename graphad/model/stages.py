@@ -1,5 +1,6 @@
 """The stages that build a model. Each takes values and returns a new one."""
 
+import copy
 import warnings
 from dataclasses import replace
 
@@ -138,11 +139,18 @@ def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: fl
     A tight group looks very usual by its nearest neighbours, so the wide terms have their own say.
     """
     examples = choose_examples(packed, pile.members)
-    parts = _fitted_head(model, packed, examples, examples)[1]
-    is_typical = (scores := sum(parts.values())) <= np.quantile(scores, 1 - suspect_share)
-    terms = model.blueprint["head"].get("terms", {})
-    if wide := [parts[name] for name, term in terms.items() if term.get("k", 1) < 1]:
-        is_typical &= sum(wide) <= np.quantile(sum(wide), 1 - _ISOLATED_SHARE)
+    blueprint = copy.deepcopy(model.blueprint)
+    wide = {
+        n: term for n, term in blueprint["head"].get("terms", {}).items() if term.get("k", 1) < 1
+    }
+    # A group inflates the spread that it is measured by, and may not get past a term's ``beyond``.
+    gated = [name for name, term in wide.items() if term.pop("beyond", None)]
+    parts = _fitted_head(replace(model, blueprint=blueprint), packed, examples, examples)[1]
+    scores = sum(values for name, values in parts.items() if name not in gated)
+    is_typical = scores <= np.quantile(scores, 1 - suspect_share)
+    if wide:
+        isolation = np.max([parts[name] / term["weight"] for name, term in wide.items()], 0)
+        is_typical &= isolation <= np.quantile(isolation, 1 - _ISOLATED_SHARE)
     return examples[is_typical | pile.is_common[examples]]
 
 

@@ -34,8 +34,8 @@ def _wide_terms(has_amounts: bool) -> Terms:
     terms = {
         "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=8192, counts=True),
         "rare_neighbourhood": term("rarity", 1, radius=3),
-        "size": term("spheres", 1.25, view="size", k=WIDE, whiten=[2, 2]),
-        "bulk": term("spheres", 1, view="counts", k=WIDE, whiten=[2, 2]),
+        "size": term("spheres", 1.25, view="size", k=WIDE, whiten=[2, 2], least_spread=0.2),
+        "bulk": term("spheres", 1, view="counts", k=WIDE, whiten=[2, 2], least_spread=0.2),
         "isolation": term("spheres", 1, view="projected", k=WIDE, beyond=2),
         "foreign_parts": term("fingerprints", 1, radius=1, k=WIDE, bits=1024, beyond=2),
     }

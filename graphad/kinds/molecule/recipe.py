@@ -10,8 +10,6 @@ from graphad.model.settings import Values
 
 MEANINGS = {
     "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
-    "isolation": "its substructures set it apart from nearly all the others",
-    "size": "few {known} molecules have this many atoms with this many bonds",
     "composition": "its mix of atoms sets it apart from nearly all the others",
     "rare_atom": "it has an atom of a sort that few {known} molecules have",
     "rare_fragment": "it has a fragment that is rare in {known} molecules",
@@ -34,24 +32,23 @@ _FOR_CLEAN_DATA = {
     "rare_fragment": term("rarity", 2, radius=1),
 }
 _FOR_DIRTY_DATA = {
-    "fingerprint": term("fingerprints", 3, radius=2, k=10, bits=1024),
-    "isolation": term("fingerprints", 2, radius=2, k=0.5, bits=1024, beyond=1.5),
-    "size": term("spheres", 1.5, view="size", k=0.02, whiten=[2, 2], logarithmic=True),
-    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=2),
+    "fingerprint": term("fingerprints", 3.5, radius=2, k=6, bits=1024),
+    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=3),
     # A large group of anomalies makes its own fragments common, so being common earns little.
-    "rare_atom": term("rarity", 1, radius=0, beyond=-1),
-    "rare_fragment": term("rarity", 2, radius=1, beyond=-1),
+    "rare_atom": term("rarity", 2, radius=0, beyond=-1),
+    "rare_fragment": term("rarity", 2.5, radius=1, beyond=-1),
 }
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:
     terms = dict(_FOR_DIRTY_DATA if settings["dirty"] else _FOR_CLEAN_DATA)
     if settings["epochs"] != 0:
-        terms["misplaced_atom"] = term("node_reading", 1, view="swap_chance")
+        # These two differ most between seeds, and the top of a scan must not.
+        swaps, incoherence = (0.8, 0.5) if settings["dirty"] else (1, 1.5)
+        terms["misplaced_atom"] = term("node_reading", swaps, view="swap_chance")
         if settings["mutual_information"]:
-            weight = 0.75 if settings["dirty"] else 1.5
             terms["incoherence"] = term(
-                "node_reading", weight, view="disagreement", reduction="mean"
+                "node_reading", incoherence, view="disagreement", reduction="mean"
             )
     widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
     is_default = settings["method"] == DEFAULT_METHOD
