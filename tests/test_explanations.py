@@ -57,7 +57,7 @@ def test_a_planted_clique_is_found_by_its_ids(fitted):
     graph.add_edges_from(nx.complete_graph([1, 3, 5, 7, 9]).edges)
     (found,) = fitted("graph").explain([nx.relabel_nodes(graph, "user-{}".format)])
     assert found.top_nodes[0] in {f"user-{node}" for node in (1, 3, 5, 7, 9)}
-    assert any("triangles; the most in training was 0" in text for text in found.context)
+    assert any("triangles; the most in training graphs was 0" in text for text in found.context)
 
 
 def test_fan_in_is_told_from_fan_out():
@@ -109,7 +109,7 @@ def test_cycles_loops_repeats_and_negative_amounts_are_named():
     told = str(detector.explain([odd])[0])
     assert "it has 1 independent cycle; training graphs had 0\n" in told
     assert "it has 1 self-loop; training graphs had 0\n" in told
-    assert "node 0 has one edge that is listed 30 times; the most in training was 1" in told
+    assert "node 0 has one edge that is listed 30 times; the most in training graphs was 1" in told
     assert "edge 6 to 7 has sum -5;" in told
 
 

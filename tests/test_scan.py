@@ -213,3 +213,9 @@ def test_the_pile_protocol_hides_a_twentieth_and_leaves_each_record_out():
     assert graphad.evaluate(frame, ["knn"], **how).n_anomalies.tolist() == [40]
     graphs = graphad.evaluate(SAMPLES / "RINGS", ["size", "wl-knn", "iforest", "as-clean"], **how)
     assert (graphs.n_anomalies / graphs.n_test).between(0.04, 0.06).all()
+
+
+def test_a_tight_group_just_past_a_long_tail_is_not_taken_for_more_of_it():
+    rng = np.random.default_rng(0)
+    scores = np.r_[-np.log(np.linspace(0.002, 1, 475)), rng.normal(6.8, 0.1, 25)]
+    assert (scores > normal_limit(scores, np.zeros(500, bool))).sum() in (25, 26)

@@ -18,7 +18,6 @@ from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.statements import morgan_fingerprints
 
 _HASH_COLUMNS = 2**24
-_FOREST_COLUMNS = 256
 
 
 def left_out_distances(search: NearestNeighbors) -> Array:
@@ -68,8 +67,8 @@ class WLNeighbours(_OnPackedGraphs):
     """The cosine distance to the 5 nearest in counts of Weisfeiler-Lehman subtrees."""
 
     @staticmethod
-    def counts(packed: PackedGraphs, radius: int = 3) -> Any:
-        hashes = packed.environments()[: radius + 1]
+    def _counts(packed: PackedGraphs) -> Any:
+        hashes = packed.environments()
         owners = np.tile(
             np.repeat(np.arange(len(packed)), np.diff(packed.node_offsets)), len(hashes)
         )
@@ -78,28 +77,28 @@ class WLNeighbours(_OnPackedGraphs):
 
     def _fit(self, packed: PackedGraphs) -> None:
         self._search = NearestNeighbors(n_neighbors=min(5, len(packed)), metric="cosine")
-        self._search.fit(self.counts(packed))
+        self._search.fit(self._counts(packed))
 
     def _score(self, packed: PackedGraphs) -> Array:
-        return self._search.kneighbors(self.counts(packed))[0].mean(1)
+        return self._search.kneighbors(self._counts(packed))[0].mean(1)
 
     def left_out_scores(self) -> Array:
         return left_out_distances(self._search)
 
 
-class CountForest(_OnPackedGraphs):
-    """An isolation forest on size and on counts of the commonest labels and their surroundings."""
+class SummaryForest(_OnPackedGraphs):
+    """An isolation forest on each graph's size, and the mean and maximum of its nodes' features."""
 
     def __init__(self, seed: int) -> None:
         self._forest = IsolationForest(random_state=seed)
 
-    def _features(self, packed: PackedGraphs) -> Array:
-        counts = WLNeighbours.counts(packed, 1)[:, self._columns].toarray()
-        return np.column_stack([SizeNeighbours.sizes(packed), counts])
+    @staticmethod
+    def _features(packed: PackedGraphs) -> Array:
+        nodes, starts = packed.nodes.features[packed.nodes.rows], packed.node_offsets[:-1]
+        means = np.add.reduceat(nodes, starts) / np.diff(packed.node_offsets)[:, None]
+        return np.hstack([SizeNeighbours.sizes(packed), means, np.maximum.reduceat(nodes, starts)])
 
     def _fit(self, packed: PackedGraphs) -> None:
-        columns, graphs = np.unique(WLNeighbours.counts(packed, 1).indices, return_counts=True)
-        self._columns = columns[np.argsort(-graphs, kind="stable")[:_FOREST_COLUMNS]]
         self._forest.fit(self._features(packed))
 
     def _score(self, packed: PackedGraphs) -> Array:

@@ -15,9 +15,9 @@ from graphad.detectors import Detector, TableDetector, new_detector
 from graphad.errors import SettingError, listed
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
-    CountForest,
     KernelSVM,
     SizeNeighbours,
+    SummaryForest,
     TanimotoNeighbours,
     WLNeighbours,
     left_out_distances,
@@ -78,9 +78,9 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "infograph-svdd": _InfoGraphThenSVDD,
     "knn": lambda _, k: Foreign(_Neighbours(k)),
     "lof": lambda _: Foreign(LocalOutlierFactor(novelty=True)),
-    "iforest": lambda ours, on_counts=False: (
-        CountForest(ours.random_state)
-        if on_counts
+    "iforest": lambda ours, on_graphs=False: (
+        SummaryForest(ours.random_state)
+        if on_graphs
         else Foreign(IsolationForest(random_state=ours.random_state))
     ),
     "ocsvm": lambda _: Foreign(OneClassSVM(nu=0.1)),

@@ -28,7 +28,7 @@ BASELINES: dict[str, dict[str, Any]] = {
         "ocgin",
         "infograph-svdd",
     )
-} | {"iforest": {"on_counts": True}}
+} | {"iforest": {"on_graphs": True}}
 _TYPICAL_SAMPLE = 200
 
 

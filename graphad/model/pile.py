@@ -19,6 +19,7 @@ _SURELY_NORMAL = 0.8
 # A Gaussian tail has its 99.7th percentile 1.5 times as far past the 95th as that is past the 80th.
 _TAIL_REACH, _REACH_BOUNDS = 1.5, (1.3, 3)
 _LIKELY_SHARE_OF_ANOMALIES = 0.07
+_SMALLEST_BUMP = 12
 
 
 class Pile(NamedTuple):
@@ -72,8 +73,21 @@ def normal_limit(scores: Array, is_common: Array) -> float:
         excess = max((scores > high + margin + 1e-6).mean() - _LIKELY_SHARE_OF_ANOMALIES, 0)
         limit = max(high + margin * (1 + 20 * excess), floor) + 1e-6
         if (within := int(np.searchsorted(distinct, limit))) <= count:
-            return float(limit)
+            return float(min(limit, max(_start_of_a_bump(distinct), floor + 1e-6)))
         count = within
+
+
+def _start_of_a_bump(ascending: Array) -> float:
+    """Where scores in the tail grow clearly denser again, as a tail's never do; else infinity."""
+    size = max(len(ascending) // 50, _SMALLEST_BUMP)
+    first = int((1 - _LIKELY_SHARE_OF_ANOMALIES) * len(ascending))
+    places = np.arange(first, len(ascending) - size + 1)
+    starts = ascending[places]
+    widths = ascending[places + size - 1] - starts
+    below = places - np.searchsorted(ascending, starts - widths)
+    low, high = (ascending[(share * places).astype(int)] for share in (0.8, 0.95))
+    is_bump = (size - below > 3 * np.sqrt(size + below)) & (starts - widths > 2 * high - low)
+    return float((starts - widths)[is_bump].min(initial=np.inf))
 
 
 def estimated_calibration(scores: Array, limit: float, size: int | None) -> Calibration:
