@@ -168,6 +168,10 @@ def block_of(data: Dataset) -> Block:
     return data._content if isinstance(data._content, Block) else Block.of_records(data._content)
 
 
+def reading_of(data: Dataset) -> dict[str, Any]:
+    return data._reading
+
+
 def with_records(
     data: Dataset, records: list[Record] | Block, splits: dict[str, Array] | None = None
 ) -> Dataset:

@@ -1,5 +1,6 @@
 """The scikit-learn faces of graphad: settings go in, and a ``Model`` is held."""
 
+import copy
 import os
 import warnings
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
 from graphad.arrays import Array
-from graphad.dataset import Dataset, as_dataset, block_of, open_for, open_records
+from graphad.dataset import Dataset, as_dataset, block_of, open_for, open_records, reading_of
 from graphad.devices import resolve_device
 from graphad.errors import GraphadError, GraphadWarning, SettingError, listed
 from graphad.kinds import KINDS
@@ -26,9 +27,12 @@ from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
 from graphad.model.model import SCORING_BATCH, Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
+from graphad.model.saved_parts import load_model_parts, save_model
 from graphad.model.settings import Settings, check_settings, seed_of
-from graphad.model.storage import load_model_parts, save_model
+from graphad.model.updating import check_it_can_update, update_model
+from graphad.model.verdicts import Judged, Verdicts
 from graphad.readers.source import ReadOptions
+from graphad.readers.verdicts import read_verdicts
 
 
 class Detector(Settings, OutlierMixin, BaseEstimator):
@@ -64,16 +68,43 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def training_scores_(self) -> Array:
         """Each training record's score as if it had been left out, in order; NaN for a bad one.
 
-        With ``dirty`` these are the scores of ``graphad.scan``.
+        With ``dirty`` these are the scores of ``graphad.scan``. After ``updated``, only the
+        records that a dirty model kept, up to 10,000, have one.
         """
         if not len(scores := self.model_.roster.scores):
             raise GraphadError("a model of format 1 kept no training scores; train it again")
         return scores.copy()
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored."""
-        fit_detector(self, as_dataset(*open_records(X, ReadOptions(), KINDS[self.kind])))
+    def fit(self, X: Any, y: Any = None, verdicts: Any = None) -> Self:
+        """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored.
+
+        ``verdicts`` on some of the records are as for ``updated``.
+        """
+        data = as_dataset(*open_records(X, ReadOptions(), KINDS[self.kind]))
+        fit_detector(self, data, judged_in(data, verdicts))
         return self
+
+    def updated(self, X: Any, verdicts: Any) -> Self:
+        """A new detector that has also learned from verdicts on some of ``X``.
+
+        They add to earlier verdicts, and replace any on the same record.
+
+        Parameters
+        ----------
+        verdicts
+            A mapping from id to a boolean that is true for an anomaly, or a table or its file,
+            with the columns ``id``, ``verdict`` and, where ids repeat, ``row``.
+        """
+        check_it_can_update(model := model_of(self))
+        data = as_dataset(model.kind, open_for(model, X))
+        judged = read_verdicts(verdicts, data.ids, data.name)
+        # This refuses records that lack a column which the model needs.
+        list(model.blocks(open_for(model, data[list(judged)])))
+        better = copy.copy(self)
+        better.model_ = update_model(
+            model, Verdicts.of(block_of(data), judged, model.adapter, model.verdicts)
+        )
+        return better
 
     def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:
         model = model_of(self)
@@ -265,11 +296,15 @@ class ImageDetector(ImageSettings, Detector):
     kind = "image"
 
 
-def fit_detector(detector: Detector, data: Dataset) -> Chunk:
+def judged_in(data: Dataset, verdicts: Any) -> Judged:
+    return {} if verdicts is None else read_verdicts(verdicts, data.ids, data.name)
+
+
+def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
     """Give the detector a model, and return the records as they were packed for it."""
     check_settings(settings := detector.get_params())
     settings["random_state"] = seed_of(detector.random_state)
-    if len(labels := data.label_counts()) > 1 and not detector.dirty:
+    if len(labels := data.label_counts()) > 1 and not (detector.dirty or judged):
         warnings.warn(
             f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
             "normal; choose one with --normal-label, or with Dataset.with_label",
@@ -277,7 +312,7 @@ def fit_detector(detector: Detector, data: Dataset) -> Chunk:
             stacklevel=3,
         )
     detector.model_, training = fit_model(
-        KINDS[detector.kind], data.name, block_of(data), settings, data._reading
+        KINDS[detector.kind], data.name, block_of(data), settings, reading_of(data), judged
     )
     return training.chunk
 

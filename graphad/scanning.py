@@ -9,9 +9,10 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphad.dataset import as_dataset, block_of, open_records, read
-from graphad.detectors import Detector, fit_detector, new_detector
+from graphad.detectors import Detector, fit_detector, judged_in, new_detector
 from graphad.errors import SettingError
 from graphad.model.adapter import Chunk
 from graphad.model.results import as_frame, ranked, scored_chunk
@@ -42,6 +43,7 @@ class Scan:
 def scan(
     data: Any,
     *,
+    verdicts: Any = None,
     output: Location = None,
     report: Location = None,
     save_model: Location = None,
@@ -58,6 +60,8 @@ def scan(
 
     Parameters
     ----------
+    verdicts
+        On some of the records, as for ``Detector.updated``.
     output, report, save_model
         Also write the results, the HTML report, or the model for later files.
     fdr
@@ -75,7 +79,9 @@ def scan(
     >>> scan(rows, top=1, epochs=5)[["row", "rank", "is_anomaly"]].to_numpy().tolist()
     [[41, 1, True]]
     """
-    found = scan_pile(data, options, output, report, save_model, fdr, top, limit, workers, verbatim)
+    found = scan_pile(
+        data, options, output, verdicts, report, save_model, fdr, top, limit, workers, verbatim
+    )
     frame = as_frame(found.table, None if found.index is None else found.index[:limit])
     return frame if top is None else frame.dropna(subset="rank").sort_values("rank")[:top]
 
@@ -84,6 +90,7 @@ def scan_pile(
     data: Any,
     options: dict[str, Any],
     output: Location,
+    verdicts: Any,
     report: Location,
     save_model: Location,
     fdr: float | None,
@@ -100,20 +107,21 @@ def scan_pile(
     if isinstance(options.get("keep"), str):
         options = options | {"keep": [options["keep"]]}
     reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
-    check_outputs([output, report, save_model], [data], reading)
+    check_outputs([output, report, save_model], [data, verdicts], reading)
     kind, source = open_records(data, reading)
     settings = {name: value for name, value in options.items() if name not in _READING}
     detector = new_detector(kind.name, settings | {"dirty": True})
     if target := None if output in (None, "-") else Path(str(output)):
         check_format(target, kind.family)
     pile = as_dataset(kind, replace(source, blocks=between(source.blocks, 0, limit)))
+    judged = judged_in(pile, verdicts)
     with using_workers(workers):
-        chunk = fit_detector(detector, pile)
+        chunk = fit_detector(detector, pile, judged)
     if is_sdf(target):
         chunk = replace(chunk, block=with_molfiles(chunk.block))
     table, level, counts = _results(detector, chunk, fdr)
     if output is not None:
-        write_results(ranking.highest([table], top) if top else [table], target, verbatim)
+        write_results([_highest(table, top) if top else table], target, verbatim)
     if save_model is not None:
         detector.save(save_model)
     model = detector.model_
@@ -133,6 +141,10 @@ def scan_pile(
         "seconds": round(time.perf_counter() - started, 3),
     }
     return Scan(table, source.index, summary)
+
+
+def _highest(table: pa.Table, top: int) -> pa.Table:
+    return table.filter(pc.field("rank") <= top).sort_by("rank")
 
 
 def _results(

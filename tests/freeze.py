@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 import graphad
-from graphad.model.file import FORMAT_VERSION
+from graphad.model.archive import FORMAT_VERSION
 from graphad_cli.main import main
 from support import DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
 

@@ -7,7 +7,7 @@ import pytest
 
 import graphad
 from freeze import FROZEN, interface, new_records
-from graphad.model.file import FORMAT_VERSION
+from graphad.model.archive import FORMAT_VERSION
 
 MODELS = [
     (folder / f"{name}.graphad", rows)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import graphad
 from graphad.errors import ModelFileError
-from graphad.model.file import FORMAT_VERSION, read_model, write_model
+from graphad.model.archive import FORMAT_VERSION, read_model, write_model
 from support import INPUTS, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"

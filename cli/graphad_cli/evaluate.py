@@ -9,6 +9,14 @@ import click
 import graphad
 from graphad_cli import options
 
+_TITLES = {
+    "auroc": "AUROC",
+    "auroc_before": "AUROC without the known anomalies",
+    "precision_at_k": "precision among the top k, for k anomalies",
+    "finds": "true finds",
+    "finds_before": "true finds without learning",
+}
+
 
 @click.command("evaluate")
 @click.argument("data", nargs=-1, required=True)
@@ -33,6 +41,8 @@ from graphad_cli import options
 @click.option(
     "--contamination", type=float, default=0.0, help="The share of anomalies to mix into training."
 )
+@click.option("--known", type=int, default=0, help="Anomalies to learn from, and not to test on.")
+@click.option("--reviews", type=int, default=0, help="Reviews of a pile, learning after every ten.")
 @click.option(
     "-o",
     "--output",
@@ -63,11 +73,17 @@ def command(
         reading | {"label_column": None} if test and not _has_labels(data[0], reading) else reading
     )
     runs = [graphad.evaluate(graphad.read(name, **training), verbose=True, **how) for name in data]
-    tables = [graphad.summarise(pd.concat(runs))]
-    if how["protocol"] == "pile":
-        tables.append(graphad.summarise(pd.concat(runs), "precision_at_k"))
-    texts = (table.to_string(float_format="{:.3f}".format, na_rep="") for table in tables)
-    click.echo("\n\nprecision among the top k, for k anomalies\n".join(texts))
+    results = pd.concat(runs)
+    shown = [
+        name
+        for name in _TITLES
+        if name in results and (name != "precision_at_k" or how["protocol"] == "pile")
+    ]
+    for metric in shown:
+        table = graphad.summarise(results, metric).to_string(
+            float_format="{:.3f}".format, na_rep=""
+        )
+        click.echo(f"{_TITLES[metric]}\n{table}\n" if shown[1:] else table)
 
 
 def _has_labels(name: str, reading: dict[str, Any]) -> bool:

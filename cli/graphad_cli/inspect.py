@@ -14,7 +14,7 @@ from graphad_cli import options
 def command(path: str, reading: dict[str, Any]) -> None:
     """Say what was understood about some data, or what a model holds."""
     from graphad.describing import describe_input
-    from graphad.model.file import is_model_file
+    from graphad.model.archive import is_model_file
 
     options.protect(["-"], [path], reading)
     if not is_model_file(path):

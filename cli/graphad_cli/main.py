@@ -14,7 +14,7 @@ import click
 
 import graphad
 from graphad.errors import GraphadError, GraphadWarning, SettingError
-from graphad_cli import demo, embed, evaluate, explain, inspect, scan, score, train
+from graphad_cli import demo, embed, evaluate, explain, inspect, scan, score, train, update
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -74,5 +74,5 @@ def main() -> None:
     """Find the unusual molecules, graphs, rows or images: in one pile, or against examples."""
 
 
-for module in (demo, scan, train, score, evaluate, explain, embed, inspect):
+for module in (demo, scan, train, score, update, evaluate, explain, embed, inspect):
     main.add_command(module.command)

@@ -148,6 +148,12 @@ method_and_seed = _together(
     click.option("--method", type=METHODS, help="By default multisphere."),
     click.option("--seed", type=int, help="By default 0."),
 )
+verdicts = functools.partial(
+    click.option,
+    "--verdicts",
+    metavar="FILE",
+    help="A table of id and verdict (anomaly or normal) for some of DATA.",
+)
 device = click.option("--device", type=DEVICES, default="auto", help="Where to compute.")
 
 

@@ -22,6 +22,7 @@ from graphad_cli.summary import say_summary
     help="Write the report, by default to report.html.",
 )
 @click.option("--save-model", type=Path, metavar="MODEL", help="Keep the model for later files.")
+@options.verdicts()
 @options.method_and_seed
 @options.reading
 @options.settings
@@ -42,7 +43,7 @@ def command(
     # A reader who asks for the report alone does not want a terminal full of rows.
     output = output or (None if how["report"] and sys.stdout.isatty() else "-")
     written = [output, how["report"], how["save_model"], summary]
-    options.protect(written, [data, settings.get("config")], reading)
+    options.protect(written, [data, how["verdicts"], settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
     found = scan_pile(
         data, {"verbose": True, "keep": keep or ()} | settings | reading, output, **how

@@ -15,6 +15,7 @@ from graphad_cli import options
     "-o", "--output", required=True, type=Path, metavar="MODEL", help="The model file to write."
 )
 @click.option("--normal-label", metavar="VALUE", help="Train on the records with this label only.")
+@options.verdicts()
 @options.method_and_seed
 @options.reading
 @options.settings
@@ -23,19 +24,26 @@ def command(
     output: Path,
     method: str | None,
     normal_label: str | None,
+    verdicts: str | None,
     seed: int | None,
     reading: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
     """Learn what the normal records in DATA look like."""
-    options.protect([output], [data, settings.get("config")], reading)
+    options.protect([output], [data, verdicts, settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
-    from graphad.detectors import new_detector
+    from graphad.detectors import fit_detector, judged_in, new_detector
 
     records = graphad.read(data, **reading)
+    judged = judged_in(records, verdicts)
     if normal_label is not None:
-        records = records.with_label(normal_label)
-    detector = new_detector(records.kind, {"verbose": True} | settings).fit(records)
+        kept = sorted({*records.has_label(normal_label).nonzero()[0].tolist(), *judged})
+        records, judged = (
+            records[kept],
+            {at: judged[row] for at, row in enumerate(kept) if row in judged},
+        )
+    detector = new_detector(records.kind, {"verbose": True} | settings)
+    fit_detector(detector, records, judged)
     detector.save(output)
     click.echo("\n".join([*records.facts, *detector.describe(), f"saved {output}"]), err=True)
     detector.model_.calibration.level(detector.false_alarm_rate)

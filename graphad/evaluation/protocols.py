@@ -23,7 +23,7 @@ _MOST_CLASSES = 100
 class Task:
     """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``.
 
-    A pile is its own test.
+    A pile is its own test. ``known`` are anomalies in neither, for a method to learn from.
     """
 
     normal: str
@@ -32,6 +32,7 @@ class Task:
     test: Dataset
     truth: Array
     mixed_in: int
+    known: Dataset | None = None
 
     @property
     def is_pile(self) -> bool:
@@ -59,7 +60,12 @@ def without_amounts(data: Dataset) -> Dataset:
 
 
 def tasks(
-    data: Dataset, protocol: str, normal_label: Any, seeds: int, contamination: float
+    data: Dataset,
+    protocol: str,
+    normal_label: Any,
+    seeds: int,
+    contamination: float,
+    known: int = 0,
 ) -> Iterator[Task]:
     if protocol not in PROTOCOLS:
         raise SettingError(f"protocol must be one of {listed(PROTOCOLS)}, not {protocol!r}")
@@ -92,13 +98,18 @@ def tasks(
             wanted = round(contamination * len(train) / (1 - contamination))
             mixed = _contaminants(wanted, spare, test[~is_normal[test]], rng)
             test = np.setdiff1d(test, mixed)
+            shown = _contaminants(known, np.setdiff1d(spare, mixed), test[~is_normal[test]], rng)
+            test = np.setdiff1d(test, shown)
             if len(set(is_normal[test])) < 2:
                 raise InputError(
                     f"{data.name}: with {name!r} as normal, too few records are left to test on "
                     "both normal ones and anomalies"
                 )
             training = _unlabelled(data[np.sort(np.concatenate([train, mixed]))])
-            yield Task(name, seed, training, _unlabelled(data[test]), ~is_normal[test], len(mixed))
+            tested, truth = _unlabelled(data[test]), ~is_normal[test]
+            yield Task(
+                name, seed, training, tested, truth, len(mixed), data[shown] if len(shown) else None
+            )
 
 
 def _unlabelled(data: Dataset) -> Dataset:

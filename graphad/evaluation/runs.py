@@ -22,6 +22,7 @@ from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.evaluation.methods import left_out_scores, new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
+from graphad.evaluation.reviews import finds_in, finds_while_learning, teach
 from graphad.files import replacing
 from graphad.kinds import KINDS
 from graphad.model.recipe import DEFAULT_METHOD
@@ -42,6 +43,8 @@ def evaluate(
     normal_label: Any = "each",
     seeds: int = 5,
     contamination: float = 0.0,
+    known: int = 0,
+    reviews: int = 0,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -62,6 +65,12 @@ def evaluate(
         How many. Under ``ubgold`` each seed takes the next of five folds.
     contamination
         The share of each training set, or pile, to make up of anomalies.
+    known
+        Teach graphad's detectors this many anomalies, which no method is then tested on. The
+        column ``auroc_before`` is the same model's without them.
+    reviews
+        Under ``pile``, count the true ``finds`` in this many reviews. graphad's detectors learn
+        after every ten, and ``finds_before`` is without that.
     settings
         For graphad's own detectors, as their constructors take them.
     name
@@ -77,6 +86,8 @@ def evaluate(
     """
     if not 0 <= contamination < 0.5 or not isinstance(seeds, Integral) or seeds < 1:
         raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
+    if min(known, reviews) < 0 or (known if protocol == "pile" else reviews):
+        raise SettingError("reviews is a count for the pile protocol, and known for the others")
     if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())
@@ -95,19 +106,19 @@ def evaluate(
         message = f"{dataset.name}: {len(dataset.errors):,} bad records are left out"
         warnings.warn(message, GraphadWarning, stacklevel=2)
     shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
-    setup = [_digest(dataset), contamination, settings]
+    setup = [_digest(dataset), contamination, settings, *[known, reviews] * bool(known or reviews)]
     journal, rows = _Journal(output), []
     errors, block = dataset.errors, kind.shared(block_of(dataset), settings | {"verbose": verbose})
     dataset = with_records(dataset, block, dataset.splits)
     dataset.errors = errors | block.errors
     with progress_bar(shared["dataset"], "runs", verbose) as bar:
-        for task in tasks(dataset, protocol, normal_label, seeds, contamination):
+        for task in tasks(dataset, protocol, normal_label, seeds, contamination, known):
             for title, method in named.items():
                 row = shared | {"method": title, "normal": task.normal, "seed": task.seed}
                 row["setup"] = _short_hash([*setup, method])
                 if not (found := journal.find(row)):
                     estimator = new_method(method, kind, task.seed, settings)
-                    journal.add(found := row | _run(estimator, task))
+                    journal.add(found := row | _run(estimator, task, reviews))
                 rows.append(found | row)
                 bar.update()
     return pd.DataFrame(rows)
@@ -122,7 +133,7 @@ def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
     return table
 
 
-def _run(estimator: Any, task: Task) -> dict[str, Any]:
+def _run(estimator: Any, task: Task, reviews: int) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=GraphadWarning):
         start = time.perf_counter()
         estimator.fit(task.train)
@@ -131,16 +142,35 @@ def _run(estimator: Any, task: Task) -> dict[str, Any]:
             scores = left_out_scores(estimator, task.test)
         else:
             scores = estimator.anomaly_score(task.test)
-        scored = time.perf_counter()
-    flags = scores > estimator.threshold_ if isinstance(estimator, Detector) else None
-    return measure(task.truth, scores, flags) | {
-        "n_train": len(task.train),
-        "n_mixed_in": task.mixed_in,
-        "n_test": len(task.test),
-        "n_anomalies": int(task.truth.sum()),
-        "fit_seconds": round(fitted - start, 3),
-        "score_seconds": round(scored - fitted, 3),
-    }
+        scored, learning = time.perf_counter(), dict[str, Any]()
+        is_ours = isinstance(estimator, Detector)
+        if task.known:
+            learning = {
+                "n_known": len(task.known),
+                "auroc_before": measure(task.truth, scores, None)["auroc"],
+            }
+            if is_ours:
+                teach(estimator, task.known)
+                scores = estimator.anomaly_score(task.test)
+        if reviews:
+            learning = dict.fromkeys(
+                ("finds_before", "finds"), finds_in(scores, task.truth, reviews)
+            )
+            if is_ours:
+                learning["finds"] = finds_while_learning(estimator, task.test, task.truth, reviews)
+    flags = scores > estimator.threshold_ if is_ours else None
+    return (
+        measure(task.truth, scores, flags)
+        | learning
+        | {
+            "n_train": len(task.train),
+            "n_mixed_in": task.mixed_in,
+            "n_test": len(task.test),
+            "n_anomalies": int(task.truth.sum()),
+            "fit_seconds": round(fitted - start, 3),
+            "score_seconds": round(scored - fitted, 3),
+        }
+    )
 
 
 def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:

@@ -29,6 +29,7 @@ class Term(nn.Module):
     """One piece of evidence, in standard deviations of what training records measure.
 
     With ``beyond`` it counts only past that many, so that it is silent for ordinary records.
+    Past ``doubled_past`` it counts twice.
     ``least_spread`` keeps a small step small where nearly all records measure the same.
     """
 
@@ -40,12 +41,13 @@ class Term(nn.Module):
         type: str,
         weight: float,
         beyond: float | None = None,
+        doubled_past: float | None = None,
         least_spread: float = _LEAST_SPREAD,
         **options: Any,
     ) -> None:
         super().__init__()
         self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
-        self.least_spread = least_spread
+        self.doubled_past, self.least_spread = doubled_past, least_spread
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
 
@@ -61,6 +63,8 @@ class Term(nn.Module):
 
     def weighted(self, values: Tensor) -> Tensor:
         deviations = self.standardised(values)
+        if self.doubled_past is not None:
+            deviations = deviations + (deviations - self.doubled_past).relu()
         return self.weight * (
             deviations if self.beyond is None else (deviations - self.beyond).relu()
         )

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphad.arrays import Array
+from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
 from graphad.model.reference import Reference
 from graphad.nn.encoder import Encoding
 from graphad.nn.heads import LeftOut
@@ -15,6 +16,7 @@ from graphad.nn.heads import LeftOut
 N_NEIGHBOURS = 3
 _NOTABLE_SHARE = 0.2
 _COMMON_MEANINGS = {
+    ANOMALY_PART: "it is unusual in the ways that the known anomalies are",
     "embedding": "as a whole it lies far from the nearest {known} records",
     "distance": "its embedding lies outside the boundary around the {known} records",
 }
@@ -92,14 +94,25 @@ class Explanation:
     statements: list[Statement] = field(default_factory=list)
     neighbours: list[Neighbour] = field(default_factory=list)
 
-    def _say_parts(self, meanings: Mapping[str, str], known: str) -> None:
-        meanings = _COMMON_MEANINGS | dict(meanings)
+    def _say_parts(self, meanings: Mapping[str, str], known: str, likest: dict[str, str]) -> None:
+        """``likest`` names, by the part for each sort of verdict, a judged record that is close."""
+        said = {
+            name: text.format(known=known)
+            for name, text in (_COMMON_MEANINGS | dict(meanings)).items()
+        }
+        if ANOMALY_PART in likest:
+            said[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"
         raised = sum(value for value in self.parts.values() if value > 0)
         for name, value in sorted(self.parts.items(), key=lambda part: -part[1]):
-            if self.p_value <= 0.2 and value > _NOTABLE_SHARE * raised > 0:
+            if name == NORMAL_PART and name in likest and -value > _NOTABLE_SHARE * raised > 0:
                 self._say(
-                    f"{meanings.get(name, name).format(known=known)} (adds {value:.1f})", True
+                    f"it is like {likest[name]}, which was judged normal (takes off {-value:.1f})",
+                    True,
                 )
+            elif self.p_value <= 0.2 and value > _NOTABLE_SHARE * raised > 0:
+                self._say(f"{said.get(name, name)} (adds {value:.1f})", True)
+            elif name == ANOMALY_PART and name in likest and self.p_value <= 0.2:
+                self._say(said[name], False)
         if self.note:
             self._say(self.note, False)
 

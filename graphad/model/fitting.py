@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from graphad.devices import full_precision, resolve_device
-from graphad.errors import GraphadWarning, SettingError
+from graphad.errors import GraphadWarning
 from graphad.model import stages
 from graphad.model.kind import Kind
 from graphad.model.model import Model
@@ -17,32 +18,49 @@ from graphad.model.recipe import Recipe
 from graphad.model.settings import Values
 from graphad.model.splitting import Split
 from graphad.model.training_set import TrainingSet, first_fault
+from graphad.model.updating import learn_verdicts
+from graphad.model.verdicts import Judged, Verdicts
 from graphad.readers.blocks import Block
+
+_MOST_HELD_OUT_SHOWN = 2_000
 
 
 def fit_model(
-    kind: Kind, name: str, block: Block, settings: Values, reading: Mapping[str, Any]
+    kind: Kind,
+    name: str,
+    block: Block,
+    settings: Values,
+    reading: Mapping[str, Any],
+    judged: Judged,
 ) -> tuple[Model, TrainingSet]:
     """``settings`` have been checked, and hold a whole number as their ``random_state``."""
     device, verbose = resolve_device(settings["device"]), settings["verbose"]
     with torch.random.fork_rng([device] if device.type == "cuda" else []), full_precision():
-        torch.manual_seed(settings["random_state"])
+        # Seeding every GPU would change the state of those that were not forked.
+        torch.default_generator.manual_seed(settings["random_state"])
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(settings["random_state"])
         adapter = kind.adapter(settings).on(device)
         if len(samples := block.readable()[1]):
             adapter = adapter.learned(samples)
         training = TrainingSet.of(name, block, adapter, verbose, settings["dirty"])
         if not settings["dirty"]:
-            split = stages.split(kind, training, settings)
+            split = stages.split(kind, training, settings, judged)
             training, split = stages.learn_adapter(training, split, verbose)
         recipe = kind.recipe(settings, training.adapter)
         settings = recipe.completed(settings)
         model = Model(
             kind, settings, dict(reading), training.adapter, recipe.blueprint(settings), device
         )
+        if judged:
+            model = replace(model, verdicts=Verdicts.of(block, judged, training.adapter))
         if settings["dirty"]:
             model = _fit_dirty(model, training, recipe)
         else:
             model = _fit_clean(model, training, recipe, split)
+    if not settings["keep_reference"]:
+        model = replace(model, held_out=None, typical=None, verdicts=None)
     if skipped := len(block) - len(training):
         message = f"skipped {skipped:,} of {len(block):,} training records"
         warnings.warn(message + first_fault(training.remarks), GraphadWarning, stacklevel=4)
@@ -56,20 +74,29 @@ def _fit_clean(model: Model, training: TrainingSet, recipe: Recipe, split: Split
     examples = stages.choose_examples(packed, split.fitted)
     model = stages.train_network(model, packed, split.fitted, plan)
     model = stages.index_evidence(model, training, split.fitted, examples)
-    model = stages.add_reference(model, training, split.fitted, examples)
-    model = stages.score_training(model, training)
+    shown = np.concatenate([examples, split.held_out[:_MOST_HELD_OUT_SHOWN]])
+    model = _scored(stages.add_reference(model, training, split.fitted, shown), training)
     model = stages.calibrate(model, packed.take(split.held_out))
     return replace(model, counts={"fitted": len(split.fitted), "held_out": len(split.held_out)})
 
 
 def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe) -> Model:
-    if model.settings.get("calibration_split", "random") != "random":
-        raise SettingError("calibration_split cannot apply to dirty data, as nothing is held out")
-    plan, pile = recipe.plan(model.settings["method"]), Pile.of(training)
-    model = stages.train_network(model, training.packed, pile.members, plan)
-    examples = stages.typical_examples(model, training.packed, pile, recipe.suspect_share)
+    plan, pile, packed = recipe.plan(model.settings["method"]), Pile.of(training), training.packed
+    model = stages.train_network(model, packed, pile.members, plan)
+    examples = stages.typical_examples(model, packed, pile, recipe.suspect_share)
+    if model.verdicts:
+        examples = examples[~np.isin(training.identities[examples], model.verdicts.anomalies)]
+        stages.check_variety(training, examples)
     model = stages.index_evidence(model, training, pile.members, examples)
-    model = stages.add_reference(model, training, pile.members, examples)
-    model = stages.score_training(model, training)
+    model = _scored(stages.add_reference(model, training, pile.members, examples), training)
     counts = {"fitted": len(training), "held_out": 0, "counted": len(pile.members)}
-    return stages.estimate_calibration(replace(model, counts=counts), training, pile)
+    model = replace(
+        model, counts=counts, held_out=packed.take(stages.choose_examples(packed, pile.members))
+    )
+    scores = model.roster.scores[training.rows]
+    return stages.estimate_calibration(model, scores, training.identities, pile.is_common)
+
+
+def _scored(model: Model, training: TrainingSet) -> Model:
+    model = learn_verdicts(model, model.verdicts) if model.verdicts else model
+    return stages.score_training(model, training)

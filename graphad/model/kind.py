@@ -81,6 +81,10 @@ class Kind:
     def recipe(self, settings: Values, adapter: Any) -> Recipe:
         raise NotImplementedError
 
+    def likeness(self, settings: Values) -> dict[str, float]:
+        """The encoder's views in which two records are alike for a reviewer, with their weights."""
+        return {"inputs": 1, "projected": 0.3}
+
     def groups(self, training: "TrainingSet", settings: Values) -> Array:
         """A number for each record. Records that share one are held out together."""
         return training.identities

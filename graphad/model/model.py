@@ -12,6 +12,7 @@ import torch
 from graphad.arrays import Array
 from graphad.devices import CPU, full_precision
 from graphad.errors import InputError, RecordError
+from graphad.evidence.likeness import NORMAL_PART, Likeness
 from graphad.evidence.multisphere import Multisphere
 from graphad.model import results
 from graphad.model.adapter import Adapter, Chunk
@@ -21,9 +22,10 @@ from graphad.model.kind import Kind
 from graphad.model.recipe import Blueprint
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
+from graphad.model.verdicts import Verdicts
 from graphad.nn.batching import Batches, Packed
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import BiHypersphere, Head, Hypersphere
+from graphad.nn.heads import BiHypersphere, Head, Hypersphere, LeftOut
 from graphad.nn.network import Network
 from graphad.readers.blocks import Block
 from graphad.readers.source import Source
@@ -38,6 +40,10 @@ def new_head(blueprint: Blueprint) -> Head:
     return _HEADS[options.pop("type")](**options).eval()
 
 
+def _points(encoding: Encoding, views: list[str]) -> torch.Tensor:
+    return torch.cat([encoding[name].double().asinh() for name in views], 1)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A value: the stages in ``stages.py`` each return a new one, with one more part filled in.
@@ -49,6 +55,10 @@ class Model:
     held_out
         The packed records behind ``calibration``, if they may be kept. A dirty model holds
         nothing out, and keeps a sample of its training records here.
+    typical
+        A few packed examples, for judged records to be told from.
+    verdicts, likeness
+        The judged records, and what was learned from them.
     device, batch_size
         How it scores. No score depends on them, and they are not saved.
     """
@@ -66,6 +76,9 @@ class Model:
     reference: Reference = _NOT_YET
     roster: Roster = field(default_factory=Roster.empty)
     held_out: Any = None
+    typical: Any = None
+    verdicts: Verdicts | None = None
+    likeness: Likeness | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
     counts: Mapping[str, int] = field(default_factory=dict)
 
@@ -74,7 +87,10 @@ class Model:
             return self
         network, head = copy.deepcopy(self.network).to(device), copy.deepcopy(self.head).to(device)
         adapter = self.adapter.on(device)
-        return replace(self, network=network, head=head, adapter=adapter, device=device)
+        likeness = self.likeness and copy.deepcopy(self.likeness).to(device)
+        return replace(
+            self, network=network, head=head, likeness=likeness, adapter=adapter, device=device
+        )
 
     def blocks(self, source: Source) -> Iterator[Block]:
         """Cut an input for packing, and refuse one that this model cannot take."""
@@ -115,6 +131,10 @@ class Model:
     def embed(self, packed: Packed, projected: bool) -> Array:
         return self.gather(packed, lambda e: (e.projected if projected else e.embeddings).double())
 
+    def view(self, packed: Packed, name: str) -> Array:
+        """One of the views in which records are alike, with its long tails drawn in."""
+        return self.gather(packed, lambda encoding: _points(encoding, [name]))
+
     def parts(
         self,
         packed: Packed,
@@ -136,9 +156,36 @@ class Model:
                 batch = slice(start, start := start + len(encoding.embeddings))
                 own = None if identities is None else identities[batch]
                 left_out = None if own is None else self.roster.left_out(own, self.device)
-                found.append(self.head.parts(encoding, left_out, skipped=known or ()))
-        joined = {n: torch.cat([part[n] for part in found]).cpu().numpy() for n in found[0]}
-        return joined | dict(known or {})
+                given = {
+                    n: torch.from_numpy(v[batch]).to(self.device) for n, v in (known or {}).items()
+                }
+                found.append(self._batch_parts(encoding, left_out, given))
+        return {n: torch.cat([part[n] for part in found]).cpu().numpy() for n in found[0]}
+
+    def _batch_parts(
+        self, encoding: Encoding, left_out: LeftOut | None, known: dict[str, torch.Tensor]
+    ) -> dict[str, torch.Tensor]:
+        parts = self.head.parts(encoding, left_out, skipped=known) | known
+        if self.likeness is None:
+            return parts
+        terms = torch.stack([parts[name] for name in self.blueprint["head"].get("terms", parts)], 1)
+        return parts | self.likeness(_points(encoding, self.blueprint["likeness"]), terms)
+
+    def _likest(self, encoding: Encoding) -> dict[str, str]:
+        """For each sort of verdict, the judged record that this one is close to, if any."""
+        if self.likeness is None:
+            return {}
+        found = {}
+        for name, (at, is_close) in self.likeness.nearest(
+            _points(encoding, self.blueprint["likeness"])
+        ).items():
+            if is_close and self.verdicts:
+                found[name] = self.verdicts.ids[
+                    int(at) + self.verdicts.n_anomalies * (name == NORMAL_PART)
+                ]
+            elif is_close:
+                found[name] = "(its id was not kept)"
+        return found
 
     def parts_without_network(self, packed: Packed) -> dict[str, Array]:
         """The terms that a processor works out, whatever device the network is on."""
@@ -170,14 +217,14 @@ class Model:
             own = None if identities is None else self.roster.left_out(identities, self.device)
             with torch.no_grad(), full_precision():
                 encoding = next(self.encodings(alone))
-                parts = {n: float(v) for n, v in self.head.parts(encoding, own).items()}
+                parts = {n: float(v) for n, v in self._batch_parts(encoding, own, {}).items()}
                 score = sum(parts.values())
                 p_value = float(self.calibration.p_values(np.array([score]))[0])
                 is_anomaly = score > self.calibration.threshold(rate)
                 note = chunk.remarks.notes.get(at, "")
                 found = Explanation(record.id, score, p_value, is_anomaly, parts, note)
                 known = "typical" if self.settings["dirty"] else "training"
-                found._say_parts(self.kind.meanings, known)
+                found._say_parts(self.kind.meanings, known, self._likest(encoding))
                 copies = np.flatnonzero(
                     np.isin(self.roster.examples, [] if identities is None else identities)
                 )
@@ -192,15 +239,20 @@ class Model:
                 "{fitted:,} that may hold anomalies, {skipped:,} skipped; p-values are "
                 "estimated from the {normal:,} taken as normal"
             )
-        calibration, kept = self.calibration, "whole" if self.settings["dirty"] else "held-out"
+        calibration, judged = self.calibration, self.likeness and self.likeness.counts.tolist()
+        kept = sum(
+            len(p or ())
+            for p in (self.held_out, self.typical, self.verdicts and self.verdicts.packed)
+        )
         return [
             f"model: {self.settings['method']} for {self.kind.name} input",
             f"training records: {counts.format(**self.counts)}",
+            *(["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*judged)] if judged else []),
             *(f"read with --{name.replace('_', '-')} {v}" for name, v in self.reading.items()),
             *self.adapter.describe(),
             f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
             f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
             f"{calibration.smallest_p_value:.3g}",
             f"privacy: the model holds {self.reference.describe()}"
-            + (f", and {len(self.held_out):,} {kept} records" if self.held_out else ""),
+            + f", and {kept:,} whole records for updates" * bool(kept),
         ]

@@ -1,6 +1,6 @@
 """Which records a model was trained on, so that each can be scored as if it had not been."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 
 import numpy as np
@@ -22,19 +22,28 @@ class Roster:
         Those of all usable training records, of the ones that rarity counts, and of the examples.
     scores
         For each record of the input, its score when left out, or NaN.
+    by_row
+        For each record of the input, its identity, or 0 for a bad one.
     """
 
     identities: Array
     counted: Array
     examples: Array
     scores: Array
+    by_row: Array = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @staticmethod
     def of(training: TrainingSet, fitted: Array, examples: Array, of_examples: object) -> "Roster":
         identities, scores = training.identities, np.full(len(training.block), np.nan)
         scores[training.rows[examples]] = np.asarray(of_examples)
+        by_row = np.zeros(len(scores), np.int64)
+        by_row[training.rows] = identities
         return Roster(
-            np.unique(identities), np.unique(identities[fitted]), identities[examples], scores
+            np.unique(identities),
+            np.unique(identities[fitted]),
+            identities[examples],
+            scores,
+            by_row,
         )
 
     @staticmethod
@@ -42,7 +51,7 @@ class Roster:
         return Roster(*np.zeros((3, 0), np.int64), scores=np.zeros(0))  # type: ignore[misc]
 
     def arrays(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {part.name: getattr(self, part.name) for part in fields(self)}
 
     def has(self, identities: Array) -> Array:
         return _among(self.identities, identities)

@@ -13,12 +13,13 @@ from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
 from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.pile import Pile, estimated_calibration, normal_limit
-from graphad.model.recipe import Plan
+from graphad.model.recipe import WIDE, Plan
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
 from graphad.model.splitting import Split, held_out_size, split_records
 from graphad.model.training_set import TrainingSet
+from graphad.model.verdicts import Judged
 from graphad.nn.batching import Batches, Packed, ShuffledBatches
 from graphad.nn.heads import Head
 from graphad.nn.network import Network
@@ -31,12 +32,14 @@ from graphad.progress import progress_bar
 MAX_EXAMPLES = 10_000
 _MAX_EXAMPLE_COST = 1_500_000
 _STAGE_RECORDS = 2_000
+_TYPICAL_RECORDS = 512
 _MAX_EPOCHS = 500
 _SCORED_AT_ONCE = 4096
-_ISOLATED_SHARE = 0.1
+_ISOLATED_DEVIATIONS = 2
 
 
-def split(kind: Kind, training: TrainingSet, settings: Values) -> Split:
+def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -> Split:
+    """A record judged normal is never held out, and a known anomaly is on neither side."""
     size = settings["calibration_size"] or held_out_size(len(training))
     if size > len(training) - 3:
         raise SettingError(
@@ -50,10 +53,15 @@ def split(kind: Kind, training: TrainingSet, settings: Values) -> Split:
     chosen = split_records(
         kind.groups(training, settings),
         training.identities,
-        training.positions(np.array(list(wild), int)),
+        training.positions(np.array([*wild, *judged], int)),
         size,
         np.random.default_rng(settings["random_state"]),
     )
+    anomalies = training.positions(np.array([row for row in judged if judged[row]], int))
+    is_open = ~np.isin(training.identities, training.identities[anomalies])
+    chosen = Split(*(part[is_open[part]] for part in chosen))
+    if not len(chosen.held_out):
+        raise InputError(f"{training.name}: too few records without a verdict to calibrate on")
     check_variety(training, chosen.fitted)
     return chosen
 
@@ -140,17 +148,19 @@ def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: fl
     """
     examples = choose_examples(packed, pile.members)
     blueprint = copy.deepcopy(model.blueprint)
-    wide = {
-        n: term for n, term in blueprint["head"].get("terms", {}).items() if term.get("k", 1) < 1
-    }
+    terms = blueprint["head"].get("terms", {})
+    wide = [name for name, term in terms.items() if term.get("k", 1) < 1]
     # A group inflates the spread that it is measured by, and may not get past a term's ``beyond``.
-    gated = [name for name, term in wide.items() if term.pop("beyond", None)]
+    gated = [name for name in wide if "beyond" in terms[name]]
+    weights = {name: term["weight"] * (name not in gated) for name, term in terms.items()}
+    for name, term in terms.items():
+        term |= {"weight": 1} | ({"beyond": None} if name in gated else {})
     parts = _fitted_head(replace(model, blueprint=blueprint), packed, examples, examples)[1]
-    scores = sum(values for name, values in parts.items() if name not in gated)
+    scores = sum(weights.get(name, 1) * values for name, values in parts.items())
     is_typical = scores <= np.quantile(scores, 1 - suspect_share)
     if wide:
-        isolation = np.max([parts[name] / term["weight"] for name, term in wide.items()], 0)
-        is_typical &= isolation <= np.quantile(isolation, 1 - _ISOLATED_SHARE)
+        isolation = np.max([parts[name] for name in wide], 0)
+        is_typical &= isolation <= max(np.quantile(isolation, 1 - WIDE), _ISOLATED_DEVIATIONS)
     return examples[is_typical | pile.is_common[examples]]
 
 
@@ -158,57 +168,67 @@ def index_evidence(model: Model, training: TrainingSet, fitted: Array, examples:
     """Give the model a head that counts over ``fitted`` and measures against ``examples``."""
     head, parts = _fitted_head(model, training.packed, fitted, examples)
     return replace(
-        model, head=head, roster=Roster.of(training, fitted, examples, sum(parts.values()))
+        model,
+        head=head,
+        typical=training.packed.take(examples[:_TYPICAL_RECORDS]),
+        roster=Roster.of(training, fitted, examples, sum(parts.values())),
     )
 
 
-def add_reference(model: Model, training: TrainingSet, fitted: Array, examples: Array) -> Model:
-    """Give the model what explanations and plots need. No score depends on it."""
-    embeddings = model.gather(training.packed, lambda found: found.projected.float(), examples)
-    ids = training.records(examples).ids if model.settings["keep_reference"] else []
+def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Array) -> Model:
+    """Give the model what explanations and plots need. No score depends on it.
+
+    ``shown`` are the records that can be cited as neighbours, and begins with the examples.
+    """
+    embeddings = model.gather(training.packed, lambda found: found.projected.float(), shown)
+    ids = training.records(shown).ids if model.settings["keep_reference"] else []
     model = replace(
         model,
         adapter=model.adapter.observed(training.packed),
         reference=Reference({"embeddings": torch.from_numpy(embeddings)}, ids),
     )
-    return replace(model, reference=model.kind.reference(model, training, examples, fitted))
+    return replace(model, reference=model.kind.reference(model, training, shown, fitted))
 
 
 def calibrate(model: Model, held_out: Packed) -> Model:
     scores = np.sort(model.scores(held_out))
-    kept = held_out if model.settings["keep_reference"] else None
-    return replace(model, calibration=Calibration(scores), held_out=kept)
+    return replace(model, calibration=Calibration(scores), held_out=held_out)
+
+
+def left_out_scores(model: Model, packed: Packed, identities: Array, chosen: Array) -> Array:
+    def score(positions: Array) -> Array:
+        return model.scores(packed.take(positions), identities[positions])
+
+    runs = [chosen[at : at + _SCORED_AT_ONCE] for at in range(0, len(chosen), _SCORED_AT_ONCE)]
+    found = [np.zeros(0)]
+    with progress_bar(
+        "scoring", "records", model.settings.get("verbose", False), len(chosen)
+    ) as bar:
+        for scores in spread_over_cores(score, runs, len(chosen)):
+            found.append(scores)
+            bar.update(len(scores))
+    return np.concatenate(found)
 
 
 def score_training(model: Model, training: TrainingSet) -> Model:
     """Score the training records that indexing did not, each as if it had been left out."""
-
-    def score(positions: Array) -> Array:
-        return model.scores(training.packed.take(positions), training.identities[positions])
-
     scores = model.roster.scores[training.rows]
     # One of each set of copies is scored, and for choice one that has been already.
     order = np.argsort(np.isnan(scores), kind="stable")
     _, first, record = np.unique(training.identities[order], True, True)
     waiting = np.sort(order[first][np.isnan(scores[order[first]])])
-    runs = [waiting[at : at + _SCORED_AT_ONCE] for at in range(0, len(waiting), _SCORED_AT_ONCE)]
-    with progress_bar("scoring", "records", model.settings["verbose"], len(waiting)) as bar:
-        for run, found in zip(runs, spread_over_cores(score, runs, len(waiting)), strict=True):
-            scores[run] = found
-            bar.update(len(run))
+    scores[waiting] = left_out_scores(model, training.packed, training.identities, waiting)
     by_row = model.roster.scores.copy()
     by_row[training.rows[order]] = scores[order[first]][record]
     return replace(model, roster=replace(model.roster, scores=by_row))
 
 
-def estimate_calibration(model: Model, training: TrainingSet, pile: Pile) -> Model:
+def estimate_calibration(model: Model, scores: Array, identities: Array, is_common: Array) -> Model:
     """Calibrate on the left-out scores of the training records that are taken as normal."""
-    scores = model.roster.scores[training.rows]
-    limit = normal_limit(scores, pile.is_common)
-    kept = choose_examples(training.packed, pile.members)
-    return replace(
-        model,
-        calibration=estimated_calibration(scores, limit, model.settings["calibration_size"]),
-        held_out=training.packed.take(kept) if model.settings["keep_reference"] else None,
-        counts={**model.counts, "normal": int((scores <= limit).sum())},
-    )
+    is_open = ~np.isin(identities, model.verdicts.anomalies if model.verdicts else [])
+    if not is_open.any():
+        raise InputError("every record has been judged an anomaly, so none is left to be normal")
+    limit = normal_limit(scores[is_open], is_common[is_open])
+    calibration = estimated_calibration(scores[is_open], limit, model.settings["calibration_size"])
+    normal = round(model.counts["fitted"] * (is_open & (scores <= limit)).mean())
+    return replace(model, calibration=calibration, counts={**model.counts, "normal": normal})

@@ -2,7 +2,7 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, softplus
+from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, normalize, softplus
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
@@ -10,6 +10,7 @@ from graphad.nn.infograph import local_global_loss, three_layer_mlp
 
 _SWAP_RATE = 0.2
 _SWAP_WEIGHT = 25.0
+_HASHED_COLUMNS = 2048
 
 
 class _NodeNorm(nn.BatchNorm1d):
@@ -125,6 +126,10 @@ class GINEncoder(Encoder):
             return encoding["counts"].log1p()
         if name == "composition":
             return batch.pool(batch.node_features.to(nodes.dtype), "mean")
+        if name == "substructures":
+            return _substructure_counts(batch).to(nodes.device)
+        if name == "extreme_amounts" and not self.amount_columns:
+            return nodes.new_zeros(len(batch), 0)
         if name == "extreme_amounts":
             return batch.pool(torch.cat([encoding["amounts"], -encoding["amounts"]], 1), "max")
         if name == "amounts":
@@ -136,6 +141,14 @@ class GINEncoder(Encoder):
             local = batch.map_nodes(self.node_mlp, nodes, len(self.layers))
             return softplus(-(local * graphs).sum(1))
         return super().view(encoding, name)
+
+
+def _substructure_counts(batch: GraphBatch) -> Tensor:
+    """Log counts of each graph's hashed node surroundings, out to two edges, at unit length."""
+    columns = torch.from_numpy(batch.environments[:3] >> 20) % _HASHED_COLUMNS
+    cells = (batch.owners.cpu() * _HASHED_COLUMNS + columns).flatten()
+    counts = cells.bincount(minlength=len(batch) * _HASHED_COLUMNS).view(len(batch), -1)
+    return normalize(counts.double().log1p())
 
 
 def _swapped_rows(batch: GraphBatch) -> Tensor:

@@ -16,8 +16,8 @@ import pyarrow as pa
 from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
 from graphad.files import is_device, is_path
+from graphad.model.archive import model_digest
 from graphad.model.calibration import Calibration, check_rate
-from graphad.model.file import model_digest
 from graphad.model.model import Model
 from graphad.model.results import warn_of_trained_on
 from graphad.outputs import check_outputs

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from graphad.arrays import Array
 from graphad.kinds import gin
 from graphad.kinds.graph import drawing, recipe, statements
@@ -25,6 +27,7 @@ class GraphKind(Kind):
     settings, meanings = recipe.GraphSettings, recipe.MEANINGS
     baselines, usual_baselines = gin.BASELINES, ("wl-knn", "size")
     recipe = staticmethod(recipe.recipe)
+    likeness = staticmethod(gin.likeness)
     explain = staticmethod(statements.explain)
 
     def records(self, source: Source, options: ReadOptions) -> Source:
@@ -38,7 +41,9 @@ class GraphKind(Kind):
     def reference(
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array
     ) -> Reference:
-        usual = training.packed.take(examples if model.settings["dirty"] else fitted)
+        usual = training.packed.take(
+            examples if model.settings["dirty"] else np.union1d(examples, fitted)
+        )
         extremes = statements.training_extremes(usual, model.adapter)
         return replace(gin.with_typical_node(model, training.packed, examples), extremes=extremes)
 

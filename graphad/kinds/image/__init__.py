@@ -28,6 +28,11 @@ class ImageKind(Kind):
         name = settings["backbone"]
         return BackboneAdapter(str(name)) if name else PixelAdapter(settings["image_size"])
 
+    def likeness(self, settings: Values) -> dict[str, float]:
+        if settings["backbone"]:
+            return super().likeness(settings)
+        return {"gradients": 0.8, "pixels": 0.5, "projected": 0.5}
+
     def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
         return drawing.illustrate(sample, found, model.reference)
 

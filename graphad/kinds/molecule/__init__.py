@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from graphad.arrays import Array
+from graphad.errors import SettingError
 from graphad.kinds import gin
 from graphad.kinds.molecule import drawing, recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
@@ -30,9 +31,14 @@ class MoleculeKind(Kind):
         "relative within each molecule."
     )
     recipe = staticmethod(recipe.recipe)
+    likeness = staticmethod(gin.likeness)
     explain = staticmethod(statements.explain)
 
     def adapter(self, settings: Values) -> MoleculeAdapter:
+        if settings["dirty"] and settings["calibration_split"] != "random":
+            raise SettingError(
+                "calibration_split cannot apply to dirty data, as nothing is held out"
+            )
         return MoleculeAdapter(settings["keep_salts"])
 
     def groups(self, training: TrainingSet, settings: Values) -> Array:

@@ -32,10 +32,11 @@ _FOR_CLEAN_DATA = {
     "rare_fragment": term("rarity", 2, radius=1),
 }
 _FOR_DIRTY_DATA = {
-    "fingerprint": term("fingerprints", 3.5, radius=2, k=6, bits=1024),
-    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=3),
+    # The top of a scan must not differ between seeds, as the network's terms do.
+    "fingerprint": term("fingerprints", 2.5, radius=2, k=6, bits=1024, doubled_past=1.5),
+    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=4),
     # A large group of anomalies makes its own fragments common, so being common earns little.
-    "rare_atom": term("rarity", 2, radius=0, beyond=-1),
+    "rare_atom": term("rarity", 1.5, radius=0, beyond=-1),
     "rare_fragment": term("rarity", 2.5, radius=1, beyond=-1),
 }
 
@@ -43,8 +44,7 @@ _FOR_DIRTY_DATA = {
 def recipe(settings: Values, adapter: Any) -> Recipe:
     terms = dict(_FOR_DIRTY_DATA if settings["dirty"] else _FOR_CLEAN_DATA)
     if settings["epochs"] != 0:
-        # These two differ most between seeds, and the top of a scan must not.
-        swaps, incoherence = (0.8, 0.5) if settings["dirty"] else (1, 1.5)
+        swaps, incoherence = (1.1, 0.5) if settings["dirty"] else (1, 1.5)
         terms["misplaced_atom"] = term("node_reading", swaps, view="swap_chance")
         if settings["mutual_information"]:
             terms["incoherence"] = term(

@@ -8,13 +8,15 @@ import torch
 from torch import Tensor
 
 from graphad.errors import GraphadError, ModelFileError
+from graphad.evidence.likeness import Likeness
+from graphad.model.archive import Location, read_model, write_model
 from graphad.model.calibration import Calibration
-from graphad.model.file import Location, read_model, write_model
 from graphad.model.kind import Kind
 from graphad.model.model import Model, new_head
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.settings import check_settings
+from graphad.model.verdicts import Verdicts
 from graphad.nn.network import Network
 
 _RUN_ONLY = ("device", "verbose")
@@ -38,6 +40,8 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
         "history": model.history,
         "reference": model.reference.schema(),
     }
+    if model.verdicts:
+        header["verdicts"] = {"ids": model.verdicts.ids, "n_anomalies": model.verdicts.n_anomalies}
     groups: dict[str, Mapping[str, Any]] = {
         "network": model.network.state_dict(),
         "head": model.head.state_dict(),
@@ -46,6 +50,9 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
         "calibration": {"scores": model.calibration.scores},
         "roster": model.roster.arrays(),
         "held_out": model.held_out.arrays() if model.held_out else {},
+        "typical": model.typical.arrays() if model.typical else {},
+        "verdicts": model.verdicts.packed.arrays() if model.verdicts else {},
+        "likeness": model.likeness.state_dict() if model.likeness else {},
     }
     arrays = {
         f"{group}/{name}": torch.tensor(array) if isinstance(array, np.ndarray) else array
@@ -94,6 +101,9 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
     def plain(name: str) -> dict[str, Any]:
         return {key: array.numpy() for key, array in group(name).items()}
 
+    def records(name: str) -> Any:
+        return adapter.packed_type.from_arrays(found) if (found := plain(name)) else None
+
     for part, wanted in _PART_TYPES.items():
         if not isinstance(header[part], wanted):
             raise TypeError(f"{part} is not a {wanted.__name__}")
@@ -107,6 +117,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
     network.freeze()
     network.load_state_dict(group("network"))
     head.load_state_dict(group("head"))
+    if likeness := Likeness() if "likeness" in header["blueprint"] else None:
+        likeness.load_state_dict(group("likeness"))
     model = Model(
         kind,
         {name: value for name, value in settings.items() if name not in _RUN_ONLY},
@@ -118,7 +130,12 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
         calibration=Calibration(**plain("calibration"), is_estimate=settings["dirty"]),
         reference=Reference(group("reference"), **header["reference"]),
         roster=Roster(**plain("roster")),
-        held_out=adapter.packed_type.from_arrays(held) if (held := plain("held_out")) else None,
+        held_out=records("held_out"),
+        typical=records("typical"),
+        verdicts=Verdicts(records("verdicts"), **header["verdicts"])
+        if "verdicts" in header
+        else None,
+        likeness=likeness,
         history=header["history"],
         counts=header["training"],
     )

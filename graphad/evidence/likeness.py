@@ -1,0 +1,143 @@
+"""What verdicts add to a score: likeness to known anomalies, and to records judged normal."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from graphad.nn.encoder import Fitted
+
+ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
+_RIDGE = 0.3
+# The typical records together weigh this many times as much as the known anomalies.
+_TYPICAL_WEIGHT = 3
+_TERM_WEIGHT = 0.12
+# With this many known anomalies, what they teach counts as much as the score without them.
+_EVEN_COUNT = 5
+_GAIN = 2
+# A record a third nearer to one judged normal than to any other is wholly excused.
+_EXCUSE = 3
+_NO_DISTANCE = 0.01
+_NORMAL_CENTRAL_SPAN = 2.56
+
+
+class Nearest(NamedTuple):
+    """For each record: which judged record of one sort is nearest, and whether it is close."""
+
+    position: Tensor
+    is_close: Tensor
+
+
+def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
+    """A factor for each column, by which two typical records lie ``weight`` apart in each view."""
+    spreads = ((2 * view.var(0, correction=0).sum()).sqrt().clamp(min=0.05) for view in typical)
+    return torch.cat(
+        [(w / s).expand(v.shape[1]) for v, w, s in zip(typical, weights, spreads, strict=True)]
+    )
+
+
+def to_typical(distances: Tensor) -> Tensor:
+    return distances.topk(min(3, distances.shape[1]), largest=False).values.mean(1)
+
+
+class Likeness(Fitted):
+    """Kernel ridge regression of anomalies against the rest, joined to the score by a soft maximum.
+
+    A maximum never lowers a score, so anomalies of other kinds stay in view. ``points`` holds the
+    known anomalies, then the records judged normal, then typical ones, and ``counts`` the first
+    two numbers. Each of the ``standards`` is a centre and a spread among the typical records.
+    """
+
+    points: Tensor
+    scales: Tensor
+    coefficients: Tensor
+    term_standards: Tensor
+    term_weights: Tensor
+    standards: Tensor
+    counts: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        for name in Likeness.__annotations__:
+            self.register_buffer(name, torch.zeros(0, dtype=torch.float64))
+
+    def fit(
+        self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
+    ) -> None:
+        """``terms`` holds the parts of each point's score, a column each."""
+        self.points, self.scales = points * scales, scales
+        self.counts, judged = points.new_tensor([anomalies, normal]), anomalies + normal
+        scores, usual = terms[judged:].sum(1), terms[judged:]
+        low, middle, high = scores.quantile(scores.new_tensor([0.1, 0.5, 0.9]))
+        spread = ((high - low) / _NORMAL_CENTRAL_SPAN).maximum(scores.std(correction=0) / 4)
+        self.standards = points.new_tensor([[middle, spread or 1], [0, 1], [0, 1]])
+        least = self.standards[0, 1] / 10
+        self.term_standards = torch.stack(
+            [usual.mean(0), usual.std(0, correction=0).maximum(least)]
+        )
+        if not anomalies:
+            return
+        features, distances = self._term_features(terms), torch.cdist(self.points, self.points)
+        weights = points.new_ones(len(points))
+        weights[judged:] = _TYPICAL_WEIGHT * anomalies / len(usual)
+        kernel = _kernel(distances) + features @ features.T + torch.diag(_RIDGE / weights)
+        truth = (torch.arange(len(points), device=points.device) < anomalies).double()
+        self.coefficients = torch.linalg.solve(kernel, truth)
+        self.term_weights = features.T @ self.coefficients
+        for step, measure in ((1, self._learned), (2, self._blended)):
+            values = measure(distances[judged:], usual)
+            self.standards[step] = torch.stack([values.median(), values.std(correction=0) + 1e-3])
+
+    def forward(self, points: Tensor, terms: Tensor) -> dict[str, Tensor]:
+        distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
+        deviations, parts = self._deviations(distances, terms), {}
+        if normal:
+            parts[NORMAL_PART] = deviations - self._standardised(terms.sum(1), 0)
+        if anomalies:
+            learned = _GAIN * self._standardised(self._blended(distances, terms), 2)
+            parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
+        return {name: self.standards[0, 1] * part for name, part in parts.items()}
+
+    def nearest(self, points: Tensor) -> dict[str, Nearest]:
+        *judged, typical = self._by_sort(self._distances(points))
+        return {
+            name: Nearest(found.argmin(1), found.amin(1) < to_typical(typical) + _NO_DISTANCE)
+            for name, found in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
+            if found.shape[1]
+        }
+
+    def _distances(self, points: Tensor) -> Tensor:
+        return torch.cdist(points * self.scales, self.points)
+
+    def _by_sort(self, distances: Tensor) -> tuple[Tensor, ...]:
+        return distances.tensor_split(self.counts.cumsum(0).long().tolist(), 1)
+
+    def _standardised(self, values: Tensor, step: int) -> Tensor:
+        return (values - self.standards[step, 0]) / self.standards[step, 1]
+
+    def _term_features(self, terms: Tensor) -> Tensor:
+        return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
+
+    def _deviations(self, distances: Tensor, terms: Tensor) -> Tensor:
+        """The standardised score, less as much of its excess as a normal verdict excuses."""
+        deviations = self._standardised(terms.sum(1), 0)
+        anomalies, normal, typical = self._by_sort(distances)
+        if not normal.shape[1]:
+            return deviations
+        other = torch.cat([to_typical(typical)[:, None], anomalies], 1).amin(1)
+        excused = _EXCUSE * (1 - normal.amin(1) / (other + _NO_DISTANCE))
+        return deviations - excused.clamp(0, 1) * deviations.relu()
+
+    def _learned(self, distances: Tensor, terms: Tensor) -> Tensor:
+        return (
+            _kernel(distances) @ self.coefficients + self._term_features(terms) @ self.term_weights
+        )
+
+    def _blended(self, distances: Tensor, terms: Tensor) -> Tensor:
+        trust = self.counts[0] / (self.counts[0] + _EVEN_COUNT)
+        learned = self._standardised(self._learned(distances, terms), 1)
+        return trust * learned + (1 - trust) * self._deviations(distances, terms).asinh()
+
+
+def _kernel(distances: Tensor) -> Tensor:
+    return 1 + torch.exp(-distances.square() / 2)

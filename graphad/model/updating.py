@@ -1,0 +1,69 @@
+"""The stage that learns from verdicts, and the update that reruns it on a finished model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from graphad.arrays import positions_in
+from graphad.errors import GraphadError
+from graphad.evidence.likeness import Likeness, view_scales
+from graphad.model import stages
+from graphad.model.model import Model
+from graphad.model.verdicts import Verdicts
+
+
+def why_it_cannot_update(model: Model) -> str | None:
+    if not model.settings["keep_reference"]:
+        return "it was trained with --no-reference, so it kept no records to calibrate again on"
+    if model.typical is None:
+        return "it was saved by an earlier release, which kept no records to calibrate again on"
+    return None
+
+
+def check_it_can_update(model: Model, name: object = "the model") -> None:
+    if reason := why_it_cannot_update(model):
+        raise GraphadError(f"{name} cannot learn from verdicts: {reason}; train it again")
+
+
+def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
+    """Give the model a likeness, which changes every score, in place of any that it had."""
+    model, views = replace(model, likeness=None), model.kind.likeness(model.settings)
+    is_unjudged = ~np.isin(model.typical.identities(), verdicts.identities)
+    typical = model.typical.take(np.flatnonzero(is_unjudged | ~is_unjudged.any()))
+    packed = type(typical).concatenate([verdicts.packed, typical])
+    points = [torch.from_numpy(model.view(packed, name)).to(model.device) for name in views]
+    terms = np.column_stack(list(model.parts(packed, packed.identities()).values()))
+    n_judged, likeness = len(verdicts.ids), Likeness()
+    likeness.fit(
+        torch.cat(points, 1),
+        view_scales([view[n_judged:] for view in points], list(views.values())),
+        torch.from_numpy(terms).to(model.device),
+        verdicts.n_anomalies,
+        n_judged - verdicts.n_anomalies,
+    )
+    unknown = replace(model.roster, scores=np.full_like(model.roster.scores, np.nan))
+    blueprint = model.blueprint | {"likeness": list(views)}
+    return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=unknown)
+
+
+def update_model(model: Model, verdicts: Verdicts) -> Model:
+    """The network and the evidence stay. The records that the model kept are scored again."""
+    model = learn_verdicts(model, verdicts)
+    kept = model.held_out.identities()
+    if not model.settings["dirty"]:
+        is_unjudged = ~np.isin(kept, verdicts.identities)
+        if not is_unjudged.any():
+            raise GraphadError(
+                "every held-out record has a verdict, so none is left to calibrate on"
+            )
+        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_unjudged)))
+    scores = stages.left_out_scores(model, model.held_out, kept, np.arange(len(kept)))
+    places = positions_in(kept, model.roster.by_row)
+    by_row = np.where(places >= 0, scores[places], np.nan)
+    model = replace(model, roster=replace(model.roster, scores=by_row))
+    # Only a common record is kept more than once.
+    is_common = pd.Series(kept).duplicated(keep=False).to_numpy()
+    known = places[places >= 0]
+    return stages.estimate_calibration(model, scores[known], kept[known], is_common[known])

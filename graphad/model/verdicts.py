@@ -1,0 +1,70 @@
+"""The records that a reviewer has judged, as a model keeps them from one update to the next."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from graphad.arrays import Array
+from graphad.errors import GraphadWarning, InputError, listed
+from graphad.limits import MAX_VERDICTS
+from graphad.model.adapter import Adapter
+from graphad.readers.blocks import Block
+
+# Whether each judged record is an anomaly, by its position in the input.
+Judged = Mapping[int, bool]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The anomalies come first."""
+
+    packed: Any
+    ids: list[str]
+    n_anomalies: int
+
+    @staticmethod
+    def of(
+        block: Block, judged: Judged, adapter: Adapter, earlier: "Verdicts | None" = None
+    ) -> "Verdicts":
+        """The verdicts on some of a block, and the ``earlier`` ones on other records."""
+        rows = np.array(list(judged))
+        packs, ids, flags = [], [], []
+        for chunk in adapter.pack_all(block.take(rows)):
+            for at, fault in chunk.remarks.errors.items():
+                message = f"the verdict on {chunk.block.ids[at]!r} is not used: {fault}"
+                warnings.warn(message, GraphadWarning, stacklevel=4)
+            packs += [chunk.packed] if chunk.packed else []
+            ids += chunk.block.take(chunk.usable).ids
+            flags += [judged[row] for row in rows[chunk.start + chunk.usable].tolist()]
+        if not packs:
+            raise InputError("none of the records that have a verdict can be scored")
+        identities = np.concatenate([pack.identities() for pack in packs])
+        _warn_of_disagreeing_copies(identities, np.array(flags), ids)
+        if earlier and len(kept := np.flatnonzero(~np.isin(earlier.identities, identities))):
+            packs.append(earlier.packed.take(kept))
+            ids += [earlier.ids[at] for at in kept]
+            flags += (kept < earlier.n_anomalies).tolist()
+        if len(ids) > MAX_VERDICTS:
+            raise InputError(f"that makes {len(ids):,} verdicts, and the limit is {MAX_VERDICTS:,}")
+        whole = adapter.packed_type.concatenate(packs)
+        order = np.lexsort((whole.identities(), ~np.array(flags)))
+        return Verdicts(whole.take(order), [ids[at] for at in order], sum(flags))
+
+    @cached_property
+    def identities(self) -> Array:
+        return self.packed.identities()
+
+    @property
+    def anomalies(self) -> Array:
+        return self.identities[: self.n_anomalies]
+
+
+def _warn_of_disagreeing_copies(identities: Array, flags: Array, ids: list[str]) -> None:
+    both = np.intersect1d(identities[flags], identities[~flags])
+    if names := [ids[at] for at in np.flatnonzero(np.isin(identities, both))]:
+        message = f"{listed(names)} have opposite verdicts, but the model cannot tell them apart"
+        warnings.warn(message, GraphadWarning, stacklevel=5)

@@ -1,0 +1,119 @@
+"""A reviewer's verdicts, from a table or a mapping, matched to the records that they are about."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from graphad.errors import InputError
+from graphad.files import is_path
+from graphad.limits import MAX_VERDICTS
+from graphad.readers.formats import open_table
+from graphad.readers.source import ReadOptions
+from graphad.readers.streams import InputFile
+from graphad.readers.tables.table import Table
+from graphad.readers.tables.typed import frame_table
+from graphad.records import as_text
+from graphad.spreadsheets import guarded
+
+_WORDS = {
+    **dict.fromkeys(("anomaly", "true", "yes", "1", "1.0"), True),
+    **dict.fromkeys(("normal", "false", "no", "0", "0.0"), False),
+}
+_MOST_FAULTS_NAMED = 10
+
+
+class _Entry(NamedTuple):
+    place: str
+    id: str
+    word: str
+    row: str = ""
+    fault: str | None = None
+
+
+def read_verdicts(verdicts: Any, ids: list[str], data_name: str) -> dict[int, bool]:
+    """Return whether each judged record is an anomaly, by its position among ``ids``."""
+    name, entries = _entries(verdicts)
+    wanted = {spelling for entry in entries for spelling in _spellings(entry.id)}
+    positions: dict[str, list[int]] = {}
+    for position, text in enumerate(ids):
+        if (text := text.strip()) in wanted:
+            positions.setdefault(text, []).append(position)
+    judged: dict[int, _Entry] = {}
+    faults = []
+    for entry in entries:
+        try:
+            earlier = judged.setdefault(_position(entry, positions, data_name), entry)
+            if _meaning(earlier) != _meaning(entry):
+                raise InputError(f"the verdict on {entry.id!r} contradicts {earlier.place}")
+        except InputError as error:
+            faults.append(entry.fault or f"{entry.place}: {error}")
+    if faults:
+        more = len(faults) - _MOST_FAULTS_NAMED
+        raise InputError(
+            f"{name}: {'; '.join(faults[:_MOST_FAULTS_NAMED])}"
+            + f"; and {more:,} more" * (more > 0)
+        )
+    return {position: _meaning(entry) for position, entry in sorted(judged.items())}
+
+
+def _entries(verdicts: Any) -> tuple[str, list[_Entry]]:
+    name, options = "the verdicts", ReadOptions(format="table")
+    if is_path(verdicts):
+        table = open_table(InputFile(verdicts), options)
+        name, found = table.name, _table_entries(table)
+    elif isinstance(verdicts, pd.DataFrame):
+        found = _table_entries(frame_table(verdicts, options))
+    elif isinstance(verdicts, Mapping | pd.Series):
+        found = (
+            _Entry(f"entry {at}", as_text(key).strip(), as_text(value).strip())
+            for at, (key, value) in enumerate(verdicts.items(), 1)
+        )
+    else:
+        raise InputError(
+            "verdicts are a table with the columns id and verdict, or a mapping from id to true "
+            f"for an anomaly, not {verdicts!r:.60}"
+        )
+    entries = []
+    for entry in found:
+        entries += [entry] * bool(entry.word or entry.fault)
+        if len(entries) > MAX_VERDICTS:
+            raise InputError(f"{name}: there are more verdicts than the limit of {MAX_VERDICTS:,}")
+    if not entries:
+        raise InputError(f"{name}: there are no verdicts; write anomaly or normal beside an id")
+    return name, entries
+
+
+def _table_entries(table: Table) -> Iterator[_Entry]:
+    columns = [table.require("id"), table.require("verdict"), table.position("row")]
+    for run in table.runs():
+        cells = (run.text(column).to_pylist() for column in columns if column is not None)
+        for at, (line, *texts) in enumerate(zip(run.numbers.tolist(), *cells, strict=True)):
+            # Programs often leave off trailing empty cells, which is no verdict.
+            fault = run.faults.get(at)
+            yield _Entry(f"line {line}", *texts)._replace(
+                fault=None if "has only" in (fault or "") else fault
+            )
+
+
+def _spellings(text: str) -> list[str]:
+    """As written, or as it was before it was guarded for a spreadsheet, or taken for a number."""
+    return [text, *[text[1:].strip()] * (guarded(text[1:]) == text), text.removesuffix(".0")]
+
+
+def _meaning(entry: _Entry) -> bool:
+    return _WORDS[entry.word.casefold()]
+
+
+def _position(entry: _Entry, positions: dict[str, list[int]], data_name: str) -> int:
+    if entry.fault or entry.word.casefold() not in _WORDS:
+        raise InputError(f"{entry.word[:40]!r} is no verdict; write anomaly or normal")
+    if not (found := next(filter(None, map(positions.get, _spellings(entry.id))), None)):
+        raise InputError(f"the id {entry.id[:80]!r} is not in {data_name}")
+    rows = {str(position + 1): position for position in found}
+    if len(found) > 1 and entry.row.removesuffix(".0") not in rows:
+        raise InputError(
+            f"the id {entry.id[:80]!r} is in rows {', '.join(list(rows)[:8])} of {data_name}; say "
+            "which in a column named row"
+        )
+    return rows.get(entry.row.removesuffix(".0"), found[0])
