@@ -40,6 +40,8 @@ MIXED = {"clean": {}, "5% mixed in": {"contamination": 0.05}}
 DIRTY = {"settings": {"dirty": True}}
 MIXED |= {"dirty, clean": DIRTY, "dirty, 5% mixed in": DIRTY | {"contamination": 0.05}}
 PILE: dict[str, dict[str, Any]] = {"": {"protocol": "pile"}}
+KNOWN: dict[str, dict[str, Any]] = {"": {"known": 10}}
+REVIEWS = {"": PILE[""] | {"reviews": 100}}
 PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
 TABLES = {
@@ -64,6 +66,14 @@ TABLES = {
     "paper-pile": Table("paper", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "ubgold-pile": Table("ubgold", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "tables-pile": Table("tables", [*PILE_RIVALS, "knn", "lof"], True, variants=PILE),
+    "screening-known": Table("screening", ["multisphere"], True, variants=KNOWN),
+    "paper-known": Table("paper", ["multisphere"], True, variants=KNOWN),
+    "ubgold-known": Table("ubgold", ["multisphere"], True, variants=KNOWN),
+    "tables-known": Table("tables", ["multisphere"], True, variants=KNOWN),
+    **{
+        f"{suite}-reviews": Table(suite, ["multisphere"], True, variants=REVIEWS, metric="finds")
+        for suite in ("screening", "paper", "ubgold", "tables")
+    },
     "cifar-pile": Table("cifar", [*PILE_RIVALS, "knn"], variants=PILE),
     "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
     "tables-f1": Table(
@@ -89,7 +99,7 @@ def run(table: Table, journal: Path) -> Iterable[pd.DataFrame]:
             continue
         member = shortened(member) if table.is_short else member
         member["data"] = graphad.read(member["data"])
-        if table.suite == "ubgold" and table.variants is PILE:
+        if table.suite == "ubgold" and table.variants in (PILE, REVIEWS):
             member |= {"data": as_ubgold_labels_it(member["data"]), "normal_label": "others"}
         for variant, arguments in table.variants.items():
             runs = graphad.evaluate(methods=table.methods, output=journal, **member | arguments)
@@ -104,6 +114,10 @@ def main(names: tuple[str, ...], journals: Path) -> None:
     for name in names:
         table = TABLES[name]
         runs = pd.concat(run(table, journals / f"{table.suite}.csv"))
+        if (before := f"{table.metric}_before") in runs and table.variants in (KNOWN, REVIEWS):
+            runs = pd.concat(
+                [runs.assign(method="no verdicts", **{table.metric: runs[before]}), runs]
+            )
         means = graphad.summarise(runs, table.metric).xs("mean", axis=1, level=1)
         means.index = [" ".join(task).strip() for task in means.index]
         print(f"\n{name}\n\n{markdown(means)}", flush=True)

@@ -29,6 +29,7 @@ class Record:
     label: str | None = None
     error: str | None = None
     fields: Mapping[str, str] | None = None
+    line: str | None = None
 
 
 class MolBlock(str):

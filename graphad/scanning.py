@@ -20,7 +20,8 @@ from graphad.outputs import check_outputs
 from graphad.processes import using_workers
 from graphad.readers.blocks import between
 from graphad.readers.source import ReadOptions, Source
-from graphad.report.page import MAX_CARDS, USUAL_CARDS, write_page
+from graphad.report.next_step import after_scan
+from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
 from graphad.report.results import gathered
 from graphad.screening import ranking
 from graphad.screening.inputs import with_molfiles
@@ -126,13 +127,18 @@ def scan_pile(
         detector.save(save_model)
     model = detector.model_
     if report is not None:
-        records, results = (
-            Source(pile.name, kind.family, [block_of(pile)]),
-            gathered([table], pile.name),
+        ids = table["id"]
+        earlier = [(at + 1, ids[at].as_py(), flag) for at, flag in judged.items()]
+        review = Review(
+            after_scan(data, options | {"limit": limit, "fdr": fdr}), None, True, earlier
         )
-        cards = min(top or USUAL_CARDS, MAX_CARDS)
+        records, cards = (
+            Source(pile.name, kind.family, [block_of(pile)]),
+            min(top or USUAL_CARDS, MAX_CARDS),
+        )
+        results = gathered([table], pile.name)
         write_page(
-            model, records, results, None if fdr else level, report, cards, detector.verbose, True
+            model, records, results, None if fdr else level, report, cards, detector.verbose, review
         )
     summary = summary_of(model, counts, level, fdr) | {
         "taken_as_normal": model.counts["normal"],

@@ -216,7 +216,7 @@ def _digest(data: Dataset) -> str:
             digest.update(ascii(value).encode() if is_plain else pickle.dumps(value))
 
     names_files = KINDS[data.kind].family == "images"
-    add([block.about.to_pydict(), block.samples, data.splits])
+    add([block.about.drop_columns("line").to_pydict(), block.samples, data.splits])
     return digest.hexdigest()
 
 

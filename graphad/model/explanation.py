@@ -93,6 +93,7 @@ class Explanation:
     fragments: list[tuple[str, int]] = field(default_factory=list)
     statements: list[Statement] = field(default_factory=list)
     neighbours: list[Neighbour] = field(default_factory=list)
+    _fragment_captions: dict[int, str] = field(default_factory=dict)
 
     def _say_parts(self, meanings: Mapping[str, str], known: str, likest: dict[str, str]) -> None:
         """``likest`` names, by the part for each sort of verdict, a judged record that is close."""

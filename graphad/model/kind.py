@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from graphad.arrays import Array
 from graphad.model.adapter import Adapter
@@ -15,6 +15,13 @@ from graphad.readers.source import Family, ReadOptions, Source
 if TYPE_CHECKING:
     from graphad.model.model import Model
     from graphad.model.training_set import TrainingSet
+
+
+class Sheet(NamedTuple):
+    """Part of an exported table."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
 
 
 @dataclass
@@ -31,6 +38,12 @@ class Illustration:
         The record as text, under the name of the column that it is exported in.
     series
         What the record can be grouped by, under the kind's ``series_noun``.
+    details
+        Small pictures of its parts, each with its caption.
+    keywords
+        Words that the filter should find it by, beyond those on its card.
+    exports
+        Its part of each file that selected records are exported as, or None if it is too large.
     """
 
     pictures: list[tuple[str | bytes | None, str]] = field(default_factory=list)
@@ -38,6 +51,9 @@ class Illustration:
     notation: dict[str, str] = field(default_factory=dict)
     series: str = ""
     size: int = 0
+    details: list[tuple[str, str]] = field(default_factory=list)
+    keywords: list[str] = field(default_factory=list)
+    exports: dict[str, str | Sheet | None] = field(default_factory=dict)
 
 
 class Kind:

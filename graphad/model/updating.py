@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from graphad.arrays import positions_in
 from graphad.errors import GraphadError
@@ -12,6 +13,7 @@ from graphad.evidence.likeness import Likeness, view_scales
 from graphad.model import stages
 from graphad.model.model import Model
 from graphad.model.verdicts import Verdicts
+from graphad.nn.batching import Packed
 
 
 def why_it_cannot_update(model: Model) -> str | None:
@@ -27,24 +29,31 @@ def check_it_can_update(model: Model, name: object = "the model") -> None:
         raise GraphadError(f"{name} cannot learn from verdicts: {reason}; train it again")
 
 
+def likeness_points(model: Model, records: Packed, typical: Packed) -> tuple[Tensor, Tensor]:
+    """The records and then the typical ones as points, and a scale for each column."""
+    packed, weights = (
+        type(typical).concatenate([records, typical]),
+        model.kind.likeness(model.settings),
+    )
+    views = [torch.from_numpy(model.view(packed, name)).to(model.device) for name in weights]
+    return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
+
+
 def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
     """Give the model a likeness, which changes every score, in place of any that it had."""
-    model, views = replace(model, likeness=None), model.kind.likeness(model.settings)
+    model, likeness = replace(model, likeness=None), Likeness()
     is_unjudged = ~np.isin(model.typical.identities(), verdicts.identities)
     typical = model.typical.take(np.flatnonzero(is_unjudged | ~is_unjudged.any()))
     packed = type(typical).concatenate([verdicts.packed, typical])
-    points = [torch.from_numpy(model.view(packed, name)).to(model.device) for name in views]
     terms = np.column_stack(list(model.parts(packed, packed.identities()).values()))
-    n_judged, likeness = len(verdicts.ids), Likeness()
     likeness.fit(
-        torch.cat(points, 1),
-        view_scales([view[n_judged:] for view in points], list(views.values())),
+        *likeness_points(model, verdicts.packed, typical),
         torch.from_numpy(terms).to(model.device),
         verdicts.n_anomalies,
-        n_judged - verdicts.n_anomalies,
+        len(verdicts.ids) - verdicts.n_anomalies,
     )
     unknown = replace(model.roster, scores=np.full_like(model.roster.scores, np.nan))
-    blueprint = model.blueprint | {"likeness": list(views)}
+    blueprint = model.blueprint | {"likeness": list(model.kind.likeness(model.settings))}
     return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=unknown)
 
 

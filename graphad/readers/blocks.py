@@ -11,7 +11,7 @@ import pyarrow as pa
 from graphad.arrays import Array
 from graphad.records import Record
 
-_LABELLING = ("id", "label", "error")
+_LABELLING = ("id", "label", "error", "line")
 _OBJECTS_PER_BLOCK = 256
 
 
@@ -58,7 +58,8 @@ class Block:
     Attributes
     ----------
     about
-        The text columns ``id``, ``label`` and ``error``, which says why a record cannot be read.
+        The text columns ``id``, ``label``, ``error``, which says why a record cannot be read, and
+        ``line``, where it starts in its file.
     fields
         The input columns that the user asked to keep.
     """
@@ -74,6 +75,7 @@ class Block:
         labels: Any = None,
         errors: Mapping[int, str] | None = None,
         fields: Mapping[str, Any] | None = None,
+        lines: Any = None,
     ) -> "Block":
         """From columns, as Arrow arrays or lists. ``errors`` are by position."""
         nothing = pa.nulls(len(samples), pa.string())
@@ -81,6 +83,7 @@ class Block:
             _text(ids),
             nothing if labels is None else _text(labels),
             _text(list(map(errors.get, range(len(samples))))) if errors else nothing,
+            nothing if lines is None else _text(pa.array(lines)),
         ]
         kept = {name: _text(cells) for name, cells in (fields or {}).items()}
         return Block(pa.table(columns, _LABELLING), samples, kept)
@@ -94,6 +97,7 @@ class Block:
             [None if record.label is None else str(record.label) for record in records],
             {at: record.error for at, record in enumerate(records) if record.error},
             {name: [(r.fields or {}).get(name, "") for r in records] for name in names},
+            [record.line for record in records],
         )
 
     @staticmethod
@@ -115,8 +119,8 @@ class Block:
 
     def __iter__(self) -> Iterator[Record]:
         kept = pa.table(dict(self.fields)).to_pylist() if self.fields else [None] * len(self)
-        ids, labels, errors = (self.about[name].to_pylist() for name in _LABELLING)
-        return map(Record, ids, self.samples, labels, errors, kept)
+        ids, labels, errors, lines = (self.about[name].to_pylist() for name in _LABELLING)
+        return map(Record, ids, self.samples, labels, errors, kept, lines)
 
     @property
     def ids(self) -> list[str]:

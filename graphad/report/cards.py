@@ -1,11 +1,21 @@
-"""One explained record, ready for the page."""
+"""The explained records, ready for the page."""
 
 import base64
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from graphad.arrays import Array
+from graphad.errors import InputError
 from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration
+from graphad.model.kind import Illustration, Sheet
+from graphad.model.model import Model
+from graphad.progress import progress_bar
+from graphad.readers.blocks import Block
+from graphad.records import as_text
+from graphad.report.groups import group_leaders
 from graphad.spreadsheets import guarded
 
 
@@ -20,6 +30,17 @@ class Card:
     row: int
     explanation: Explanation
     shown: Illustration
+    # The row of the first card in its group of similar ones.
+    leader: int
+
+    @property
+    def files(self) -> dict[str, Any]:
+        """Its part of each exported file: text, or a table whose text cannot run as a formula."""
+
+        def spelled(part: Sheet) -> list[list[str]]:
+            return [[guarded(as_text(cell)) for cell in row] for row in (part.columns, *part.rows)]
+
+        return {n: spelled(p) if isinstance(p, Sheet) else p for n, p in self.shown.exports.items()}
 
     def exported(self, series_noun: str) -> dict[str, Any]:
         found = self.explanation
@@ -32,3 +53,39 @@ class Card:
             "p_value": found.p_value,
             "is_anomaly": bool(found.is_anomaly),
         } | {name: guarded(text) for name, text in texts.items()}
+
+
+def unjudged(model: Model, records: Block) -> Array:
+    """A mask of the records that the model has no verdict on, nor on a copy."""
+    is_new = np.ones(len(records), bool)
+    for chunk in model.adapter.pack_all(records) if model.verdicts else ():
+        if chunk.packed and model.verdicts:
+            judged = np.isin(chunk.packed.identities(), model.verdicts.identities)
+            is_new[chunk.start + chunk.usable[judged]] = False
+    return is_new
+
+
+def make_cards(
+    model: Model, shown: pd.DataFrame, records: Block, left_out: bool, verbose: bool
+) -> list[Card]:
+    """``shown`` holds the results of ``records``, by row."""
+    cards, packs = [], []
+    with progress_bar("explaining", "records", verbose, len(shown)) as bar:
+        for position, (row, listed) in enumerate(shown.iterrows()):
+            chunk = model.adapter.pack_block(records.take(np.array([position])))
+            found = next(model.explain(chunk, model.settings["false_alarm_rate"], left_out), None)
+            if not found or not np.isclose(
+                found.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
+            ):
+                raise InputError(
+                    f"the results are not from this model and input: row {row} (id "
+                    f"{chunk.block.ids[0]!r}) does not score {listed['anomaly_score']:.4g}"
+                )
+            found.is_anomaly = bool(listed["is_anomaly"])
+            cards.append(
+                Card(row, found, model.kind.illustrate(model, chunk.block.samples[0], found), row)
+            )
+            packs.append(chunk.packed)
+            bar.update()
+    leaders = group_leaders(model, model.adapter.packed_type.concatenate(packs))
+    return [replace(card, leader=cards[at].row) for card, at in zip(cards, leaders, strict=True)]

@@ -76,11 +76,3 @@ def principal_axes(points: Array, dimensions: int) -> Array:
     """The leading directions as columns, with zeros where there are too few."""
     directions = np.linalg.svd(points - points.mean(0), full_matrices=False)[2][:dimensions].T
     return np.pad(directions, ((0, 0), (0, dimensions - directions.shape[1])))
-
-
-def embedding_map(ax: Any, training: Array, new: Array, flags: Array) -> Any:
-    axes = principal_axes(np.concatenate([training, new.clip(training.min(), training.max())]), 2)
-    ax.scatter(*(training @ axes).T, s=8, c=TRAINING, alpha=0.45, linewidths=0, label="training")
-    scatter(ax, new @ axes, flags)
-    ax.set(xticks=[], yticks=[])
-    return tidy(ax, "first principal direction", "second")

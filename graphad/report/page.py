@@ -1,34 +1,37 @@
 """One self-contained HTML file that says what is unusual, and why."""
 
+import hashlib
 import io
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from graphad.dataset import Dataset, as_dataset, open_for
 from graphad.detectors import Detector, load_model, model_of
-from graphad.errors import InputError, SettingError
+from graphad.errors import SettingError
 from graphad.files import replacing
 from graphad.model.model import Model
+from graphad.model.updating import why_it_cannot_update
 from graphad.outputs import check_outputs
-from graphad.progress import progress_bar
-from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
 from graphad.report import charts
-from graphad.report.cards import Card, data_address
+from graphad.report.cards import Card, data_address, make_cards, unjudged
+from graphad.report.next_step import VERDICT_FILE, after_explain
 from graphad.report.results import errors_by_cause, find_records, gathered, read_results
 from graphad.screening.inputs import can_be_read_twice
 from graphad.screening.job import scored_in_memory
+from graphad.spreadsheets import guarded
 
 USUAL_CARDS, MAX_CARDS = 50, 2_000
-_MAPPED, _MAPPED_WITH_BACKBONE = 1_500, 100
+_MOST_CAUSES = 30
+# A judged record gets no card, and nor do its copies, so more records than cards are looked at.
+_COPIES_ALLOWED_FOR = 10
 _PLOTTED = 5_000
 
 
@@ -63,6 +66,7 @@ def write_report(
     fitted = model_of(detector)
     options = ReadOptions(family=fitted.kind.family, **read_options)
     check_outputs([output], [model, data, results], options)
+    given = data, read_options
     if not can_be_read_twice(data):
         data, read_options = as_dataset(fitted.kind, open_for(fitted, data, **read_options)), {}
     rate = fitted.calibration.level(false_alarm_rate or detector.false_alarm_rate)
@@ -75,7 +79,22 @@ def write_report(
     follows_rate = false_alarm_rate or (flags == table["is_anomaly"]).all()
     table = table.assign(is_anomaly=flags) if follows_rate else table
     source = open_for(fitted, data, **read_options)
-    write_page(fitted, source, table, rate if follows_rate else None, output, top, verbose)
+    obstacle = why_it_cannot_update(fitted)
+    review = Review([] if obstacle else after_explain(model, *given), obstacle)
+    write_page(fitted, source, table, rate if follows_rate else None, output, top, verbose, review)
+
+
+class Review(NamedTuple):
+    """What follows the verdicts: the ``commands`` to run, or the ``obstacle`` to any.
+
+    In a scan the records are the model's own, and each is explained as if it had been left out. A
+    scan starts afresh, so the next verdict file must repeat the ``earlier`` rows, ids and verdicts.
+    """
+
+    commands: list[str]
+    obstacle: str | None = None
+    is_scan: bool = False
+    earlier: Sequence[tuple[int, str, bool]] = ()
 
 
 def write_page(
@@ -86,34 +105,51 @@ def write_page(
     output: Any,
     top: int,
     verbose: bool,
-    is_scan: bool = False,
+    review: Review,
 ) -> None:
-    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule.
-
-    In a scan the records are the model's own, and each is explained as if it had been left out.
-    """
-    scored = table.dropna(subset="anomaly_score")
-    shown, n_flagged = scored.nlargest(top, "anomaly_score"), int(scored["is_anomaly"].sum())
-    n_mapped = _MAPPED_WITH_BACKBONE if model.adapter.runs_a_network else _MAPPED
-    mapped = scored.loc[_sample(scored, n_mapped).index.union(shown.index).sort_values()]
-    records, n_records = find_records(source, mapped.index.to_numpy())
-    cards = _cards(
-        model, shown, records.take(mapped.index.get_indexer(shown.index)), is_scan, verbose
+    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule."""
+    scored, errors = table.dropna(subset="anomaly_score"), errors_by_cause(table)
+    spare = _COPIES_ALLOWED_FOR * len(model.verdicts.ids) + top if model.verdicts else 0
+    highest = scored.nlargest(top + spare, "anomaly_score")
+    failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
+    wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
+    records, n_records = find_records(source, wanted.to_numpy())
+    is_new = unjudged(model, records.take(wanted.get_indexer(highest.index)))
+    shown = (highest[is_new] if is_new.any() else highest)[:top]
+    cards = make_cards(
+        model, shown, records.take(wanted.get_indexer(shown.index)), review.is_scan, verbose
     )
-    is_whole = len(table) == n_records and not is_scan
+    n_flagged, is_whole = int(scored["is_anomaly"].sum()), len(table) == n_records
+    earlier = [
+        [row, guarded(name), "anomaly" if flag else "normal"] for row, name, flag in review.earlier
+    ]
     page = _template().render(
         name=Path(source.name).name or source.name,
         kind=model.kind,
-        is_scan=is_scan,
+        review=review,
+        state={
+            "key": _key(source.name, cards),
+            "earlier": earlier,
+            "flagged": n_flagged,
+            "file": VERDICT_FILE,
+        },
         is_estimate=model.calibration.is_estimate,
         n_records=n_records,
         n_listed=len(table),
         n_scored=len(scored),
         n_flagged=n_flagged,
+        n_judged_above=highest.index.get_loc(shown.index[-1]) + 1 - len(shown),
         rate=rate,
-        drift=rate and is_whole and model.calibration.suggests_drift(n_flagged, len(scored), rate),
-        charts=_charts(model, scored, mapped, records, rate),
-        errors=errors_by_cause(table),
+        drift=rate
+        and is_whole
+        and not review.is_scan
+        and model.calibration.suggests_drift(n_flagged, len(scored), rate),
+        charts=_charts(model, scored, shown, rate),
+        errors=errors[:_MOST_CAUSES],
+        n_other_errors=sum(cause["count"] for cause in errors[_MOST_CAUSES:]),
+        failed=dict(zip(failed, records.take(wanted.get_indexer(failed)), strict=True))
+        if failed
+        else {},
         cards=cards,
         model=model.describe(rate or model.settings["false_alarm_rate"]),
         version=version("graphad"),
@@ -132,31 +168,13 @@ def _template() -> jinja2.Template:
     return environment.get_template("page.html")
 
 
-def _sample(frame: pd.DataFrame, size: int) -> pd.DataFrame:
-    return frame.sample(min(size, len(frame)), random_state=0)
-
-
-def _cards(
-    model: Model, shown: pd.DataFrame, records: Block, left_out: bool, verbose: bool
-) -> list[Card]:
-    cards = []
-    with progress_bar("explaining", "records", verbose, len(shown)) as bar:
-        for position, (row, listed) in enumerate(shown.iterrows()):
-            chunk = model.adapter.pack_block(records.take(np.array([position])))
-            found = next(model.explain(chunk, model.settings["false_alarm_rate"], left_out), None)
-            if not found or not np.isclose(
-                found.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
-            ):
-                raise InputError(
-                    f"the results are not from this model and input: row {row} (id "
-                    f"{chunk.block.ids[0]!r}) does not score {listed['anomaly_score']:.4g}"
-                )
-            found.is_anomaly = bool(listed["is_anomaly"])
-            cards.append(
-                Card(row, found, model.kind.illustrate(model, chunk.block.samples[0], found))
-            )
-            bar.update()
-    return cards
+def _key(name: str, cards: list[Card]) -> str:
+    """Browsers may give all local files one store, in which each report's marks need a name."""
+    listed = [
+        name,
+        *((c.row, c.explanation.id, f"{c.explanation.anomaly_score:.3g}") for c in cards),
+    ]
+    return "graphad-" + hashlib.sha256(ascii(listed).encode()).hexdigest()[:16]
 
 
 def _picture(draw: Callable[..., Any], *arguments: Any) -> str:
@@ -167,18 +185,16 @@ def _picture(draw: Callable[..., Any], *arguments: Any) -> str:
 
 
 def _charts(
-    model: Model, scored: pd.DataFrame, mapped: pd.DataFrame, records: Block, rate: float | None
+    model: Model, scored: pd.DataFrame, shown: pd.DataFrame, rate: float | None
 ) -> dict[str, str]:
     scores = model.calibration, {"these records": scored["anomaly_score"].to_numpy()}
     threshold = model.calibration.threshold(rate) if rate else None
     found = {"Scores, beside normal ones": _picture(charts.score_distribution, *scores, threshold)}
     if "n_nodes" in scored:
-        some = scored.loc[_sample(scored, _PLOTTED).index.union(mapped.index)]
+        sample = scored.sample(min(_PLOTTED, len(scored)), random_state=0)
+        some = scored.loc[sample.index.union(shown.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))
         found["Score against size"] = _picture(
             charts.score_against_size, *columns, model.kind.size_noun
         )
-    chunks = model.faultless_chunks(Source("the input", model.kind.family, [records]))
-    embeddings = np.concatenate([model.embed(chunk.packed, True) for chunk in chunks])
-    training, flags = model.reference.embeddings[:_MAPPED], mapped["is_anomaly"].to_numpy()
-    return found | {"Embedding map": _picture(charts.embedding_map, training, embeddings, flags)}
+    return found

@@ -1,7 +1,6 @@
 """The results that a report shows, from memory or a file, and their records in the input."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -21,6 +20,7 @@ from graphad.readers.tables.cells import Cells
 
 _NUMBERS = ("row", "anomaly_score", "n_nodes")
 _NEEDED = (*_NUMBERS, "is_anomaly", "message")
+_MOST_FAILURES_LISTED = 100
 
 
 def gathered(tables: Iterable[pa.Table], name: object) -> pd.DataFrame:
@@ -74,10 +74,10 @@ def find_records(source: Source, rows: Array) -> tuple[Block, int]:
 
 
 def errors_by_cause(results: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each cause with its count and its first few rows, the commonest first."""
     messages = results["message"][results["anomaly_score"].isna()]
     causes = [re.sub(r"'[^']*'$|\[[^\]]*\]|\d+([ ,]+\d+)*", "…", text) for text in messages]
-    first = dict(zip(reversed(causes), reversed(messages.index), strict=True))
+    groups = sorted((found for _, found in messages.groupby(causes)), key=len, reverse=True)
     return [
-        {"cause": cause, "count": count, "row": first[cause], "example": messages[first[cause]]}
-        for cause, count in Counter(causes).most_common()
+        {"count": len(found), "rows": found[:_MOST_FAILURES_LISTED].to_dict()} for found in groups
     ]

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,11 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-from rdkit import Chem, rdBase
 
-from graphad.errors import RecordError, SettingError
+from graphad.errors import SettingError
 from graphad.files import replacing
-from graphad.kinds.molecule.chemistry import parse
+from graphad.kinds.molecule.sdf import sdf_record
 from graphad.readers.source import Family
 from graphad.readers.streams import data_suffix
 from graphad.records import MOLFILE_FIELD
@@ -112,29 +110,8 @@ def _write_parquet(tables: Iterable[pa.Table], path: Path) -> None:
         writer.write_table(pa.concat_tables(group))
 
 
-def _molfile(written: str, smiles: str) -> str:
-    """The record's own molfile if it came with one. An error row gets one without atoms."""
-    if "M  END" in written:
-        return written.rstrip("\n") + "\n"
-    try:
-        with rdBase.BlockLogs():
-            return Chem.MolToMolBlock(parse(smiles))
-    except RecordError:
-        return Chem.MolToMolBlock(Chem.Mol())
-
-
-def _field(text: str) -> str:
-    """A blank line would end the field, and ``$$$$`` the record."""
-    return re.sub(r"(?m)^(\$\$\$\$|>)", r" \1", "\n".join(filter(str.strip, text.splitlines())))
-
-
 def _write_sdf(tables: Iterable[pa.Table], stream: IO[str]) -> None:
     for table in tables:
         for cells in _text_rows(table):
             row = dict(zip(table.column_names, cells, strict=True))
-            body = _molfile(row.pop(MOLFILE_FIELD, ""), row["smiles"]).partition("\n")[2]
-            stream.write(f"{_field(' '.join(row['id'].splitlines()))}\n{body}")
-            stream.writelines(
-                f">  <{name}>\n{_field(text)}\n\n" for name, text in row.items() if text
-            )
-            stream.write("$$$$\n")
+            stream.write(sdf_record(row.pop(MOLFILE_FIELD, ""), row))

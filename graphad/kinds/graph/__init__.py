@@ -48,7 +48,7 @@ class GraphKind(Kind):
         return replace(gin.with_typical_node(model, training.packed, examples), extremes=extremes)
 
     def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
-        return drawing.illustrate(sample, found, model.settings["directed"])
+        return drawing.illustrate(sample, found, model.adapter)
 
     def plain(self, samples: Sequence[Any], adapter: Any) -> list[Any]:
         return list(map(to_networkx, samples))

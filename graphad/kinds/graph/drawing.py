@@ -1,75 +1,128 @@
 """Draw a graph with its unusual nodes marked."""
 
+import textwrap
+from itertools import repeat
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 
 from graphad.arrays import Array
 from graphad.kinds.graph.statements import node_names
 from graphad.kinds.shading import HEIGHT, WIDTH, shades
 from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration
+from graphad.model.kind import Illustration, Sheet
 from graphad.readers.graphs.objects import to_networkx
-from graphad.records import Graph
+from graphad.records import Graph, spelling_of
 
 MOST_DRAWN_NODES = 150
-_MOST_DRAWN_EDGES = 2_000
-_LABEL_STYLE = {"font_size": 12, "font_family": "sans-serif", "text_example": "middle"}
+_MOST_DRAWN_EDGES, MOST_EXPORTED_EDGES = 2_000, 20_000
+_MOST_AMOUNTS, _MOST_HUBS, _HUB_DEGREE = 12, 2, 4
+_LABEL_WIDTH = 24
+_TEXT = {"font_size": 11, "font_family": "sans-serif", "stroke": "white", "paint_order": "stroke"}
 
 
-def illustrate(graph: Graph, found: Explanation, directed: bool) -> Illustration:
-    part = "; only the part around the oddest is drawn" * (graph.n_nodes > MOST_DRAWN_NODES)
-    caption = f"{graph.n_nodes:,} nodes, the odd ones marked{part}"
-    return Illustration([(draw_graph(graph, found, directed), caption)], size=graph.n_nodes)
+def illustrate(graph: Graph, found: Explanation, adapter: Any) -> Illustration:
+    amounts = [c for c in adapter.columns["edge"] if c.kind == "number"]
+    amount = spelling_of(amounts[0].name, graph.edge_columns) if amounts else None
+    amount = amount or next(
+        (
+            n
+            for n, v in graph.edge_columns.items()
+            if v.dtype.kind == "f" and n not in graph.categorical
+        ),
+        None,
+    )
+    caption = f"{graph.n_nodes:,} nodes, the odd ones marked"
+    caption += "; only the part around the oddest is drawn" * (graph.n_nodes > MOST_DRAWN_NODES)
+    caption += f"; edges show their total {amount}" * bool(amount)
+    picture = draw_graph(graph, found, adapter.directed, amount)
+    return Illustration(
+        [(picture, caption)], size=graph.n_nodes, exports={"edges.csv": _edges(graph, found.id)}
+    )
 
 
-def _around(graph: Graph, scores: Array) -> Graph:
-    """The nodes nearest to the oddest one, in a graph too large to draw whole."""
-    kept = np.zeros(graph.n_nodes, bool)
+def _edges(graph: Graph, name: str) -> Sheet | None:
+    if len(graph.edges) > MOST_EXPORTED_EDGES:
+        return None
+    ends = np.array(node_names(graph), object)[graph.edges].T
+    rows = zip(repeat(name), *ends, *graph.edge_columns.values())
+    return Sheet(["group", "source", "target", *graph.edge_columns], list(rows))
+
+
+def _around(graph: Graph, scores: Array) -> Array:
+    """A mask of the nodes nearest to the oddest one, in a graph too large to draw whole."""
+    kept = np.full(graph.n_nodes, graph.n_nodes <= MOST_DRAWN_NODES)
     kept[scores.argmax()] = True
     while room := MOST_DRAWN_NODES - kept.sum():
         reached = np.unique(graph.edges[kept[graph.edges].any(1)])
         if not len(reached := reached[~kept[reached]]):
             break
         kept[reached[np.argsort(-scores[reached])[:room]]] = True
-    edges = (np.cumsum(kept) - 1)[graph.edges[kept[graph.edges].all(1)]]
-    return Graph(int(kept.sum()), edges, node_ids=np.flatnonzero(kept))
+    return kept
 
 
-def draw_graph(graph: Graph, found: Explanation, directed: bool) -> str:
+def _add(parent: Any, tag: str, **attributes: Any) -> Any:
+    spelled = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
+    return ElementTree.SubElement(parent, tag, spelled)
+
+
+def _label(svg: Any, text: str, x: float, y: float, **style: Any) -> None:
+    """A long text wraps, and one near a side leans inward, so that none is cut off."""
+    lines = textwrap.wrap("".join(filter(str.isprintable, text)), _LABEL_WIDTH)
+    anchor = ("start", "middle", "end")[int(3 * x / (WIDTH + 1))]
+    top = max(y - 12 * len(lines), 0)
+    label = _add(svg, "text", y=top, text_anchor=anchor, stroke_width=3, **_TEXT, **style)
+    for line in lines:
+        _add(label, "tspan", x=x, dy=12).text = line
+
+
+def _draw_amounts(svg: Any, middles: Array, totals: Array, interest: Array) -> None:
+    for at in np.lexsort((-np.abs(totals), ~interest))[:_MOST_AMOUNTS]:
+        text = f"{totals[at]:,.0f}" if 1000 <= abs(totals[at]) < 1e15 else f"{totals[at]:.4g}"
+        _label(svg, text, *middles[at].round(1), fill="#2166ac")
+
+
+def draw_graph(graph: Graph, found: Explanation, directed: bool, amount: str | None) -> str:
     import networkx as nx  # Slow to import, and most jobs never need it.
 
-    is_small = graph.n_nodes <= MOST_DRAWN_NODES
-    part = Graph(graph.n_nodes, graph.edges) if is_small else _around(graph, found.node_scores)
-    part.edges = np.unique(part.edges, axis=0)
-    layout = nx.spring_layout(to_networkx(part), seed=0)
-    places = np.array([layout[node] for node in range(part.n_nodes)])
-    places = (places * (WIDTH / 2 - 40, HEIGHT / 2 - 20) + (WIDTH / 2, HEIGHT / 2)).round(1)
+    kept = _around(graph, found.node_scores)
+    nodes, is_drawn = np.flatnonzero(kept), kept[graph.edges].all(1)
+    edges, listings = np.unique(
+        (kept.cumsum() - 1)[graph.edges[is_drawn]], axis=0, return_inverse=True
+    )
+    layout = nx.spring_layout(to_networkx(Graph(len(nodes), edges, directed=False)), seed=0)
+    places = np.array([layout[node] for node in range(len(nodes))])
+    places = (places * (WIDTH / 2 - 30, HEIGHT / 2 - 24) + (WIDTH / 2, HEIGHT / 2)).round(1)
     size = {"width": str(WIDTH), "height": str(HEIGHT), "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
     svg = ElementTree.Element("svg", size, xmlns="http://www.w3.org/2000/svg")
-
-    def add(parent: Any, tag: str, **attributes: Any) -> Any:
-        spelled = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
-        return ElementTree.SubElement(parent, tag, spelled)
-
-    arrow = add(
+    arrow = _add(
         svg, "marker", id="to", refX=12, refY=3, markerWidth=7, markerHeight=6, orient="auto"
     )
-    add(arrow, "path", d="M0 0L7 3L0 6z", fill="#7b8794")
-    lines = add(
-        svg, "g", stroke="#b5bec8", marker_end="url(#to)" if directed and graph.directed else "none"
-    )
-    for (x1, y1), (x2, y2) in places[part.edges[:_MOST_DRAWN_EDGES]].tolist():
-        add(lines, "line", x1=x1, y1=y1, x2=x2, y2=y2)
-    names, shading = node_names(graph), shades(found.node_scores)
-    for (x, y), node in sorted(
-        zip(places.tolist(), node_names(part), strict=True), key=lambda p: shading[p[1]]
-    ):
-        is_top = str(names[node]) in found.top_nodes
-        colour = "#d6402b" if is_top else "#f2a07b" if shading[node] > 0.25 else "#7b8794"
-        add(svg, "circle", cx=x, cy=y, r=6 if is_top else 3.5, fill=colour, stroke="white")
-        if is_top:
-            label = add(svg, "text", x=x, y=y - 9, **_LABEL_STYLE)
-            label.text = "".join(filter(str.isprintable, str(names[node])))[:20]
+    _add(arrow, "path", d="M0 0L7 3L0 6z", fill="#7b8794")
+    head = "url(#to)" if directed and graph.directed else "none"
+    lines, is_loop = _add(svg, "g", stroke="#b5bec8", marker_end=head), edges[:, 0] == edges[:, 1]
+    for (x1, y1), (x2, y2) in places[edges[~is_loop][:_MOST_DRAWN_EDGES]].tolist():
+        _add(lines, "line", x1=x1, y1=y1, x2=x2, y2=y2)
+    for x, y in places[edges[is_loop, 0]].tolist():
+        _add(lines, "ellipse", cx=x, cy=y + 9, rx=7, ry=9, fill="none")
+    names, shading = np.array(node_names(graph), object)[nodes], shades(found.node_scores)[nodes]
+    is_top = np.array([str(name) in found.top_nodes for name in names])
+    for at in np.argsort(shading):
+        colour = "#d6402b" if is_top[at] else "#f2a07b" if shading[at] > 0.25 else "#7b8794"
+        x, y = places[at]
+        _add(svg, "circle", cx=x, cy=y, r=6 if is_top[at] else 3.5, fill=colour, stroke="white")
+    if amount and len(edges):
+        values = pd.to_numeric(graph.edge_columns[amount][is_drawn], errors="coerce")
+        totals = np.bincount(listings.ravel(), np.nan_to_num(values))
+        # Nearer its target, so that the amounts of an edge and its reverse do not overlap.
+        middles = np.average(places[edges], 1, (0.4, 0.6)) + np.outer(is_loop, (0, 26))
+        _draw_amounts(svg, middles, totals, is_top[edges].any(1))
+    degrees = np.bincount(graph.edges.ravel(), minlength=graph.n_nodes)[nodes]
+    hubs = [
+        at for at in np.argsort(-degrees, kind="stable")[:_MOST_HUBS] if degrees[at] >= _HUB_DEGREE
+    ]
+    for at in np.union1d(np.flatnonzero(is_top), np.array(hubs, int)):
+        _label(svg, str(names[at]), places[at, 0], places[at, 1] - 9)
     return ElementTree.tostring(svg, "unicode")

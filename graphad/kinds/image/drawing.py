@@ -20,7 +20,7 @@ def illustrate(sample: Any, found: Explanation, reference: Reference) -> Illustr
     pictures.append((draw_image(sample, found.node_scores), "What raises its score"))
     for nearest in found.neighbours[:1]:
         thumbnail = reference.arrays["thumbnails"][nearest.position].numpy()
-        pictures.append((draw_image(thumbnail), f"Nearest in training: {nearest.id}"))
+        pictures.append((draw_image(thumbnail), f"Nearest example: {nearest.id}"))
     return Illustration(pictures)
 
 

@@ -7,9 +7,11 @@ from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from graphad.errors import GraphadError
 from graphad.kinds.molecule.chemistry import as_smiles, parse, standardise
+from graphad.kinds.molecule.sdf import sdf_record
 from graphad.kinds.shading import HEIGHT, WIDTH, shades
 from graphad.model.explanation import Explanation
 from graphad.model.kind import Illustration
+from graphad.records import MolBlock
 
 MOST_DRAWN_ATOMS = 300
 
@@ -23,9 +25,49 @@ def illustrate(sample: Any, found: Explanation, keep_salts: bool) -> Illustratio
         ) or "no scaffold"
     pictures = [(draw_molecule(sample, found), "Unusual atoms shaded")]
     for nearest in found.neighbours[:1]:
-        caption = f"Nearest in training: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
+        caption = f"Nearest example: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
         pictures.append((nearest.smiles and draw_molecule(nearest.smiles), caption))
-    return Illustration(pictures, [], {"smiles": as_smiles([sample])[0]}, scaffold, size)
+    smiles, elements = as_smiles([sample])[0], {atom.GetAtomicNum() for atom in molecule.GetAtoms()}
+    table, fields = Chem.GetPeriodicTable(), {"id": found.id, "smiles": smiles}
+    keywords = [
+        word
+        for z in sorted(elements)
+        for word in (table.GetElementSymbol(z), table.GetElementName(z))
+    ]
+    exports = {
+        "molecules.smi": f"{smiles} {' '.join(found.id.split())}\n",
+        "molecules.sdf": sdf_record(
+            sample if isinstance(sample, MolBlock) else "",
+            fields | {"anomaly_score": str(found.anomaly_score)},
+        ),
+    }
+    details = _fragments(sample, found) if size <= MOST_DRAWN_ATOMS else []
+    return Illustration(
+        pictures, [], {"smiles": smiles}, scaffold, size, details, keywords, dict(exports)
+    )
+
+
+def _fragments(sample: Any, found: Explanation) -> list[tuple[str, str]]:
+    with rdBase.BlockLogs():
+        molecule = parse(sample)
+    return [
+        (_draw_fragment(molecule, atom), f"Atom {atom} and its neighbours: {said}")
+        for atom, said in found._fragment_captions.items()
+    ]
+
+
+def _draw_fragment(molecule: Chem.Mol, centre: int) -> str:
+    """RDKit's picture of a radius-1 environment, with the bonds that leave it in grey."""
+    from rdkit.Chem import Draw
+
+    if not molecule.GetAtomWithIdx(centre).GetDegree():
+        return draw_molecule(molecule.GetAtomWithIdx(centre).GetSmarts(allHsExplicit=True))
+    flat = Chem.Mol(molecule)
+    flat.RemoveAllConformers()
+    with rdBase.BlockLogs():
+        return Draw.DrawMorganEnv(
+            flat, centre, 1, (130, 110), useSVG=True, centerColor=(1, 0.6, 0.5)
+        )
 
 
 def draw_molecule(sample: Any, found: Explanation | None = None, png: bool = False) -> Any:

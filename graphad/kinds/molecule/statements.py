@@ -1,5 +1,6 @@
 """Explain a molecule's score by its atoms, fragments and nearest training molecules."""
 
+from collections import Counter
 from functools import lru_cache
 from typing import Any
 
@@ -55,8 +56,11 @@ def _fragment(molecule: Chem.Mol, centre: int) -> str:
 
 def _place(molecule: Chem.Mol, centre: int) -> str:
     """A fragment's SMILES does not show the ring that it lies in, which its count depends on."""
-    size = molecule.GetRingInfo().MinAtomRingSize(centre)
-    return molecule.GetAtomWithIdx(centre).GetSymbol() + f", in a ring of {size}" * bool(size)
+    size, atom = molecule.GetRingInfo().MinAtomRingSize(centre), molecule.GetAtomWithIdx(centre)
+    names = sorted("aromatic " * a.GetIsAromatic() + a.GetSymbol() for a in atom.GetNeighbors())
+    names = [f"{count} " * (count > 1) + name for name, count in Counter(names).items()]
+    own = atom.GetSymbol() + f", in a ring of {size}" * bool(size)
+    return own + f", bonded to {' and '.join(names)}" * bool(names)
 
 
 def fragment_table(packed: Any, fitted: Array) -> dict[str, Any]:
@@ -94,9 +98,11 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
         if fragment not in found.fragments:
             found.fragments.append(fragment)
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
+            seen = f"{seen} {n_training:,} {counted} molecules"
+            found._fragment_captions[positions[centre]] = f"in {seen}"
             found._say(
-                f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} {n_training:,} "
-                f"{counted} molecules have {fragment[0]} in this setting",
+                f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} have such an atom "
+                f"with the same neighbours, {fragment[0]}",
                 # Only the default's score has the count as a term, and then only the lowest count.
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )

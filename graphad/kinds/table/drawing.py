@@ -3,10 +3,12 @@
 from typing import Any
 
 from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration
+from graphad.model.kind import Illustration, Sheet
 
 
 def illustrate(model: Any, sample: Any, found: Explanation) -> Illustration:
     named = zip((c.name for c in model.adapter.columns), found.node_scores.tolist(), strict=True)
     largest = sorted(named, key=lambda pair: -pair[1])[:5]
-    return Illustration(bars=[(name, fall / largest[0][1]) for name, fall in largest if fall > 0])
+    names = sample.columns or [f"x{at}" for at in range(len(sample.values))]
+    row = Sheet(["id", *names], [[found.id, *sample.values]])
+    return Illustration(bars=[bar for bar in largest if bar[1] > 0], exports={"rows.csv": row})

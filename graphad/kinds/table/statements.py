@@ -1,5 +1,6 @@
 """Explain a row's score by how far it falls when one column is given a usual value."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from graphad.records import as_text
 
 _MOST_TRIALS = 8
 _NOTABLE_SHARE = 0.25
+_LOWER = "lower the score by"
 
 
 def _usual_features(column: Column) -> Array:
@@ -28,32 +30,65 @@ def _is_usual(column: Column, cell: Array) -> bool:
     return bool(column.usual) and column.usual[0] <= column.numbers(cell)[0] <= column.usual[1]
 
 
+def _falls_alone(features: Array, columns: list[Column], score: Callable[[Array], Array]) -> Array:
+    """How far the score falls when one column is given the best of its usual values."""
+    starts, trials = offsets_of([column.width for column in columns]), []
+    for column, start in zip(columns, starts, strict=False):
+        usual = _usual_features(column)
+        trials.append(np.tile(features, (len(usual), 1)))
+        trials[-1][:, start : start + column.width] = usual
+    scores = score(np.concatenate([*trials, features[None]]))
+    lowest = np.minimum.reduceat(scores[:-1], offsets_of(list(map(len, trials)))[:-1])
+    return np.maximum(scores[-1] - lowest, 0)
+
+
+def _falls_together(
+    features: Array, donor: Array, columns: list[Column], score: Callable[[Array], Array]
+) -> Array:
+    """Share out the fall to a normal row's score, by trading each column both ways between them.
+
+    Where related columns are off together, mending one breaks their relation and helps nothing.
+    """
+    owners = np.repeat(np.arange(len(columns)), [column.width for column in columns])
+    traded = owners == np.arange(-1, len(columns))[:, None]
+    mended, spoiled = (
+        score(np.where(traded, *pair)) for pair in ((donor, features), (features, donor))
+    )
+    shares = np.maximum(mended[0] - mended[1:] + spoiled[1:] - spoiled[0], 0)
+    return shares / (shares.sum() or 1) * max(mended[0] - spoiled[0], 0)
+
+
+def _normal_row(model: Any, features: Array) -> Array:
+    """The nearest typical row, or one of medians if the model kept none."""
+    if model.typical is None:
+        return np.concatenate([_usual_features(column)[-1] for column in model.adapter.columns])
+    distances = np.linalg.norm(model.typical.values - features, axis=1)
+    return model.typical.values[np.where(distances > 0, distances, np.inf).argmin()]
+
+
 def explain(model: Any, case: Case, found: Explanation) -> None:
     def score(rows: Array) -> Array:
         own = None if case.identities is None else np.repeat(case.identities, len(rows))
         return model.scores(PackedArrays(rows.astype(np.float32)), own)
 
-    adapter, features = model.adapter, case.packed.values[0]
-    starts, trials = offsets_of([column.width for column in adapter.columns]), []
-    for column, start in zip(adapter.columns, starts, strict=False):
-        usual = _usual_features(column)
-        trials.append(np.tile(features, (len(usual), 1)))
-        trials[-1][:, start : start + column.width] = usual
-    lowest = np.minimum.reduceat(
-        score(np.concatenate(trials)), offsets_of(list(map(len, trials)))[:-1]
-    )
-    found.node_scores = falls = np.maximum(found.anomaly_score - lowest, 0)
-    cells = adapter.cells([case.sample])
+    columns, features = model.adapter.columns, case.packed.values[0]
+    alone = _falls_alone(features, columns, score)
+    together = _falls_together(features, _normal_row(model, features), columns, score)
+    is_joint = alone.max() < together.sum() / 2
+    found.node_scores = falls = together if is_joint else alone
+    cells = model.adapter.cells([case.sample])
     for at in np.argsort(-falls, kind="stable")[:3].tolist():
         if falls[at] > _NOTABLE_SHARE * falls.max():
-            column = adapter.columns[at]
-            found.top_nodes.append(column.name)
-            remedy = "a usual value"
-            if _is_usual(column, cells[at]):
-                remedy = "that is odd only beside its other values, and another"
+            found.top_nodes.append(columns[at].name)
+            remedy = f"a usual value would {_LOWER}"
+            if is_joint:
+                remedy = "the score comes from several columns together, and its share is"
+            elif _is_usual(columns[at], cells[at]):
+                remedy = f"that is odd only beside its other values, and another would {_LOWER}"
+            value = as_text(cells[at].tolist()[0])[:40] or "missing"
+            fact = f"{columns[at].name} is {value} (usual: {columns[at].usual_range})"
             found._say(
-                f"{column.name} is {as_text(cells[at].tolist()[0])[:40] or 'missing'} (usual: "
-                f"{column.usual_range}); {remedy} would lower the score by {falls[at]:.3g}",
+                f"{fact}; {remedy} {falls[at]:.3g}",
                 True,
             )
     found._add_neighbours(model.reference, case)

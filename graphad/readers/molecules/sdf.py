@@ -18,21 +18,21 @@ _HEAD_RECORDS = 100
 Entry = tuple[str, MolBlock | None, dict[str, str]]
 
 
-def _blocks(lines: Iterable[str]) -> Iterator[list[str] | None]:
-    """Yield each record's lines, or None for one past the limits."""
+def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str] | None]]:
+    """Yield each record's first line number, and its lines or None for one past the limits."""
     block: list[str] = []
-    too_large = False
-    for line in lines:
+    too_large, start = False, 1
+    for number, line in enumerate(lines, 1):
         if line.startswith("$$$$"):
             if any(map(str.strip, block)) or too_large:
-                yield None if too_large else block
-            block, too_large = [], False
+                yield start, None if too_large else block
+            block, too_large, start = [], False, number + 1
         elif line is LONG_LINE or len(block) == MAX_RECORD_LINES:
             too_large = True
         else:
             block.append(line)
     if any(map(str.strip, block)) or too_large:
-        yield None if too_large else block
+        yield start, None if too_large else block
 
 
 def _entry(block: list[str] | None) -> Entry:
@@ -54,9 +54,9 @@ def _entry(block: list[str] | None) -> Entry:
 
 
 def read_sdf(file: InputFile, options: ReadOptions) -> Source:
-    entries = map(_entry, _blocks(file.lines()))
+    entries = ((start, *_entry(block)) for start, block in _blocks(file.lines()))
     head = list(islice(entries, _HEAD_RECORDS))
-    names = list(dict.fromkeys(name for _, _, fields in head for name in fields))
+    names = list(dict.fromkeys(name for *_, fields in head for name in fields))
     spellings = {plain_name(name): name for name in names}
 
     def field(wanted: str) -> str:
@@ -72,13 +72,14 @@ def read_sdf(file: InputFile, options: ReadOptions) -> Source:
     kept = {name: field(name) for name in (names if "*" in options.keep else options.keep)}
 
     def records() -> Iterator[Record]:
-        for position, (title, molfile, fields) in enumerate(chain(head, entries), 1):
+        for position, (start, title, molfile, fields) in enumerate(chain(head, entries), 1):
             yield Record(
                 (fields.get(name_field, "").strip() if name_field else title) or str(position),
                 molfile,
                 fields.get(label_field or "", "").strip() or None,
                 None if molfile else _TOO_LARGE,
                 {name: fields.get(found, "") for name, found in kept.items()} if kept else None,
+                str(start),
             )
 
     facts = [

@@ -93,7 +93,14 @@ class Table:
                     ids = self.index_ids[start : start + len(run)]
                 labels = None if label is None else blank_as(run.text(label), None)
                 fields = {title: texts(run.columns[at]) for title, at in kept.items()}
-                yield Block.of(ids, samples, labels, run.faults, fields)
+                yield Block.of(
+                    ids,
+                    samples,
+                    labels,
+                    run.faults,
+                    fields,
+                    None if self._is_typed else run.numbers,
+                )
                 start += len(run)
 
         return stream(self.kept())

@@ -1,0 +1,32 @@
+"""Write one molecule as a record of an SD file."""
+
+import re
+from collections.abc import Mapping
+
+from rdkit import Chem, rdBase
+
+from graphad.errors import RecordError
+from graphad.kinds.molecule.chemistry import parse
+
+
+def _molfile(written: str, smiles: str) -> str:
+    """The record's own molfile if it came with one. An error row gets one without atoms."""
+    if "M  END" in written:
+        return written.rstrip("\n") + "\n"
+    try:
+        with rdBase.BlockLogs():
+            return Chem.MolToMolBlock(parse(smiles))
+    except RecordError:
+        return Chem.MolToMolBlock(Chem.Mol())
+
+
+def _field(text: str) -> str:
+    """A blank line would end the field, and ``$$$$`` the record."""
+    return re.sub(r"(?m)^(\$\$\$\$|>)", r" \1", "\n".join(filter(str.strip, text.splitlines())))
+
+
+def sdf_record(molfile: str, fields: Mapping[str, str]) -> str:
+    """``fields`` has ``id`` and ``smiles``, which is drawn if there is no ``molfile``."""
+    body = _molfile(molfile, fields["smiles"]).partition("\n")[2]
+    written = (f">  <{name}>\n{_field(text)}\n\n" for name, text in fields.items() if text)
+    return f"{_field(' '.join(fields['id'].splitlines()))}\n{body}{''.join(written)}$$$$\n"

@@ -1,0 +1,59 @@
+"""The commands that learn from the verdict file which a report writes."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from graphad.files import is_path
+
+VERDICT_FILE = "verdicts.csv"
+_FLAGS = {"random_state": "seed", "keep_reference": "reference"}
+_NEGATABLE = ("reference", "mutual-information")
+_NOT_REPEATED = ("verbose", "dirty", "keep")
+
+
+def _argument(path: Any) -> str:
+    """A name that starts with a dash would be taken for a flag."""
+    name = os.fspath(path)
+    return f"./{name}" if name.startswith("-") and name != "-" else name
+
+
+def _flags(options: Mapping[str, Any]) -> list[str]:
+    words = []
+    for name, value in options.items():
+        flag = _FLAGS.get(name, name).replace("_", "-")
+        if name in _NOT_REPEATED or value is None:
+            continue
+        if isinstance(value, bool):
+            words += [f"--{flag}"] if value else [f"--no-{flag}"] * (flag in _NEGATABLE)
+        else:
+            words += [
+                f"--{flag}",
+                (",".join(value) or "none") if isinstance(value, list | tuple) else str(value),
+            ]
+    return words
+
+
+def after_scan(data: Any, options: Mapping[str, Any]) -> list[str]:
+    if not is_path(data):
+        return [f'graphad.scan(data, verdicts="{VERDICT_FILE}", report="next.html")']
+    command = ["graphad", "scan", _argument(data), *_flags(options)]
+    return [shlex.join([*command, "--verdicts", VERDICT_FILE, "--report", "next.html"])]
+
+
+def after_explain(model: Any, data: Any, options: Mapping[str, Any]) -> list[str]:
+    if not (is_path(model) and is_path(data)):
+        return [
+            f'better = detector.updated(data, "{VERDICT_FILE}")',
+            'graphad.write_report(better, data, "next.html")',
+        ]
+    old, given = Path(model), [_argument(data), *_flags(options)]
+    new = _argument(old.with_stem(f"{old.stem}-updated"))
+    return [
+        shlex.join(
+            ["graphad", "update", _argument(old), *given, "--verdicts", VERDICT_FILE, "-o", new]
+        ),
+        shlex.join(["graphad", "explain", new, *given, "-o", "next.html"]),
+    ]
