@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import browsing
 import graphad
 from support import DETECTORS, INPUTS, SAMPLES, planted, run
 
@@ -67,3 +68,12 @@ def long_run(tmp_path_factory, molecule_detector):
     path = tmp_path_factory.mktemp("long") / "long.smi"
     path.write_text("".join(f"{text} m{number}\n" for number, text in enumerate(smiles)))
     return path, molecule_detector.score_table(path)
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def browser(request, tmp_path_factory):
+    downloads = tmp_path_factory.mktemp("downloads")
+    with getattr(browsing, request.param)(downloads) as driver:
+        driver.downloads = downloads
+        driver.set_window_size(1200, 900)
+        yield driver

@@ -1,3 +1,5 @@
+from xml.etree import ElementTree
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ from rdkit.Chem import rdFingerprintGenerator
 
 import graphad
 from support import (
+    DETECTORS,
     METHODS,
     SAMPLES,
     A,
@@ -117,3 +120,33 @@ def test_a_usual_value_in_an_odd_combination_is_called_that():
     twins = np.linspace(0, 9, 200)[:, None] * [1, 1]
     (found,) = graphad.TableDetector(epochs=0).fit(twins).explain([[1, 8]])
     assert "odd only beside its other values" in found.causes[-1]
+
+
+def test_related_columns_that_are_off_together_share_the_blame():
+    detector = graphad.TableDetector().fit(SAMPLES / "parts.csv")
+    (found,) = detector.explain(
+        [{"length_mm": 100, "mass_g": 240, "material": "steel", "roughness": 1}]
+    )
+    assert sorted(found.top_nodes) == ["length_mm", "mass_g"]
+
+
+@pytest.mark.parametrize("kind", DETECTORS)
+def test_a_held_out_record_can_be_the_nearest(fitted, kind):
+    found = fitted(kind).explain(planted(kind)[0][:25])
+    for nearest in (explanation.neighbours[0] for explanation in found):
+        assert nearest.similarity == 1 if kind == "molecule" else nearest.distance < 1e-4
+
+
+def test_a_graphs_drawing_has_whole_names_hubs_loops_and_amounts(fitted):
+    hub, graph = "an account with a rather long name, number 12345", nx.MultiDiGraph()
+    graph.add_edges_from(
+        [(hub, leaf) for leaf in "abcdef"] + [("a", "a"), (hub, "a")], amount=700.0
+    )
+    detector, (record,) = fitted("graph"), graphad.read([graph])
+    (found,) = detector.explain([graph])
+    found.top_nodes = ["a"]
+    picture = detector.model_.kind.illustrate(detector.model_, record.sample, found).pictures[0][0]
+    svg = ElementTree.fromstring(picture)
+    labels = [" ".join(text.itertext()) for text in svg.findall(".//{*}text")]
+    assert {hub, "a", "700", "1,400"} <= set(labels)
+    assert (len(svg.findall(".//{*}ellipse")), len(svg.findall(".//{*}line"))) == (1, 6)

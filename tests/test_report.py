@@ -1,41 +1,20 @@
 """The report, in a real headless browser."""
 
-import os
-import shutil
+import base64
+import io
 
 import pandas as pd
 import pytest
-from selenium import webdriver
+from pypdf import PdfReader
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import graphad
+from browsing import assert_whole, click, downloaded, find, texts
 from graphad.report import page
 from support import DETECTORS, SAMPLES, failure, planted, run
 
 MARKUP = "=<img src=x onerror=\"document.title='ran'\"></script>"
-QUIET = (
-    "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update"
-)
-
-
-@pytest.fixture(scope="module")
-def downloads(tmp_path_factory):
-    return tmp_path_factory.mktemp("downloads")
-
-
-@pytest.fixture(scope="module")
-def browser(downloads):
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("chromedriver is not installed")
-    options = webdriver.ChromeOptions()
-    for flag in ["headless", *QUIET.split(), *["no-sandbox"] * (os.getuid() == 0)]:
-        options.add_argument(f"--{flag}")
-    options.add_experimental_option("prefs", {"download.default_directory": str(downloads)})
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        chrome.set_network_conditions(offline=True, latency=0, throughput=0)
-        yield chrome
 
 
 @pytest.fixture(scope="module")
@@ -53,15 +32,6 @@ def report(job):
     return path
 
 
-def texts(browser, selector):
-    return [element.text for element in browser.find_elements(By.CSS_SELECTOR, selector)]
-
-
-def assert_whole(browser):
-    assert browser.execute_script("return [...document.images].every(i => i.naturalWidth > 0)")
-    assert browser.get_log("browser") == []
-
-
 def test_the_page_opens_offline_with_the_right_counts(browser, report, job):
     browser.get(report.as_uri())
     table = graphad.load_model(job[0]).score_table(job[1])
@@ -74,7 +44,7 @@ def test_the_page_opens_offline_with_the_right_counts(browser, report, job):
     assert_whole(browser)
 
 
-def test_cards_sort_group_filter_and_export(browser, report, downloads):
+def test_cards_sort_group_filter_and_export(browser, report):
     browser.get(report.as_uri())
     Select(browser.find_element(By.ID, "sort")).select_by_value("row")
     rows = [int(text.split()[1]) for text in texts(browser, "article .facts")]
@@ -85,9 +55,7 @@ def test_cards_sort_group_filter_and_export(browser, report, downloads):
     assert set(texts(browser, ".badge")) == {"flagged"}
     browser.find_element(By.ID, "filter").send_keys("ONERROR")
     assert texts(browser, "#showing") == ["1 of 20 shown"]
-    browser.find_element(By.ID, "export").click()
-    WebDriverWait(browser, 30).until(lambda _: (downloads / "unusual.csv").exists())
-    exported = pd.read_csv(downloads / "unusual.csv")
+    exported = pd.read_csv(downloaded(browser, "#export", "unusual.csv"))
     assert exported[["row", "id"]].to_numpy().tolist() == [[101, f"'{MARKUP}"]]
 
 
@@ -112,3 +80,77 @@ def test_results_are_joined_on_row_not_scored_again(job, report, tmp_path, monke
     assert "not from this model and input" in failure(
         "explain", job[0], SAMPLES / "library.smi", *flags
     )
+
+
+def test_a_part_of_the_results_is_not_counted_as_the_whole(browser, job, tmp_path):
+    run("score", *job, "-o", tmp_path / "top.csv", "--top", 3)
+    run("explain", *job, "-o", page := tmp_path / "page.html", "--results", tmp_path / "top.csv")
+    browser.get(page.as_uri())
+    assert texts(browser, ".tiles div")[:2] == ["3\nlisted, of 102 records", "≥ 3\nflagged"]
+
+
+def test_another_rate_is_counted_and_flagged_records_without_a_card_are_owned_to(
+    browser, job, tmp_path
+):
+    run("score", *job, "-o", scores := tmp_path / "scores.csv")
+    flags = ["--results", scores, "--false-alarm-rate", 0.2, "--top", 4]
+    run("explain", *job, "-o", page := tmp_path / "page.html", *flags)
+    browser.get(page.as_uri())
+    count = (pd.read_csv(scores).p_value <= 0.2).sum()
+    assert texts(browser, ".tiles b")[1:3] == [str(count), "20.2"]
+    click(browser, "#only-flagged")
+    assert f"Only 4 of the {count} flagged" in texts(browser, "#caveat")[0]
+
+
+def test_a_failed_record_is_traced_to_its_line(browser, report):
+    browser.get(report.as_uri())
+    assert texts(browser, "#errors td")[:3] == ["102", "103", "broken"]
+
+
+@pytest.mark.parametrize("wanted", ["Pt", "platinum", "U"])
+def test_the_filter_finds_an_element(browser, report, wanted):
+    browser.get(report.as_uri())
+    browser.find_element(By.ID, "filter").send_keys(wanted)
+    assert texts(browser, "article .id") == [MARKUP]
+
+
+def test_the_filter_finds_a_scaffold_and_cards_draw_their_fragments(browser, report):
+    browser.get(report.as_uri())
+    assert all("training molecules" in text for text in texts(browser, ".details figcaption"))
+    assert len(find(browser, ".details img")) >= 20
+    scaffolds = pd.read_csv(downloaded(browser, "#export", "unusual.csv")).scaffold
+    browser.find_element(By.ID, "filter").send_keys(longest := max(scaffolds, key=len))
+    assert len(find(browser, "article")) == scaffolds.str.contains(longest, regex=False).sum()
+
+
+def test_back_leaves_the_cards_in_step_with_the_filters(browser, report):
+    browser.get(report.as_uri())
+    browser.find_element(By.ID, "filter").send_keys("platinum")
+    # Such a listener keeps the page out of the cache, so that Back builds it again.
+    browser.execute_script("addEventListener('unload', () => {})")
+    (other := report.with_name("other.html")).write_text("<p>another page")
+    browser.get(other.as_uri())
+    browser.back()
+    typed = lambda: browser.find_element(By.ID, "filter").get_attribute("value")  # noqa: E731
+    WebDriverWait(browser, 10).until(
+        lambda _: typed() == "platinum" and len(find(browser, "article")) == 1
+    )
+
+
+def test_no_card_is_split_across_printed_pages(browser, report):
+    browser.get(report.as_uri())
+    pages = [
+        p.extract_text()
+        for p in PdfReader(io.BytesIO(base64.b64decode(browser.print_page()))).pages
+    ]
+    starts, ends = ([text.count(mark) for text in pages] for mark in ("· score", "by Tanimoto"))
+    assert (sum(starts), starts) == (20, ends)
+    assert "Download" not in "".join(pages)
+
+
+def test_a_drawing_takes_the_width_of_a_phone(browser, report):
+    browser.get(report.as_uri())
+    browser.set_window_size(500, 900)
+    width = find(browser, "article .pictures img")[0].size["width"]
+    browser.set_window_size(1200, 900)
+    assert width >= 340

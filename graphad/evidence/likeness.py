@@ -8,15 +8,17 @@ from torch import Tensor
 from graphad.nn.encoder import Fitted
 
 ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
-_RIDGE = 0.3
+_RIDGE = 0.2
 # The typical records together weigh this many times as much as the known anomalies.
-_TYPICAL_WEIGHT = 3
+_TYPICAL_WEIGHT = 1.5
 _TERM_WEIGHT = 0.12
 # With this many known anomalies, what they teach counts as much as the score without them.
 _EVEN_COUNT = 5
 _GAIN = 2
-# A record a third nearer to one judged normal than to any other is wholly excused.
-_EXCUSE = 3
+_HANDICAP, _FAIR_AGREEMENT = 4, 0.6
+# A record is close to a judged one within the first share of its distance to any other, and within
+# the second a normal verdict excuses it wholly.
+_CLOSE, _VERY_CLOSE = 0.88, 0.64
 _NO_DISTANCE = 0.01
 _NORMAL_CENTRAL_SPAN = 2.56
 
@@ -30,7 +32,10 @@ class Nearest(NamedTuple):
 
 def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
     """A factor for each column, by which two typical records lie ``weight`` apart in each view."""
-    spreads = ((2 * view.var(0, correction=0).sum()).sqrt().clamp(min=0.05) for view in typical)
+    spreads = (
+        (2 * (view - view.mean(0)).square().sum(1).mean()).sqrt().clamp(min=0.05)
+        for view in typical
+    )
     return torch.cat(
         [(w / s).expand(v.shape[1]) for v, w, s in zip(typical, weights, spreads, strict=True)]
     )
@@ -55,6 +60,7 @@ class Likeness(Fitted):
     term_weights: Tensor
     standards: Tensor
     counts: Tensor
+    handicap: Tensor
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,6 +93,11 @@ class Likeness(Fitted):
         for step, measure in ((1, self._learned), (2, self._blended)):
             values = measure(distances[judged:], usual)
             self.standards[step] = torch.stack([values.median(), values.std(correction=0) + 1e-3])
+        # The less the lesson agrees with the score, the more normal records it lifts past others.
+        agreement = torch.stack(
+            [values, self._deviations(distances[judged:], usual).asinh()]
+        ).corrcoef()[0, 1]
+        self.handicap = _HANDICAP * (_FAIR_AGREEMENT - agreement.nan_to_num(1).clamp(min=0))
 
     def forward(self, points: Tensor, terms: Tensor) -> dict[str, Tensor]:
         distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
@@ -95,13 +106,16 @@ class Likeness(Fitted):
             parts[NORMAL_PART] = deviations - self._standardised(terms.sum(1), 0)
         if anomalies:
             learned = _GAIN * self._standardised(self._blended(distances, terms), 2)
+            learned = self._excused(learned - self.handicap, distances)
             parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
         return {name: self.standards[0, 1] * part for name, part in parts.items()}
 
     def nearest(self, points: Tensor) -> dict[str, Nearest]:
         *judged, typical = self._by_sort(self._distances(points))
         return {
-            name: Nearest(found.argmin(1), found.amin(1) < to_typical(typical) + _NO_DISTANCE)
+            name: Nearest(
+                found.argmin(1), found.amin(1) < _CLOSE * (to_typical(typical) + _NO_DISTANCE)
+            )
             for name, found in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
             if found.shape[1]
         }
@@ -119,14 +133,16 @@ class Likeness(Fitted):
         return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
 
     def _deviations(self, distances: Tensor, terms: Tensor) -> Tensor:
-        """The standardised score, less as much of its excess as a normal verdict excuses."""
-        deviations = self._standardised(terms.sum(1), 0)
+        return self._excused(self._standardised(terms.sum(1), 0), distances)
+
+    def _excused(self, deviations: Tensor, distances: Tensor) -> Tensor:
+        """Take off as much of each excess as closeness to a record judged normal excuses."""
         anomalies, normal, typical = self._by_sort(distances)
         if not normal.shape[1]:
             return deviations
         other = torch.cat([to_typical(typical)[:, None], anomalies], 1).amin(1)
-        excused = _EXCUSE * (1 - normal.amin(1) / (other + _NO_DISTANCE))
-        return deviations - excused.clamp(0, 1) * deviations.relu()
+        share = (_CLOSE - normal.amin(1) / (other + _NO_DISTANCE)) / (_CLOSE - _VERY_CLOSE)
+        return deviations - share.clamp(0, 1) * deviations.relu()
 
     def _learned(self, distances: Tensor, terms: Tensor) -> Tensor:
         return (

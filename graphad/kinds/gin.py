@@ -44,10 +44,6 @@ def encoder(settings: Any, readout: str, **options: Any) -> dict[str, Any]:
     return {"type": "gin", **shared, **options}
 
 
-def likeness(settings: Any) -> dict[str, float]:
-    return {"substructures": 1, "size": 0.4, "extreme_amounts": 0.5, "projected": 0.3}
-
-
 def with_typical_node(model: Model, packed: Any, examples: Array) -> Reference:
     means = model.gather(
         packed, lambda e: e.batch.pool(e["nodes"], "mean"), examples[:_TYPICAL_SAMPLE]

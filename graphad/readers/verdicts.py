@@ -58,7 +58,8 @@ def read_verdicts(verdicts: Any, ids: list[str], data_name: str) -> dict[int, bo
 
 
 def _entries(verdicts: Any) -> tuple[str, list[_Entry]]:
-    name, options = "the verdicts", ReadOptions(format="table")
+    # Naming the columns tells the header from a row that holds the word "anomaly".
+    name, options = "the verdicts", ReadOptions(id_column="id", label_column="verdict")
     if is_path(verdicts):
         table = open_table(InputFile(verdicts), options)
         name, found = table.name, _table_entries(table)

@@ -27,7 +27,6 @@ class GraphKind(Kind):
     settings, meanings = recipe.GraphSettings, recipe.MEANINGS
     baselines, usual_baselines = gin.BASELINES, ("wl-knn", "size")
     recipe = staticmethod(recipe.recipe)
-    likeness = staticmethod(gin.likeness)
     explain = staticmethod(statements.explain)
 
     def records(self, source: Source, options: ReadOptions) -> Source:
@@ -37,6 +36,9 @@ class GraphKind(Kind):
     def adapter(self, settings: Values) -> GraphAdapter:
         wanted = {side: settings[f"{side}_features"] for side in ("node", "edge")}
         return GraphAdapter(settings["directed"], settings["keep_repeats"], wanted)
+
+    def likeness(self, settings: Values) -> dict[str, float]:
+        return {"substructures": 1, "size": 0.4, "extreme_amounts": 0.5, "projected": 0.5}
 
     def reference(
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array

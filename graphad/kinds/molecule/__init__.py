@@ -31,7 +31,6 @@ class MoleculeKind(Kind):
         "relative within each molecule."
     )
     recipe = staticmethod(recipe.recipe)
-    likeness = staticmethod(gin.likeness)
     explain = staticmethod(statements.explain)
 
     def adapter(self, settings: Values) -> MoleculeAdapter:
@@ -40,6 +39,9 @@ class MoleculeKind(Kind):
                 "calibration_split cannot apply to dirty data, as nothing is held out"
             )
         return MoleculeAdapter(settings["keep_salts"])
+
+    def likeness(self, settings: Values) -> dict[str, float]:
+        return {"substructures": 1, "size": 0.4, "projected": 0.2}
 
     def groups(self, training: TrainingSet, settings: Values) -> Array:
         if settings["calibration_split"] == "random":

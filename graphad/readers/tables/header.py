@@ -56,12 +56,17 @@ def find_header(head: list[Line], given_names: list[str]) -> tuple[int, bool]:
     ]
     if named:
         # Of a title that mentions SMILES and the header below it, the header is the later.
-        start = max(named, key=lambda i: (_filled(top[i].cells), -len("".join(top[i].cells)), -i))
+        start = max(named, key=lambda i: (*_header_merits(top[i].cells, given_names), -i))
     if not named or any(_holds_a_record(line, fullest) for line in top[:start]):
         named = []
         start = next((i for i, line in enumerate(top) if _begins_table(line, fullest)), 0)
     first, *rest = head[start:]
     return start, not first.fault and bool(named or _looks_like_header(first.cells, rest))
+
+
+def _header_merits(cells: list[str], given_names: list[str]) -> tuple[int, int, int]:
+    given = {*map(plain_name, cells)} & {*map(plain_name, given_names)}
+    return len(given), _filled(cells), -len("".join(cells))
 
 
 def _holds_a_record(line: Line, fullest: int) -> bool:
