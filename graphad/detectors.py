@@ -68,8 +68,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def training_scores_(self) -> Array:
         """Each training record's score as if it had been left out, in order; NaN for a bad one.
 
-        With ``dirty`` these are the scores of ``graphad.scan``. After ``updated``, only the
-        records that a dirty model kept, up to 10,000, have one.
+        With ``dirty`` these are the scores of ``graphad.scan``, and after ``updated`` the 10,000 or
+        fewer records that the model kept have one. Without it, none has one after ``updated``,
+        and most have none in a set of more than 20,000.
         """
         if not len(scores := self.model_.roster.scores):
             raise GraphadError("a model of format 1 kept no training scores; train it again")

@@ -11,6 +11,7 @@ from rdkit import Chem
 
 import graphad
 from graphad.dataset import open_for
+from graphad.evaluation.methods import left_out_scores
 from graphad.model.pile import estimated_calibration, normal_limit
 from support import (
     DETECTORS,
@@ -219,3 +220,13 @@ def test_a_tight_group_just_past_a_long_tail_is_not_taken_for_more_of_it():
     rng = np.random.default_rng(0)
     scores = np.r_[-np.log(np.linspace(0.002, 1, 475)), rng.normal(6.8, 0.1, 25)]
     assert (scores > normal_limit(scores, np.zeros(500, bool))).sum() in (25, 26)
+
+
+def test_a_large_clean_model_scores_only_its_examples_unless_it_is_evaluated(monkeypatch):
+    rows, how = graphad.read(pile("table")), {"epochs": 1}
+    monkeypatch.setattr("graphad.model.stages.MAX_EXAMPLES", 100)
+    whole = graphad.TableDetector(**how).fit(rows).training_scores_
+    monkeypatch.setattr("graphad.model.stages._MOST_CLEAN_RECORDS_SCORED", 200)
+    detector = graphad.TableDetector(**how).fit(rows)
+    assert np.isfinite(detector.training_scores_).sum() == 100
+    assert_identical(left_out_scores(detector, rows), whole)

@@ -4,14 +4,15 @@ import pkgutil
 from collections.abc import Callable
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
 from graphad.arrays import Array
-from graphad.dataset import Dataset
-from graphad.detectors import Detector, TableDetector, new_detector
+from graphad.dataset import Dataset, block_of
+from graphad.detectors import Detector, TableDetector, model_of, new_detector
 from graphad.errors import SettingError, listed
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
@@ -102,7 +103,11 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
 def left_out_scores(estimator: Any, pile: Dataset) -> Array:
     """Score the pile that it was fitted to, with no record among its own neighbours."""
     if isinstance(estimator, Detector):
-        return estimator.training_scores_
+        if not np.isnan(scores := estimator.training_scores_).any():
+            return scores
+        model = model_of(estimator)
+        packs = (chunk.packed for chunk in model.adapter.pack_all(block_of(pile)))
+        return np.concatenate([model.scores(packed, packed.identities()) for packed in packs])
     inner = getattr(estimator, "estimator", estimator)
     if hasattr(inner, "left_out_scores"):
         return inner.left_out_scores()

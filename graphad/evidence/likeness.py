@@ -48,12 +48,13 @@ def to_typical(distances: Tensor) -> Tensor:
 class Likeness(Fitted):
     """Kernel ridge regression of anomalies against the rest, joined to the score by a soft maximum.
 
-    A maximum never lowers a score, so anomalies of other kinds stay in view. ``points`` holds the
+    A maximum never lowers a score, so anomalies of other kinds stay in view. ``columns`` holds the
     known anomalies, then the records judged normal, then typical ones, and ``counts`` the first
     two numbers. Each of the ``standards`` is a centre and a spread among the typical records.
     """
 
-    points: Tensor
+    columns: Tensor
+    squared_norms: Tensor
     scales: Tensor
     coefficients: Tensor
     term_standards: Tensor
@@ -71,7 +72,8 @@ class Likeness(Fitted):
         self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
     ) -> None:
         """``terms`` holds the parts of each point's score, a column each."""
-        self.points, self.scales = points * scales, scales
+        self.columns, self.scales = (points * scales).T.contiguous(), scales
+        self.squared_norms = self.columns.square().sum(0)
         self.counts, judged = points.new_tensor([anomalies, normal]), anomalies + normal
         scores, usual = terms[judged:].sum(1), terms[judged:]
         low, middle, high = scores.quantile(scores.new_tensor([0.1, 0.5, 0.9]))
@@ -83,7 +85,7 @@ class Likeness(Fitted):
         )
         if not anomalies:
             return
-        features, distances = self._term_features(terms), torch.cdist(self.points, self.points)
+        features, distances = self._term_features(terms), self._distances(points)
         weights = points.new_ones(len(points))
         weights[judged:] = _TYPICAL_WEIGHT * anomalies / len(usual)
         kernel = _kernel(distances) + features @ features.T + torch.diag(_RIDGE / weights)
@@ -121,7 +123,11 @@ class Likeness(Fitted):
         }
 
     def _distances(self, points: Tensor) -> Tensor:
-        return torch.cdist(points * self.scales, self.points)
+        points = points * self.scales
+        # Counts of substructures are nearly all zero.
+        rows = points.to_sparse() if points.count_nonzero() < points.numel() / 10 else points
+        squares = points.square().sum(1, keepdim=True) + self.squared_norms
+        return (squares - 2 * (rows @ self.columns)).relu().sqrt()
 
     def _by_sort(self, distances: Tensor) -> tuple[Tensor, ...]:
         return distances.tensor_split(self.counts.cumsum(0).long().tolist(), 1)

@@ -35,6 +35,7 @@ _STAGE_RECORDS = 2_000
 _TYPICAL_RECORDS = 1_000
 _MAX_EPOCHS = 500
 _SCORED_AT_ONCE = 4096
+_MOST_CLEAN_RECORDS_SCORED = 20_000
 _ISOLATED_DEVIATIONS = 2
 
 
@@ -211,7 +212,12 @@ def left_out_scores(model: Model, packed: Packed, identities: Array, chosen: Arr
 
 
 def score_training(model: Model, training: TrainingSet) -> Model:
-    """Score the training records that indexing did not, each as if it had been left out."""
+    """Score the training records that indexing did not, each as if it had been left out.
+
+    For a large clean set that would take a fifth of the time, and nothing depends on it.
+    """
+    if not model.settings["dirty"] and len(training) > _MOST_CLEAN_RECORDS_SCORED:
+        return model
     scores = model.roster.scores[training.rows]
     # One of each set of copies is scored, and for choice one that has been already.
     order = np.argsort(np.isnan(scores), kind="stable")
