@@ -26,10 +26,8 @@ def main(folder: Path) -> None:
     for size in (100_000, 1_000_000):
         pile = smiles_file(folder / f"{size}.smi", smiles, size)
         parsing, cost = timed(*PARSE, pile), measured(*GRAPHAD, "scan", pile, "-o", output)
-        print(
-            f"scan {size:,}: {cost.seconds:.0f} s, {cost.seconds / parsing:.1f} times the parse, {cost.gigabytes:.2f} GB",
-            flush=True,
-        )
+        ratio = cost.seconds / parsing
+        print(f"scan {size:,}: {cost.seconds:.0f} s, {ratio:.1f} parses, {cost.gigabytes:.2f} GB")
     verdicts, data, model = folder / "verdicts.csv", folder / "100000.smi", folder / "model"
     verdicts.write_text("id,verdict\n" + "".join(f"{n * 37},{n % 4 == 0}\n" for n in range(1, 101)))
     training = timed(*GRAPHAD, "train", data, "-o", model)

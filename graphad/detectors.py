@@ -29,10 +29,9 @@ from graphad.model.model import SCORING_BATCH, Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.saved_parts import load_model_parts, save_model
 from graphad.model.settings import Settings, check_settings, seed_of
-from graphad.model.updating import check_it_can_update, update_model
-from graphad.model.verdicts import Judged, Verdicts
+from graphad.model.verdicts import Judged
 from graphad.readers.source import ReadOptions
-from graphad.readers.verdicts import read_verdicts
+from graphad.reviewing import judged_in, reviewed
 
 
 class Detector(Settings, OutlierMixin, BaseEstimator):
@@ -96,15 +95,8 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             A mapping from id to a boolean that is true for an anomaly, or a table or its file,
             with the columns ``id``, ``verdict`` and, where ids repeat, ``row``.
         """
-        check_it_can_update(model := model_of(self))
-        data = as_dataset(model.kind, open_for(model, X))
-        judged = read_verdicts(verdicts, data.ids, data.name)
-        # This refuses records that lack a column which the model needs.
-        list(model.blocks(open_for(model, data[list(judged)])))
         better = copy.copy(self)
-        better.model_ = update_model(
-            model, Verdicts.of(block_of(data), judged, model.adapter, model.verdicts)
-        )
+        better.model_ = reviewed(model_of(self), X, verdicts)
         return better
 
     def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:
@@ -295,10 +287,6 @@ class ImageDetector(ImageSettings, Detector):
     """
 
     kind = "image"
-
-
-def judged_in(data: Dataset, verdicts: Any) -> Judged:
-    return {} if verdicts is None else read_verdicts(verdicts, data.ids, data.name)
 
 
 def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:

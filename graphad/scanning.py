@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.dataset import as_dataset, block_of, open_records, read
-from graphad.detectors import Detector, fit_detector, judged_in, new_detector
+from graphad.detectors import Detector, fit_detector, new_detector
 from graphad.errors import SettingError
 from graphad.model.adapter import Chunk
 from graphad.model.results import as_frame, ranked, scored_chunk
@@ -23,6 +23,7 @@ from graphad.readers.source import ReadOptions, Source
 from graphad.report.next_step import after_scan
 from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
 from graphad.report.results import gathered
+from graphad.reviewing import judged_in
 from graphad.screening import ranking
 from graphad.screening.inputs import with_molfiles
 from graphad.screening.job import check_options, summary_of

@@ -32,7 +32,8 @@ def command(
     """Learn what the normal records in DATA look like."""
     options.protect([output], [data, verdicts, settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
-    from graphad.detectors import fit_detector, judged_in, new_detector
+    from graphad.detectors import fit_detector, new_detector
+    from graphad.reviewing import judged_in
 
     records = graphad.read(data, **reading)
     judged = judged_in(records, verdicts)

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import graphad
 from graphad_cli import options
 
 
@@ -22,12 +21,18 @@ def command(
     model: str, data: str, verdicts: str, output: Path, device: str, reading: dict[str, Any]
 ) -> None:
     """Learn from verdicts on some of DATA, and write a new model. MODEL stays as it is."""
-    from graphad.dataset import as_dataset, open_for
+    # A detector would import scikit-learn, which takes as long as the update itself.
+    from graphad.devices import resolve_device
+    from graphad.kinds import KINDS
+    from graphad.model.saved_parts import load_model_parts, save_model
     from graphad.model.updating import check_it_can_update
+    from graphad.reviewing import reviewed
 
-    detector = graphad.load_model(model, device)
-    check_it_can_update(fitted := detector.model_, model)
-    options.protect([output], [model, data, verdicts], reading, fitted)
-    better = detector.updated(as_dataset(fitted.kind, open_for(fitted, data, **reading)), verdicts)
-    better.save(output)
-    click.echo("\n".join([*better.describe(), f"saved {output}"]), err=True)
+    old, parameters = load_model_parts(model, KINDS)
+    check_it_can_update(old, model)
+    options.protect([output], [model, data, verdicts], reading, old)
+    new = reviewed(old.on(resolve_device(device)), data, verdicts, **reading)
+    save_model(output, new, parameters)
+    click.echo(
+        "\n".join([*new.describe(parameters["false_alarm_rate"]), f"saved {output}"]), err=True
+    )

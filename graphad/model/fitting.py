@@ -60,7 +60,7 @@ def fit_model(
         else:
             model = _fit_clean(model, training, recipe, split)
     if not settings["keep_reference"]:
-        model = replace(model, held_out=None, typical=None, verdicts=None)
+        model = replace(model, held_out=None, held_out_terms={}, typical=None, verdicts=None)
     if skipped := len(block) - len(training):
         message = f"skipped {skipped:,} of {len(block):,} training records"
         warnings.warn(message + first_fault(training.remarks), GraphadWarning, stacklevel=4)

@@ -55,6 +55,8 @@ class Model:
     held_out
         The packed records behind ``calibration``, if they may be kept. A dirty model holds
         nothing out, and keeps a sample of its training records here.
+    held_out_terms
+        The terms of their scores that no verdict changes.
     typical
         A few packed examples, for judged records to be told from.
     verdicts, likeness
@@ -76,6 +78,7 @@ class Model:
     reference: Reference = _NOT_YET
     roster: Roster = field(default_factory=Roster.empty)
     held_out: Any = None
+    held_out_terms: Mapping[str, Array] = field(default_factory=dict)
     typical: Any = None
     verdicts: Verdicts | None = None
     likeness: Likeness | None = None

@@ -50,6 +50,7 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
         "calibration": {"scores": model.calibration.scores},
         "roster": model.roster.arrays(),
         "held_out": model.held_out.arrays() if model.held_out else {},
+        "held_out_terms": model.held_out_terms,
         "typical": model.typical.arrays() if model.typical else {},
         "verdicts": model.verdicts.packed.arrays() if model.verdicts else {},
         "likeness": model.likeness.state_dict() if model.likeness else {},
@@ -131,6 +132,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
         reference=Reference(group("reference"), **header["reference"]),
         roster=Roster(**plain("roster")),
         held_out=records("held_out"),
+        held_out_terms=plain("held_out_terms"),
         typical=records("typical"),
         verdicts=Verdicts(records("verdicts"), **header["verdicts"])
         if "verdicts" in header

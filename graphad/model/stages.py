@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 
 from graphad.arrays import Array, few_of
 from graphad.errors import GraphadWarning, InputError, SettingError, TrainingError
+from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
 from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
 from graphad.model.model import SCORING_BATCH, Model, new_head
@@ -191,9 +193,12 @@ def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Arr
     return replace(model, reference=model.kind.reference(model, training, shown, fitted))
 
 
-def calibrate(model: Model, held_out: Packed) -> Model:
-    scores = np.sort(model.scores(held_out))
-    return replace(model, calibration=Calibration(scores), held_out=held_out)
+def calibrate(model: Model, held_out: Packed, known: Mapping[str, Array] | None = None) -> Model:
+    """``known`` are terms of the held-out records that have not changed."""
+    parts = model.parts(held_out, known=known)
+    terms = {name: part for name, part in parts.items() if name not in (ANOMALY_PART, NORMAL_PART)}
+    calibration = Calibration(np.sort(np.sum(list(parts.values()), 0)))
+    return replace(model, calibration=calibration, held_out=held_out, held_out_terms=terms)
 
 
 def left_out_scores(model: Model, packed: Packed, identities: Array, chosen: Array) -> Array:

@@ -67,7 +67,8 @@ def update_model(model: Model, verdicts: Verdicts) -> Model:
             raise GraphadError(
                 "every held-out record has a verdict, so none is left to calibrate on"
             )
-        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_unjudged)))
+        terms = {name: values[is_unjudged] for name, values in model.held_out_terms.items()}
+        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_unjudged)), terms)
     scores = stages.left_out_scores(model, model.held_out, kept, np.arange(len(kept)))
     places = positions_in(kept, model.roster.by_row)
     by_row = np.where(places >= 0, scores[places], np.nan)
