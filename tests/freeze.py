@@ -1,4 +1,4 @@
-"""Record the public interface, and save test models if this model format has none yet."""
+"""Record the public interface, and save any test model that this model format lacks."""
 
 import contextlib
 import inspect
@@ -70,10 +70,13 @@ def interface():
         detector = graphad.load_model(FROZEN / "format-1" / f"{kind}-dohsc.graphad")
         found[f"{kind} columns"] = list(detector.score_table(new_records(kind)))
     found["fitted attributes"] = [
-        n for n in ("settings_", "training_", "history_") if hasattr(detector, n)
+        n
+        for n in ("settings_", "training_", "history_", "training_scores_")
+        if hasattr(type(detector), n)
     ]
     with tempfile.TemporaryDirectory() as folder:
         summary = graphad.screen(detector, new_records(kind), output=Path(folder, "scores.csv"))
+    found["scan columns"] = list(graphad.scan(SAMPLES / "parts.csv", epochs=0))
     runs = graphad.evaluate(SAMPLES / "RINGS", ["size"], seeds=1)
     return found | {"summary keys": list(summary), "evaluation columns": list(runs)}
 
@@ -97,25 +100,32 @@ def save_models(folder):
         for kind in DETECTORS
         for method in METHODS
     }
+    for kind, detector in DETECTORS.items():
+        detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
+        detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
     detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 28}
-    expected = {}
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
+    listed = folder / "expected.json"
+    expected = json.loads(listed.read_text()) if listed.exists() else {}
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         Dinov2Model(Dinov2Config(**shape)).save_pretrained("tiny")
         for name, detector in detectors.items():
-            detector.fit(training[detector.kind]).save(folder / f"{name}.graphad")
+            if name in expected:
+                continue
+            data = graphad.read(training[detector.kind])
+            verdicts = {data.ids[0]: True, data.ids[1]: False} if "verdicts" in name else None
+            detector.fit(data, verdicts=verdicts).save(folder / f"{name}.graphad")
             table = detector.score_table(new_records(detector.kind))
             expected[name] = json.loads(
                 table[["anomaly_score", "p_value"]].to_json(orient="values")
             )
     lines = [f" {json.dumps(name)}: {json.dumps(rows)}" for name, rows in expected.items()]
-    (folder / "expected.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    listed.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":
-    if not (models := FROZEN / f"format-{FORMAT_VERSION}").exists():
-        save_models(models)
+    save_models(FROZEN / f"format-{FORMAT_VERSION}")
     path = FROZEN / "interface.json"
     listed = json.loads(path.read_text()) if path.exists() else {}
     for title, names in interface().items():

@@ -8,6 +8,7 @@ import pytest
 import graphad
 from freeze import FROZEN, interface, new_records
 from graphad.model.archive import FORMAT_VERSION
+from support import DETECTORS
 
 MODELS = [
     (folder / f"{name}.graphad", rows)
@@ -35,3 +36,15 @@ def test_the_public_interface_is_as_listed():
     )
     assert not listed - found, "a released name has gone"
     assert not found - listed, "if these are meant to be public, run python tests/freeze.py"
+
+
+@pytest.mark.parametrize("name", ["dirty", "verdicts"])
+@pytest.mark.parametrize("kind", DETECTORS)
+def test_a_released_model_still_learns_from_verdicts(kind, name):
+    old, new = graphad.load_model(FROZEN / "format-2" / f"{kind}-{name}.graphad"), new_records(kind)
+    (position, *_) = (at for at in range(len(new)) if at not in new.errors)
+    record = new[[position]]
+    raised, lowered = (
+        old.updated(record, {record.ids[0]: v}).anomaly_score(record) for v in (True, False)
+    )
+    assert raised > lowered

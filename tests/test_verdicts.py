@@ -155,7 +155,8 @@ def test_a_scan_with_verdicts_ranks_again():
     table = graphad.scan(pile, epochs=1, verdicts=verdicts)
     assert sorted(table["rank"][200:212]) == list(range(1, 13))
     assert table.is_anomaly[200:212].all()
-    assert table.is_anomaly[212:].sum() <= 2
+    before = graphad.scan(pile, epochs=1).anomaly_score
+    assert (table.anomaly_score / before)[212:].median() < 0.2
     updated = graphad.GraphDetector(dirty=True, epochs=1).fit(pile).updated(pile, verdicts)
     assert_identical(updated.training_scores_, table.anomaly_score)
 
@@ -266,8 +267,8 @@ def test_any_id_comes_back_from_the_file_that_the_report_writes(tmp_path_factory
 
 
 def test_evaluate_measures_known_anomalies_and_reviews(subtle):
-    normal, known, _ = subtle
-    frame = pd.DataFrame(np.r_[normal[:950], known[:50] + 1.5 * np.eye(8)[0]]).add_prefix("x")
+    normal = subtle[0]
+    frame = pd.DataFrame(np.r_[normal[:950], normal[950:1000] + 2.5 * np.eye(8)[0]]).add_prefix("x")
     frame["label"] = [0] * 950 + [1] * 50
     how = {
         "normal_label": 0,

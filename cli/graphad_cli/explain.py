@@ -30,7 +30,5 @@ def command(
     model: str, data: str, output: Path, device: str, reading: dict[str, Any], **how: Any
 ) -> None:
     """Write one offline HTML report that says why the most unusual records are unusual."""
-    options.protect([output], [model], {})
-    detector = graphad.load_model(model, device)
-    graphad.write_report(detector, data, output, verbose=True, **how, **reading)
+    graphad.write_report(model, data, output, device=device, verbose=True, **how, **reading)
     click.echo(f"saved {output}", err=True)

@@ -1,5 +1,6 @@
 """What verdicts add to a score: likeness to known anomalies, and to records judged normal."""
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -15,11 +16,12 @@ _TERM_WEIGHT = 0.12
 # With this many known anomalies, what they teach counts as much as the score without them.
 _EVEN_COUNT = 5
 _GAIN = 2
+_SURELY_TYPICAL = 0.9
 _HANDICAP, _FAIR_AGREEMENT = 4, 0.6
 # A record is close to a judged one within the first share of its distance to any other, and within
 # the second a normal verdict excuses it wholly.
 _CLOSE, _VERY_CLOSE = 0.88, 0.64
-_NO_DISTANCE = 0.01
+_NO_DISTANCE, _FAR = 0.01, 3
 _NORMAL_CENTRAL_SPAN = 2.56
 
 
@@ -41,7 +43,9 @@ def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
     )
 
 
-def to_typical(distances: Tensor) -> Tensor:
+def _to_typical(distances: Tensor) -> Tensor:
+    """The highest scoring come last and do not count, as they may be of a judged family."""
+    distances = distances[:, : math.ceil(_SURELY_TYPICAL * distances.shape[1])]
     return distances.topk(min(3, distances.shape[1]), largest=False).values.mean(1)
 
 
@@ -72,9 +76,14 @@ class Likeness(Fitted):
         self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
     ) -> None:
         """``terms`` holds the parts of each point's score, a column each."""
+        judged = anomalies + normal
+        order = torch.cat(
+            [torch.arange(judged).to(points.device), judged + terms[judged:].sum(1).argsort()]
+        )
+        points, terms = points[order], terms[order]
         self.columns, self.scales = (points * scales).T.contiguous(), scales
         self.squared_norms = self.columns.square().sum(0)
-        self.counts, judged = points.new_tensor([anomalies, normal]), anomalies + normal
+        self.counts = points.new_tensor([anomalies, normal])
         scores, usual = terms[judged:].sum(1), terms[judged:]
         low, middle, high = scores.quantile(scores.new_tensor([0.1, 0.5, 0.9]))
         spread = ((high - low) / _NORMAL_CENTRAL_SPAN).maximum(scores.std(correction=0) / 4)
@@ -115,9 +124,7 @@ class Likeness(Fitted):
     def nearest(self, points: Tensor) -> dict[str, Nearest]:
         *judged, typical = self._by_sort(self._distances(points))
         return {
-            name: Nearest(
-                found.argmin(1), found.amin(1) < _CLOSE * (to_typical(typical) + _NO_DISTANCE)
-            )
+            name: Nearest(found.argmin(1), _ratio(found.amin(1), _to_typical(typical)) < _CLOSE)
             for name, found in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
             if found.shape[1]
         }
@@ -146,8 +153,8 @@ class Likeness(Fitted):
         anomalies, normal, typical = self._by_sort(distances)
         if not normal.shape[1]:
             return deviations
-        other = torch.cat([to_typical(typical)[:, None], anomalies], 1).amin(1)
-        share = (_CLOSE - normal.amin(1) / (other + _NO_DISTANCE)) / (_CLOSE - _VERY_CLOSE)
+        other = torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1)
+        share = (_CLOSE - _ratio(normal.amin(1), other)) / (_CLOSE - _VERY_CLOSE)
         return deviations - share.clamp(0, 1) * deviations.relu()
 
     def _learned(self, distances: Tensor, terms: Tensor) -> Tensor:
@@ -159,6 +166,11 @@ class Likeness(Fitted):
         trust = self.counts[0] / (self.counts[0] + _EVEN_COUNT)
         learned = self._standardised(self._learned(distances, terms), 1)
         return trust * learned + (1 - trust) * self._deviations(distances, terms).asinh()
+
+
+def _ratio(to_judged: Tensor, to_others: Tensor) -> Tensor:
+    """Far out, any two oddities are nearer each other than the rest, so they must be nearer."""
+    return to_judged / (to_others - (to_others - _FAR).relu() / 2 + _NO_DISTANCE)
 
 
 def _kernel(distances: Tensor) -> Tensor:

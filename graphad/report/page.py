@@ -43,6 +43,7 @@ def write_report(
     top: int = 50,
     results: str | os.PathLike[str] | None = None,
     false_alarm_rate: float | None = None,
+    device: str = "auto",
     verbose: bool = False,
     **read_options: Any,
 ) -> None:
@@ -57,12 +58,14 @@ def write_report(
     results
         The file that ``graphad score`` wrote for this data, so that it is not scored again. Its
         flags are kept, unless ``false_alarm_rate`` is given.
+    device
+        Where a model that is given as a file computes.
     read_options
         As for ``graphad.read``.
     """
     if not 1 <= top <= MAX_CARDS:
         raise SettingError(f"top must be from 1 to {MAX_CARDS:,}, not {top}")
-    detector = model if isinstance(model, Detector) else load_model(model)
+    detector = model if isinstance(model, Detector) else load_model(model, device)
     fitted = model_of(detector)
     options = ReadOptions(family=fitted.kind.family, **read_options)
     check_outputs([output], [model, data, results], options)
