@@ -9,8 +9,8 @@ from graphad.model.verdicts import Judged, Verdicts
 from graphad.readers.verdicts import read_verdicts
 
 
-def judged_in(data: Dataset, verdicts: Any) -> Judged:
-    return {} if verdicts is None else read_verdicts(verdicts, data.ids, data.name)
+def judged_in(data: Dataset, verdicts: Any, part: str = "") -> Judged:
+    return {} if verdicts is None else read_verdicts(verdicts, data.ids, part + data.name)
 
 
 def reviewed(model: Model, data: Any, verdicts: Any, **read_options: Any) -> Model:

@@ -116,7 +116,7 @@ def scan_pile(
     if target := None if output in (None, "-") else Path(str(output)):
         check_format(target, kind.family)
     pile = as_dataset(kind, replace(source, blocks=between(source.blocks, 0, limit)))
-    judged = judged_in(pile, verdicts)
+    judged = judged_in(pile, verdicts, f"the first {limit:,} records of " if limit else "")
     with using_workers(workers):
         chunk = fit_detector(detector, pile, judged)
     if is_sdf(target):

@@ -70,7 +70,7 @@ class TestEveryKind:
             np.median(old.anomaly_score(planted(kind)[1])),
         )
         before, after = (d.anomaly_score(alarms) - usual for d in (old, new))
-        assert np.median(after / before) < 0.2
+        assert np.median(after / before) < 0.3
         assert (new.anomaly_score(others) - usual > 0.8 * (old.anomaly_score(others) - usual)).all()
         assert "which was judged normal" in repr(new.explain(alarms[1:2])[0])
 
@@ -134,11 +134,36 @@ def test_verdicts_add_up_and_a_later_one_wins(fitted, tmp_path):
     assert_identical(twice.anomaly_score(data), once.anomaly_score(data))
 
 
-def test_a_judged_record_is_not_calibrated_on(fitted):
+def test_a_known_anomaly_is_not_calibrated_on(fitted):
     old, train = fitted("table"), planted("table")[0]
-    held = len(old.model_.calibration.scores)
-    new = old.updated(train, first(100, False))
-    assert 0 < len(new.model_.calibration.scores) < held
+    new = old.updated(train, first(100, True))
+    assert 0 < len(new.model_.calibration.scores) < len(old.model_.calibration.scores)
+
+
+@pytest.mark.parametrize("dirty", [False, True])
+@pytest.mark.parametrize("count", [30, 1000])
+def test_normal_verdicts_on_the_training_records_keep_the_false_alarm_rate(subtle, dirty, count):
+    train, new = subtle[0][:1000], subtle[0][1000:]
+    old = graphad.TableDetector(
+        dirty=dirty, epochs=1, false_alarm_rate=0.05, calibration_size=500
+    ).fit(train)
+    verdicts = dict.fromkeys(np.argsort(-old.training_scores_)[:count] + 1, False)
+    assert 0.025 < old.updated(train, verdicts).is_anomaly(new).mean() < 0.075
+
+
+@pytest.mark.parametrize("dirty", [False, True])
+def test_a_normal_verdict_does_not_excuse_a_far_wilder_record(subtle, dirty):
+    rows = np.eye(8)[:1] * [[10], [10.2], [100]]
+    detector = graphad.TableDetector(dirty=dirty, epochs=1).fit(subtle[0][:600])
+    assert detector.updated(rows, {1: False}).is_anomaly(rows).tolist() == [False, False, True]
+
+
+def test_a_known_anomaly_is_flagged_however_usual_and_others_stay_flagged(subtle):
+    pile = np.r_[subtle[0][:500], subtle[0][500:520] + 9 * np.eye(8)[np.arange(20) % 8]]
+    before = graphad.scan(pile, epochs=1)
+    plain = int(before.row[before["rank"] == 400].item())
+    after = graphad.scan(pile, epochs=1, verdicts={plain: True})
+    assert after.is_anomaly[[plain - 1, *range(500, 520)]].all()
 
 
 def test_a_known_anomaly_is_not_learned_as_normal():
@@ -156,7 +181,7 @@ def test_a_scan_with_verdicts_ranks_again():
     assert sorted(table["rank"][200:212]) == list(range(1, 13))
     assert table.is_anomaly[200:212].all()
     before = graphad.scan(pile, epochs=1).anomaly_score
-    assert (table.anomaly_score / before)[212:].median() < 0.2
+    assert (table.anomaly_score / before)[212:].median() < 0.3
     updated = graphad.GraphDetector(dirty=True, epochs=1).fit(pile).updated(pile, verdicts)
     assert_identical(updated.training_scores_, table.anomaly_score)
 

@@ -1,5 +1,6 @@
 """Which records each run trains on and is tested on. No split depends on the method."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of, with_records
-from graphad.errors import InputError, SettingError, listed
+from graphad.errors import GraphadWarning, InputError, SettingError, listed
 from graphad.kinds import KINDS
 from graphad.readers.blocks import Block
 
@@ -100,6 +101,9 @@ def tasks(
             test = np.setdiff1d(test, mixed)
             shown = _contaminants(known, np.setdiff1d(spare, mixed), test[~is_normal[test]], rng)
             test = np.setdiff1d(test, shown)
+            if len(shown) < known and not seed:
+                message = f"{data.name}: only {len(shown)} anomalies can be spared to be known"
+                warnings.warn(message, GraphadWarning, stacklevel=3)
             if len(set(is_normal[test])) < 2:
                 raise InputError(
                     f"{data.name}: with {name!r} as normal, too few records are left to test on "

@@ -37,4 +37,4 @@ def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, review
         if len(judged) >= min(reviews, len(pile)):
             return sum(judged.values())
         taught = learn_verdicts(model, Verdicts.of(block, judged, model.adapter))
-        scores = left_out_scores(taught, packed, packed.identities(), np.arange(len(packed)))
+        scores = left_out_scores(taught, packed, packed.identities(), np.arange(len(packed)))[0]

@@ -86,8 +86,10 @@ def evaluate(
     """
     if not 0 <= contamination < 0.5 or not isinstance(seeds, Integral) or seeds < 1:
         raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
-    if min(known, reviews) < 0 or (known if protocol == "pile" else reviews):
-        raise SettingError("reviews is a count for the pile protocol, and known for the others")
+    if min(known, reviews) < 0:
+        raise SettingError("known and reviews are counts, and cannot be negative")
+    if known if protocol == "pile" else reviews:
+        raise SettingError("reviews goes with the pile protocol, and known with the others")
     if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())

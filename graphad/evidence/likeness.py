@@ -1,5 +1,6 @@
 """What verdicts add to a score: likeness to known anomalies, and to records judged normal."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -16,12 +17,16 @@ _TERM_WEIGHT = 0.12
 # With this many known anomalies, what they teach counts as much as the score without them.
 _EVEN_COUNT = 5
 _GAIN = 2
+# A known anomaly itself is put at least this many deviations out, however usual it looks.
+_SURELY_ODD = 12
 _SURELY_TYPICAL = 0.9
 _HANDICAP, _FAIR_AGREEMENT = 4, 0.6
 # A record is close to a judged one within the first share of its distance to any other, and within
 # the second a normal verdict excuses it wholly.
 _CLOSE, _VERY_CLOSE = 0.88, 0.64
-_NO_DISTANCE, _FAR = 0.01, 3
+# A normal verdict excuses a score this many times its own record's, and nothing of the second.
+_AS_ODD, _FAR_ODDER = 1.15, 1.6
+_SAME, _NO_DISTANCE, _FAR = 1e-4, 0.01, 3
 _NORMAL_CENTRAL_SPAN = 2.56
 
 
@@ -66,11 +71,20 @@ class Likeness(Fitted):
     standards: Tensor
     counts: Tensor
     handicap: Tensor
+    normal_scores: Tensor
+    surely_odd: Tensor
 
     def __init__(self) -> None:
         super().__init__()
         for name in Likeness.__annotations__:
             self.register_buffer(name, torch.zeros(0, dtype=torch.float64))
+        self._heeds_own_verdict = True
+
+    def without_own_verdicts(self) -> "Likeness":
+        """For calibration, where a record judged normal stands for new ones that were not."""
+        other = copy.copy(self)
+        other._heeds_own_verdict = False
+        return other
 
     def fit(
         self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
@@ -92,6 +106,8 @@ class Likeness(Fitted):
         self.term_standards = torch.stack(
             [usual.mean(0), usual.std(0, correction=0).maximum(least)]
         )
+        self.normal_scores = self._standardised(terms[anomalies:judged].sum(1), 0).relu()
+        self.surely_odd = (2 * self._standardised(scores.max(), 0)).clamp(min=_SURELY_ODD)
         if not anomalies:
             return
         features, distances = self._term_features(terms), self._distances(points)
@@ -117,7 +133,10 @@ class Likeness(Fitted):
             parts[NORMAL_PART] = deviations - self._standardised(terms.sum(1), 0)
         if anomalies:
             learned = _GAIN * self._standardised(self._blended(distances, terms), 2)
-            learned = self._excused(learned - self.handicap, distances)
+            learned = learned - self.handicap
+            learned = learned - self._excuse(distances, terms)[0] * learned.relu()
+            is_known = distances[:, : int(anomalies)].amin(1) < _SAME
+            learned = learned.where(~is_known, learned.maximum(self.surely_odd))
             parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
         return {name: self.standards[0, 1] * part for name, part in parts.items()}
 
@@ -146,16 +165,29 @@ class Likeness(Fitted):
         return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
 
     def _deviations(self, distances: Tensor, terms: Tensor) -> Tensor:
-        return self._excused(self._standardised(terms.sum(1), 0), distances)
+        """The standardised score, less the excess that a normal verdict excuses."""
+        deviations = self._standardised(terms.sum(1), 0)
+        share, most = self._excuse(distances, terms)
+        excess = deviations.relu().minimum(most)
+        # Under one deviation of it stays, so that excused records keep their order.
+        return deviations - share * (excess - excess / (1 + excess))
 
-    def _excused(self, deviations: Tensor, distances: Tensor) -> Tensor:
-        """Take off as much of each excess as closeness to a record judged normal excuses."""
+    def _excuse(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
+        """How fully the nearest normal verdict applies, and the most deviations that it covers."""
         anomalies, normal, typical = self._by_sort(distances)
         if not normal.shape[1]:
-            return deviations
-        other = torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1)
-        share = (_CLOSE - _ratio(normal.amin(1), other)) / (_CLOSE - _VERY_CLOSE)
-        return deviations - share.clamp(0, 1) * deviations.relu()
+            return distances.new_zeros(()), distances.new_zeros(())
+        if not self._heeds_own_verdict:
+            normal = normal.where(normal > _SAME, torch.inf)
+        other, nearest = (
+            torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1),
+            normal.min(1),
+        )
+        closeness = (_CLOSE - _ratio(nearest.values, other)) / (_CLOSE - _VERY_CLOSE)
+        judged = self.normal_scores[nearest.indices] + 1
+        oddness = self._standardised(terms.sum(1), 0) / judged
+        modesty = (_FAR_ODDER - oddness) / (_FAR_ODDER - _AS_ODD)
+        return closeness.clamp(0, 1) * modesty.clamp(0, 1), _AS_ODD * judged
 
     def _learned(self, distances: Tensor, terms: Tensor) -> Tensor:
         return (

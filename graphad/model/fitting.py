@@ -23,6 +23,8 @@ from graphad.model.verdicts import Judged, Verdicts
 from graphad.readers.blocks import Block
 
 _MOST_HELD_OUT_SHOWN = 2_000
+# Past this, scoring a clean set would add a fifth to the time, and nothing depends on it.
+_MOST_CLEAN_RECORDS_SCORED = 20_000
 
 
 def fit_model(
@@ -75,7 +77,9 @@ def _fit_clean(model: Model, training: TrainingSet, recipe: Recipe, split: Split
     model = stages.train_network(model, packed, split.fitted, plan)
     model = stages.index_evidence(model, training, split.fitted, examples)
     shown = np.concatenate([examples, split.held_out[:_MOST_HELD_OUT_SHOWN]])
-    model = _scored(stages.add_reference(model, training, split.fitted, shown), training)
+    model = _taught(stages.add_reference(model, training, split.fitted, shown))
+    if len(training) <= _MOST_CLEAN_RECORDS_SCORED:
+        model = stages.score_training(model, training)[0]
     model = stages.calibrate(model, packed.take(split.held_out))
     return replace(model, counts={"fitted": len(split.fitted), "held_out": len(split.held_out)})
 
@@ -85,18 +89,19 @@ def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe) -> Model:
     model = stages.train_network(model, packed, pile.members, plan)
     examples = stages.typical_examples(model, packed, pile, recipe.suspect_share)
     if model.verdicts:
-        examples = examples[~np.isin(training.identities[examples], model.verdicts.anomalies)]
-        stages.check_variety(training, examples)
+        stages.check_some_are_open(
+            is_open := ~np.isin(training.identities[examples], model.verdicts.anomalies)
+        )
+        examples = examples[is_open]
     model = stages.index_evidence(model, training, pile.members, examples)
-    model = _scored(stages.add_reference(model, training, pile.members, examples), training)
+    model = _taught(stages.add_reference(model, training, pile.members, examples))
+    model, scores = stages.score_training(model, training)
     counts = {"fitted": len(training), "held_out": 0, "counted": len(pile.members)}
     model = replace(
         model, counts=counts, held_out=packed.take(stages.choose_examples(packed, pile.members))
     )
-    scores = model.roster.scores[training.rows]
     return stages.estimate_calibration(model, scores, training.identities, pile.is_common)
 
 
-def _scored(model: Model, training: TrainingSet) -> Model:
-    model = learn_verdicts(model, model.verdicts) if model.verdicts else model
-    return stages.score_training(model, training)
+def _taught(model: Model) -> Model:
+    return learn_verdicts(model, model.verdicts) if model.verdicts else model

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from graphad.arrays import Array, few_of
+from graphad.arrays import Array, few_of, positions_in
 from graphad.errors import GraphadWarning, InputError, SettingError, TrainingError
 from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
 from graphad.model.calibration import Calibration
@@ -37,7 +37,6 @@ _STAGE_RECORDS = 2_000
 _TYPICAL_RECORDS = 1_000
 _MAX_EPOCHS = 500
 _SCORED_AT_ONCE = 4096
-_MOST_CLEAN_RECORDS_SCORED = 20_000
 _ISOLATED_DEVIATIONS = 2
 
 
@@ -63,6 +62,7 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
     anomalies = training.positions(np.array([row for row in judged if judged[row]], int))
     is_open = ~np.isin(training.identities, training.identities[anomalies])
     chosen = Split(*(part[is_open[part]] for part in chosen))
+    check_some_are_open(is_open)
     if not len(chosen.held_out):
         raise InputError(f"{training.name}: too few records without a verdict to calibrate on")
     check_variety(training, chosen.fitted)
@@ -193,53 +193,78 @@ def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Arr
     return replace(model, reference=model.kind.reference(model, training, shown, fitted))
 
 
+def _without_own_verdicts(model: Model) -> Model:
+    return replace(model, likeness=model.likeness and model.likeness.without_own_verdicts())
+
+
 def calibrate(model: Model, held_out: Packed, known: Mapping[str, Array] | None = None) -> Model:
     """``known`` are terms of the held-out records that have not changed."""
-    parts = model.parts(held_out, known=known)
+    parts = _without_own_verdicts(model).parts(held_out, known=known)
     terms = {name: part for name, part in parts.items() if name not in (ANOMALY_PART, NORMAL_PART)}
     calibration = Calibration(np.sort(np.sum(list(parts.values()), 0)))
     return replace(model, calibration=calibration, held_out=held_out, held_out_terms=terms)
 
 
 def left_out_scores(model: Model, packed: Packed, identities: Array, chosen: Array) -> Array:
+    """Two rows: the scores, and how much of each the known anomalies add."""
+
     def score(positions: Array) -> Array:
-        return model.scores(packed.take(positions), identities[positions])
+        parts = model.parts(packed.take(positions), identities[positions])
+        return np.array([sum(parts.values()), parts.get(ANOMALY_PART, np.zeros(len(positions)))])
 
     runs = [chosen[at : at + _SCORED_AT_ONCE] for at in range(0, len(chosen), _SCORED_AT_ONCE)]
-    found = [np.zeros(0)]
-    with progress_bar(
-        "scoring", "records", model.settings.get("verbose", False), len(chosen)
-    ) as bar:
+    found, verbose = [np.zeros((2, 0))], model.settings.get("verbose", False)
+    with progress_bar("scoring", "records", verbose, len(chosen)) as bar:
         for scores in spread_over_cores(score, runs, len(chosen)):
             found.append(scores)
-            bar.update(len(scores))
-    return np.concatenate(found)
+            bar.update(scores.shape[1])
+    return np.concatenate(found, 1)
 
 
-def score_training(model: Model, training: TrainingSet) -> Model:
+def score_training(model: Model, training: TrainingSet) -> tuple[Model, Array]:
     """Score the training records that indexing did not, each as if it had been left out.
 
-    For a large clean set that would take a fifth of the time, and nothing depends on it.
+    Also return the ``left_out_scores`` of all of them.
     """
-    if not model.settings["dirty"] and len(training) > _MOST_CLEAN_RECORDS_SCORED:
-        return model
-    scores = model.roster.scores[training.rows]
+    scores = np.array([model.roster.scores[training.rows], np.zeros(len(training))])
     # One of each set of copies is scored, and for choice one that has been already.
-    order = np.argsort(np.isnan(scores), kind="stable")
+    order = np.argsort(np.isnan(scores[0]), kind="stable")
     _, first, record = np.unique(training.identities[order], True, True)
-    waiting = np.sort(order[first][np.isnan(scores[order[first]])])
-    scores[waiting] = left_out_scores(model, training.packed, training.identities, waiting)
+    waiting = np.sort(order[first][np.isnan(scores[0, order[first]])])
+    scores[:, waiting] = left_out_scores(model, training.packed, training.identities, waiting)
+    scores[:, order] = scores[:, order[first][record]]
     by_row = model.roster.scores.copy()
-    by_row[training.rows[order]] = scores[order[first]][record]
-    return replace(model, roster=replace(model.roster, scores=by_row))
+    by_row[training.rows] = scores[0]
+    return replace(model, roster=replace(model.roster, scores=by_row)), scores
 
 
-def estimate_calibration(model: Model, scores: Array, identities: Array, is_common: Array) -> Model:
-    """Calibrate on the left-out scores of the training records that are taken as normal."""
-    is_open = ~np.isin(identities, model.verdicts.anomalies if model.verdicts else [])
-    if not is_open.any():
-        raise InputError("every record has been judged an anomaly, so none is left to be normal")
-    limit = normal_limit(scores[is_open], is_common[is_open])
-    calibration = estimated_calibration(scores[is_open], limit, model.settings["calibration_size"])
-    normal = round(model.counts["fitted"] * (is_open & (scores <= limit)).mean())
-    return replace(model, calibration=calibration, counts={**model.counts, "normal": normal})
+def estimate_calibration(
+    model: Model, left_out: Array, identities: Array, is_common: Array
+) -> Model:
+    """Calibrate on the ``left_out_scores`` of the training records that are taken as normal."""
+    is_open = np.ones(len(identities), bool)
+    if verdicts := model.verdicts:
+        normal = np.arange(verdicts.n_anomalies, len(verdicts.ids))
+        unaided = left_out_scores(
+            _without_own_verdicts(model), verdicts.packed, verdicts.identities, normal
+        )
+        places, left_out = positions_in(verdicts.identities[normal], identities), left_out.copy()
+        left_out[:, places >= 0] = unaided[:, places[places >= 0]]
+        is_open = ~np.isin(identities, verdicts.anomalies)
+        check_some_are_open(is_open)
+        if verdicts.n_anomalies:
+            # What they lift can fill the gap before other anomalies, which would then seem normal.
+            plain = left_out[0] - left_out[1]
+            is_open &= plain <= normal_limit(plain[is_open], is_common[is_open])
+    scores = left_out[0, is_open]
+    limit = normal_limit(scores, is_common[is_open])
+    calibration = estimated_calibration(scores, limit, model.settings["calibration_size"])
+    count = round(model.counts["fitted"] * (scores <= limit).sum() / len(identities))
+    return replace(model, calibration=calibration, counts={**model.counts, "normal": count})
+
+
+def check_some_are_open(is_open: Array) -> None:
+    if is_open.sum() < 2:
+        raise InputError(
+            "nearly every record has been judged an anomaly, so none is left as normal"
+        )

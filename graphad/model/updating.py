@@ -62,18 +62,14 @@ def update_model(model: Model, verdicts: Verdicts) -> Model:
     model = learn_verdicts(model, verdicts)
     kept = model.held_out.identities()
     if not model.settings["dirty"]:
-        is_unjudged = ~np.isin(kept, verdicts.identities)
-        if not is_unjudged.any():
-            raise GraphadError(
-                "every held-out record has a verdict, so none is left to calibrate on"
-            )
-        terms = {name: values[is_unjudged] for name, values in model.held_out_terms.items()}
-        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_unjudged)), terms)
+        stages.check_some_are_open(is_open := ~np.isin(kept, verdicts.anomalies))
+        terms = {name: values[is_open] for name, values in model.held_out_terms.items()}
+        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_open)), terms)
     scores = stages.left_out_scores(model, model.held_out, kept, np.arange(len(kept)))
     places = positions_in(kept, model.roster.by_row)
-    by_row = np.where(places >= 0, scores[places], np.nan)
+    by_row = np.where(places >= 0, scores[0, places], np.nan)
     model = replace(model, roster=replace(model.roster, scores=by_row))
     # Only a common record is kept more than once.
     is_common = pd.Series(kept).duplicated(keep=False).to_numpy()
     known = places[places >= 0]
-    return stages.estimate_calibration(model, scores[known], kept[known], is_common[known])
+    return stages.estimate_calibration(model, scores[:, known], kept[known], is_common[known])

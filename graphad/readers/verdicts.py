@@ -113,8 +113,9 @@ def _position(entry: _Entry, positions: dict[str, list[int]], data_name: str) ->
         raise InputError(f"the id {entry.id[:80]!r} is not in {data_name}")
     rows = {str(position + 1): position for position in found}
     if len(found) > 1 and entry.row.removesuffix(".0") not in rows:
+        given = f", where it has {entry.row[:20]!r}" if entry.row else ""
         raise InputError(
             f"the id {entry.id[:80]!r} is in rows {', '.join(list(rows)[:8])} of {data_name}; say "
-            "which in a column named row"
+            f"which in a column named row{given}"
         )
     return rows.get(entry.row.removesuffix(".0"), found[0])

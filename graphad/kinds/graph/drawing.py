@@ -26,7 +26,7 @@ _TEXT = {"font_size": 11, "font_family": "sans-serif", "stroke": "white", "paint
 
 def illustrate(graph: Graph, found: Explanation, adapter: Any) -> Illustration:
     amount = _amount_column(graph, adapter)
-    caption = f"{graph.n_nodes:,} nodes, the odd ones marked"
+    caption = f"{graph.n_nodes:,} node{'s' * (graph.n_nodes > 1)}, the odd ones marked"
     caption += "; only the part around the oddest is drawn" * (graph.n_nodes > MOST_DRAWN_NODES)
     caption += f"; edges show their total {amount}" * bool(amount)
     picture = draw_graph(graph, found, adapter.directed, amount)
