@@ -34,9 +34,7 @@ def main() -> None:
     for task in ("natural", "drugs", "edited"):
         odd = graphad.read(data_folder() / "screening" / f"moses_{task}" / "test.csv").with_label(1)
         flags = graphad.scan(normal + [record.sample for record in odd[:100]]).is_anomaly
-        print(
-            f"5% {task}: {flags[1900:].mean():.0%} of them flagged, {flags[:1900].mean():.1%} of others"
-        )
+        print(f"5% {task}: {flags[1900:].mean():.0%} flagged, {flags[:1900].mean():.1%} of others")
 
 
 if __name__ == "__main__":

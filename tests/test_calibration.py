@@ -104,7 +104,8 @@ def test_no_category_is_learned_from_a_held_out_row():
     detector = graphad.TableDetector(epochs=5).fit(TABLES / "long_tail.csv")
     assert detector.is_anomaly(TABLES / "long_tail_new.csv").mean() <= 0.025
     rows = pd.read_csv(TABLES / "long_tail.csv")
-    fitted = rows.iloc[[int(name) - 1 for name in detector.model_.reference.ids]]
+    examples = detector.model_.reference.ids[: detector.training_["fitted"]]
+    fitted = rows.iloc[[int(name) - 1 for name in examples]]
     width, site = detector.model_.adapter.columns
     assert (site.n_distinct, width.centre) == (
         fitted.site.nunique(),

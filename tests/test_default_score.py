@@ -14,7 +14,8 @@ from support import DETECTORS, planted
 
 
 def examples_of(detector, normal):
-    return [normal[int(name) - 1] for name in detector.model_.reference.ids]
+    names = detector.model_.reference.ids[: detector.training_["fitted"]]
+    return [normal[int(name) - 1] for name in names]
 
 
 def standardised(new, left_out, weight):

@@ -93,7 +93,9 @@ def test_a_users_estimator_plugs_in(labelled):
 def test_a_stopped_evaluation_continues(labelled, tmp_path, monkeypatch):
     how = {"methods": ["knn", "lof"], "normal_label": 0, "output": tmp_path / "runs.csv"}
     first, made, one_run = graphad.evaluate(labelled, seeds=1, **how), [], runs._run
-    monkeypatch.setattr(runs, "_run", lambda m, task: made.append(task.seed) or one_run(m, task))
+    monkeypatch.setattr(
+        runs, "_run", lambda m, task, n: made.append(task.seed) or one_run(m, task, n)
+    )
     again = graphad.evaluate(labelled, seeds=2, **how)
     assert made == [1, 1]
     assert again.fit_seconds[:2].tolist() == first.fit_seconds.tolist()

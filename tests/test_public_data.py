@@ -79,7 +79,7 @@ def test_each_term_for_molecules_sees_a_changed_atom(public_data):
 
 
 def test_incoherence_sees_a_molecule_from_another_library(public_data):
-    task = public_data / "screening" / "moses_natural"
-    detector = graphad.MoleculeDetector().fit(graphad.read(task / "train.smi")[:2000])
-    test = graphad.read(task / "test.csv")[::4]
+    task = public_data / "screening" / "freesolv_toxcast"
+    detector = graphad.MoleculeDetector().fit(task / "train.smi")
+    test = graphad.read(task / "test.csv")
     assert roc_auc_score(test.has_label(1), detector.score_parts(test).incoherence) > 0.6

@@ -54,7 +54,7 @@ def families(kind):
     stripes = np.tile(np.uint8([220, 220, 0, 0]), (16, 4)) + rng.integers(
         30, size=(12, 16, 16), dtype=np.uint8
     )
-    return list(stripes), list(255 - discs(12, 3))
+    return list(stripes), list(discs(12, 3) // 8)
 
 
 def first(count, verdict):
