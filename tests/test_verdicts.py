@@ -30,7 +30,7 @@ from support import (
 )
 
 every_kind = pytest.mark.parametrize("kind", DETECTORS)
-IDS = ["a", "b", "twin", "twin", "=sum", "7"]
+IDS = ["a", "b", "twin", "twin", "=sum", "7", "Zoé 2"]
 
 
 @cache
@@ -236,11 +236,12 @@ def test_a_model_that_kept_no_records_says_to_train_again(trained, tmp_path):
             "row,id,verdict\n4,twin,anomaly\n3,twin,normal\n99,a,true\n",
             {0: True, 2: False, 3: True},
         ),
+        ("id,verdict\nZoe\u0301\u00a02,anomaly\n", {6: True}),
         ("id,verdict\n'=sum,normal\n=sum,normal\n", {4: False}),
     ],
 )
 def test_verdict_files_as_people_write_them(text, expected, tmp_path):
-    (path := tmp_path / "v.csv").write_text(text, newline="")
+    (path := tmp_path / "v.csv").write_text(text, "utf-8", newline="")
     assert read_verdicts(path, IDS, "data") == expected
 
 

@@ -1,5 +1,6 @@
 """A reviewer's verdicts, from a table or a mapping, matched to the records that they are about."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -37,7 +38,7 @@ def read_verdicts(verdicts: Any, ids: list[str], data_name: str) -> dict[int, bo
     wanted = {spelling for entry in entries for spelling in _spellings(entry.id)}
     positions: dict[str, list[int]] = {}
     for position, text in enumerate(ids):
-        if (text := text.strip()) in wanted:
+        if (text := _plain(text)) in wanted:
             positions.setdefault(text, []).append(position)
     judged: dict[int, _Entry] = {}
     faults = []
@@ -97,9 +98,15 @@ def _table_entries(table: Table) -> Iterator[_Entry]:
             )
 
 
+def _plain(text: str) -> str:
+    """Systems differ in how they store an accent or a space."""
+    return unicodedata.normalize("NFKC", text).strip()
+
+
 def _spellings(text: str) -> list[str]:
     """As written, or as it was before it was guarded for a spreadsheet, or taken for a number."""
-    return [text, *[text[1:].strip()] * (guarded(text[1:]) == text), text.removesuffix(".0")]
+    found = [text, *[text[1:]] * (guarded(text[1:]) == text), text.removesuffix(".0")]
+    return list(map(_plain, found))
 
 
 def _meaning(entry: _Entry) -> bool:
