@@ -62,6 +62,7 @@ TABLES = {
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
     "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
+    "paper-dirty": Table("paper", ["multisphere"], variants={"": MIXED["dirty, 5% mixed in"]}),
     "screening-pile": Table("screening", [*PILE_RIVALS, "tanimoto"], True, variants=PILE),
     "paper-pile": Table("paper", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "ubgold-pile": Table("ubgold", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
@@ -74,7 +75,7 @@ TABLES = {
         f"{suite}-reviews": Table(suite, ["multisphere"], True, variants=REVIEWS, metric="finds")
         for suite in ("screening", "paper", "ubgold", "tables")
     },
-    "cifar-pile": Table("cifar", [*PILE_RIVALS, "knn"], variants=PILE),
+    "cifar-pile": Table("cifar", ["multisphere", "iforest", "knn"], variants=PILE),
     "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
     "tables-f1": Table(
         "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="f1_at_count"
