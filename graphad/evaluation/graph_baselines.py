@@ -35,7 +35,7 @@ class _OnPackedGraphs:
         return self._score(self._pack(data))
 
     def _pack(self, data: Dataset) -> PackedGraphs:
-        return PackedGraphs.concatenate([c.packed for c in self._adapter.pack_all(block_of(data))])
+        return self._adapter.pack_whole(block_of(data))
 
     def _fit(self, packed: PackedGraphs) -> None:
         raise NotImplementedError

@@ -106,8 +106,8 @@ def left_out_scores(estimator: Any, pile: Dataset) -> Array:
         if not np.isnan(scores := estimator.training_scores_).any():
             return scores
         model = model_of(estimator)
-        packs = (chunk.packed for chunk in model.adapter.pack_all(block_of(pile)))
-        return np.concatenate([model.scores(packed, packed.identities()) for packed in packs])
+        packed = model.adapter.pack_whole(block_of(pile))
+        return model.scores(packed, packed.identities())
     inner = getattr(estimator, "estimator", estimator)
     if hasattr(inner, "left_out_scores"):
         return inner.left_out_scores()

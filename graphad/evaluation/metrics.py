@@ -42,13 +42,14 @@ def measure(truth: Array, scores: Array, flags: Array | None) -> dict[str, float
     """``flags`` are the method's own, made without the truth, or None if it has no threshold."""
     truth = as_truth(truth)
     false_positives, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
+    at_count = _f1_at_count(truth, scores)
     return {
         "auroc": float(roc_auc_score(truth, scores)),
         "average_precision": float(average_precision_score(truth, scores)),
         "f1": np.nan if flags is None else float(f1_score(truth, flags, zero_division=0)),
-        "f1_at_count": _f1_at_count(truth, scores),
+        "f1_at_count": at_count,
         # With k the number of anomalies, precision, recall and F1 are one number.
-        "precision_at_k": _f1_at_count(truth, scores),
+        "precision_at_k": at_count,
         "fpr_at_95_recall": float(false_positives[np.argmax(recalls >= 0.95)]),
         "false_alarm_rate": np.nan if flags is None else float(flags[~truth].mean()),
     }

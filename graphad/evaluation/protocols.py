@@ -163,11 +163,8 @@ def _pile(is_normal: Array, is_anomaly: Array, share: float, rng: np.random.Gene
     normal, others = (rng.permutation(np.flatnonzero(mask)) for mask in (is_normal, is_anomaly))
     if share < 1:
         others = others[: max(round(share * len(normal) / (1 - share)), 1)]
-        normal = normal[
-            : max(round(len(others) * (1 - share) / share), 0)
-            if len(others) == is_anomaly.sum()
-            else None
-        ]
+        if len(others) == is_anomaly.sum():
+            normal = normal[: round(len(others) * (1 - share) / share)]
     return rng.permutation(np.concatenate([normal, others]))
 
 

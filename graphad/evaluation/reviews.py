@@ -26,9 +26,8 @@ def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, review
     """Review the highest ten that have no verdict, learn from all so far, and go round again."""
     check_it_can_update(model := model_of(detector))
     block, scores, judged = block_of(pile), detector.training_scores_, dict[int, bool]()
-    packed = model.adapter.packed_type.concatenate(
-        [c.packed for c in model.adapter.pack_all(block)]
-    )
+    packed = model.adapter.pack_whole(block)
+    identities = packed.identities()
     while True:
         waiting = [at for at in np.argsort(-scores, kind="stable").tolist() if at not in judged]
         judged |= {
@@ -37,4 +36,4 @@ def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, review
         if len(judged) >= min(reviews, len(pile)):
             return sum(judged.values())
         taught = learn_verdicts(model, Verdicts.of(block, judged, model.adapter))
-        scores = left_out_scores(taught, packed, packed.identities(), np.arange(len(packed)))[0]
+        scores = left_out_scores(taught, packed, identities, np.arange(len(packed)))[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from graphad.evidence.records import NORMAL_CENTRAL_SPAN
 from graphad.nn.encoder import Fitted
 
 ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
@@ -27,7 +28,6 @@ _CLOSE, _VERY_CLOSE = 0.88, 0.64
 # A normal verdict excuses a score this many times its own record's, and nothing of the second.
 _AS_ODD, _FAR_ODDER = 1.15, 1.6
 _SAME, _NO_DISTANCE, _FAR = 1e-4, 0.01, 3
-_NORMAL_CENTRAL_SPAN = 2.56
 
 
 class Nearest(NamedTuple):
@@ -100,7 +100,7 @@ class Likeness(Fitted):
         self.counts = points.new_tensor([anomalies, normal])
         scores, usual = terms[judged:].sum(1), terms[judged:]
         low, middle, high = scores.quantile(scores.new_tensor([0.1, 0.5, 0.9]))
-        spread = ((high - low) / _NORMAL_CENTRAL_SPAN).maximum(scores.std(correction=0) / 4)
+        spread = ((high - low) / NORMAL_CENTRAL_SPAN).maximum(scores.std(correction=0) / 4)
         self.standards = points.new_tensor([[middle, spread or 1], [0, 1], [0, 1]])
         least = self.standards[0, 1] / 10
         self.term_standards = torch.stack(
@@ -117,24 +117,23 @@ class Likeness(Fitted):
         truth = (torch.arange(len(points), device=points.device) < anomalies).double()
         self.coefficients = torch.linalg.solve(kernel, truth)
         self.term_weights = features.T @ self.coefficients
-        for step, measure in ((1, self._learned), (2, self._blended)):
-            values = measure(distances[judged:], usual)
-            self.standards[step] = torch.stack([values.median(), values.std(correction=0) + 1e-3])
+        learned = self._learned(distances[judged:], usual)
+        deviations = self._deviations(distances[judged:], usual)[0]
+        self.standards[1] = _standard(learned)
+        self.standards[2] = _standard(blended := self._blended(learned, deviations))
         # The less the lesson agrees with the score, the more normal records it lifts past others.
-        agreement = torch.stack(
-            [values, self._deviations(distances[judged:], usual).asinh()]
-        ).corrcoef()[0, 1]
+        agreement = torch.stack([blended, deviations.asinh()]).corrcoef()[0, 1]
         self.handicap = _HANDICAP * (_FAIR_AGREEMENT - agreement.nan_to_num(1).clamp(min=0))
 
     def forward(self, points: Tensor, terms: Tensor) -> dict[str, Tensor]:
         distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
-        deviations, parts = self._deviations(distances, terms), {}
+        (deviations, excused), parts = self._deviations(distances, terms), {}
         if normal:
             parts[NORMAL_PART] = deviations - self._standardised(terms.sum(1), 0)
         if anomalies:
-            learned = _GAIN * self._standardised(self._blended(distances, terms), 2)
-            learned = learned - self.handicap
-            learned = learned - self._excuse(distances, terms)[0] * learned.relu()
+            blended = self._blended(self._learned(distances, terms), deviations)
+            learned = _GAIN * self._standardised(blended, 2) - self.handicap
+            learned = learned - excused * learned.relu()
             is_known = distances[:, : int(anomalies)].amin(1) < _SAME
             learned = learned.where(~is_known, learned.maximum(self.surely_odd))
             parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
@@ -164,13 +163,13 @@ class Likeness(Fitted):
     def _term_features(self, terms: Tensor) -> Tensor:
         return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
 
-    def _deviations(self, distances: Tensor, terms: Tensor) -> Tensor:
-        """The standardised score, less the excess that a normal verdict excuses."""
+    def _deviations(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
+        """The standardised score less what a normal verdict excuses, and how fully that applies."""
         deviations = self._standardised(terms.sum(1), 0)
         share, most = self._excuse(distances, terms)
         excess = deviations.relu().minimum(most)
         # Under one deviation of it stays, so that excused records keep their order.
-        return deviations - share * (excess - excess / (1 + excess))
+        return deviations - share * (excess - excess / (1 + excess)), share
 
     def _excuse(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
         """How fully the nearest normal verdict applies, and the most deviations that it covers."""
@@ -194,10 +193,13 @@ class Likeness(Fitted):
             _kernel(distances) @ self.coefficients + self._term_features(terms) @ self.term_weights
         )
 
-    def _blended(self, distances: Tensor, terms: Tensor) -> Tensor:
+    def _blended(self, learned: Tensor, deviations: Tensor) -> Tensor:
         trust = self.counts[0] / (self.counts[0] + _EVEN_COUNT)
-        learned = self._standardised(self._learned(distances, terms), 1)
-        return trust * learned + (1 - trust) * self._deviations(distances, terms).asinh()
+        return trust * self._standardised(learned, 1) + (1 - trust) * deviations.asinh()
+
+
+def _standard(values: Tensor) -> Tensor:
+    return torch.stack([values.median(), values.std(correction=0) + 1e-3])
 
 
 def _ratio(to_judged: Tensor, to_others: Tensor) -> Tensor:

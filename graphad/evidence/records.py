@@ -15,7 +15,7 @@ from graphad.nn.projection import OrthogonalProjection
 _SHRINKAGE = 0.1
 _LEAST_VARIANCE = 1e-4
 # From the 10th to the 90th percentile of a normal distribution, in standard deviations.
-_NORMAL_CENTRAL_SPAN = 2.56
+NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
 _RADIUS_NEIGHBOURS = 10
 _RADIUS_SLACK = 0.3
@@ -63,7 +63,7 @@ class _CentralScale(Fitted):
 
     def fit(self, points: Tensor) -> None:
         low, high = (points.kthvalue(1 + int(q * (len(points) - 1)), 0).values for q in (0.1, 0.9))
-        spreads = (high - low) / _NORMAL_CENTRAL_SPAN
+        spreads = (high - low) / NORMAL_CENTRAL_SPAN
         self.spreads = spreads.where(spreads > _LEAST_CENTRAL_SPREAD, 1.0)
 
     def forward(self, points: Tensor) -> Tensor:

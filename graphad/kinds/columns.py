@@ -44,6 +44,10 @@ class Cells(NamedTuple):
     wild: Array
 
 
+def spell_number(number: float) -> str:
+    return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+
+
 def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
@@ -172,7 +176,7 @@ class Column:
     def spell(self, number: float) -> str:
         if self.kind == "date":
             return str(np.datetime64(int(number), "D"))
-        return f"{number:,.0f}" if 1000 <= abs(number) < 1e15 else f"{number:.4g}"
+        return spell_number(number)
 
     @property
     def usual_range(self) -> str:

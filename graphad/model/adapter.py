@@ -143,6 +143,10 @@ class Adapter:
     def pack_all(self, block: Block) -> Iterator[Chunk]:
         return self.pack_each(self.cut([block]))
 
+    def pack_whole(self, block: Block) -> Any:
+        """For a block with no bad record."""
+        return self.packed_type.concatenate([chunk.packed for chunk in self.pack_all(block)])
+
 
 def _recut(waiting: list[tuple[Block, Array]]) -> Iterator[Block]:
     blocks, weights = zip(*waiting, strict=True)

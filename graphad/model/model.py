@@ -1,7 +1,7 @@
 """A fitted model, and what it does with records."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -134,9 +134,11 @@ class Model:
     def embed(self, packed: Packed, projected: bool) -> Array:
         return self.gather(packed, lambda e: (e.projected if projected else e.embeddings).double())
 
-    def view(self, packed: Packed, name: str) -> Array:
-        """One of the views in which records are alike, with its long tails drawn in."""
-        return self.gather(packed, lambda encoding: _points(encoding, [name]))
+    def views(self, packed: Packed, names: Iterable[str]) -> list[torch.Tensor]:
+        """Views in which records are alike, with their long tails drawn in."""
+        with torch.no_grad(), full_precision():
+            found = [[_points(e, [name]) for name in names] for e in self.encodings(packed)]
+        return [torch.cat(batches) for batches in zip(*found, strict=True)]
 
     def parts(
         self,

@@ -31,11 +31,8 @@ def check_it_can_update(model: Model, name: object = "the model") -> None:
 
 def likeness_points(model: Model, records: Packed, typical: Packed) -> tuple[Tensor, Tensor]:
     """The records and then the typical ones as points, and a scale for each column."""
-    packed, weights = (
-        type(typical).concatenate([records, typical]),
-        model.kind.likeness(model.settings),
-    )
-    views = [torch.from_numpy(model.view(packed, name)).to(model.device) for name in weights]
+    weights = model.kind.likeness(model.settings)
+    views = model.views(type(typical).concatenate([records, typical]), weights)
     return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
 
 

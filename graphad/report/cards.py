@@ -58,8 +58,10 @@ class Card:
 def unjudged(model: Model, records: Block) -> Array:
     """A mask of the records that the model has no verdict on, nor on a copy."""
     is_new = np.ones(len(records), bool)
-    for chunk in model.adapter.pack_all(records) if model.verdicts else ():
-        if chunk.packed and model.verdicts:
+    if model.verdicts is None:
+        return is_new
+    for chunk in model.adapter.pack_all(records):
+        if chunk.packed:
             judged = np.isin(chunk.packed.identities(), model.verdicts.identities)
             is_new[chunk.start + chunk.usable[judged]] = False
     return is_new

@@ -40,7 +40,7 @@ def write_report(
     data: Any,
     output: str | os.PathLike[str],
     *,
-    top: int = 50,
+    top: int = USUAL_CARDS,
     results: str | os.PathLike[str] | None = None,
     false_alarm_rate: float | None = None,
     device: str = "auto",

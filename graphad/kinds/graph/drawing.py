@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from graphad.arrays import Array
-from graphad.kinds.columns import Column
+from graphad.kinds.columns import Column, spell_number
 from graphad.kinds.graph.statements import node_names
 from graphad.kinds.shading import HEIGHT, WIDTH, shades
 from graphad.model.explanation import Explanation
@@ -86,8 +86,7 @@ def _draw_amounts(
     """The largest at the odd nodes come first, and any that would cover a label is left out."""
     for at in np.lexsort((-np.abs(totals), ~interest))[:_MOST_AMOUNTS]:
         if not any((np.abs(middles[at] - place) < _LABEL_ROOM).all() for place in taken):
-            text = f"{totals[at]:,.0f}" if 1000 <= abs(totals[at]) < 1e15 else f"{totals[at]:.4g}"
-            _label(svg, text, *middles[at].round(1), fill="#2166ac")
+            _label(svg, spell_number(totals[at]), *middles[at].round(1), fill="#2166ac")
             taken.append(middles[at])
 
 
