@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from graphad.detectors import GraphDetector as GraphDetector
     from graphad.detectors import ImageDetector as ImageDetector
     from graphad.detectors import MoleculeDetector as MoleculeDetector
+    from graphad.detectors import NodeDetector as NodeDetector
     from graphad.detectors import TableDetector as TableDetector
+    from graphad.detectors import WindowDetector as WindowDetector
     from graphad.detectors import load_model as load_model
     from graphad.errors import GraphadError as GraphadError
     from graphad.errors import GraphadWarning as GraphadWarning
@@ -37,7 +39,9 @@ _HOMES = {
     "GraphadWarning": "errors",
     "ImageDetector": "detectors",
     "MoleculeDetector": "detectors",
+    "NodeDetector": "detectors",
     "TableDetector": "detectors",
+    "WindowDetector": "detectors",
     "auroc_scorer": "evaluation.metrics",
     "evaluate": "evaluation.runs",
     "load_model": "detectors",

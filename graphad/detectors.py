@@ -21,7 +21,9 @@ from graphad.kinds import KINDS
 from graphad.kinds.graph.recipe import GraphSettings
 from graphad.kinds.image.recipe import ImageSettings
 from graphad.kinds.molecule.recipe import MoleculeSettings
+from graphad.kinds.node.recipe import NodeSettings
 from graphad.kinds.table.recipe import TableSettings
+from graphad.kinds.window.recipe import WindowSettings
 from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
@@ -80,7 +82,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
         ``verdicts`` on some of the records are as for ``updated``.
         """
-        data = as_dataset(*open_records(X, ReadOptions(), KINDS[self.kind]))
+        kind = KINDS[self.kind]
+        options = ReadOptions(**{name: getattr(self, name) for name in kind.reading_settings})
+        data = as_dataset(*open_records(X, options, kind))
         fit_detector(self, data, judged_in(data, verdicts))
         return self
 
@@ -122,7 +126,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         table = pa.concat_tables(
             map(model.score_block, model.blocks(source)), promote_options="default"
         )
-        warn_of_trained_on(count_trained_on(table), len(table))
+        warn_of_trained_on(model.kind, count_trained_on(table), len(table))
         rows = np.arange(1, len(table) + 1)
         return as_frame(finished(table, rows, model.calibration, self._level()), source.index)
 
@@ -233,6 +237,63 @@ class GraphDetector(GraphSettings, Detector):
     """
 
     kind = "graph"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NodeDetector(NodeSettings, Detector):
+    """Ranks the nodes of one network. See ``Detector`` for the rest.
+
+    A network is a table of edges, a NetworkX, DGL or PyG graph, a SciPy sparse matrix or a file.
+    A pair ``(network, nodes)`` adds a table of node attributes.
+
+    Parameters
+    ----------
+    directed
+        Tell what a node sends from what it receives.
+    keep_repeats
+        Count how often two nodes are linked.
+    node_features, edge_features
+        The columns to use. By default all of the nodes', and the edges' amounts.
+    bipartite, weight, source, target
+        As for ``graphad.read``.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> network = nx.random_regular_graph(3, 80, seed=0)
+    >>> detector = NodeDetector(epochs=5).fit(network)
+    >>> network.add_edges_from(("hub", node) for node in range(40))
+    >>> detector.score_table(network).nlargest(1, "anomaly_score").id.item()
+    'hub'
+    """
+
+    kind = "node"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class WindowDetector(WindowSettings, Detector):
+    """Ranks the time windows of a stream of edges. See ``Detector`` for the rest.
+
+    Parameters
+    ----------
+    directed
+        Tell an edge from its reverse.
+    keep_repeats
+        Count how often two nodes are linked in a window.
+    edge_features
+        The columns to use. By default the amounts.
+    window, time, bipartite, weight, source, target
+        As for ``graphad.read``.
+
+    Examples
+    --------
+    >>> rows = [(60 * at, at % 7, 7 + at % 5) for at in range(3000)] + [(7200, 99, 7)] * 400
+    >>> edges = pd.DataFrame(rows, columns=["time", "source", "target"])
+    >>> int(WindowDetector(window="1h", dirty=True, epochs=5).fit(edges).training_scores_.argmax())
+    2
+    """
+
+    kind = "window"
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

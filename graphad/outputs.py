@@ -18,7 +18,10 @@ from graphad.readers.streams import files_under
 
 def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], options: ReadOptions) -> None:
     """``-`` is a standard stream, and what is not a file is passed over."""
-    names = [item.name if isinstance(item, Dataset) else item for item in (*inputs, options.nodes)]
+    names = [
+        item.name if isinstance(item, Dataset) else item
+        for item in (*inputs, options.nodes, options.labels)
+    ]
     sources = [Path(name).expanduser() for name in names if is_path(name)]
     targets = [Path(output) for output in outputs if output is not None]
     files = [target.resolve() for target in targets if not is_device(target)]

@@ -64,6 +64,8 @@ class Graph:
         False where the format itself says that edges have no direction.
     is_ego
         Whether it was cut from a larger graph, around its first node.
+    node_labels
+        The class of each node, where the format keeps that apart from its features.
     """
 
     n_nodes: int
@@ -75,6 +77,7 @@ class Graph:
     columns_are_features: bool = False
     directed: bool = True
     is_ego: bool = False
+    node_labels: Array | None = None
 
 
 def plain_name(name: str) -> str:

@@ -29,7 +29,7 @@ _TITLES = {
 @click.option(
     "--protocol",
     type=click.Choice(["paper", "imbalanced", "ubgold", "half", "given", "pile"]),
-    help="By default the data's own splits, or else paper.",
+    help="By default the data's own splits, or else paper; pile for a network.",
 )
 @click.option(
     "--methods",
@@ -70,14 +70,16 @@ def command(
     }
     # A file that is only trained on need not have the test file's label column.
     training = (
-        reading | {"label_column": None} if test and not _has_labels(data[0], reading) else reading
+        reading | {"label_column": None, "labels": None}
+        if test and not _has_labels(data[0], reading)
+        else reading
     )
     runs = [graphad.evaluate(graphad.read(name, **training), verbose=True, **how) for name in data]
     results = pd.concat(runs)
     shown = [
         name
         for name in _TITLES
-        if name in results and (name != "precision_at_k" or how["protocol"] == "pile")
+        if name in results and (name != "precision_at_k" or (results["protocol"] == "pile").all())
     ]
     for metric in shown:
         table = graphad.summarise(results, metric).to_string(
@@ -88,6 +90,8 @@ def command(
 
 def _has_labels(name: str, reading: dict[str, Any]) -> bool:
     try:
-        return "label_column" not in reading or bool(graphad.read(name, **reading).label_counts())
+        return not {"label_column", "labels"} & {*reading} or bool(
+            graphad.read(name, **reading).label_counts()
+        )
     except graphad.GraphadError:
         return False

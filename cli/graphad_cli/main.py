@@ -71,7 +71,7 @@ class _Commands(click.Group):
 )
 @click.version_option(graphad.__version__, prog_name="graphad")
 def main() -> None:
-    """Find the unusual molecules, graphs, rows or images: in one pile, or against examples."""
+    """Find the unusual molecules, graphs, nodes, time windows, table rows or images."""
 
 
 for module in (demo, scan, train, score, update, evaluate, explain, embed, inspect):

@@ -23,6 +23,7 @@ from graphad.evaluation.graph_baselines import (
     WLNeighbours,
     left_out_distances,
 )
+from graphad.evaluation.network_baselines import Busiest, OddBall
 from graphad.model.kind import Kind
 
 _DEEP_SVDD = {"method": "dohsc", "projection": "none"}
@@ -78,6 +79,9 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "ocgin": lambda ours: ours.set_params(mutual_information=False, **_DEEP_SVDD),
     "infograph-svdd": _InfoGraphThenSVDD,
     "knn": lambda _, k: Foreign(_Neighbours(k)),
+    "degree": lambda _: Foreign(Busiest()),
+    "count": lambda _: Foreign(Busiest()),
+    "oddball": lambda _: Foreign(OddBall()),
     "lof": lambda _: Foreign(LocalOutlierFactor(novelty=True)),
     "iforest": lambda ours, on_graphs=False: (
         SummaryForest(ours.random_state)

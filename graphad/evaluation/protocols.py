@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class Task:
     """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``.
 
     A pile is its own test. ``known`` are anomalies in neither, for a method to learn from.
+    The pile of a network holds its unlabelled parts too, and ``labelled`` marks the others.
     """
 
     normal: str
@@ -34,6 +35,7 @@ class Task:
     truth: Array
     mixed_in: int
     known: Dataset | None = None
+    labelled: Array | slice = field(default_factory=lambda: slice(None))
 
     @property
     def is_pile(self) -> bool:
@@ -41,7 +43,9 @@ class Task:
 
 
 def default_protocol(data: Dataset) -> str:
-    return "given" if {"train", "test"} <= set(data.splits) else "paper"
+    if {"train", "test"} <= set(data.splits):
+        return "given"
+    return "pile" if KINDS[data.kind].is_part else "paper"
 
 
 def joined(train: Dataset, test: Dataset) -> Dataset:
@@ -70,6 +74,8 @@ def tasks(
 ) -> Iterator[Task]:
     if protocol not in PROTOCOLS:
         raise SettingError(f"protocol must be one of {listed(PROTOCOLS)}, not {protocol!r}")
+    if protocol == "ubgold" and KINDS[data.kind].is_timed:
+        raise SettingError("the folds of ubgold would let a window see its future; use half")
     if protocol == "given" and default_protocol(data) != "given":
         raise InputError(f"{data.name} has no train and test splits; name a file with --test")
     usable = np.array([label is not None for label in data.labels])
@@ -79,9 +85,9 @@ def tasks(
     if trusted:
         usable[data.splits["train"]] = True
     usable[list(data.errors)] = False
-    is_whole = KINDS[data.kind].piles_are_whole
-    share = contamination or (1 if is_whole else _PILE_SHARE)
-    for name, is_normal in _classes(data, protocol, normal_label, trusted):
+    kind = KINDS[data.kind]
+    share = contamination or (1 if kind.piles_are_whole else _PILE_SHARE)
+    for name, is_normal in _classes(data, protocol, normal_label, trusted or kind.is_part):
         if trusted:
             is_normal[data.splits["train"]] = True
         for seed in range(seeds):
@@ -92,8 +98,10 @@ def tasks(
                     raise InputError(
                         f"{data.name}: with {name!r} as normal, a pile lacks one of the classes"
                     )
-                pile, truth = _unlabelled(data[chosen]), ~is_normal[chosen]
-                yield Task(name, seed, pile, pile, truth, int(truth.sum()))
+                if kind.is_part and share == 1:
+                    chosen = np.delete(np.arange(len(data)), list(data.errors))
+                pile, truth = _unlabelled(data[chosen]), (usable & ~is_normal)[chosen]
+                yield Task(name, seed, pile, pile, truth, int(truth.sum()), None, usable[chosen])
                 continue
             train, test, spare = _split(data, protocol, usable, is_normal, seed, rng)
             wanted = round(contamination * len(train) / (1 - contamination))
@@ -150,6 +158,12 @@ def _split(
         parts = _fold(data, usable, seed) if protocol == "ubgold" else data.splits
         train, test = (parts[name][usable[parts[name]]] for name in ("train", "test"))
         return train[is_normal[train]], test, train[~is_normal[train]]
+    if KINDS[data.kind].is_timed:
+        positions = np.flatnonzero(usable)
+        past, test = np.split(
+            positions, [int(len(positions) * (0.5 if protocol == "half" else 0.8))]
+        )
+        return past[is_normal[past]], test, past[~is_normal[past]]
     normal, others = (rng.permutation(np.flatnonzero(usable & m)) for m in (is_normal, ~is_normal))
     n_train = len(normal) // 2 if protocol == "half" else int(0.8 * len(normal))
     n_tested = len(normal) - n_train

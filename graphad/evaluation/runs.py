@@ -60,7 +60,8 @@ def evaluate(
     methods
         Names of graphad's methods and baselines, or estimators of your own, optionally by name.
     protocol : {"paper", "imbalanced", "ubgold", "half", "given", "pile"}
-        By default the data's own splits if it has them, and otherwise ``paper``.
+        By default the data's own splits if it has them, else ``pile`` for nodes and windows, and
+        else ``paper``.
     seeds
         How many. Under ``ubgold`` each seed takes the next of five folds.
     contamination
@@ -88,8 +89,6 @@ def evaluate(
         raise SettingError("seeds must be a count from 1, and contamination from 0 to under 0.5")
     if min(known, reviews) < 0:
         raise SettingError("known and reviews are counts, and cannot be negative")
-    if known if protocol == "pile" else reviews:
-        raise SettingError("reviews goes with the pile protocol, and known with the others")
     if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())
@@ -99,6 +98,8 @@ def evaluate(
         testing = open_records(test, ReadOptions(remembered=source.reading), kind)
         dataset = joined(dataset, as_dataset(*testing))
     protocol = protocol or default_protocol(dataset)
+    if known if protocol == "pile" else reviews:
+        raise SettingError("reviews goes with the pile protocol, and known with the others")
     dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
     settings = {"dirty": True} | settings if protocol == "pile" else settings
     named = _by_name(methods or (DEFAULT_METHOD, *kind.usual_baselines))
@@ -160,14 +161,15 @@ def _run(estimator: Any, task: Task, reviews: int) -> dict[str, Any]:
             )
             if is_ours:
                 learning["finds"] = finds_while_learning(estimator, task.test, task.truth, reviews)
+    truth, scores = task.truth[task.labelled], scores[task.labelled]
     flags = scores > estimator.threshold_ if is_ours else None
     return (
-        measure(task.truth, scores, flags)
+        measure(truth, scores, flags)
         | learning
         | {
             "n_train": len(task.train),
             "n_mixed_in": task.mixed_in,
-            "n_test": len(task.test),
+            "n_test": len(truth),
             "n_anomalies": int(task.truth.sum()),
             "fit_seconds": round(fitted - start, 3),
             "score_seconds": round(scored - fitted, 3),

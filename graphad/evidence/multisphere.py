@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from graphad.arrays import usual_reach
 from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres, Rarity
 from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
+from graphad.evidence.tails import Tail
 from graphad.nn.encoder import Encoding
 from graphad.nn.heads import Head, LeftOut
 
@@ -31,6 +32,7 @@ class Term(nn.Module):
     With ``beyond`` it counts only past that many, so that it is silent for ordinary records.
     Past ``doubled_past`` it counts twice.
     ``least_spread`` keeps a small step small where nearly all records measure the same.
+    With ``by_rank`` the unit is that of a ``Tail`` instead, for measures that are far from normal.
     """
 
     mean: Tensor
@@ -43,23 +45,27 @@ class Term(nn.Module):
         beyond: float | None = None,
         doubled_past: float | None = None,
         least_spread: float = _LEAST_SPREAD,
+        by_rank: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
         self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
         self.doubled_past, self.least_spread = doubled_past, least_spread
+        self.tail = Tail(least_spread) if by_rank else None
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
 
     def fit(self, collected: list[tuple[Tensor, ...]]) -> Tensor:
         values = self.evidence.fit(*map(torch.cat, zip(*collected, strict=True))).double()
+        if self.tail is not None:
+            self.tail.fit(values)
         reach = _WILD_REACHES * usual_reach(values.cpu().numpy())
         usual = values[(values - values.median()).abs() <= reach] if reach else values
         self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=self.least_spread)
         return self.weighted(values)
 
     def standardised(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.spread
+        return (values - self.mean) / self.spread if self.tail is None else self.tail(values)
 
     def weighted(self, values: Tensor) -> Tensor:
         deviations = self.standardised(values)

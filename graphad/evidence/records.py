@@ -89,6 +89,8 @@ class Spheres(Evidence):
         so that a sphere is wide where normal records are sparse.
     logarithmic
         Take the logarithm of the distance, so that a long tail of normal records stays short.
+    most_examples
+        Measure against only the first so many, where that is faster and hardly worse.
     """
 
     examples: Tensor
@@ -103,10 +105,12 @@ class Spheres(Evidence):
         rescale: bool = False,
         own_radii: bool = False,
         logarithmic: bool = False,
+        most_examples: int | None = None,
     ) -> None:
         super().__init__()
         self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
         self.logarithmic = logarithmic
+        self.most_examples = most_examples or (None if k >= 1 else _WIDE_EXAMPLES)
         self.projection: OrthogonalProjection | _CentralScale | None = None
         if rescale:
             self.projection = _CentralScale()
@@ -129,7 +133,7 @@ class Spheres(Evidence):
         if self.projection is not None:
             self.projection.fit(collected[0])
         points = self.place(collected[0])
-        self.examples = points if self.k >= 1 else points[:_WIDE_EXAMPLES].clone()
+        self.examples = points[: self.most_examples].clone()
         k = _neighbour_count(self.k, self.examples)
         found = self._nearest(points, max(k, _RADIUS_NEIGHBOURS * self.own_radii) + 1)
         own = torch.arange(len(points), device=points.device)

@@ -19,7 +19,7 @@ class GraphBatch:
     """Several graphs as one DGL graph, with their features on ``device``.
 
     Features are a table of rows and an index into it, as most nodes share their row with others.
-    ``owners`` gives the graph of each node.
+    ``owners`` gives the graph of each node, and ``measures`` any numbers about each whole graph.
     """
 
     adjacency: Adjacency
@@ -32,6 +32,7 @@ class GraphBatch:
     arc_rows: Tensor | None
     hash_environments: Callable[[], Array]
     discrete: bool
+    measures: Tensor | None = None
     _distinct: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:

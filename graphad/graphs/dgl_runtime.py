@@ -93,6 +93,25 @@ class Adjacency:
             return torch.sparse_csr_tensor(self.starts, self.sources, ones, size) @ values
 
 
+class Hop:
+    """Some nodes and their sampled neighbours, in the nodes' order, as a DGL block."""
+
+    def __init__(self, counts: Tensor, device: torch.device) -> None:
+        starts = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
+        arcs = torch.arange(int(starts[-1]))
+        self.block = dgl.create_block(("csc", (starts, arcs, arcs)), len(arcs), len(counts))
+        self.uses_dgl = dgl_runs_on(device) and len(arcs) > 0
+        if self.uses_dgl:
+            self.block = self.block.to(device)
+        self.counts = counts.to(device, non_blocking=True)
+
+    def sum_neighbours(self, values: Tensor) -> Tensor:
+        if self.uses_dgl:
+            return dgl.ops.copy_u_sum(self.block, values.contiguous())
+        owners = torch.repeat_interleave(self.counts)
+        return values.new_zeros(len(self.counts), values.shape[1]).index_add(0, owners, values)
+
+
 class _SymmetricSum(torch.autograd.Function):
     """A symmetric matrix is its own transpose, so the backward pass needs no second index."""
 

@@ -74,6 +74,52 @@ def triangle_counts(starts: Array, sources: Array) -> Array:
 
 
 @njit(cache=True)
+def square_counts(starts: Array, sources: Array, busiest: int) -> tuple[Array, Array]:
+    """Count the 4-cycles at each node, and its paths of two edges.
+
+    Neighbours with more than ``busiest`` edges are passed over: that two nodes share a hub says
+    little, and finding all that do is quadratic.
+    """
+    n_nodes = len(starts) - 1
+    squares, paths = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, np.int64)
+    visitor, shared = np.full(n_nodes, -1, np.int32), np.zeros(n_nodes, np.int32)
+    for node in range(n_nodes):
+        for middle in sources[starts[node] : starts[node + 1]]:
+            if starts[middle + 1] - starts[middle] > busiest:
+                continue
+            for other in sources[starts[middle] : starts[middle + 1]]:
+                if other != node:
+                    if visitor[other] != node:
+                        visitor[other], shared[other] = node, 0
+                    squares[node] += shared[other]
+                    shared[other] += 1
+                    paths[node] += 1
+    return squares, paths
+
+
+@njit(cache=True)
+def sample_neighbours(starts: Array, sources: Array, hashes: Array, most: int) -> Array:
+    """A row for each node of up to ``most`` neighbours, then -1.
+
+    The draw goes by ``hashes`` of the nodes' content, so no numbering or order changes it.
+    """
+    chosen = np.full((len(starts) - 1, most), -1, np.int32)
+    draws = np.empty(most, np.uint64)
+    for node in range(len(chosen)):
+        filled = 0
+        for other in sources[starts[node] : starts[node + 1]]:
+            draw = scramble(np.uint64(hashes[node]) * np.uint64(31) + np.uint64(hashes[other]))
+            if filled == most and draw >= draws[most - 1]:
+                continue
+            slot, filled = min(filled, most - 1), min(filled + 1, most)
+            while slot and draws[slot - 1] > draw:
+                draws[slot], chosen[node, slot] = draws[slot - 1], chosen[node, slot - 1]
+                slot -= 1
+            draws[slot], chosen[node, slot] = draw, other
+    return chosen
+
+
+@njit(cache=True)
 def smallest_rings(starts: Array, sources: Array, candidates: Array) -> Array:
     """Size of the shortest cycle through each candidate node; 0 if none has 8 nodes or fewer."""
     n_nodes = len(starts) - 1

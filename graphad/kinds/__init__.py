@@ -3,9 +3,12 @@
 from graphad.kinds.graph import GraphKind
 from graphad.kinds.image import ImageKind
 from graphad.kinds.molecule import MoleculeKind
+from graphad.kinds.node import NodeKind
 from graphad.kinds.table import TableKind
+from graphad.kinds.window import WindowKind
 from graphad.model.kind import Kind
 
 KINDS: dict[str, Kind] = {
-    kind.name: kind() for kind in (MoleculeKind, GraphKind, TableKind, ImageKind)
+    kind.name: kind()
+    for kind in (MoleculeKind, GraphKind, NodeKind, WindowKind, TableKind, ImageKind)
 }

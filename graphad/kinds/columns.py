@@ -15,13 +15,14 @@ from graphad.arrays import Array, usual_reach
 from graphad.errors import listed
 from graphad.model.adapter import Remarks
 from graphad.readers.tables.numbers import NumberStyle
-from graphad.records import as_text
+from graphad.records import as_text, is_id_name
 
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
 MAX_CATEGORIES = 128
 # The feature of a category that training never saw: as stark a thing as a changed constant.
 UNSEEN = 3
 _RARE_SHARE = 0.2
+_MOSTLY_DISTINCT, _FEW_ROWS = 0.9, 20
 # Below this share of readable cells a column is text; above it the others are typing slips.
 _READABLE_SHARE = 0.9
 _LARGEST_FEATURE = 1e6
@@ -65,7 +66,7 @@ def _distinct(values: Any) -> tuple[list[str], Array]:
     return [t.lower() if t.lower() in ("true", "false") else t for t in texts], positions
 
 
-def _read(values: Any, dates: bool) -> tuple[Array, Array]:
+def read_numbers(values: Any, dates: bool) -> tuple[Array, Array]:
     """Return the numbers (NaN where there is none) and which values are merely missing."""
     if isinstance(values, pa.Array) and not dates:
         with suppress(pa.ArrowInvalid):
@@ -105,7 +106,7 @@ class Column:
 
     @staticmethod
     def learn(name: str, values: Array, categorical: bool = False) -> "Column":
-        numbers, missing = _read(values, dates=False)
+        numbers, missing = read_numbers(values, dates=False)
         if missing.all():
             return Column(name, "empty")
         if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
@@ -113,7 +114,7 @@ class Column:
         texts, positions = _distinct(values)
         is_date = np.array([bool(_DATE.fullmatch(text)) for text in texts])[positions]
         if not categorical and is_date[~missing].mean() >= _READABLE_SHARE:
-            return Column._of_numbers(name, "date", *_read(values, dates=True))
+            return Column._of_numbers(name, "date", *read_numbers(values, dates=True))
         counts = pd.Series(np.bincount(positions), index=texts).groupby(level=0).sum()
         commonest = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
         return Column(name, "category", categories=sorted(commonest), n_distinct=len(counts))
@@ -171,7 +172,7 @@ class Column:
         return f"{self.kind}, standardised{gaps}"
 
     def numbers(self, values: Array) -> Array:
-        return _read(values, dates=self.kind == "date")[0]
+        return read_numbers(values, dates=self.kind == "date")[0]
 
     def spell(self, number: float) -> str:
         if self.kind == "date":
@@ -201,7 +202,7 @@ class Column:
             features = self.slots[codes]
             unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
             return Cells(features, codes, nowhere, nowhere, unseen, nowhere)
-        numbers, missing = _read(values, dates=self.kind == "date")
+        numbers, missing = read_numbers(values, dates=self.kind == "date")
         usable = np.isfinite(numbers)
         filled = np.where(usable, numbers, self.median).clip(-1e150, 1e150)
         features = self.standardised(filled)
@@ -245,3 +246,17 @@ class Column:
         for record, text in first_of_each(cells.wild):
             remarks.wild[record] = f"{subject} holds {text}, far beyond the others"
         return remarks
+
+
+def why_not_a_feature(column: Column, values: Array) -> str | None:
+    if column.kind == "date":
+        return "it holds dates, and new rows would all be unusual for being later"
+    if column.kind == "category":
+        is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)
+        return "nearly every row has its own text, as with an id" if is_free_text else None
+    if is_id_name(column.name):
+        numbers = column.numbers(values)
+        is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
+        if is_whole and len(np.unique(numbers)) >= _MOSTLY_DISTINCT * len(values):
+            return "it looks like an id"
+    return None

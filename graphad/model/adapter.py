@@ -57,6 +57,8 @@ class Adapter:
     """Holds the vocabulary and scales learned in training. Learning returns a new adapter."""
 
     packed_type: ClassVar[Any]
+    # Whether each sample refers to all of its input, which is too much to send to a worker.
+    needs_whole_input: ClassVar[bool] = False
 
     def learned(self, samples: Sequence[Any]) -> Self:
         """An adapter with the same settings, which knows these samples and no others."""

@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 import zlib
+from datetime import timedelta
 from importlib.metadata import version
 from typing import Any
 
@@ -28,10 +29,14 @@ def _seal(header: bytes) -> Tensor:
     return torch.tensor(list(hashlib.sha256(header).digest()), dtype=torch.uint8)
 
 
+def _as_json(value: Any) -> Any:
+    return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
+
+
 def write_model(path: Location, header: dict[str, Any], arrays: dict[str, Tensor]) -> None:
     versions = {name: version(name) for name in _LIBRARIES}
     header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
-    text = json.dumps(header, indent=1, default=lambda number: number.tolist()).encode()
+    text = json.dumps(header, indent=1, default=_as_json).encode()
     arrays = arrays | {_SEAL: _seal(text)}
     members = {
         _HEADER: text,

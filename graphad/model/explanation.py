@@ -117,6 +117,18 @@ class Explanation:
         if self.note:
             self._say(self.note, False)
 
+    def _add_facts(self, facts: list[tuple[str, tuple[str, ...]]]) -> None:
+        """Each comes with the terms that it accounts for, and leads if they add much."""
+        raised = sum(value for value in self.parts.values() if value > 0)
+        sizes = [sum(max(self.parts.get(name, 0), 0) for name in terms) for _, terms in facts]
+        leading = []
+        for size, (text, _) in sorted(zip(sizes, facts, strict=True), key=lambda pair: -pair[0]):
+            if self.p_value <= 0.2 and size > _NOTABLE_SHARE * raised / 2 > 0:
+                leading.append(Statement(text, True))
+            else:
+                self._say(text, False)
+        self.statements[:0] = leading
+
     def _add_neighbours(self, reference: Reference, case: Case) -> None:
         """The closest named training records in the projection."""
         named = reference.embeddings[: len(reference.ids)].astype(np.float64)

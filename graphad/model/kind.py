@@ -78,6 +78,13 @@ class Kind:
     usual_baselines: ClassVar[tuple[str, ...]] = ()
     # Whether the ``pile`` protocol takes a set at its own share of anomalies.
     piles_are_whole: ClassVar[bool] = False
+    # Whether its records are parts of one network, and whether their ids are ascending times.
+    is_part: ClassVar[bool] = False
+    is_timed: ClassVar[bool] = False
+    # The settings of its detector that say how to read.
+    reading_settings: ClassVar[tuple[str, ...]] = ()
+    # Said of far more flags than chance explains, where anomalies come in bursts.
+    burst_hint: ClassVar[str] = ""
     # Said when it is given a setting that belongs to another kind.
     setting_hint: ClassVar[str] = ""
     # For the report: what ``n_nodes`` counts, what cards are grouped by, and how to read them.

@@ -253,7 +253,10 @@ class Model:
             f"model: {self.settings['method']} for {self.kind.name} input",
             f"training records: {counts.format(**self.counts)}",
             *(["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*judged)] if judged else []),
-            *(f"read with --{name.replace('_', '-')} {v}" for name, v in self.reading.items()),
+            *(
+                f"read with --{name.replace('_', '-')}" + f" {value}" * (value is not True)
+                for name, value in self.reading.items()
+            ),
             *self.adapter.describe(),
             f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
             f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "

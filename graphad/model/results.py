@@ -12,6 +12,7 @@ from graphad.arrays import Array
 from graphad.errors import GraphadWarning
 from graphad.model.adapter import Chunk
 from graphad.model.calibration import Calibration
+from graphad.model.kind import Kind
 
 COLUMNS = ("row", "id", "anomaly_score", "p_value", "is_anomaly", "status", "message")
 # Columns that results of some kind, or from several files, may have.
@@ -67,8 +68,9 @@ def count_trained_on(chunk: pa.Table) -> int:
     return pc.sum(chunk[TRAINED_ON], min_count=0).as_py() if TRAINED_ON in chunk.column_names else 0
 
 
-def warn_of_trained_on(count: int, scored: int) -> None:
-    if count:
+def warn_of_trained_on(kind: Kind, count: int, scored: int) -> None:
+    # The quiet nodes of one network look just like those of another.
+    if count > (scored / 2 if kind.is_part else 0):
         warnings.warn(
             f"the model was trained on {count:,} of these {scored:,} records, so most of those "
             "score too low; to find the anomalies inside one set, use 'graphad scan'",

@@ -31,6 +31,7 @@ _SWITCHES = (
     "mutual_information",
     "keep_salts",
     "directed",
+    "bipartite",
     "keep_repeats",
     "keep_reference",
 )

@@ -50,7 +50,7 @@ class TrainingSet:
 
         packs, identities, remarks, start = [], [], Remarks(), 0
         with progress_bar("reading", "records", verbose, len(block)) as bar:
-            size = 0 if adapter.runs_a_network else len(block)
+            size = 0 if adapter.runs_a_network or adapter.needs_whole_input else len(block)
             for count, packed, found, hashes in spread_over_cores(pack, adapter.cut([block]), size):
                 if packed:
                     packs.append(packed)

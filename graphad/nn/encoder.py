@@ -48,6 +48,12 @@ class Encoder(nn.Module):
         raise KeyError(name)
 
 
+def measure(encoding: Encoding, columns: list[int] | int) -> Tensor:
+    """What the adapter measured of each record: one column, or those from a start to a stop."""
+    chosen = columns if isinstance(columns, int) else slice(*columns)
+    return encoding.batch.measures[:, chosen].to(encoding.embeddings.dtype)
+
+
 class Fitted(nn.Module):
     """A module whose buffers take their shape from the training data, or from a saved model."""
 

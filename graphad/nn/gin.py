@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, normalize, softplus
 
 from graphad.graphs.batch import GraphBatch
-from graphad.nn.encoder import Encoder, Encoding
+from graphad.nn.encoder import Encoder, Encoding, measure
 from graphad.nn.infograph import local_global_loss, three_layer_mlp
 
 _SWAP_RATE = 0.2
@@ -42,6 +42,9 @@ class GINLayer(nn.Module):
         else:
             edges = self.edge(batch.arc_table.to(nodes.dtype)).index_select(0, batch.arc_rows)
             received = adjacency.sum_arcs(adjacency.at_sources(nodes).add_(edges).relu_())
+        return self.combine(nodes, received, scale)
+
+    def combine(self, nodes: Tensor, received: Tensor, scale: Tensor) -> Tensor:
         hidden = self.inner(torch.addcmul(nodes, received, scale)).relu_()
         return self.norm(self.outer(hidden)).relu_()
 
@@ -59,6 +62,8 @@ class GINEncoder(Encoder):
         Also learn to tell which nodes had their features traded with a node of the same role.
     amount_columns
         The node features that hold amounts.
+    measures
+        The views that the batch brings with it, and their columns there.
     """
 
     def __init__(
@@ -72,13 +77,14 @@ class GINEncoder(Encoder):
         mutual_information: bool,
         spots_swaps: bool = False,
         amount_columns: list[int] | None = None,
+        measures: dict[str, list[int] | int] | None = None,
     ) -> None:
         super().__init__()
         joined = hidden_dim * layers
         self.sums = readout == "sum"
         self.poolings = readout.split("_")
         self.embedding_dim = joined * len(self.poolings)
-        self.amount_columns = amount_columns or []
+        self.amount_columns, self.measures = amount_columns or [], measures or {}
         self.entry = nn.Linear(node_dim, hidden_dim, bias=False)
         self.layers = nn.ModuleList(GINLayer(hidden_dim, edge_dim) for _ in range(layers))
         self.graph_mlp = three_layer_mlp(joined, joined, joined, False) if self.sums else None
@@ -120,6 +126,8 @@ class GINEncoder(Encoder):
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         batch, nodes = encoding.batch, encoding.views["nodes"]
+        if name in self.measures:
+            return measure(encoding, self.measures[name])
         if name == "counts":
             return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype)
         if name == "size":

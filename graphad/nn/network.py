@@ -12,8 +12,14 @@ from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GINEncoder
 from graphad.nn.mlp import MLPEncoder
 from graphad.nn.projection import NoProjection, OrthogonalProjection
+from graphad.nn.sampled_gin import SampledGINEncoder
 
-ENCODERS: dict[str, type[Encoder]] = {"gin": GINEncoder, "mlp": MLPEncoder, "cnn": CNNEncoder}
+ENCODERS: dict[str, type[Encoder]] = {
+    "gin": GINEncoder,
+    "sampled_gin": SampledGINEncoder,
+    "mlp": MLPEncoder,
+    "cnn": CNNEncoder,
+}
 _NORM_BATCHES = 8
 
 

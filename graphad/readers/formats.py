@@ -4,13 +4,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from graphad.errors import InputError
+from graphad.files import is_path
 from graphad.readers.arrays import array_source, read_arrays
 from graphad.readers.blocks import Block, blocks_of
 from graphad.readers.graphs.edge_lists import EDGE_LIST_SUFFIXES, names_endpoints, read_edge_list
-from graphad.readers.graphs.edge_tables import has_endpoints, read_edge_table
+from graphad.readers.graphs.edge_tables import NODE_NAMES, has_endpoints, read_edge_table
 from graphad.readers.graphs.network_files import read_network_file
+from graphad.readers.graphs.network_tables import read_network_table
 from graphad.readers.images.batches import cifar_part, idx_part
 from graphad.readers.molecules.sdf import read_sdf
 from graphad.readers.molecules.smiles import find_smiles, read_molecule_table
@@ -19,7 +24,8 @@ from graphad.readers.streams import InputFile
 from graphad.readers.tables.delimited import delimited_table
 from graphad.readers.tables.features import read_feature_table
 from graphad.readers.tables.table import Table
-from graphad.readers.tables.typed import parquet_table, workbook_table
+from graphad.readers.tables.typed import frame_table, parquet_table, workbook_table
+from graphad.records import is_id_name
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -49,11 +55,15 @@ def open_table(file: InputFile, options: ReadOptions) -> Table:
 
 
 def _family_of(table: Table, options: ReadOptions) -> Family:
+    if options.part:
+        return "graphs"
     if options.format in _TABLE_FAMILIES:
         return _TABLE_FAMILIES[options.format]
     if options.smiles_column or (table.header[0] == "smiles" and len(table.header) <= 2):
         return "molecules"
-    if any((options.group, options.source, options.target, options.nodes, options.ego_radius)):
+    if any((options.group, options.source, options.target, options.ego_radius)):
+        return "graphs"
+    if options.nodes is not None:
         return "graphs"
     if options.family and options.family != "images":
         return options.family
@@ -66,9 +76,30 @@ def read_table(table: Table, options: ReadOptions) -> Source:
     family = _family_of(table, options)
     if family != "graphs":
         return read_molecule_table(table) if family == "molecules" else read_feature_table(table)
+    if options.part and not options.chosen("group"):
+        return read_network_table(table)
+    if options.nodes is None or options.part:
+        return read_edge_table(table)
     node_options = ReadOptions(decimal=options.decimal, group=options.group, id_column="node")
-    nodes = open_table(InputFile(options.nodes), node_options) if options.nodes else None
-    return read_edge_table(table, nodes)
+    return read_edge_table(table, open_side_table(options.nodes, node_options))
+
+
+def open_side_table(data: Any, options: ReadOptions) -> Table:
+    """A table that goes with the input, such as that of its nodes."""
+    if isinstance(data, pd.Series):
+        data = data.to_frame(data.name or "label")
+    if isinstance(data, pd.DataFrame):
+        has_ids = any(is_id_name(str(name)) or name in NODE_NAMES for name in data.columns)
+        if (
+            data.index.name is None
+            and not has_ids
+            and not data.index.equals(pd.RangeIndex(len(data)))
+        ):
+            data = data.rename_axis("index")
+        return frame_table(data, options)
+    if not is_path(data):
+        raise InputError(f"expected a table as a file or a DataFrame, not {data!r:.60}")
+    return open_table(InputFile(data), options)
 
 
 def _read_table_file(file: InputFile, options: ReadOptions) -> Source:

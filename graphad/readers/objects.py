@@ -16,7 +16,7 @@ from rdkit import Chem
 from graphad.errors import InputError
 from graphad.readers.blocks import Block, blocks_of, counted_ids
 from graphad.readers.formats import IMAGE_SUFFIXES, read_table
-from graphad.readers.graphs.objects import is_dgl, is_graph_object, record_of_graph
+from graphad.readers.graphs.objects import from_sparse, is_dgl, is_graph_object, record_of_graph
 from graphad.readers.graphs.ogb import is_ogb, read_ogb
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.tables.rows import Rows
@@ -38,6 +38,8 @@ def read_object(data: Any, options: ReadOptions) -> Source:
             else replace(source, index=data.index, total=len(data))
         )
     expected = options.family
+    if options.part and hasattr(data, "tocoo"):
+        data = from_sparse(data, bool(options.chosen("bipartite")))
     is_numbers = hasattr(data, "ndim") and data.ndim < 3 and np.asarray(data).dtype.kind in "buif"
     if expected == "table rows" or (is_numbers and data.ndim == 2 and not expected):
         return _rows(data, options)

@@ -25,6 +25,7 @@ FORMATS = (*READERS, *FOLDER_FORMATS)
 def open_source(data: Any, options: ReadOptions) -> Source:
     if options.format not in (None, *FORMATS):
         raise SettingError(f"format must be one of {listed(FORMATS, 30)}, not {options.format!r}")
+    _check_parts(options)
     is_path = isinstance(data, str | os.PathLike)
     source = _open_path(os.fspath(data), options) if is_path else read_object(data, options)
     check_family(source, options.family)
@@ -38,6 +39,20 @@ def open_source(data: Any, options: ReadOptions) -> Source:
         warnings.warn(message, GraphadWarning, stacklevel=2)
     source.reading |= options.to_remember()
     return _only_split(source, options.split) if options.split else source
+
+
+def _check_parts(options: ReadOptions) -> None:
+    if options.per not in (None, "node", "window"):
+        raise SettingError(f"per must be 'node' or 'window', not {options.per!r}")
+    if options.part == "node" and options.window:
+        raise SettingError("a record is a node or a window, so --window cannot go with --per node")
+    if options.part and options.ego_radius:
+        raise SettingError(f"--ego-radius makes graphs, and here a record is a {options.part}")
+    if options.time and options.part != "window":
+        raise SettingError("--time goes with --window")
+    for name in ("weight", "bipartite", "labels"):
+        if not options.part and getattr(options, name) is not getattr(ReadOptions, name):
+            raise SettingError(f"--{name} goes with --per node or --window")
 
 
 def check_family(source: Source, expected: Family | None) -> None:

@@ -10,8 +10,17 @@ from graphad.readers.blocks import Block
 # What a reader can find in a file. Each kind of record is made from one of these.
 Family = Literal["molecules", "graphs", "table rows", "images"]
 _COLUMN_OPTIONS = ("smiles_column", "id_column", "label_column", "group", "source", "target")
+_STREAM_COLUMNS = ("time", "weight")
 # The options that a model keeps from training.
-_REMEMBERED = (*_COLUMN_OPTIONS, "ego_radius", "sheet")
+_REMEMBERED = (
+    *_COLUMN_OPTIONS,
+    *_STREAM_COLUMNS,
+    "ego_radius",
+    "sheet",
+    "per",
+    "window",
+    "bipartite",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +40,12 @@ class ReadOptions:
     target: str | None = None
     nodes: Any = None
     ego_radius: int | None = None
+    per: str | None = None
+    window: Any = None
+    time: str | None = None
+    weight: str | None = None
+    bipartite: bool = False
+    labels: Any = None
     sheet: str | None = None
     decimal: str | None = None
     split: str | None = None
@@ -46,8 +61,14 @@ class ReadOptions:
         return getattr(self, option) or self.remembered.get(option)
 
     @property
+    def part(self) -> str | None:
+        """What a record is, where the input is one network: a ``node`` or a ``window``."""
+        return self.chosen("per") or ("window" if self.chosen("window") else None)
+
+    @property
     def column_names(self) -> list[str]:
-        return [str(name) for name in map(self.chosen, _COLUMN_OPTIONS) if name]
+        names = map(self.chosen, (*_COLUMN_OPTIONS, *_STREAM_COLUMNS))
+        return [str(name) for name in names if name]
 
 
 @dataclass
@@ -64,6 +85,8 @@ class Source:
         The options by which it was read, for a model to remember.
     index
         The index of a pandas input that has a row for each record.
+    kind
+        The kind whose records these are already, if they were read before.
     """
 
     name: str
@@ -75,3 +98,4 @@ class Source:
     fraction: Callable[[], float | None] = lambda: None
     reading: dict[str, Any] = field(default_factory=dict)
     index: Any = None
+    kind: str | None = None

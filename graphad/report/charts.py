@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.dates import ConciseDateFormatter
 
 from graphad.arrays import Array
 from graphad.model.calibration import Calibration
@@ -70,6 +71,16 @@ def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun:
     if scores.max() > 30 * (spread := np.quantile(np.abs(scores), 0.9)) > 0:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(spread)))
     return tidy(ax, noun, "anomaly score")
+
+
+def timeline(ax: Any, ids: list[str], scores: Array, flags: Array, threshold: float | None) -> Any:
+    times = np.array([text.removesuffix("Z") for text in ids], "M8[s]")
+    ax.vlines(times, min(scores.min(), 0), scores, np.where(flags, FLAGGED, NEW), linewidth=0.7)
+    ax.scatter(times[flags], scores[flags], s=10, c=FLAGGED, linewidths=0, label="flagged")
+    if threshold is not None:
+        ax.axhline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
+    ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
+    return tidy(ax, "start of the window" + " (UTC)" * ids[0].endswith("Z"), "anomaly score")
 
 
 def principal_axes(points: Array, dimensions: int) -> Array:

@@ -36,15 +36,30 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
     return words
 
 
+def _can_be_typed(options: Mapping[str, Any]) -> bool:
+    return not any(hasattr(value, "shape") for value in options.values())
+
+
+def _keywords(options: Mapping[str, Any]) -> str:
+    """A table stands under the name of its option."""
+    return "".join(
+        f"{name}={name if hasattr(value, 'shape') else repr(value)}, "
+        for name, value in options.items()
+        if name not in _NOT_REPEATED and value is not None
+    )
+
+
 def after_scan(data: Any, options: Mapping[str, Any]) -> list[str]:
-    if not is_path(data):
-        return [f'graphad.scan(data, verdicts="{VERDICT_FILE}", report="next.html")']
+    if not is_path(data) or not _can_be_typed(options):
+        return [
+            f'graphad.scan(data, {_keywords(options)}verdicts="{VERDICT_FILE}", report="next.html")'
+        ]
     command = ["graphad", "scan", _argument(data), *_flags(options)]
     return [shlex.join([*command, "--verdicts", VERDICT_FILE, "--report", "next.html"])]
 
 
 def after_explain(model: Any, data: Any, options: Mapping[str, Any]) -> list[str]:
-    if not (is_path(model) and is_path(data)):
+    if not (is_path(model) and is_path(data) and _can_be_typed(options)):
         return [
             f'better = detector.updated(data, "{VERDICT_FILE}")',
             'graphad.write_report(better, data, "next.html")',

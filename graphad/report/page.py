@@ -4,6 +4,7 @@ import hashlib
 import io
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from graphad.files import replacing
 from graphad.model.model import Model
 from graphad.model.updating import why_it_cannot_update
 from graphad.outputs import check_outputs
+from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
 from graphad.report import charts
 from graphad.report.cards import Card, data_address, make_cards, unjudged
@@ -116,12 +118,18 @@ def write_page(
     highest = scored.nlargest(top + spare, "anomaly_score")
     failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
     wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
+    if model.kind.is_timed:
+        source = replace(source, blocks=list(source.blocks))
     records, n_records = find_records(source, wanted.to_numpy())
     is_new = unjudged(model, records.take(wanted.get_indexer(highest.index)))
     shown = (highest[is_new] if is_new.any() else highest)[:top]
     cards = make_cards(
         model, shown, records.take(wanted.get_indexer(shown.index)), review.is_scan, verbose
     )
+    if model.kind.is_timed:
+        scored = scored.assign(
+            id=Block.join([*source.blocks]).take(scored.index.to_numpy() - 1).ids
+        )
     n_flagged, is_whole = int(scored["is_anomaly"].sum()), len(table) == n_records
     earlier = [
         [row, guarded(name), "anomaly" if flag else "normal"] for row, name, flag in review.earlier
@@ -180,8 +188,8 @@ def _key(name: str, cards: list[Card]) -> str:
     return "graphad-" + hashlib.sha256(ascii(listed).encode()).hexdigest()[:16]
 
 
-def _picture(draw: Callable[..., Any], *arguments: Any) -> str:
-    figure = Figure(figsize=(4.6, 3.1), layout="constrained")
+def _picture(draw: Callable[..., Any], *arguments: Any, width: float = 4.6) -> str:
+    figure = Figure(figsize=(width, 3.1), layout="constrained")
     draw(figure.subplots(), *arguments)
     figure.savefig(stream := io.BytesIO(), format="png", dpi=160, metadata={"Software": None})
     return data_address(stream.getvalue())
@@ -193,6 +201,10 @@ def _charts(
     scores = model.calibration, {"these records": scored["anomaly_score"].to_numpy()}
     threshold = model.calibration.threshold(rate) if rate else None
     found = {"Scores, beside normal ones": _picture(charts.score_distribution, *scores, threshold)}
+    if model.kind.is_timed:
+        marks = (scored[name].to_numpy() for name in ("anomaly_score", "is_anomaly"))
+        line = _picture(charts.timeline, scored["id"].tolist(), *marks, threshold, width=9.6)
+        found = {"Timeline": line} | found
     if "n_nodes" in scored:
         sample = scored.sample(min(_PLOTTED, len(scored)), random_state=0)
         some = scored.loc[sample.index.union(shown.index)]

@@ -17,7 +17,7 @@ from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
 from graphad.files import is_device, is_path
 from graphad.model.archive import model_digest
-from graphad.model.calibration import Calibration, check_rate
+from graphad.model.calibration import check_rate
 from graphad.model.model import Model
 from graphad.model.results import warn_of_trained_on
 from graphad.outputs import check_outputs
@@ -75,7 +75,10 @@ def screen(
     )
     if not data or (len(data) > 1 and not all(map(is_path, data))):
         raise SettingError("give one input, or several files")
-    files = [*data, *filter(None, [read_options.get("nodes")])]
+    files = [
+        *data,
+        *(read_options[n] for n in ("nodes", "labels") if read_options.get(n) is not None),
+    ]
     can_resume = target and not is_device(target) and all(map(can_be_read_twice, files))
     if resume and not can_resume:
         raise SettingError("--resume needs an output file (-o), and input that is in files")
@@ -123,9 +126,9 @@ def screen(
         "kind": detector.kind,
         "method": fitted.settings["method"],
     }
-    warn_of_trained_on(counts.trained_on, counts.scored)
+    warn_of_trained_on(fitted.kind, counts.trained_on, counts.scored)
     return summary_of(fitted, counts, level, fdr) | {
-        "possible_drift": not fdr and _warn_of_drift(calibration, counts, level),
+        "possible_drift": not fdr and _warn_of_drift(fitted, counts, level),
         "input": inputs.facts,
         "model": model_facts,
         "seconds": round(time.perf_counter() - started, 3),
@@ -140,7 +143,7 @@ def scored_in_memory(
     with closing(LocalWorkers(model, None)) as pool:
         tables = (table for _, table in inputs.scored(pool, {}))
         yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
-    warn_of_trained_on(counts.trained_on, counts.scored)
+    warn_of_trained_on(model.kind, counts.trained_on, counts.scored)
 
 
 def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
@@ -157,6 +160,11 @@ def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: i
 def _workers(detector: Detector, model: Path, count: int | None, scheduler: str | None) -> Workers:
     if scheduler is None:
         return LocalWorkers(model_of(detector), count)
+    if detector.model_.adapter.needs_whole_input:
+        raise SettingError(
+            f"the {detector.model_.kind.plural} of one network are scored on one "
+            "machine; leave out --scheduler"
+        )
     cluster = import_extra("graphad.screening.cluster", "cluster")
     return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size)
 
@@ -171,16 +179,17 @@ def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
         yield table
 
 
-def _warn_of_drift(calibration: Calibration, counts: ranking.Counts, level: float) -> bool:
-    drift = calibration.suggests_drift(counts.flagged, counts.scored, level)
-    if drift:
+def _warn_of_drift(model: Model, counts: ranking.Counts, level: float) -> bool:
+    is_many = model.calibration.suggests_drift(counts.flagged, counts.scored, level)
+    if is_many:
+        cause = model.kind.burst_hint or "they may have drifted from the training data"
         warnings.warn(
             f"{counts.flagged / counts.scored:.1%} of the records were flagged, where normal data "
-            f"would give {level:.1%}; they may have drifted from the training data",
+            f"would give {level:.1%}; {cause}",
             GraphadWarning,
             stacklevel=3,
         )
-    return drift
+    return is_many and (not model.kind.burst_hint or 2 * counts.flagged > counts.scored)
 
 
 def summary_of(

@@ -90,7 +90,8 @@ class LocalWorkers(Workers):
         self._executor = self._start()
 
     def _start(self) -> Executor:
-        if self._on_gpu and self._model.adapter.runs_a_network:
+        adapter = self._model.adapter
+        if adapter.needs_whole_input or (self._on_gpu and adapter.runs_a_network):
             _adopted[:] = [self._model]
             return ThreadPoolExecutor(1)
         forks = can_fork() and not self._on_gpu

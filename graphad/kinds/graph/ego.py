@@ -10,6 +10,7 @@ from graphad.errors import InputError, SettingError
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import gather_runs
 from graphad.readers.blocks import blocks_of
+from graphad.readers.graphs.edge_tables import NO_GROUP
 from graphad.readers.source import Source
 from graphad.records import Graph, Record
 
@@ -30,7 +31,7 @@ def ego_networks(source: Source, radius: int) -> Source:
         for whole in wholes
         for record in _egos(whole.sample, radius, f"{whole.id}/" if len(wholes) > 1 else "")
     )
-    facts = [fact for fact in source.facts if "--ego-radius" not in fact]
+    facts = [fact for fact in source.facts if fact != NO_GROUP]
     facts.append(f"records: each node with all that lie within {radius} edges of it")
     total = sum(whole.sample.n_nodes for whole in wholes)
     return Source(

@@ -9,14 +9,11 @@ import torch
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.columns import UNSEEN, Column
+from graphad.kinds.columns import UNSEEN, Column, why_not_a_feature
 from graphad.kinds.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks
 from graphad.readers.tables.rows import Rows
-from graphad.records import Row, is_id_name, plain_name
-
-_MOSTLY_DISTINCT = 0.9
-_FEW_ROWS = 20
+from graphad.records import Row, plain_name
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class TableAdapter(Adapter):
                 found.left_out[name] = "it is empty"
             elif name in unwanted or (wanted and name not in wanted):
                 found.left_out[name] = "as asked"
-            elif not wanted and (reason := _why_not_a_feature(column, values)):
+            elif not wanted and (reason := why_not_a_feature(column, values)):
                 found.left_out[name] = f"{reason}; name it in --features to use it"
             else:
                 found.columns.append(column.weighed_by_rarity(values) if self.dirty else column)
@@ -111,17 +108,3 @@ def _positions(names: Sequence[str], present: Sequence[str]) -> list[int]:
     if absent := [name for name, position in zip(names, found, strict=True) if position is None]:
         raise InputError(f"the column {listed(absent)} is missing; found {listed(present)}")
     return [position for position in found if position is not None]
-
-
-def _why_not_a_feature(column: Column, values: Array) -> str | None:
-    if column.kind == "date":
-        return "it holds dates, and new rows would all be unusual for being later"
-    if column.kind == "category":
-        is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)
-        return "nearly every row has its own text, as with an id" if is_free_text else None
-    if is_id_name(column.name):
-        numbers = column.numbers(values)
-        is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
-        if is_whole and len(np.unique(numbers)) >= _MOSTLY_DISTINCT * len(values):
-            return "it looks like an id"
-    return None

@@ -17,8 +17,8 @@ from graphad.readers.graphs.collection import Graphs
 from graphad.readers.source import Source
 from graphad.readers.tables.table import Table
 
-NO_GROUP = "no group column, so this is one graph; see --group and --ego-radius"
-_NODE_NAMES = ("node", "node_id", "id", "name")
+NO_GROUP = "no group column, so this is one graph; see --group, --per node and --window"
+NODE_NAMES = ("node", "node_id", "id", "name")
 # Few enough edges that their nodes are looked up within the processor's cache.
 _BLOCK_GRAPHS, _BLOCK_EDGES = 2048, 100_000
 
@@ -27,7 +27,7 @@ def has_endpoints(table: Table) -> bool:
     return table.find("source") is not None and table.find("target") is not None
 
 
-def _endpoints(table: Table) -> tuple[int, int]:
+def endpoints(table: Table) -> tuple[int, int]:
     source, target = table.find("source"), table.find("target")
     if source is not None and target is not None:
         return source, target
@@ -87,7 +87,7 @@ def _attribute(parts: list[Any]) -> Array:
     return np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()]
 
 
-def _without_float_marks(*columns: pa.Array) -> list[pa.Array]:
+def without_float_marks(*columns: pa.Array) -> list[pa.Array]:
     """One blank makes pandas write a column of whole numbers as ``7.0``, and its twin as ``7``."""
 
     def is_all(column: pa.Array, pattern: str) -> bool:
@@ -122,8 +122,8 @@ class _Nodes:
         names = pa.chunked_array(ends).unique()
         names = names.filter(pc.not_equal(names, ""))
         matches = {
-            at: pc.is_in(*_without_float_marks(names, whole.texts[at])).true_count
-            for at in dict.fromkeys([*map(table.position, _NODE_NAMES), *others])
+            at: pc.is_in(*without_float_marks(names, whole.texts[at])).true_count
+            for at in dict.fromkeys([*map(table.position, NODE_NAMES), *others])
             if at is not None and at != group
         }
         if not any(matches.values()):
@@ -200,18 +200,18 @@ def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: b
 
 
 def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
-    ends, group, label = _endpoints(table), table.find("group"), table.find("label_column")
+    ends, group, label = endpoints(table), table.find("group"), table.find("label_column")
     roles = {"group": group, "source": ends[0], "target": ends[1], "label": label}
     if len({group, *ends}) < 3:
         raise InputError(f"{table.name}: --group, --source and --target need a column each")
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     others = [at for at in range(len(table.header)) if at not in roles.values()]
     whole = _Whole.of(table, {*roles.values(), *kept.values()}, others)
-    sides, n_edges = _without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
+    sides, n_edges = without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
     group_name = None if group is None else table.header[group]
     nodes = _Nodes.of(node_table, group_name, sides, facts) if node_table else None
     if nodes:
-        *sides, nodes.names = _without_float_marks(*sides, nodes.names)
+        *sides, nodes.names = without_float_marks(*sides, nodes.names)
     # A table of nodes adds those without edges, if it says which graph they are in.
     lists_nodes = nodes is not None and (group is None or nodes.groups is not None)
     if group is None:

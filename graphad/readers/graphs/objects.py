@@ -1,4 +1,4 @@
-"""``Graph`` samples from NetworkX, DGL and OGB objects, which are left as they were."""
+"""``Graph`` samples from NetworkX, DGL, PyG, SciPy and OGB objects, which are left as they were."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from graphad.arrays import Array
+from graphad.errors import InputError
+from graphad.readers.graphs.network import check_size
 from graphad.readers.graphs.ogb import feature_columns, from_ogb
 from graphad.records import Graph, Record, as_text
 
@@ -53,6 +55,48 @@ def from_dgl(graph: Any) -> Graph:
     return Graph(graph.num_nodes(), edges, sides[0], sides[1], None, categorical, True)
 
 
+def from_pyg(data: Any) -> Graph:
+    """From the attributes of a ``Data``, so that PyG need not be installed."""
+
+    def array(name: str) -> Any:
+        value: Any = getattr(data, name, None)
+        if hasattr(value, "detach"):
+            return value.detach().cpu().to_dense().numpy()
+        return None if value is None else np.asarray(value)
+
+    edges, features, classes = array("edge_index").reshape(2, -1).T, array("x"), array("y")
+    n_nodes = getattr(data, "num_nodes", None)
+    if n_nodes is None:
+        n_nodes = edges.max(initial=-1) + 1 if features is None else len(features)
+    if len(edges) and not 0 <= edges.min() <= edges.max() < n_nodes:
+        raise InputError(f"a graph of {n_nodes} nodes has an edge to a node that it lacks")
+    nodes, links = feature_columns("x", features), dict[str, Array]()
+    for name in ("edge_attr", "edge_weight", "time"):
+        if (values := array(name)) is not None and len(values) == len(edges):
+            links |= feature_columns(name, values)
+    categorical = frozenset(n for n, v in nodes.items() if v.dtype.kind in "iub")
+    labels = classes.ravel() if classes is not None and classes.size == n_nodes else None
+    return Graph(int(n_nodes), edges, nodes, links, None, categorical, True, node_labels=labels)
+
+
+def from_sparse(matrix: Any, is_bipartite: bool) -> Graph:
+    """Rows are sources and columns are targets. Entries other than 1 become ``weight``."""
+    if matrix.ndim != 2 or not (is_bipartite or matrix.shape[0] == matrix.shape[1]):
+        raise InputError(
+            f"an adjacency matrix is square, and this one has the shape {matrix.shape}; if its "
+            "rows and columns are different things, set bipartite"
+        )
+    check_size("the matrix", max(matrix.shape), matrix.nnz)
+    entries = matrix.tocsr(copy=True).tocoo()
+    entries.eliminate_zeros()
+    weights = {} if (entries.data == 1).all() else {"weight": entries.data.astype(np.float64)}
+    return Graph(max(matrix.shape), np.column_stack([entries.row, entries.col]), {}, weights)
+
+
+def is_pyg(item: Any) -> bool:
+    return hasattr(getattr(item, "edge_index", None), "reshape")
+
+
 def is_dgl(item: Any) -> bool:
     return hasattr(item, "batch_num_nodes")
 
@@ -60,7 +104,7 @@ def is_dgl(item: Any) -> bool:
 def is_graph_object(item: Any) -> bool:
     is_networkx = hasattr(item, "is_directed") and hasattr(item, "adj")
     is_ogb = isinstance(item, Mapping) and "edge_index" in item
-    return is_networkx or is_ogb or isinstance(item, Graph) or is_dgl(item)
+    return is_networkx or is_ogb or isinstance(item, Graph) or is_dgl(item) or is_pyg(item)
 
 
 def record_of_graph(name: str, item: Any, label_key: str | None = None) -> Record:
@@ -70,6 +114,8 @@ def record_of_graph(name: str, item: Any, label_key: str | None = None) -> Recor
         return Record(name, error=f"expected a NetworkX or DGL graph, not {item!r:.60}")
     if isinstance(item, Mapping):
         return Record(name, from_ogb(item))
+    if is_pyg(item):
+        return Record(name, from_pyg(item))
     if not is_dgl(item):
         label = as_text(item.graph.get(label_key or "label")) or None
         return Record(name, from_networkx(item), label)

@@ -20,6 +20,10 @@ USUAL_NAMES = {
     "label_column": ("label", "class", "isanomaly", "anomaly", "outlier"),
     "id_column": ("id",),
 }
+TIME_NAMES = (
+    *("time", "timestamp", "datetime", "date", "ts", "t", "when", "createdat", "eventtime"),
+    *("starttime", "unixtime", "epoch"),
+)
 _SMILES_LIKE = re.compile(
     r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+"
 )

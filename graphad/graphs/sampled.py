@@ -1,0 +1,120 @@
+"""Some nodes of one network, from which a batch is cut with a sample of their neighbours."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphad.arrays import Array, offsets_of, row_hashes
+from graphad.graphs.dgl_runtime import Hop
+from graphad.graphs.topology import environment_hashes, sample_neighbours
+
+# How many neighbours are drawn at each hop. Saved models depend on them.
+FAN_OUTS = (8, 3, 2, 2)
+_FIELDS = ("features", "neighbours", "hashes", "chosen", "depth")
+
+
+@dataclass
+class NodeBatch:
+    """``rows`` holds the features of the nodes, then of their neighbours, then of theirs."""
+
+    rows: list[Tensor]
+    hops: list[Hop]
+
+    def __len__(self) -> int:
+        return len(self.rows[0])
+
+    @property
+    def measures(self) -> Tensor:
+        return self.rows[0]
+
+
+@dataclass
+class PackedNodes:
+    """The records are the nodes ``chosen``. All packs cut from one network share its tables.
+
+    ``hashes`` names each node's content out to ``depth`` edges, as far as a batch reaches.
+    """
+
+    features: Array
+    neighbours: Array
+    hashes: Array
+    chosen: Array
+    depth: int
+
+    @classmethod
+    def of(cls, starts: Array, sources: Array, features: Array, depth: int) -> Self:
+        own = np.concatenate(
+            [row_hashes(run) for run in np.array_split(features, len(features) // 65_536 + 1)]
+        )
+        hashes = environment_hashes(starts, sources, own, np.zeros(0, np.int64), depth)
+        neighbours = sample_neighbours(starts, sources, hashes[-2], FAN_OUTS[0])
+        return cls(features, neighbours, hashes[-1].copy(), np.arange(len(features)), depth)
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    @property
+    def costs(self) -> Array:
+        return np.broadcast_to(1 + np.cumprod(FAN_OUTS[: self.depth]).sum(), len(self))
+
+    def take(self, indices: Array) -> Self:
+        return replace(self, chosen=self.chosen[indices])
+
+    def identities(self) -> Array:
+        return self.hashes[self.chosen]
+
+    def spellings(self) -> Array:
+        return self.identities()
+
+    def _hops(self) -> Iterator[tuple[Array, Array]]:
+        """For each hop, the neighbours drawn, and how many each node of the hop before has."""
+        nodes = self.chosen
+        for most in FAN_OUTS[: self.depth]:
+            drawn = self.neighbours[nodes, :most]
+            yield (nodes := drawn[drawn >= 0]), (drawn >= 0).sum(1)
+
+    def _compact(self) -> Self:
+        """With tables of only the nodes that a batch can reach."""
+        kept = np.unique(np.concatenate([self.chosen, *(nodes for nodes, _ in self._hops())]))
+        slots = np.searchsorted(kept, self.neighbours[kept]).clip(max=len(kept) - 1)
+        neighbours = np.where(kept[slots] == self.neighbours[kept], slots, -1).astype(np.int32)
+        chosen = np.searchsorted(kept, self.chosen)
+        return type(self)(self.features[kept], neighbours, self.hashes[kept], chosen, self.depth)
+
+    @classmethod
+    def concatenate(cls, packs: Sequence[Self]) -> Self:
+        if all(pack.features is packs[0].features for pack in packs):
+            return replace(packs[0], chosen=np.concatenate([pack.chosen for pack in packs]))
+        packs = [pack._compact() for pack in packs]
+        shifted = list(
+            zip(packs, offsets_of([len(p.hashes) for p in packs]).tolist(), strict=False)
+        )
+        return cls(
+            np.concatenate([pack.features for pack in packs]),
+            np.concatenate(
+                [np.where(p.neighbours < 0, -1, p.neighbours + by) for p, by in shifted]
+            ),
+            np.concatenate([pack.hashes for pack in packs]),
+            np.concatenate([pack.chosen + by for pack, by in shifted]),
+            packs[0].depth,
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: np.asarray(value) for name, value in vars(self._compact()).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: dict[str, Array]) -> Self:
+        features, neighbours, hashes, chosen, depth = map(arrays.__getitem__, _FIELDS)
+        return cls(features, neighbours, hashes, chosen, int(depth))
+
+    def batch(self, device: torch.device) -> NodeBatch:
+        reached, counts = zip(*self._hops(), strict=True)
+        rows = (torch.from_numpy(self.features.take(nodes, 0)) for nodes in (self.chosen, *reached))
+        return NodeBatch(
+            [features.to(device, non_blocking=True) for features in rows],
+            [Hop(torch.from_numpy(each), device) for each in counts],
+        )

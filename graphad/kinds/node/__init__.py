@@ -1,0 +1,79 @@
+"""The nodes of one network."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from graphad.arrays import Array
+from graphad.errors import InputError, listed
+from graphad.kinds.networks import NetworkKind, side_table
+from graphad.kinds.node import drawing, recipe, statements
+from graphad.kinds.node.adapter import NodeAdapter
+from graphad.kinds.parts import Parts
+from graphad.model.settings import Values
+from graphad.readers.blocks import Block
+from graphad.readers.graphs.labels import as_texts, label_name, labels_from
+from graphad.readers.graphs.network import Network
+from graphad.readers.graphs.network_tables import with_node_table
+from graphad.readers.source import ReadOptions, Source
+from graphad.records import spelling_of
+
+_PLAIN_COMPONENTS = 8
+
+
+class NodeKind(NetworkKind):
+    name, plural, is_not = "node", "nodes", "fraudulent or faulty"
+    settings, meanings = recipe.NodeSettings, recipe.MEANINGS
+    baselines = recipe.BASELINES
+    usual_baselines = ("degree", "oddball", "iforest")
+    burst_hint = "either many have become unusual, or this network is unlike the one in training"
+    recipe = staticmethod(recipe.recipe)
+    explain = staticmethod(statements.explain)
+    illustrate = staticmethod(drawing.illustrate)
+
+    def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:
+        source.reading["per"] = self.name
+        if options.nodes is not None:
+            table = side_table(options.nodes, options, id_column=options.id_column)
+            network = with_node_table(network, table, source.facts)
+        columns, labels = dict(network.node_columns), None
+        fields = {
+            name: _kept(network, name)
+            for name in (columns if "*" in options.keep else options.keep)
+        }
+        if name := label_name(source.name, columns, options):
+            labels = as_texts(columns.pop(name))
+            source.facts.append(f"label column: {name!r}")
+        if options.labels is not None:
+            table = side_table(options.labels, options, label_column=options.label_column)
+            labels = labels_from(table, network.ids.to_pandas(), lambda cells: cells.to_pandas())
+        source.facts.append(f"records: the nodes of one network of {len(network.edges):,} edges")
+        network, lines = replace(network, node_columns=columns), network.node_lines
+        lines = None if lines is None else pa.array(lines, mask=lines == 0)
+        return Block.of(network.ids, Parts.all_of(network), labels, None, fields, lines)
+
+    def adapter(self, settings: Values) -> NodeAdapter:
+        names = ("directed", "keep_repeats", "node_features", "edge_features", "dirty")
+        return NodeAdapter(recipe.depth(settings), *map(settings.__getitem__, names))
+
+    def likeness(self, settings: Values) -> dict[str, float]:
+        return {"shape": 0.8, "amounts": 0.8, "repeats": 0.3, "attributes": 0.8, "projected": 0.3}
+
+    def plain(self, samples: Sequence[Any], adapter: Any) -> Array:
+        """Log degree, log triangles, neighbours' log degree, and the attributes' components."""
+        packed, views = adapter.pack(samples)[0], adapter.views
+        start, stop = views["attributes"]
+        columns = np.r_[:3, start : min(stop, start + _PLAIN_COMPONENTS)]
+        return packed.features[packed.chosen][:, columns].astype(np.float64)
+
+
+def _kept(network: Network, name: str) -> pa.Array:
+    if (found := spelling_of(name, network.node_columns)) is None:
+        raise InputError(
+            f"{network.name}: there is no node column {name!r} to keep; found "
+            f"{listed(network.node_columns, 30)}"
+        )
+    return as_texts(network.node_columns[found]).fill_null("")

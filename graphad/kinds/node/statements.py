@@ -1,0 +1,193 @@
+"""Explain a node's score by counts and amounts that can be checked against the edge table."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from graphad.kinds.columns import spell_number
+from graphad.kinds.networks import counted, event_noun
+from graphad.kinds.node.adapter import NodeAdapter
+from graphad.kinds.node.attributes import cells_of
+from graphad.kinds.node.links import flows_of, shape_of
+from graphad.model.explanation import Case, Explanation
+from graphad.readers.graphs.network import Network
+from graphad.records import as_text
+
+_MOST_ATTRIBUTES, _MOST_NEIGHBOURS_READ = 3, 5_000
+# A sentence, and the terms of the score that it accounts for.
+Fact = tuple[str, tuple[str, ...]]
+
+
+@dataclass
+class Account:
+    """One node with its edges, which is all that its statements and its picture need."""
+
+    adapter: NodeAdapter
+    network: Network
+    node: int
+
+    @cached_property
+    def edges(self) -> list[pd.DataFrame]:
+        """Those that it sends and those that it receives, or all of them in one table."""
+        flows = flows_of(self.network, self.adapter.directed, self.adapter.amounts)
+        return [flow.edges_of(self.node, self.adapter.amounts) for flow in flows]
+
+    @cached_property
+    def partners(self) -> pd.Series:
+        """How notable its dealings with each other node are, the most notable first."""
+        edges = pd.concat(self.edges).query("other != @self.node")
+        weights = np.log(edges.groupby("other")["events"].sum().clip(lower=1))
+        for at, amount in enumerate(self.adapter.amounts):
+            totals = edges.groupby("other")[at].sum()
+            weights += np.abs(amount.deviations(totals.to_numpy()))
+        names = self.network.names(weights.index)
+        return weights.iloc[np.lexsort((names, -weights.to_numpy().round(9)))]
+
+    def fact(self, name: str) -> float:
+        return float(self.adapter.measured(self.network).facts[name][self.node])
+
+    def typical(self, name: str) -> str:
+        return f"the typical node, {spell_number(self.adapter.typical[name])}"
+
+    def wording(self, side: int) -> tuple[str, str]:
+        """The verb for its edges on one side, and the preposition for their other end."""
+        if self.network.is_target is not None:
+            side = int(self.network.is_target[self.node])
+        elif not self.adapter.directed:
+            return "has", "with"
+        return (("sent", "to"), ("received", "from"))[side]
+
+    def name(self, node: Any) -> str:
+        return self.network.names([node])[0]
+
+
+def _mean_fact(account: Account, side: int, at: int) -> str:
+    amount, values = account.adapter.amounts[at], account.edges[side][at].dropna()
+    verb, name, edges = account.wording(side)[0], amount.column, counted(len(values), "edges")
+    if amount.category is not None:
+        return (
+            f"{verb} {edges}, {values.mean():.0%} of them with {amount.title}; the typical node, "
+            f"{account.adapter.typical[f'mean {side} {at}']:.0%}"
+        )
+    has_plural = name.isalpha() and name.islower() and len(name) > 3 and name[-1] not in "sy"
+    what = (
+        f"{counted(len(values), name + 's')} with mean"
+        if has_plural
+        else f"{edges} with mean {name}"
+    )
+    return (
+        f"{verb} {what} {spell_number(values.mean())} (total {spell_number(values.sum())}); "
+        + account.typical(f"mean {side} {at}")
+    )
+
+
+def _total_fact(account: Account, side: int, at: int) -> str:
+    pairs = account.edges[side].groupby("other")[[at, "events"]].sum()
+    other, (verb, preposition) = pairs[at].abs().idxmax(), account.wording(side)
+    events = counted(pairs["events"][other], event_noun(account.network))
+    return (
+        f"{verb} {events} {preposition} {account.name(other)}, with a total "
+        f"{account.adapter.amounts[at].title} of {spell_number(pairs[at][other])}; "
+        f"{account.typical(f'largest {side} {at}')} at most"
+    )
+
+
+def _amount_facts(account: Account) -> Iterator[Fact]:
+    sizes, totals = {}, {}
+    for side, edges in enumerate(account.edges):
+        for at, amount in enumerate(account.adapter.amounts):
+            if edges[at].notna().any():
+                sizes[side, at] = abs(account.fact(f"deviation {side} {at}"))
+                totals[side, at] = account.fact(f"largest {side} {at}") / amount.unit
+    for case in sorted(sizes, key=lambda case: -sizes[case])[:2]:
+        yield _mean_fact(account, *case), ("amounts",) * (2 * sizes[case] >= max(sizes.values()))
+    if totals:
+        yield _total_fact(account, *max(totals, key=totals.__getitem__)), ("total",)
+
+
+def _count_facts(account: Account) -> Iterator[Fact]:
+    noun, typical = event_noun(account.network), account.adapter.typical
+    for side, edges in enumerate(account.edges):
+        verb, preposition = account.wording(side)
+        yield (
+            f"{verb} {counted(edges['events'].sum(), noun)} {preposition} "
+            f"{counted(account.fact(f'partners {side}'), 'nodes')}; "
+            f"{account.typical(f'events {side}')} {preposition} "
+            f"{spell_number(typical[f'partners {side}'])}",
+            ("shape",),
+        )
+        if account.fact(f"repeats {side}") > max(typical[f"repeats {side}"], 1):
+            pairs = edges.groupby("other")["events"].sum()
+            yield (
+                f"{verb} {counted(pairs.max(), noun)} {preposition} {account.name(pairs.idxmax())} "
+                f"alone; {account.typical(f'repeats {side}')} at most",
+                ("repeats",),
+            )
+
+
+def _shape_facts(account: Account) -> Iterator[Fact]:
+    shape, degree = shape_of(account.network), account.fact("degrees")
+    if loops := shape.loops[account.node]:
+        yield f"has {counted(loops, 'edges')} to itself", ("shape",)
+    if not degree:
+        yield f"has no edge to another node; {account.typical('degrees')}", ("shape",)
+        return
+    yield from _count_facts(account)
+    others = shape.sources[slice(*shape.starts[account.node : account.node + 2])]
+    busiest = others[shape.degrees[others].argmax()]
+    yield (
+        f"its busiest neighbour, {account.name(busiest)}, is linked to "
+        f"{counted(shape.degrees[busiest], 'nodes')}; a typical node's neighbours, to about "
+        f"{account.adapter.typical['neighbour_degrees']:,.0f}",
+        (),
+    )
+    if cycles := account.fact("cycles"):
+        pairs = degree * (degree - 1) / 2
+        text = f"{cycles:,.0f} of the {pairs:,.0f} pairs of its neighbours are linked to each other"
+        if account.adapter.bipartite:
+            text = f"it shares a pair of neighbours with another node {counted(cycles, 'times')}"
+        yield f"{text}; {account.typical('cycles')}", ("cohesion",)
+
+
+def _attribute_facts(account: Account) -> Iterator[Fact]:
+    columns, others = (
+        account.adapter.attributes.columns,
+        account.partners.index[:_MOST_NEIGHBOURS_READ],
+    )
+    nodes, oddness, contrasts = np.r_[account.node, others].astype(np.int64), [], []
+    cells = [values.take(nodes) for values in cells_of(account.network, [c.name for c in columns])]
+    for column, values in zip(columns, cells, strict=True):
+        own, *theirs = column.encode(values).features
+        is_usual = column.kind == "category" and own[:-1].sum() == 1
+        oddness.append(0 if is_usual else 3 if column.kind == "category" else abs(own[0]))
+        contrasts.append(np.linalg.norm(own - np.mean(theirs, 0)) if theirs else 0)
+
+    def start(at: int) -> str:
+        return f"{columns[at].name} is {as_text(cells[at].tolist()[0])[:40] or 'missing'}"
+
+    for at in np.argsort(np.array(oddness), kind="stable")[::-1][:_MOST_ATTRIBUTES]:
+        if oddness[at] > max(2, max(oddness) / 2):
+            yield f"{start(at)} (usual: {columns[at].usual_range})", ("attributes", "isolation")
+    for at in np.argsort(contrasts, kind="stable")[::-1][:_MOST_ATTRIBUTES]:
+        if contrasts[at] <= max(1, max(contrasts) / 2):
+            break
+        if columns[at].kind == "category":
+            own, *theirs = cells[at].tolist()
+            beside = f"{theirs.count(own):,} of its {counted(len(theirs), 'neighbours')} have that"
+        else:
+            mean = pd.Series(columns[at].numbers(cells[at])[1:]).mean()
+            spelled = "missing" if np.isnan(mean) else columns[at].spell(mean)
+            beside = f"its neighbours' mean is {spelled}"
+        yield f"{start(at)}, and {beside}", ("contrast", "affinity")
+
+
+def explain(model: Any, case: Case, found: Explanation) -> None:
+    account = Account(model.adapter, *case.sample)
+    found.node_scores = account.partners.to_numpy()
+    found.top_nodes = [*account.network.names(account.partners.index[:3])]
+    found._add_facts([*_amount_facts(account), *_shape_facts(account), *_attribute_facts(account)])
+    found._add_neighbours(model.reference, case)

@@ -1,0 +1,159 @@
+"""One large network in columns, whose nodes or time windows become the records."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphad.arrays import Array
+from graphad.errors import InputError, listed
+from graphad.limits import MAX_NETWORK_EDGES, MAX_NETWORK_NODES
+from graphad.readers.blocks import Block
+from graphad.readers.graphs.collection import Graphs
+from graphad.records import Graph, as_text, spelling_of
+
+# Numbers in NumPy, or else text or times in Arrow.
+Values = Any
+
+
+@dataclass(eq=False)
+class Network:
+    """``edges`` holds the source and target of each row, as positions among ``ids``.
+
+    Attributes
+    ----------
+    is_target
+        Which side each node is on, if the network is bipartite.
+    weights
+        The events that each row stands for, if not one.
+    lines, node_lines
+        Where each edge and each node stands in its file, if known. 0 is for a node not listed.
+    headings
+        The names of the source and target columns, if they have any.
+    """
+
+    name: str
+    ids: pa.Array
+    edges: Array
+    edge_columns: Mapping[str, Values] = field(default_factory=dict)
+    node_columns: Mapping[str, Values] = field(default_factory=dict)
+    categorical: frozenset[str] = frozenset()
+    directed: bool = True
+    is_target: Array | None = None
+    weights: Array | None = None
+    weight_name: str | None = None
+    lines: Array | None = None
+    node_lines: Array | None = None
+    headings: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def worked_out(self) -> dict[str, Any]:
+        """For what takes the whole network to compute, and is wanted for each block of it."""
+        return {}
+
+    def names(self, nodes: Any) -> list[str]:
+        return self.ids.take(np.asarray(nodes, np.int64)).to_pylist()
+
+    def edge_column(self, name: str, purpose: str = "") -> tuple[str, Values]:
+        if (found := spelling_of(name, self.edge_columns)) is None:
+            raise InputError(
+                f"{self.name}: there is no edge column {name!r}{purpose}; "
+                f"found {listed(self.edge_columns, 30)}"
+            )
+        return found, self.edge_columns[found]
+
+    def refuse_rows(self, is_bad: Array, column: str, wanted: str) -> None:
+        """Name the first edge whose cell in this column is not what is wanted."""
+        if not len(rows := np.flatnonzero(is_bad)):
+            return
+        place = "the edge from {!r} to {!r}".format(*self.names(self.edges[rows[0]]))
+        if self.lines is not None:
+            place = f"line {self.lines[rows[0]]}"
+        cell = as_text(self.edge_columns[column].take(rows[:1]).tolist()[0])[:40]
+        more = f" (and {len(rows) - 1:,} more like it)" * (len(rows) > 1)
+        raise InputError(f"{self.name}: {place}: {column!r} holds {cell!r}, not {wanted}{more}")
+
+    def without_edge_columns(self, *names: str | None) -> "Network":
+        kept = {name: cells for name, cells in self.edge_columns.items() if name not in names}
+        return replace(self, edge_columns=kept)
+
+
+def check_size(name: str, n_nodes: int, n_edges: int) -> None:
+    for count, limit, noun in (
+        (n_nodes, MAX_NETWORK_NODES, "nodes"),
+        (n_edges, MAX_NETWORK_EDGES, "edges"),
+    ):
+        if count > limit:
+            raise InputError(f"{name}: the network has more than the limit of {limit:,} {noun}")
+
+
+def as_values(cells: Any) -> Values:
+    """A column as floats if it is wholly numbers and blanks, and otherwise as text."""
+    if isinstance(cells, np.ndarray):
+        if cells.dtype.kind in "fiu":
+            return cells.astype(np.float64, copy=False)
+        cells = pa.array(map(as_text, cells), pa.string())
+    try:
+        filled = pc.if_else(pc.equal(cells, ""), None, cells)
+        return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return cells
+
+
+def network_of(name: str, blocks: Sequence[Block]) -> Network:
+    """From whatever a reader of graphs found. Several graphs are the pieces of one network."""
+    if not blocks:
+        raise InputError(f"{name}: there are no records")
+    block = Block.join(blocks)
+    if errors := block.errors:
+        raise InputError(f"{name}: {errors[min(errors)]}")
+    if isinstance(block.samples[0], Network):
+        return block.samples[0]
+    wholes: list[Graph] = list(block.samples)
+    check_size(name, sum(g.n_nodes for g in wholes), sum(len(g.edges) for g in wholes))
+    graphs, ids = Graphs.of(wholes), []
+    for title, graph in zip(block.ids, wholes, strict=True):
+        own = np.arange(graph.n_nodes) if graph.node_ids is None else graph.node_ids
+        prefix = f"{title}/" * (len(wholes) > 1)
+        ids.append(pc.binary_join_element_wise(prefix, pa.array(own).cast(pa.string()), ""))
+    shifts = np.repeat(graphs.node_offsets[:-1].astype(np.int32), graphs.counts("edge"))
+    node_columns = dict(graphs.node_columns)
+    if len(wholes) == 1 and wholes[0].node_labels is not None:
+        node_columns["label"] = wholes[0].node_labels
+    return Network(
+        name,
+        pa.concat_arrays(ids),
+        graphs.edges + shifts[:, None],
+        {title: as_values(cells) for title, cells in graphs.edge_columns.items()},
+        {title: as_values(cells) for title, cells in node_columns.items()},
+        graphs.categorical,
+        bool(graphs.has_direction.all()),
+    )
+
+
+def with_two_sides(network: Network) -> Network:
+    """Make two nodes of one that is both a source and a target. Sources come first."""
+    n_nodes, (sources, targets) = len(network), network.edges.T
+    sends, receives = (np.bincount(ends, minlength=n_nodes) > 0 for ends in (sources, targets))
+    if not network.directed and (sends & receives).any():
+        raise InputError(
+            f"{network.name}: its edges have no direction, so --bipartite cannot tell sources "
+            "from targets; leave it out, or list each side in a column of its own"
+        )
+    kept = np.concatenate([sends | ~receives, receives])
+    numbers, copied = (kept.cumsum() - 1).astype(np.int32), np.flatnonzero(kept) % n_nodes
+    return replace(
+        network,
+        ids=network.ids.take(copied),
+        edges=np.column_stack([numbers[sources], numbers[targets + n_nodes]]),
+        node_columns={name: cells.take(copied) for name, cells in network.node_columns.items()},
+        directed=True,
+        is_target=np.flatnonzero(kept) >= n_nodes,
+    )
