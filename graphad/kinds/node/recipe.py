@@ -55,17 +55,17 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     near = partial(term, "spheres", by_rank=True, doubled_past=5, k=5, most_examples=2048)
     wide = partial(near, k=WIDE, most_examples=256)
     terms = {
-        "embedding": near(0.4, view="projected", least_spread=0.1),
+        "embedding": near(0.6, view="projected", least_spread=0.1),
         "shape": wide(0.8, view="shape", whiten=[width, width], least_spread=0.15),
         "cohesion": reading(1, view="cohesion", least_spread=0.06),
     }
     if adapter.keep_repeats:
         terms["repeats"] = reading(1.5, view="most_repeats", least_spread=0.3, beyond=2)
     if adapter.amounts:
-        terms["amounts"] = wide(2.5, view="amounts", least_spread=0.05)
+        terms["amounts"] = wide(3, view="amounts", least_spread=0.05)
         terms["total"] = reading(1.5, view="total", least_spread=0.4, beyond=2)
     if adapter.attributes.width:
-        terms["attributes"] = near(0.8, view="attributes", least_spread=0.1)
+        terms["attributes"] = near(0.6, view="attributes", least_spread=0.1)
         terms["isolation"] = wide(1, view="attributes", least_spread=0.1, beyond=2.5)
         terms["contrast"] = reading(1, view="contrast", least_spread=0.1)
     if adapter.attributes.width > 2:

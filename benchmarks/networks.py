@@ -1,0 +1,65 @@
+"""Rank the nodes of five networks and the hours of one stream, beside baselines and PyGOD.
+
+PyGOD is no dependency of graphad. Its two columns appear where it and PyG are installed.
+"""
+
+import importlib.util
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import roc_auc_score
+
+import graphad
+from pygod_models import MODELS, pygod_scores
+from suites import data_folder, markdown
+
+SEEDS = 3
+OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
+ATTRIBUTED = ("books", "disney", "reddit", "inj_cora")
+
+
+def read_set(name: str, **options: object) -> graphad.Dataset:
+    folder = data_folder() / "networks" / name
+    return graphad.read(folder / "edges.csv", labels=folder / "labels.csv", **options)
+
+
+def node_row(name: str) -> pd.Series:
+    folder, is_rated = data_folder() / "networks" / name, name not in ATTRIBUTED
+    data = read_set(name, per="node", nodes=None if is_rated else folder / "nodes.csv")
+    methods, settings = [*OURS, "degree", "oddball", "iforest"], {"directed": is_rated}
+    runs = graphad.evaluate(data, methods, seeds=SEEDS, settings=settings)
+    row = runs.groupby("method", sort=False)["auroc"].mean()
+    if is_rated:
+        tops = [
+            graphad.scan(data, random_state=seed, top=50, **settings)["row"] - 1
+            for seed in range(SEEDS)
+        ]
+        print(
+            f"{name}: fraudsters in the top 50:",
+            [int((data.labels[top] == "1").sum()) for top in tops],
+        )
+    if importlib.util.find_spec("pygod"):
+        labels = pd.read_csv(folder / "labels.csv", index_col="id")["label"]
+        for model in MODELS:
+            found = (pygod_scores(folder, model, seed)[labels.index] for seed in range(SEEDS))
+            row[model] = np.mean([roc_auc_score(labels, scores) for scores in found])
+    return row
+
+
+def window_table() -> pd.DataFrame:
+    data = read_set("darpa", window="1h", weight="connections")
+    methods = [*OURS, "count", "knn", "iforest"]
+    rows = {
+        protocol: graphad.evaluate(data, methods, protocol=protocol, seeds=SEEDS)
+        .groupby("method", sort=False)["auroc"]
+        .mean()
+        for protocol in ("pile", "half")
+    }
+    return pd.DataFrame(rows).T
+
+
+if __name__ == "__main__":
+    print(markdown(window_table()), flush=True)
+    nodes = pd.DataFrame({name: node_row(name) for name in ("bitcoin_otc", *ATTRIBUTED)}).T
+    nodes.loc["mean"] = nodes.mean()
+    print(markdown(nodes))
