@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import click
+import pandas as pd
 
 import graphad
 from graphad.model.archive import FORMAT_VERSION
@@ -20,9 +21,23 @@ SCORED = {
     "table": "tables/new_rows.csv",
     "image": "images/mixed",
 }
+NETWORK_DETECTORS = {"node": graphad.NodeDetector, "window": graphad.WindowDetector}
+PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}}
+
+
+def transfers(name, kind):
+    """With an attribute for each node, so that those terms are frozen too."""
+    edges = pd.read_csv(SAMPLES / name)
+    ids = sorted({*edges.source, *edges.target})
+    nodes = pd.DataFrame(
+        {"id": ids, "digit": [int(n[-1]) for n in ids], "sort": [n[:2] for n in ids]}
+    )
+    return graphad.read(edges, nodes=nodes if kind == "node" else None, **PARTS[kind])
 
 
 def new_records(kind):
+    if kind in PARTS:
+        return transfers("new_transfers.csv", kind)[::-8]
     columns = {"group": "case", "source": "payer", "target": "payee"} if kind == "graph" else {}
     return graphad.read(INPUTS / SCORED[kind], **columns)
 
@@ -69,6 +84,8 @@ def interface():
     for kind in DETECTORS:
         detector = graphad.load_model(FROZEN / "format-1" / f"{kind}-dohsc.graphad")
         found[f"{kind} columns"] = list(detector.score_table(new_records(kind)))
+    for name in PARTS:
+        found[f"{name} columns"] = list(graphad.scan(transfers("transfers.csv", name), epochs=0))
     found["fitted attributes"] = [
         n
         for n in ("settings_", "training_", "history_", "training_scores_")
@@ -89,18 +106,20 @@ def save_models(folder):
         "graph": graphad.read(SAMPLES / "payments.csv")[:30],
         "table": graphad.read(INPUTS / "tables/normal.csv")[:30],
         "image": discs(12),
-    }
+    } | {kind: transfers("transfers.csv", kind)[:30] for kind in PARTS}
     own = {
         "graph": {"directed": True, "keep_repeats": True, "edge_features": ["amount"]},
         "image": {"image_size": 16, "hidden_dim": 2},
+        "node": {"directed": True},
     }
+    classes = DETECTORS | NETWORK_DETECTORS
     small = {"hidden_dim": 8, "layers": 2, "projection_dim": 4, "epochs": 3}
     detectors = {
-        f"{kind}-{method}": DETECTORS[kind](method=method, **small | own.get(kind, {}))
-        for kind in DETECTORS
+        f"{kind}-{method}": classes[kind](method=method, **small | own.get(kind, {}))
+        for kind in classes
         for method in METHODS
     }
-    for kind, detector in DETECTORS.items():
+    for kind, detector in classes.items():
         detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
         detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
     detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)

@@ -23,6 +23,16 @@ def test_a_model_trained_on_cuda_scores_alike_on_the_cpu(kind, method, tmp_path)
     np.testing.assert_allclose(scores, on_cpu, 1e-3, 1e-3)
 
 
+@pytest.mark.parametrize("reading", [{"per": "node"}, {"window": "1h"}])
+def test_a_network_scores_alike_on_cuda_and_the_cpu(reading, tmp_path):
+    graphad.scan(SAMPLES / "transfers.csv", device="cuda", save_model=tmp_path / "model", **reading)
+    on_cuda, on_cpu = (
+        graphad.load_model(tmp_path / "model", device).anomaly_score(SAMPLES / "new_transfers.csv")
+        for device in ("cuda", "cpu")
+    )
+    np.testing.assert_allclose(on_cuda, on_cpu, 1e-3, 1e-3)
+
+
 def test_batches_arrive_on_the_device():
     assert next(graphad.read(SAMPLES / "RINGS").batches(device="cuda")).node_features.is_cuda
 

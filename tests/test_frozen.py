@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphad
-from freeze import FROZEN, interface, new_records
+from freeze import FROZEN, PARTS, interface, new_records
 from graphad.model.archive import FORMAT_VERSION
 from support import DETECTORS
 
@@ -39,7 +39,7 @@ def test_the_public_interface_is_as_listed():
 
 
 @pytest.mark.parametrize("name", ["dirty", "verdicts"])
-@pytest.mark.parametrize("kind", DETECTORS)
+@pytest.mark.parametrize("kind", [*DETECTORS, *PARTS])
 def test_a_released_model_still_learns_from_verdicts(kind, name):
     old, new = graphad.load_model(FROZEN / "format-2" / f"{kind}-{name}.graphad"), new_records(kind)
     (position, *_) = (at for at in range(len(new)) if at not in new.errors)

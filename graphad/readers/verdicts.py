@@ -4,12 +4,15 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from graphad.errors import InputError
 from graphad.files import is_path
 from graphad.limits import MAX_VERDICTS
 from graphad.readers.formats import open_table
+from graphad.readers.graphs.times import read_times, spell_times
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile
 from graphad.readers.tables.table import Table
@@ -32,9 +35,13 @@ class _Entry(NamedTuple):
     fault: str | None = None
 
 
-def read_verdicts(verdicts: Any, ids: list[str], data_name: str) -> dict[int, bool]:
+def read_verdicts(
+    verdicts: Any, ids: list[str], data_name: str, are_times: bool = False
+) -> dict[int, bool]:
     """Return whether each judged record is an anomaly, by its position among ``ids``."""
     name, entries = _entries(verdicts)
+    if are_times:
+        entries = [entry._replace(id=_respelled_time(entry.id, ids[0])) for entry in entries]
     wanted = {spelling for entry in entries for spelling in _spellings(entry.id)}
     positions: dict[str, list[int]] = {}
     for position, text in enumerate(ids):
@@ -107,6 +114,11 @@ def _spellings(text: str) -> list[str]:
     """As written, or as it was before it was guarded for a spreadsheet, or taken for a number."""
     found = [text, *[text[1:]] * (guarded(text[1:]) == text), text.removesuffix(".0")]
     return list(map(_plain, found))
+
+
+def _respelled_time(text: str, example: str) -> str:
+    seconds = read_times(pa.array([text])).seconds
+    return text if np.isnan(seconds[0]) else str(spell_times(seconds, example.endswith("Z"))[0])
 
 
 def _meaning(entry: _Entry) -> bool:

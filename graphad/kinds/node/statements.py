@@ -116,8 +116,8 @@ def _count_facts(account: Account) -> Iterator[Fact]:
         yield (
             f"{verb} {counted(edges['events'].sum(), noun)} {preposition} "
             f"{counted(account.fact(f'partners {side}'), 'nodes')}; "
-            f"{account.typical(f'events {side}')} {preposition} "
-            f"{spell_number(typical[f'partners {side}'])}",
+            f"the typical node, {counted(typical[f'events {side}'], noun)} {preposition} "
+            f"{counted(typical[f'partners {side}'], 'nodes')}",
             ("shape",),
         )
         if account.fact(f"repeats {side}") > max(typical[f"repeats {side}"], 1):
