@@ -5,12 +5,23 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 PAPER_SETS = ("MUTAG", "COX2", "ER_MD", "DD", "IMDB-BINARY", "COLLAB")
 UBGOLD_SETS = (
     *("AIDS", "BZR", "COX2", "DHFR", "ENZYMES"),
     *("NCI1", "PROTEINS", "IMDB-BINARY", "REDDIT-BINARY"),
 )
-SUITES = ("paper", "ubgold", "screening", "tables", "fashion", "cifar", "cifar-backbone")
+SUITES = (
+    "paper",
+    "ubgold",
+    "screening",
+    "families",
+    "tables",
+    "fashion",
+    "cifar",
+    "cifar-backbone",
+)
 FASHION = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
 
 
@@ -34,6 +45,8 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
         for task in sorted(path for path in (folder / "screening").iterdir() if path.is_dir()):
             files = {"data": task / "train.smi", "test": task / "test.csv"}
             yield {"name": task.name, "seeds": 3, **files}
+    elif suite == "families":
+        yield from _families(folder / "smiles" / "npclassifier.csv.gz")
     elif suite == "tables":
         for path in sorted((folder / "tabular").iterdir()):
             name = path.stem.rpartition("_")[2].lower()
@@ -44,6 +57,18 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
         settings = {"backbone": "facebook/dinov2-small"} if suite == "cifar-backbone" else {}
         data = folder / "images" / "cifar10_subset.npz"
         yield {"name": "CIFAR-10", "data": data, "seeds": 1, "settings": settings}
+
+
+def _families(path: Path) -> Iterator[dict[str, Any]]:
+    """Each pathway in turn is normal, and as many of the others are unusual."""
+    table = pd.read_csv(path).dropna(subset=["smiles", "Pathway"])
+    table = table.drop_duplicates("smiles", keep=False).sample(frac=1, random_state=0)
+    for pathway, own in table.groupby("Pathway"):
+        n_training = min(3_000, int(0.8 * len(own)))
+        normal = own[n_training:][:1_000].assign(label=0)
+        others = table[table["Pathway"] != pathway][: len(normal)].assign(label=1)
+        test = pd.concat([normal, others])[["smiles", "label"]]
+        yield {"name": pathway, "data": own[:n_training][["smiles"]], "test": test, "seeds": 3}
 
 
 def shortened(member: dict[str, Any]) -> dict[str, Any]:

@@ -197,6 +197,8 @@ class MoleculeDetector(MoleculeSettings, Detector):
     ----------
     keep_salts
         Leave counter-ions, solvents and charges as they are drawn.
+    tautomers : {"merge", "keep"}
+        Give the tautomers of a compound one score, or score each as it is drawn.
     calibration_split : {"random", "scaffold"}
         With ``scaffold`` whole scaffolds are held out, so that the false-alarm rate holds for
         normal molecules of new series.

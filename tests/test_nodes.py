@@ -172,8 +172,8 @@ def test_features_and_labels_come_from_a_pyg_graph():
 
 
 def test_a_weight_stands_for_repeated_rows():
-    plain = EDGES[["source", "target"]]
-    counted = plain.groupby(["source", "target"], as_index=False).size()
+    plain = EDGES.drop(columns="time").assign(amount=EDGES.amount.round(-2) + 5)
+    counted = plain.groupby(list(plain), as_index=False).size()
     assert_identical(by_id(scan(counted, weight="size")), by_id(scan(plain)))
 
 
@@ -289,3 +289,28 @@ def test_a_bad_attribute_costs_only_its_node():
 )
 def test_flags_that_cannot_go_together_are_refused(flags, edge_file):
     assert flags[-2:][0].removeprefix("--") in failure("scan", edge_file, *flags, status=2)
+
+
+def test_marks_codes_and_times_are_not_taken_for_amounts():
+    names = ["dstPort", "txid", "block_number", "unix time"]
+    edges = EDGES.assign(
+        is_laundering=EDGES.index == 3, **dict.fromkeys(names, EDGES.index)
+    ).astype({"is_laundering": int})
+    assert "edge columns used: 'amount'" in graphad.NodeDetector(epochs=0).fit(edges).describe()
+
+
+def test_many_bad_amounts_do_not_make_a_column_of_categories():
+    with pytest.raises(graphad.GraphadError, match="line 1: 'amount' holds 'pending'"):
+        scan(EDGES.assign(amount=EDGES.amount.astype(str).mask(EDGES.index % 7 == 0, "pending")))
+
+
+def test_rows_of_a_frame_without_ids_are_the_nodes_in_order():
+    rng = np.random.default_rng(0)
+    nodes = pd.DataFrame({"balance": rng.normal(size=60), "visits": rng.permutation(60)})
+    nodes.loc[7, "balance"] = 50
+    assert by_id(scan((nx.cycle_graph(60), nodes))).idxmax() == "7"
+
+
+def test_a_directed_model_refuses_edges_without_direction(detector):
+    with pytest.raises(graphad.GraphadError, match="no direction"):
+        detector.anomaly_score(nx.from_pandas_edgelist(EDGES, edge_attr="amount"))

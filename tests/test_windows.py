@@ -186,3 +186,30 @@ def test_evaluate_takes_labels_from_rows_or_a_table_and_trains_on_the_past():
             data, ["multisphere", "count"], protocol=protocol, seeds=1, settings={"epochs": 1}
         )
         assert runs[["n_train", "n_test", "auroc"]].to_numpy().tolist() == [[*sizes, 1]] * 2
+
+
+def test_ordinary_traffic_at_an_hour_that_is_always_silent_is_found():
+    edges = PAST[PAST.time.dt.hour.between(8, 18) | (PAST.time.dt.floor("h") == "2025-02-25 03:00")]
+    assert by_id(scan(edges)).idxmax() == "2025-02-25T03:00:00"
+
+
+def test_the_history_has_the_held_out_windows_too(detector):
+    assert any(line.startswith("history: 240 windows") for line in detector.describe())
+    taught = graphad.WindowDetector(window="1h", epochs=1).fit(NEXT, verdicts={HOUR: True})
+    assert any(line.startswith("history: 119 windows") for line in taught.describe())
+    assert by_id(taught.score_table(NEXT[IN_HOUR]))[HOUR] > taught.threshold_
+
+
+def test_days_beside_clock_times_and_bare_digits_are_read_whole():
+    expected, spelled = graphad.read(NEXT, window="1h").ids, NEXT.time.dt.strftime
+    assert (
+        graphad.read(NEXT.assign(date=spelled("%Y-%m-%d"), time=spelled("%H:%M")), window="1h").ids
+        == expected
+    )
+    for form in ("%Y%m%d%H%M", "%Y%m%d%H%M%S"):
+        assert graphad.read(NEXT.assign(time=spelled(form)), window="1h").ids == expected
+
+
+def test_a_zone_that_training_lacked_is_pointed_out(detector):
+    with pytest.warns(graphad.GraphadWarning, match="a zone"):
+        detector.anomaly_score(NEXT.assign(time=NEXT.time.dt.tz_localize("Asia/Tokyo")))

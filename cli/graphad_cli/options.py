@@ -93,6 +93,9 @@ settings = _gathered(
             "Keep training ids and structures, for explanations.",
         ),
         _option("--keep-salts", "Leave counter-ions and charges as drawn.", is_flag=True),
+        _option(
+            "--tautomers", "Give tautomers one score, or not.", type=click.Choice(["merge", "keep"])
+        ),
         _option("--directed", "Tell an edge from its reverse.", is_flag=True),
         _option("--keep-repeats", "Count repeated edges.", is_flag=True),
         _list("--node-features", "Node attributes to use, or 'none'."),

@@ -18,10 +18,10 @@ from graphad.readers.tables.header import TIME_NAMES, USUAL_NAMES
 from graphad.records import is_id_name, plain_name
 
 _NOT_AMOUNTS = {*TIME_NAMES, *USUAL_NAMES["label_column"], *USUAL_NAMES["group"], "key"}
-_NAME_OF_A_TIME_OR_CODE = re.compile(
-    r"(?i)(.*[ _.-])?(time|timestamp|date|day|month|year|hour|step|at|port|code|zip|isfraud|fraud)"
+_LAST_WORDS_OF_OTHERS = re.compile(
+    r"time|timestamp|date|day|month|year|hour|step|at|port|code|zip|mcc|number|no|label|(tx|txn)?id"
 )
-_READABLE_SHARE = 0.9
+_READABLE_SHARE = 0.5
 _MOST_CATEGORIES = 12
 _LARGEST, _LEAST_SPREAD = 1e100, 0.1
 _CELLS_LOOKED_AT = 2_000
@@ -32,7 +32,7 @@ class Amount:
     """A column of numbers, or with ``category`` whether a column of text has that value.
 
     Amounts have long tails, so they are compared as logarithms past ``unit``. ``centre`` and
-    ``spread`` are on that scale, and ``median`` is on the column's own.
+    ``spread`` are on that scale.
     """
 
     column: str
@@ -40,7 +40,6 @@ class Amount:
     unit: float = 1.0
     centre: float = 0.0
     spread: float = 1.0
-    median: float = 0.0
 
     @property
     def title(self) -> str:
@@ -63,15 +62,17 @@ class Amount:
     def deviations(self, numbers: Array) -> Array:
         return np.nan_to_num((self.logged(numbers) - self.centre) / self.spread)
 
-    def fitted_to(self, numbers: Array) -> "Amount":
-        # Sorted, so that no sum depends on the order of the rows.
-        if not len(numbers := np.sort(numbers[~np.isnan(numbers)])):
+    def fitted_to(self, numbers: Array, events: Array) -> "Amount":
+        # Grouped and sorted, so that no sum depends on how the rows are ordered or merged.
+        counts = pd.Series(events).groupby(numbers).sum()
+        if counts.empty:
             return self
-        sizes = np.abs(numbers[numbers != 0])
-        unit = float(np.quantile(sizes, 0.1)) if len(sizes) else 1.0
-        logs, median = np.arcsinh(numbers / unit), float(np.median(numbers))
-        spread = max(float(logs.std()), _LEAST_SPREAD)
-        return Amount(self.column, self.category, unit, float(logs.mean()), spread, median)
+        sizes = counts.groupby(np.abs(counts.index)).sum().drop(0, errors="ignore").cumsum()
+        unit = float((sizes >= 0.1 * sizes.iloc[-1]).idxmax()) if len(sizes) else 1.0
+        logs = np.arcsinh(counts.index.to_numpy() / unit)
+        centre = float(np.average(logs, weights=counts))
+        spread = float(np.sqrt(np.average((logs - centre) ** 2, weights=counts)))
+        return Amount(self.column, self.category, unit, centre, max(spread, _LEAST_SPREAD))
 
 
 def numbers_in(network: Network, name: str) -> Array:
@@ -90,8 +91,14 @@ def _holds_numbers(cells: Any) -> bool:
 
 
 def _is_amount(name: str, network: Network) -> bool:
-    is_other = plain_name(name) in _NOT_AMOUNTS or _NAME_OF_A_TIME_OR_CODE.fullmatch(name)
-    return not (is_other or is_id_name(name)) and _holds_numbers(network.edge_columns[name])
+    """A column of 0 and 1 is a mark, and often the very label that is sought."""
+    cells, words = network.edge_columns[name], re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) or [""]
+    if plain_name(name) in _NOT_AMOUNTS or _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()):
+        return False
+    is_mark = (
+        isinstance(cells, np.ndarray) and not ((cells > 1) | (cells < 0) | (cells % 1 > 0)).any()
+    )
+    return not (is_mark or is_id_name(name)) and _holds_numbers(cells)
 
 
 def learn_amounts(
@@ -113,8 +120,11 @@ def learn_amounts(
             raise InputError(f"{first.name}: the edge column {name!r} has no values")
         commonest = counts.sort_index().sort_values(ascending=False, kind="stable")
         amounts += [Amount(name, category) for category in commonest.index[:_MOST_CATEGORIES]]
+    events = np.concatenate([network.events(chosen) for network, chosen in rows])
     return [
-        amount.fitted_to(np.concatenate([amount.numbers(net)[chosen] for net, chosen in rows]))
+        amount.fitted_to(
+            np.concatenate([amount.numbers(net)[chosen] for net, chosen in rows]), events
+        )
         for amount in amounts
     ]
 

@@ -62,11 +62,14 @@ class NetworkKind(Kind):
 class NetworkAdapter(Adapter):
     needs_whole_input = True
     bipartite: bool
+    directed: bool
 
     def weights(self, samples: Sequence[Any]) -> Array:
         return np.ones(len(samples), np.int64)
 
     def check_network(self, network: Network) -> None:
+        if self.directed and not network.directed:
+            raise InputError("the model was trained on directed edges, and these have no direction")
         if (network.is_target is not None) != self.bipartite:
             raise InputError(
                 f"the model was trained {'with' if self.bipartite else 'without'} --bipartite, "
@@ -93,12 +96,6 @@ def _weighted(network: Network, name: str) -> Network:
 
 def side_table(data: Any, options: ReadOptions, **named: Any) -> Table:
     return open_side_table(data, ReadOptions(decimal=options.decimal, **named))
-
-
-def events_of(network: Network, rows: Any = slice(None)) -> Array:
-    return (
-        np.broadcast_to(1.0, len(network.edges)) if network.weights is None else network.weights
-    )[rows]
 
 
 def counted(count: float, noun: str) -> str:

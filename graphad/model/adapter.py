@@ -68,6 +68,10 @@ class Adapter:
         """Add what only notes need. No score may depend on it."""
         return self
 
+    def remembering(self, samples: Sequence[Any]) -> Self:
+        """With these as the history that new records are judged against, if it keeps one."""
+        return self
+
     def on(self, device: torch.device) -> Self:
         """Move any network that packing runs."""
         return self

@@ -18,7 +18,7 @@ from graphad.model.recipe import Recipe
 from graphad.model.settings import Values
 from graphad.model.splitting import Split
 from graphad.model.training_set import TrainingSet, first_fault
-from graphad.model.updating import learn_verdicts
+from graphad.model.updating import learn_verdicts, update_model
 from graphad.model.verdicts import Judged, Verdicts
 from graphad.readers.blocks import Block
 
@@ -61,6 +61,7 @@ def fit_model(
             model = _fit_dirty(model, training, recipe)
         else:
             model = _fit_clean(model, training, recipe, split)
+            model = _with_whole_history(model, training, split, judged)
     if not settings["keep_reference"]:
         model = replace(model, held_out=None, held_out_terms={}, typical=None, verdicts=None)
     if skipped := len(block) - len(training):
@@ -82,6 +83,15 @@ def _fit_clean(model: Model, training: TrainingSet, recipe: Recipe, split: Split
         model = stages.score_training(model, training)[0]
     model = stages.calibrate(model, packed.take(split.held_out))
     return replace(model, counts={"fitted": len(split.fitted), "held_out": len(split.held_out)})
+
+
+def _with_whole_history(model: Model, training: TrainingSet, split: Split, judged: Judged) -> Model:
+    """Once calibrated. Otherwise what only a held-out record had would be called new."""
+    adapter = model.adapter.remembering(training.records(np.sort(np.concatenate(split))).samples)
+    if adapter is model.adapter:
+        return model
+    model = replace(model, adapter=adapter)
+    return update_model(model, Verdicts.of(training.block, judged, adapter)) if judged else model
 
 
 def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe) -> Model:

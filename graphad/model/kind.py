@@ -65,6 +65,8 @@ class Kind:
         What readers must find for records of this kind to be made.
     meanings
         For each term of the score, what a high value says about a record.
+    earlier_settings
+        For a model saved before a setting existed, its value, where that is not today's default.
     baselines
         The rivals that ``evaluate`` offers, by name, with their options.
     """
@@ -74,6 +76,7 @@ class Kind:
     family: ClassVar[Family]
     settings: ClassVar[type[Settings]]
     meanings: ClassVar[Mapping[str, str]] = {}
+    earlier_settings: ClassVar[Mapping[str, Any]] = {}
     baselines: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     usual_baselines: ClassVar[tuple[str, ...]] = ()
     # Whether the ``pile`` protocol takes a set at its own share of anomalies.

@@ -69,7 +69,9 @@ def load_model_parts(path: Location, kinds: Mapping[str, Kind]) -> tuple[Model, 
     try:
         if header["format_version"] == 1:
             header, arrays = _from_format_1(header, arrays)
-        return _rebuild(header, arrays, kinds[header["kind"]]), header["parameters"]
+        kind = kinds[header["kind"]]
+        header |= {n: {**kind.earlier_settings, **header[n]} for n in ("settings", "parameters")}
+        return _rebuild(header, arrays, kind), header["parameters"]
     except _DAMAGE as error:
         if type(error) is GraphadError:
             raise
@@ -108,7 +110,6 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
     for part, wanted in _PART_TYPES.items():
         if not isinstance(header[part], wanted):
             raise TypeError(f"{part} is not a {wanted.__name__}")
-    # Settings added since the model was saved take their defaults, which are the old behaviour.
     settings = vars(kind.settings(**header["settings"]))
     check_settings(settings)
     check_settings(vars(kind.settings(**header["parameters"])))

@@ -106,6 +106,7 @@ def check_settings(settings: dict[str, Any]) -> None:
         "method": METHODS,
         "projection": PROJECTIONS,
         "calibration_split": ("random", "scaffold"),
+        "tautomers": ("merge", "keep"),
     }
     check_rate("false_alarm_rate", settings["false_alarm_rate"])
     for name, value in settings.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from graphad.errors import SettingError
 from graphad.kinds import gin
 from graphad.kinds.molecule import drawing, recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
-from graphad.kinds.molecule.chemistry import as_smiles, scaffolds
+from graphad.kinds.molecule.parsing import as_smiles
+from graphad.kinds.molecule.standard import Standard
 from graphad.model.explanation import Explanation
 from graphad.model.kind import Illustration, Kind
 from graphad.model.model import Model
@@ -30,6 +32,7 @@ class MoleculeKind(Kind):
         "Atoms are numbered from 0 in the order that the input writes them, and shading is "
         "relative within each molecule."
     )
+    earlier_settings = MappingProxyType({"tautomers": "keep"})
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)
 
@@ -38,7 +41,7 @@ class MoleculeKind(Kind):
             raise SettingError(
                 "calibration_split cannot apply to dirty data, as nothing is held out"
             )
-        return MoleculeAdapter(settings["keep_salts"])
+        return MoleculeAdapter(Standard(settings["keep_salts"], settings["tautomers"] == "merge"))
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"substructures": 1, "size": 0.4, "projected": 0.2}
@@ -46,7 +49,9 @@ class MoleculeKind(Kind):
     def groups(self, training: TrainingSet, settings: Values) -> Array:
         if settings["calibration_split"] == "random":
             return training.identities
-        cores = scaffolds(training.block.take(training.rows).samples, settings["keep_salts"])
+        cores = self.adapter(settings).standard.scaffolds(
+            training.block.take(training.rows).samples
+        )
         # Chains have no scaffold, and would otherwise count as one huge series.
         return np.where(cores == "", training.identities, pd.factorize(cores)[0])
 
@@ -59,8 +64,8 @@ class MoleculeKind(Kind):
             found, structures=as_smiles(training.records(examples[: len(found.ids)]).samples)
         )
 
-    def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
-        return drawing.illustrate(sample, found, model.settings["keep_salts"])
+    def illustrate(self, model: Any, sample: Any, found: Explanation) -> Illustration:
+        return drawing.illustrate(sample, found, model.adapter.standard)
 
     def plain(self, samples: Sequence[Any], adapter: Any) -> list[str]:
         return as_smiles(samples)

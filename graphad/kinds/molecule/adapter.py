@@ -14,7 +14,8 @@ from graphad.arrays import Array
 from graphad.errors import RecordError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
-from graphad.kinds.molecule.chemistry import as_smiles, standardise
+from graphad.kinds.molecule.parsing import as_smiles
+from graphad.kinds.molecule.standard import Standard
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.blocks import Texts
@@ -40,7 +41,7 @@ class MoleculeAdapter(Adapter):
     """Standardises molecules and packs their atoms and bonds."""
 
     packed_type = PackedGraphs
-    keep_salts: bool = False
+    standard: Standard
     seen: frozenset[str] = frozenset()
 
     def observed(self, packed: PackedGraphs) -> Self:
@@ -65,7 +66,7 @@ class MoleculeAdapter(Adapter):
         with rdBase.BlockLogs():
             for position, sample in enumerate(samples):
                 try:
-                    molecule, note = standardise(sample, self.keep_salts)
+                    molecule, note = self.standard.of(sample)
                 except RecordError as error:
                     remarks.errors[position] = str(error)
                     continue
@@ -75,7 +76,7 @@ class MoleculeAdapter(Adapter):
                     remarks.note(position, note)
             if not usable:
                 return None, remarks
-            packed = packer.pack(lambda i: standardise(samples[usable[i]], self.keep_salts)[0])
+            packed = packer.pack(lambda i: self.standard.of(samples[usable[i]])[0])
         for molecule_index, traits in self._unseen_traits(packed).items():
             remarks.note(usable[molecule_index], f"unseen in training: {', '.join(sorted(traits))}")
         return packed, remarks
@@ -90,12 +91,18 @@ class MoleculeAdapter(Adapter):
         return found
 
     def schema(self) -> dict[str, Any]:
-        return {"seen": sorted(self.seen)}
+        return {"seen": sorted(self.seen), "rules": self.standard.rules}
 
     def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
-        return replace(self, seen=frozenset(schema["seen"]))
+        standard = self.standard._replace(rules=schema.get("rules", 1))
+        return replace(self, standard=standard, seen=frozenset(schema["seen"]))
 
     def describe(self) -> list[str]:
-        salts = "kept" if self.keep_salts else "stripped, and simple charges neutralised"
+        salts = "kept" if self.standard.keep_salts else "stripped, and acids and bases neutralised"
+        tautomers = "merged" if self.standard.merges_tautomers else "kept as drawn"
         seen = ", ".join(sorted(trait.removeprefix("element ") for trait in self.seen))
-        return [f"salts and solvents: {salts}", *[f"atoms seen: {seen}"] * bool(seen)]
+        return [
+            f"salts and solvents: {salts}",
+            f"tautomers: {tautomers}",
+            *[f"atoms seen: {seen}"] * bool(seen),
+        ]

@@ -6,8 +6,9 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from graphad.errors import GraphadError
-from graphad.kinds.molecule.chemistry import as_smiles, parse, standardise
+from graphad.kinds.molecule.parsing import as_smiles, parse
 from graphad.kinds.molecule.sdf import sdf_record
+from graphad.kinds.molecule.standard import Standard
 from graphad.kinds.shading import HEIGHT, WIDTH, shades
 from graphad.model.explanation import Explanation
 from graphad.model.kind import Illustration
@@ -16,9 +17,9 @@ from graphad.records import MolBlock
 MOST_DRAWN_ATOMS = 300
 
 
-def illustrate(sample: Any, found: Explanation, keep_salts: bool) -> Illustration:
+def illustrate(sample: Any, found: Explanation, standard: Standard) -> Illustration:
     with rdBase.BlockLogs():
-        molecule = standardise(sample, keep_salts, track_atoms=True)[0]
+        molecule = standard.of(sample, track_atoms=True)[0]
         size = molecule.GetNumAtoms()
         scaffold = (
             size <= MOST_DRAWN_ATOMS and MurckoScaffoldSmiles(mol=molecule)

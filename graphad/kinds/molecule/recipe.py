@@ -22,6 +22,7 @@ MEANINGS = {
 @dataclass(kw_only=True, eq=False, repr=False)
 class MoleculeSettings(gin.GINSettings):
     keep_salts: bool = False
+    tautomers: str = "merge"
     calibration_split: str = "random"
 
 

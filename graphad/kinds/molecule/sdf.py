@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from rdkit import Chem, rdBase
 
 from graphad.errors import RecordError
-from graphad.kinds.molecule.chemistry import parse
+from graphad.kinds.molecule.parsing import parse
 
 
 def _molfile(written: str, smiles: str) -> str:

@@ -12,18 +12,18 @@ from graphad.arrays import Array
 from graphad.devices import CPU
 from graphad.evidence.nodes import Rarity
 from graphad.kinds import gin
-from graphad.kinds.molecule.chemistry import ORIGINAL_INDEX, parse, standardise
+from graphad.kinds.molecule.parsing import parse
+from graphad.kinds.molecule.standard import ORIGINAL_INDEX, Standard
 from graphad.model.explanation import Case, Explanation, Neighbour, most_unusual
-from graphad.model.model import Model
 from graphad.model.reference import Reference
 from graphad.nn.batching import Batches
 
 
-def morgan_fingerprints(samples: Any, keep_salts: bool = False) -> list[Any]:
+def morgan_fingerprints(samples: Any, standard: Standard) -> list[Any]:
     """Radius 2 and 2,048 bits, as chemists expect a Tanimoto similarity to be taken."""
     generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
     with rdBase.BlockLogs():
-        return [generator.GetFingerprint(standardise(sample, keep_salts)[0]) for sample in samples]
+        return [generator.GetFingerprint(standard.as_drawn(sample)[0]) for sample in samples]
 
 
 _reference_fingerprints = lru_cache(maxsize=2)(morgan_fingerprints)
@@ -78,15 +78,15 @@ def _fragment_counts(reference: Reference, case: Case) -> Array:
     return counter.to(batch.device).occurrences(batch, case.left_out).cpu().numpy()
 
 
-def explain(model: Model, case: Case, found: Explanation) -> None:
-    sample, reference, keep_salts = case.sample, model.reference, model.settings["keep_salts"]
+def explain(model: Any, case: Case, found: Explanation) -> None:
+    sample, reference, standard = case.sample, model.reference, model.adapter.standard
     scores, n_training = gin.node_scores(model, case), model.counts["fitted"]
     counted = "training"
     if model.settings["dirty"]:
         is_own = case.left_out is not None and bool(case.left_out.counted)
         n_training, counted = model.counts["counted"] - is_own, "other" if is_own else counted
     with rdBase.BlockLogs():
-        molecule = standardise(sample, keep_salts, track_atoms=True)[0]
+        molecule = standard.of(sample, track_atoms=True)[0]
         Chem.GetSymmSSSR(molecule)
         found.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
     positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
@@ -107,8 +107,8 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )
     if reference.structures:
-        library = _reference_fingerprints(tuple(reference.structures), keep_salts)
-        query = morgan_fingerprints([sample], keep_salts)[0]
+        library = _reference_fingerprints(tuple(reference.structures), standard)
+        query = morgan_fingerprints([sample], standard)[0]
         similarities = np.array(DataStructs.BulkTanimotoSimilarity(query, library))
         found.neighbours = [
             Neighbour(

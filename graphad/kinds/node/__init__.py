@@ -44,6 +44,13 @@ class NodeKind(NetworkKind):
             name: _kept(network, name)
             for name in (columns if "*" in options.keep else options.keep)
         }
+        if (
+            edge_label := options.label_column
+        ) in network.edge_columns.keys() - columns.keys() and options.labels is None:
+            raise InputError(
+                f"{source.name}: {edge_label!r} labels the edges, and a record is a node; give the "
+                "nodes' labels with --labels or in --nodes"
+            )
         if name := label_name(source.name, columns, options):
             labels = as_texts(columns.pop(name))
             source.facts.append(f"label column: {name!r}")

@@ -44,28 +44,26 @@ class NodeAdapter(NetworkAdapter):
     node_features: Sequence[str] | None
     edge_features: Sequence[str] | None
     dirty: bool
+    directed: bool = False
     bipartite: bool = False
     amounts: list[Amount] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
     attributes: Attributes = field(default_factory=Attributes)
     typical: dict[str, float] = field(default_factory=dict)
 
-    @property
-    def directed(self) -> bool:
-        """In a bipartite network a node's side says which way its edges run."""
-        return self.wants_direction and not self.bipartite
-
     def learned(self, samples: Sequence[Any]) -> Self:
         nodes, rows = list(Parts.of(samples).runs()), []
         for network, chosen in nodes:
             is_chosen = np.bincount(chosen, minlength=len(network)) > 0
             rows.append((network, is_chosen[network.edges[:, 0]] | is_chosen[network.edges[:, 1]]))
-        amounts = learn_amounts(self.edge_features, rows)
+        first, amounts = nodes[0][0], learn_amounts(self.edge_features, rows)
         found = replace(
             self,
-            bipartite=nodes[0][0].is_target is not None,
+            # In a bipartite network a node's side says which way its edges run.
+            directed=self.wants_direction and first.directed and first.is_target is None,
+            bipartite=first.is_target is not None,
             amounts=amounts,
-            unused=unused_columns(amounts, nodes[0][0]),
+            unused=unused_columns(amounts, first),
             attributes=Attributes.learn(self.node_features, nodes, self.dirty),
             typical={},
         )
@@ -194,6 +192,7 @@ class NodeAdapter(NetworkAdapter):
 
     def schema(self) -> dict[str, Any]:
         return {
+            "directed": self.directed,
             "bipartite": self.bipartite,
             "amounts": list(map(asdict, self.amounts)),
             "unused": self.unused,
@@ -211,7 +210,7 @@ class NodeAdapter(NetworkAdapter):
             self,
             amounts=[Amount(**amount) for amount in schema["amounts"]],
             attributes=Attributes(columns, schema["left_out"], arrays["basis"].numpy()),
-            **{name: schema[name] for name in ("bipartite", "unused", "typical")},
+            **{name: schema[name] for name in ("directed", "bipartite", "unused", "typical")},
         )
 
     def describe(self) -> list[str]:

@@ -13,7 +13,6 @@ from graphad.arrays import Array, shuffled
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import neighbour_sums, square_counts, triangle_counts
 from graphad.kinds.amounts import Amount
-from graphad.kinds.networks import events_of
 from graphad.readers.graphs.network import Network
 
 # A mean counts this many usual edges beside a node's own, so that one odd edge proves little.
@@ -88,19 +87,21 @@ class Flow:
 
     @cached_property
     def counts(self) -> dict[str, Array]:
-        events = np.array(events_of(self.network, self.rows))
+        events = np.array(self.network.events(self.rows))
         repeats, partners = self._largest_with_one_partner(events)
         return {"events": self.per_node(events), "partners": partners, "repeats": repeats}
 
     def amounts(self, amount: Amount) -> dict[str, Array]:
         """``mean`` is NaN without an edge, and ``deviation`` is the mean on the model's scale."""
         numbers = amount.numbers(self.network)[self.rows]
-        known, filled = self.per_node(~np.isnan(numbers)), np.nan_to_num(numbers)
+        events = self.network.events(self.rows) * ~np.isnan(numbers)
+        known, filled = self.per_node(events), np.nan_to_num(numbers) * events
         return {
             "mean": self.per_node(filled) / np.where(known > 0, known, np.nan),
-            "deviation": self.per_node(amount.deviations(numbers)) / (known + _USUAL_EDGES),
+            "deviation": self.per_node(amount.deviations(numbers) * events)
+            / (known + _USUAL_EDGES),
             "largest": self._largest_with_one_partner(filled)[0],
-            "blanks": self.per_node() - known,
+            "blanks": self.per_node(np.isnan(numbers)),
         }
 
     @cached_property
@@ -110,15 +111,18 @@ class Flow:
         return coo_array((np.ones(len(positions), bool), (self.owners, positions)), size).tocsr()
 
     def edges_of(self, node: int, amounts: Sequence[Amount]) -> pd.DataFrame:
-        """The ``row``, ``other`` end and ``events`` of each, and by position its amounts."""
+        """The ``row``, ``other`` end and ``events`` of each, and by position its total amounts."""
         own = self._by_owner.indices[slice(*self._by_owner.indptr[node : node + 2])]
         rows = own if isinstance(self.rows, slice) else self.rows[own]
         columns: dict[Any, Array] = {
             "row": rows,
             "other": self.others[own],
-            "events": events_of(self.network, rows),
+            "events": self.network.events(rows),
         }
-        numbers = {at: amount.numbers(self.network)[rows] for at, amount in enumerate(amounts)}
+        numbers = {
+            at: amount.numbers(self.network)[rows] * columns["events"]
+            for at, amount in enumerate(amounts)
+        }
         return pd.DataFrame({**columns, **numbers})
 
 
@@ -127,7 +131,7 @@ def flows_of(network: Network, directed: bool, amounts: Sequence[Amount]) -> lis
     if (key := f"flows {directed} {[a.title for a in amounts]}") not in network.worked_out:
         tails, heads = map(np.ascontiguousarray, network.edges.T)
         rows: Array | slice = slice(None)
-        if not (directed and network.directed) and not _lists_both_ways(network, amounts):
+        if not directed and not _lists_both_ways(network, amounts):
             proper = np.flatnonzero(tails != heads).astype(np.int32)
             rows = np.concatenate([np.arange(len(tails), dtype=np.int32), proper])
             tails, heads = np.r_[tails, heads[proper]], np.r_[heads, tails[proper]]
@@ -142,7 +146,7 @@ def _lists_both_ways(network: Network, amounts: Sequence[Amount]) -> bool:
     if (np.bincount(tails, minlength=n_nodes) != np.bincount(heads, minlength=n_nodes)).any():
         return False
     values = np.zeros(len(tails), np.int64)
-    for numbers in (events_of(network), *(amount.numbers(network) for amount in amounts)):
+    for numbers in (network.events(), *(amount.numbers(network) for amount in amounts)):
         values = shuffled(values + np.nan_to_num(numbers).view(np.int64))
     forward, back = (
         shuffled((a.astype(np.int64) << 32 | b) + values).sum()

@@ -66,21 +66,18 @@ class Account:
 
 
 def _mean_fact(account: Account, side: int, at: int) -> str:
-    amount, values = account.adapter.amounts[at], account.edges[side][at].dropna()
-    verb, name, edges = account.wording(side)[0], amount.column, counted(len(values), "edges")
+    amount = account.adapter.amounts[at]
+    total, count = account.edges[side].dropna(subset=[at])[[at, "events"]].sum()
+    verb, name, edges = account.wording(side)[0], amount.column, counted(count, "edges")
     if amount.category is not None:
         return (
-            f"{verb} {edges}, {values.mean():.0%} of them with {amount.title}; the typical node, "
+            f"{verb} {edges}, {total / count:.0%} of them with {amount.title}; the typical node, "
             f"{account.adapter.typical[f'mean {side} {at}']:.0%}"
         )
     has_plural = name.isalpha() and name.islower() and len(name) > 3 and name[-1] not in "sy"
-    what = (
-        f"{counted(len(values), name + 's')} with mean"
-        if has_plural
-        else f"{edges} with mean {name}"
-    )
+    what = f"{counted(count, name + 's')} with mean" if has_plural else f"{edges} with mean {name}"
     return (
-        f"{verb} {what} {spell_number(values.mean())} (total {spell_number(values.sum())}); "
+        f"{verb} {what} {spell_number(total / count)} (total {spell_number(total)}); "
         + account.typical(f"mean {side} {at}")
     )
 
@@ -148,9 +145,11 @@ def _shape_facts(account: Account) -> Iterator[Fact]:
     if cycles := account.fact("cycles"):
         pairs = degree * (degree - 1) / 2
         text = f"{cycles:,.0f} of the {pairs:,.0f} pairs of its neighbours are linked to each other"
+        text += f"; for the typical node, {account.adapter.typical['clustering']:.0%}"
         if account.adapter.bipartite:
             text = f"it shares a pair of neighbours with another node {counted(cycles, 'times')}"
-        yield f"{text}; {account.typical('cycles')}", ("cohesion",)
+            text += f"; {account.typical('cycles')}"
+        yield text, ("cohesion",)
 
 
 def _attribute_facts(account: Account) -> Iterator[Fact]:
@@ -167,7 +166,14 @@ def _attribute_facts(account: Account) -> Iterator[Fact]:
         contrasts.append(np.linalg.norm(own - np.mean(theirs, 0)) if theirs else 0)
 
     def start(at: int) -> str:
-        return f"{columns[at].name} is {as_text(cells[at].tolist()[0])[:40] or 'missing'}"
+        text = as_text(cells[at].tolist()[0])[:40]
+        if (
+            columns[at].kind == "number"
+            and len(text) > 8
+            and np.isfinite(number := columns[at].numbers(cells[at])[0])
+        ):
+            text = spell_number(number)
+        return f"{columns[at].name} is {text or 'missing'}"
 
     for at in np.argsort(np.array(oddness), kind="stable")[::-1][:_MOST_ATTRIBUTES]:
         if oddness[at] > max(2, max(oddness) / 2):

@@ -1,5 +1,6 @@
 """The input adapter for windows: it keeps the history, and measures each window against it."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import pyarrow as pa
 import torch
 
 from graphad.arrays import Array, shuffled
-from graphad.errors import InputError
+from graphad.errors import GraphadWarning, InputError
 from graphad.kinds.amounts import Amount, describe_amounts, learn_amounts, unused_columns
 from graphad.kinds.networks import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.parts import Parts
@@ -50,6 +51,7 @@ class WindowAdapter(NetworkAdapter):
     directed: bool = True
     bipartite: bool = False
     length: int = 0
+    is_utc: bool = False
     end: int = 0
     amounts: list[Amount] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
@@ -65,11 +67,15 @@ class WindowAdapter(NetworkAdapter):
             directed=self.wants_direction and first.network.directed,
             bipartite=first.network.is_target is not None,
             length=first.length,
-            end=max(int(stream.starts[windows].max()) for stream, windows in runs) + first.length,
+            is_utc=first.is_utc,
             amounts=amounts,
             unused=unused_columns(amounts, first.network),
         )
-        parties = [found.parties(*run) for run in runs]
+        return found.remembering(samples)
+
+    def remembering(self, samples: Sequence[Any]) -> Self:
+        runs = list(Parts.of(samples).runs())
+        parties = [self.parties(*run) for run in runs]
         known = np.concatenate(
             [_identities(each, *run) for each, run in zip(parties, runs, strict=True)]
         )
@@ -79,7 +85,8 @@ class WindowAdapter(NetworkAdapter):
             histories[sort] = History.of(
                 rows["key"].to_numpy(), rows["level"].to_numpy(), len(known)
             )
-        return replace(found, known=np.sort(known), histories=histories)
+        end = max(int(stream.starts[windows].max()) for stream, windows in runs) + self.length
+        return replace(self, end=end, known=np.sort(known), histories=histories)
 
     def parties(self, stream: Stream, windows: Array) -> dict[str, pd.DataFrame]:
         """By sort, a row for each party in each ``window``: its ``key``, ``size`` and ``level``."""
@@ -152,9 +159,11 @@ class WindowAdapter(NetworkAdapter):
             for n, s in surprises.items()
             if n.startswith("amount")
         ]
+        hours = surprises["time_of_day"]
         readings += [
             np.bincount(owners, unexpected) / np.sqrt(n_pairs),
-            np.abs(surprises["time_of_day"].deviation),
+            np.abs(hours.deviation)
+            + 2 * (hours.rarity - self.histories["time_of_day"].priors[2]).clip(min=0),
             np.max([np.zeros(len(windows)), *amounts], 0),
         ]
         measures = np.column_stack(
@@ -172,7 +181,13 @@ class WindowAdapter(NetworkAdapter):
             )
 
     def check(self, samples: Sequence[Any]) -> None:
-        self._check_stream(first_whole(samples))
+        self._check_stream(stream := first_whole(samples))
+        if stream.is_utc != self.is_utc:
+            message = (
+                f"{stream.network.name}: its times have {'a' if stream.is_utc else 'no'} zone, "
+                "unlike those in training; hours of the day match only if both are in UTC"
+            )
+            warnings.warn(message, GraphadWarning, stacklevel=2)
 
     def weights(self, samples: Sequence[Any]) -> Array:
         return np.concatenate(
@@ -224,7 +239,7 @@ class WindowAdapter(NetworkAdapter):
     def schema(self) -> dict[str, Any]:
         plain = {
             name: getattr(self, name)
-            for name in ("directed", "bipartite", "length", "end", "unused")
+            for name in ("directed", "bipartite", "length", "is_utc", "end", "unused")
         }
         return plain | {"amounts": list(map(asdict, self.amounts)), "windows": len(self.known)}
 

@@ -117,6 +117,8 @@ class Window:
                 else "in a window"
             )
             text += f"; usually about {counted(np.expm1(whole.usual[0]).round(), self.noun)} {when}"
+        elif self.stream.length < DAY:
+            text += "; no other window of history has an edge at this time of day"
         yield text, ("time_of_day", "volume")
 
 

@@ -1,18 +1,18 @@
 """A network's edges in order of time, and what happened between whom in each window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphad.arrays import Array, members_of, offsets_of, shuffled
 from graphad.errors import InputError, listed
 from graphad.kinds.amounts import Amount
-from graphad.kinds.networks import events_of
 from graphad.readers.graphs.network import Network
 from graphad.readers.graphs.times import read_times, window_starts
 from graphad.readers.source import ReadOptions
@@ -50,6 +50,26 @@ def time_column(network: Network, options: ReadOptions) -> str:
     )
 
 
+def _with_dates_and_clocks_joined(network: Network, time: str) -> Network:
+    """Logs often have the day in one column, and the time of day in another."""
+
+    def all_match(cells: Any, pattern: str) -> bool:
+        is_text = isinstance(cells, pa.Array) and cells.type == pa.string()
+        return (
+            is_text and pc.match_substring_regex(cells[:_CELLS_LOOKED_AT], pattern).false_count == 0
+        )
+
+    columns = dict(network.edge_columns)
+    days, clocks = (
+        [name for name, cells in columns.items() if all_match(cells, pattern)]
+        for pattern in (r"^\d{4}-\d\d-\d\d$", r"^\d\d?:\d\d")
+    )
+    if not len(days) == len(clocks) == 1 or time not in (*days, *clocks):
+        return network
+    joined = pc.binary_join_element_wise(columns.pop(days[0]), columns.pop(clocks[0]), " ")
+    return replace(network, edge_columns=columns | {time: joined})
+
+
 @dataclass(eq=False)
 class Stream:
     """``starts`` is in seconds, and window w has the edges ``rows[offsets[w]:offsets[w + 1]]``."""
@@ -63,6 +83,7 @@ class Stream:
 
     @staticmethod
     def of(network: Network, time: str, length: int, label: str | None) -> "Stream":
+        network = _with_dates_and_clocks_joined(network, time)
         times = read_times(network.edge_columns[time])
         network.refuse_rows(np.isnan(times.seconds), time, times.wanted)
         owners, starts = pd.factorize(window_starts(times.seconds, length), sort=True)
@@ -106,9 +127,12 @@ class Stream:
             ),
             "source": sources,
             "target": targets,
-            "events": events_of(self.network, rows),
+            "events": self.network.events(rows),
         }
-        numbers = {at: amount.numbers(self.network)[rows] for at, amount in enumerate(amounts)}
+        numbers = {
+            at: amount.numbers(self.network)[rows] * columns["events"]
+            for at, amount in enumerate(amounts)
+        }
         table = pd.DataFrame({**columns, **numbers})
         pairs = table.groupby(["window", "source", "target"], as_index=False).sum()
         return pairs.assign(key=shuffled(self.keys[pairs["source"]]) + self.keys[pairs["target"]])

@@ -61,6 +61,11 @@ class Network:
     def names(self, nodes: Any) -> list[str]:
         return self.ids.take(np.asarray(nodes, np.int64)).to_pylist()
 
+    def events(self, rows: Any = slice(None)) -> Array:
+        return (np.broadcast_to(1.0, len(self.edges)) if self.weights is None else self.weights)[
+            rows
+        ]
+
     def edge_column(self, name: str, purpose: str = "") -> tuple[str, Values]:
         if (found := spelling_of(name, self.edge_columns)) is None:
             raise InputError(

@@ -11,16 +11,17 @@ import pyarrow.compute as pc
 
 from graphad.arrays import Array
 from graphad.errors import GraphadWarning, InputError, listed
-from graphad.readers.blocks import Block
+from graphad.readers.blocks import Block, counted_ids
 from graphad.readers.graphs.edge_tables import NODE_NAMES, endpoints, without_float_marks
 from graphad.readers.graphs.network import Network, Values, as_values, check_size
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells, is_numeric
 from graphad.readers.tables.numbers import is_number
 from graphad.readers.tables.table import Table
-from graphad.records import plain_name, spelling_of
+from graphad.records import is_id_name, plain_name, spelling_of
 
 SIDES = ("source", "target")
+_MOST_COLUMNS_TRIED = 50
 
 
 def whole_columns(table: Table, as_text: Collection[int]) -> tuple[dict[int, Values], Array]:
@@ -82,12 +83,15 @@ def read_network_table(table: Table) -> Source:
 def with_node_table(network: Network, table: Table, facts: list[str]) -> Network:
     """The listed nodes come first and in order, those without an edge among them."""
     key = _key_column(network, table)
-    columns, lines = whole_columns(table, [key])
-    ids, names = without_float_marks(network.ids, columns.pop(key))
+    columns, lines = whole_columns(table, [] if key is None else [key])
+    title = "index" if key is None else table.header[key]
+    ids, names = without_float_marks(
+        network.ids, counted_ids(-1, len(lines)) if key is None else columns.pop(key)
+    )
     attributes = {table.header[at]: cells for at, cells in columns.items()}
     if blanks := pc.indices_nonzero(pc.equal(names, "")):
         raise InputError(f"{table.name}: line {lines[blanks[0].as_py()]}: the node's id is blank")
-    sides = _listed_sides(network, table, key, attributes, lines)
+    sides = _listed_sides(network, table, title, attributes, lines)
     listed_keys, own_keys = (
         _keys(names, sides),
         _keys(ids, None if sides is None else network.is_target),
@@ -99,7 +103,7 @@ def with_node_table(network: Network, table: Table, facts: list[str]) -> Network
             f"listed twice, first on line {lines[first[repeats[0]]]}"
         )
     rows = pc.index_in(own_keys, listed_keys).fill_null(-1).to_numpy()
-    _warn_of_mismatches(table, key, rows, has_attributes=bool(attributes.keys() - {"label"}))
+    _warn_of_mismatches(table, title, rows, has_attributes=bool(attributes.keys() - {"label"}))
     alone = np.setdiff1d(np.arange(len(names)), rows)
     rows = np.concatenate([rows, alone])
     order = np.argsort(np.where(rows < 0, len(names), rows), kind="stable")
@@ -107,7 +111,7 @@ def with_node_table(network: Network, table: Table, facts: list[str]) -> Network
     is_target = network.is_target
     if is_target is not None:
         is_target = np.r_[is_target, np.zeros(len(alone), bool) if sides is None else sides[alone]]
-    facts.append(f"node column: {table.header[key]!r}")
+    facts.append(f"node column: {title!r}")
     return replace(
         network,
         ids=pa.concat_arrays([ids, names.take(alone)]).take(order),
@@ -132,28 +136,36 @@ def _keys(ids: pa.Array, is_target: Array | None) -> pa.Array:
     return pc.binary_join_element_wise(pc.if_else(is_target, "t", "s"), ids, "")
 
 
-def _key_column(network: Network, table: Table) -> int:
-    """The column that is named so, or else has the most distinct nodes among its first cells."""
+def _key_column(network: Network, table: Table) -> int | None:
+    """The column of ids, or None for a DataFrame whose rows are the nodes 0, 1 and so on.
+
+    Counts and ages look like numbered nodes, so numbers are ids only first, or under such a name.
+    """
     if table.options.id_column:
         return table.require(table.options.id_column)
-    usual = [table.position(name) for name in (*NODE_NAMES, *network.headings)]
-    columns = [
-        *dict.fromkeys([at for at in usual if at is not None] + [*range(len(table.header))[:50]])
-    ]
-    known = pd.Index(network.ids.unique().to_pandas())
-    matches = {
-        at: (known.get_indexer([*{c.removesuffix(".0") for c in table.sample(at)}]) >= 0).sum()
-        for at in columns
-    }
-    # The first rows of the right column may all be nodes without an edge.
-    key = next(
-        (at for at in usual if at is not None and 4 * matches[at] >= max(matches.values())), None
-    )
-    return max(matches, key=matches.__getitem__) if key is None else key
+    usual = [at for at in map(table.position, (*NODE_NAMES, *network.headings)) if at is not None]
+    usual += [at for at, name in enumerate(table.header) if is_id_name(name)]
+    known, matches = pd.Index(network.ids.unique().to_pandas()), {}
+    for at in dict.fromkeys([*usual, *range(len(table.header))[:_MOST_COLUMNS_TRIED]]):
+        cells = [cell.removesuffix(".0") for cell in table.sample(at)]
+        count = int((known.get_indexer([*{*cells}]) >= 0).sum())
+        is_text = not all(map(is_number, cells))
+        if count and (at in usual or is_text or (at == 0 and 2 * count > len(cells))):
+            matches[at] = count
+    # The first rows of the right column may be mostly nodes without an edge.
+    key = next((at for at in matches if 4 * matches[at] >= max(matches.values())), None)
+    if key is None and usual:
+        return usual[0]
+    if key is None and not table.is_frame:
+        raise InputError(
+            f"{table.name}: say which of the columns {listed(table.header, 30)} holds the edges' "
+            f"nodes, which are written {listed(network.ids[:3].to_pylist())}, with --id-column"
+        )
+    return key
 
 
 def _listed_sides(
-    network: Network, table: Table, key: int, attributes: dict[str, Values], lines: Array
+    network: Network, table: Table, title: str, attributes: dict[str, Values], lines: Array
 ) -> Array | None:
     """Which rows are about targets, if the table says so by a column or by the name of its ids."""
     if network.is_target is None:
@@ -171,13 +183,13 @@ def _listed_sides(
                 "'source' or 'target'"
             )
         return cells.isin(words[1]).to_numpy()
-    if (title := plain_name(table.header[key])) in headings:
-        return np.full(len(lines), title == headings[1])
+    if plain_name(title) in headings:
+        return np.full(len(lines), plain_name(title) == headings[1])
     return None
 
 
-def _warn_of_mismatches(table: Table, key: int, rows: Array, has_attributes: bool) -> None:
-    title, found = table.header[key], rows[rows >= 0]
+def _warn_of_mismatches(table: Table, title: str, rows: Array, has_attributes: bool) -> None:
+    found = rows[rows >= 0]
     if not len(found) and len(rows):
         raise InputError(
             f"{table.name}: none of the columns {listed(table.header, 30)} holds the edges' nodes"

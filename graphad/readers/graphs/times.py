@@ -79,12 +79,12 @@ def _from_numbers(numbers: Array) -> Times:
     if not len(finite := numbers[np.isfinite(numbers)]):
         return Times(np.full(len(numbers), np.nan), False)
     middle = abs(np.quantile(finite, 0.5, method="lower"))
-    if finite.min() >= 19_000_101 and finite.max() <= 21_001_231:
-        days = pd.to_datetime(
-            np.nan_to_num(numbers).astype(np.int64).astype(str), format="%Y%m%d", errors="coerce"
-        )
-        if days.notna().mean() > 0.9:
-            return Times(_seconds(days), False, "a date as YYYYMMDD, like the others")
+    for scale, form in ((1, "%Y%m%d"), (10**4, "%Y%m%d%H%M"), (10**6, "%Y%m%d%H%M%S")):
+        if 19_000_101 <= middle // scale <= 21_001_231:
+            digits = np.nan_to_num(numbers, posinf=0, neginf=0).astype(np.int64).astype(str)
+            times = pd.to_datetime(digits, format=form, errors="coerce")
+            if times.notna().mean() > 0.8:
+                return Times(_seconds(times), False, "a date in digits alone, like the others")
     size = 1000 ** sum(middle >= _MOST_SECONDS * 1000**step for step in range(3))
     seconds = np.floor(np.where(np.isfinite(numbers), numbers, np.nan) / size)
     # A time in another unit would land in 1970, or in a far millennium.

@@ -34,6 +34,7 @@ class Table:
     """
 
     # For a DataFrame: the column that its named index became, and the ids that its rows have.
+    is_frame = False
     index_column: int | None = None
     index_ids: pa.Array | None = None
 

@@ -92,6 +92,7 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     slices = (frame.iloc[start : start + _RUN_ROWS] for start in range(0, len(frame), _RUN_ROWS))
     runs = ([arrow(column) for _, column in part.items()] for part in slices if frame.size)
     table = _typed_table("the DataFrame", list(map(str, frame.columns)), runs, options)
+    table.is_frame = True
     table.has_header, table.index_column = has_names, 0 if is_indexed else None
     if not index.equals(pd.RangeIndex(len(frame))):
         table.index_ids = texts(arrow(index))

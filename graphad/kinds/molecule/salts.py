@@ -1,0 +1,74 @@
+"""Strip the known counter-ions and solvents from a molecule, and nothing else."""
+
+from functools import cache
+
+from rdkit import Chem
+
+from graphad.kinds.molecule.charges import SALT_METALS, doubtful_charges, neutralised, redrawn
+from graphad.kinds.molecule.first_rules import COUNTER_IONS_AND_SOLVENTS
+
+# Saved models depend on these lists. To add to them, raise ``Standard.rules``.
+_FURTHER_COUNTER_IONS_AND_SOLVENTS = """
+    O=[N+]([O-])[O-] [O-][Cl+3]([O-])([O-])[O-]
+    O=S(O)O O=NO O=[PH](O)O N#CS N=C=S CCC(=O)O O=C(O)CO O=C(O)CCCC(=O)O O=C(O)C(O)c1ccccc1
+    O=C(O)CNC(=O)c1ccccc1 NC(CC(=O)O)C(=O)O NC(CCC(=O)O)C(=O)O NCCCCC(N)C(=O)O
+    N=C(N)NCCCC(N)C(=O)O O=C(O)C(O)C(O)C(O)C(O)C(=O)O O=C(O)C(O)C(O)C(O)C(O)C(O)CO
+    O=C(O)C(O)C(O)C(OC1OC(CO)C(O)C(O)C1O)C(O)CO O=C(O)c1cc(=O)[nH]c(=O)[nH]1
+    O=C1NS(=O)(=O)c2ccccc21 O=S(=O)(O)c1cccc2c(S(=O)(=O)O)cccc12 O=S(=O)(O)c1ccc(Cl)cc1
+    CCCCCCCCCCCCCCCC(=O)O CCCCCCCCCCCCCCCCCC(=O)O CCCCCCCCCCCCOS(=O)(=O)O CCOS(=O)(=O)O
+    CCNCC CC(C)(C)N NCCN C1CNCCN1 NC1CCCCC1 OCCN1CCCC1 OCCN(CCO)CCO c1ccncc1
+    c1ccc(CNCCNCc2ccccc2)cc1 CCCC[N+](CCCC)(CCCC)CCCC CC(O)CO CCCO CCCCO Cc1ccccc1 c1ccccc1
+"""
+_SMALL = "O N F Cl Br I [H+] [Li] [Na] [K] [Mg] [Ca] [LiH] [NaH] [KH] [MgH2] [CaH2]"
+_METAL_ION = Chem.MolFromSmarts(f"[{SALT_METALS};+,+2,+3;D0]")
+_CARBON = Chem.MolFromSmarts("[#6]")
+_MOST_NAMED, _LONGEST_NAME = 4, 60
+
+
+@cache
+def _known() -> frozenset[str]:
+    listed = f"{COUNTER_IONS_AND_SOLVENTS} {_FURTHER_COUNTER_IONS_AND_SOLVENTS} {_SMALL}"
+    molecules = map(Chem.MolFromSmiles, listed.split())
+    return frozenset(Chem.MolToSmiles(neutralised(redrawn(m), True)) for m in molecules)
+
+
+def parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
+    """The structure to score, and a note on the stray fragments and doubtful charges in it."""
+    notes = []
+    if len(Chem.GetMolFrags(molecule)) == 1:
+        molecule = neutralised(molecule)
+    else:
+        (_, molecule), *others = _kept_fragments(molecule)
+        for _, fragment in others:
+            molecule = Chem.CombineMols(molecule, fragment)
+        if others:
+            Chem.SanitizeMol(molecule)
+            names = ", ".join(name[:_LONGEST_NAME] for name, _ in others[:_MOST_NAMED])
+            notes.append(
+                f"mixture: scored together with {names}{' and more' * (len(others) > _MOST_NAMED)}"
+            )
+    if charges := doubtful_charges(molecule):
+        notes.append(f"unusual charge, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
+    return molecule, "; ".join(notes)
+
+
+def _kept_fragments(molecule: Chem.Mol) -> list[tuple[str, Chem.Mol]]:
+    """Each once, with its SMILES, the largest first."""
+    pieces = Chem.GetMolFrags(molecule, asMols=True)
+    is_salt = any(Chem.GetFormalCharge(piece) > 0 for piece in pieces) and any(
+        Chem.GetFormalCharge(piece) < 0 for piece in pieces
+    )
+    neutral = {Chem.MolToSmiles(m): m for m in (neutralised(piece, is_salt) for piece in pieces)}
+    fragments = sorted(neutral.items(), key=lambda pair: (-pair[1].GetNumAtoms(), pair[0]))
+    unknown = [
+        (name, piece)
+        for name, piece in fragments
+        if name not in _known()
+        and not (piece.GetNumAtoms() == 1 and piece.HasSubstructMatch(_METAL_ION))
+    ]
+    if any(piece.GetNumAtoms() > 1 and piece.HasSubstructMatch(_CARBON) for _, piece in unknown):
+        return unknown
+    # Then what is listed as a counter-ion or a solvent is itself the compound.
+    if fragments[0][1].GetNumAtoms() == 1:
+        return [pair for pair in fragments if pair[0] != "O"] or fragments
+    return [pair for pair in fragments if pair in unknown or pair[1].GetNumAtoms() > 1]
