@@ -60,6 +60,7 @@ TABLES = {
     "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
+    "families": Table("families", ["multisphere", "untrained", "tanimoto"]),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
     "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
     "paper-dirty": Table("paper", ["multisphere"], variants={"": MIXED["dirty, 5% mixed in"]}),

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from graphad import plot as plot
+    from graphad.chemistry.comparing import compare as compare
+    from graphad.chemistry.picking import pick as pick
     from graphad.dataset import Dataset as Dataset
     from graphad.dataset import read as read
     from graphad.detectors import Detector as Detector
@@ -43,8 +45,10 @@ _HOMES = {
     "TableDetector": "detectors",
     "WindowDetector": "detectors",
     "auroc_scorer": "evaluation.metrics",
+    "compare": "chemistry.comparing",
     "evaluate": "evaluation.runs",
     "load_model": "detectors",
+    "pick": "chemistry.picking",
     "read": "dataset",
     "scan": "scanning",
     "screen": "screening.job",

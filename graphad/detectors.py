@@ -120,9 +120,12 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         parts = [pa.table(model.parts(chunk.packed)) for chunk in model.faultless_chunks(source)]
         return as_frame(pa.concat_tables(parts), source.index)
 
-    def score_table(self, X: Any) -> pd.DataFrame:
-        """The command line's columns; a higher score is more anomalous. Bad records keep a row."""
-        source = open_for(model := model_of(self), X)
+    def score_table(self, X: Any, *, nearest: bool = False) -> pd.DataFrame:
+        """The command line's columns; a higher score is more anomalous. Bad records keep a row.
+
+        ``nearest`` adds each record's nearest training record, and their similarity.
+        """
+        source = open_for(model := model_of(self, nearest), X)
         table = pa.concat_tables(
             map(model.score_block, model.blocks(source)), promote_options="default"
         )
@@ -369,10 +372,11 @@ def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
     return training.chunk
 
 
-def model_of(detector: Detector) -> Model:
+def model_of(detector: Detector, nearest: bool = False) -> Model:
     """The detector's model, ready to score on its device and in its batches."""
     detector.model_ = detector.model_.on(resolve_device(detector.device))
-    return replace(detector.model_, batch_size=detector.batch_size or SCORING_BATCH)
+    model = replace(detector.model_, batch_size=detector.batch_size or SCORING_BATCH)
+    return model.with_nearest() if nearest else model
 
 
 def _class_of(kind: str) -> type[Detector]:

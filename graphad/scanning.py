@@ -7,17 +7,20 @@ from inspect import signature
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from graphad.arrays import Array, positions_in
 from graphad.dataset import as_dataset, block_of, open_records, read
 from graphad.detectors import Detector, fit_detector, new_detector
 from graphad.errors import SettingError
-from graphad.model.adapter import Chunk
+from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
+from graphad.model.model import Model
 from graphad.model.results import as_frame, ranked, scored_chunk
 from graphad.outputs import check_outputs
-from graphad.processes import using_workers
+from graphad.processes import spread_over_cores, using_workers
 from graphad.readers.blocks import between
 from graphad.readers.source import ReadOptions, Source
 from graphad.report.next_step import after_scan
@@ -54,6 +57,7 @@ def scan(
     limit: int | None = None,
     workers: int | None = None,
     verbatim: bool = False,
+    nearest: bool = False,
     **options: Any,
 ) -> pd.DataFrame:
     """Do what ``graphad scan`` does. Return ``score``'s columns and ``rank``, in input order.
@@ -70,8 +74,8 @@ def scan(
         Flag at this false discovery rate, and not at the ``false_alarm_rate``.
     top, limit
         Keep only the most unusual records, highest first, or read only the first.
-    workers, verbatim
-        As for ``graphad.screen``.
+    workers, verbatim, nearest
+        As for ``graphad.screen``. A record's nearest is another one of the pile.
     options
         Those of ``graphad.read``, and the settings of a detector for this kind of data.
 
@@ -82,7 +86,18 @@ def scan(
     [[41, 1, True]]
     """
     found = scan_pile(
-        data, options, output, verdicts, report, save_model, fdr, top, limit, workers, verbatim
+        data,
+        options,
+        output,
+        verdicts,
+        report,
+        save_model,
+        fdr,
+        top,
+        limit,
+        workers,
+        verbatim,
+        nearest,
     )
     frame = as_frame(found.table, None if found.index is None else found.index[:limit])
     return frame if top is None else frame.dropna(subset="rank").sort_values("rank")[:top]
@@ -100,6 +115,7 @@ def scan_pile(
     limit: int | None,
     workers: int | None,
     verbatim: bool,
+    nearest: bool,
 ) -> Scan:
     """An ``output`` of ``-`` is standard output."""
     started = time.perf_counter()
@@ -113,15 +129,18 @@ def scan_pile(
     kind, source = open_records(data, reading)
     settings = {name: value for name, value in options.items() if name not in _READING}
     detector = new_detector(kind.name, settings | {"dirty": True})
+    if nearest and not detector.keep_reference:
+        raise SettingError("--nearest names other records, so it cannot go with --no-reference")
     if target := None if output in (None, "-") else Path(str(output)):
         check_format(target, kind.family)
     pile = as_dataset(kind, replace(source, blocks=between(source.blocks, 0, limit)))
     judged = judged_in(pile, verdicts, f"the first {limit:,} records of " if limit else "")
     with using_workers(workers):
         chunk = fit_detector(detector, pile, judged)
+        added = _nearest_others(detector.model_, chunk) if nearest else {}
     if is_sdf(target):
         chunk = replace(chunk, block=with_molfiles(chunk.block))
-    table, level, counts = _results(detector, chunk, fdr)
+    table, level, counts = _results(detector, chunk, fdr, added)
     if output is not None:
         write_results([_highest(table, top) if top else table], target, verbatim)
     if save_model is not None:
@@ -150,16 +169,33 @@ def scan_pile(
     return Scan(table, source.index, summary)
 
 
+def _nearest_others(model: Model, chunk: Chunk) -> dict[str, pa.Array]:
+    def of_run(positions: Array) -> tuple[Array, Array]:
+        rows = chunk.usable[positions]
+        part = Chunk(
+            chunk.block.take(rows), chunk.packed.take(positions), np.arange(len(rows)), Remarks()
+        )
+        return model.kind.nearest(model, part, own[positions])
+
+    library, size = model.kind.searched(model), len(chunk.usable)
+    own, runs = (
+        positions_in(library.rows, chunk.usable),
+        np.array_split(np.arange(size), size // CHUNK_RECORDS + 1),
+    )
+    positions, similarities = zip(*spread_over_cores(of_run, runs, size), strict=True)
+    return library.columns(chunk, np.concatenate(positions), np.concatenate(similarities))
+
+
 def _highest(table: pa.Table, top: int) -> pa.Table:
     return table.filter(pc.field("rank") <= top).sort_by("rank")
 
 
 def _results(
-    detector: Detector, chunk: Chunk, fdr: float | None
+    detector: Detector, chunk: Chunk, fdr: float | None, added: dict[str, pa.Array]
 ) -> tuple[pa.Table, float, ranking.Counts]:
     """The finished rows, the largest p-value that is flagged, and the counts."""
     model, counts = detector.model_, ranking.Counts()
-    table = scored_chunk(chunk, model.roster.scores, model.adapter.result_columns(chunk))
+    table = scored_chunk(chunk, model.roster.scores, model.adapter.result_columns(chunk) | added)
     if fdr:
         level = ranking.discovery_level([table], model.calibration, fdr)
     else:

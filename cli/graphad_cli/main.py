@@ -14,7 +14,19 @@ import click
 
 import graphad
 from graphad.errors import GraphadError, GraphadWarning, SettingError
-from graphad_cli import demo, embed, evaluate, explain, inspect, scan, score, train, update
+from graphad_cli import (
+    compare,
+    demo,
+    embed,
+    evaluate,
+    explain,
+    inspect,
+    pick,
+    scan,
+    score,
+    train,
+    update,
+)
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -74,5 +86,5 @@ def main() -> None:
     """Find the unusual molecules, graphs, nodes, time windows, table rows or images."""
 
 
-for module in (demo, scan, train, score, update, evaluate, explain, embed, inspect):
+for module in (demo, scan, train, score, update, pick, compare, evaluate, explain, embed, inspect):
     main.add_command(module.command)

@@ -129,15 +129,16 @@ def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], 
     return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
 
-results = _together(
+table_output = _together(
     click.option(
         "-o",
         "--output",
         metavar="FILE",
         help="CSV, TSV, Parquet or SDF. By default CSV on standard output.",
     ),
-    click.option("--top", type=COUNT, help="Keep only this many of the most unusual."),
-    click.option("--fdr", type=RATE, help="Flag at this false discovery rate instead."),
+    click.option(
+        "--nearest", is_flag=True, help="Add the nearest training record, and its similarity."
+    ),
     click.option(
         "--keep", metavar="A,B", callback=names, help="Input columns to keep; '*' keeps all."
     ),
@@ -152,6 +153,11 @@ results = _together(
     click.option(
         "--verbatim", is_flag=True, help="Put no apostrophe before text that looks like a formula."
     ),
+)
+results = _together(
+    table_output,
+    click.option("--top", type=COUNT, help="Keep only this many of the most unusual."),
+    click.option("--fdr", type=RATE, help="Flag at this false discovery rate instead."),
 )
 method_and_seed = _together(
     click.option("--method", type=METHODS, help="By default multisphere."),

@@ -9,10 +9,14 @@ import click
 from graphad.files import replacing
 
 
-def say_summary(found: dict[str, Any], path: Path | None) -> None:
+def write_summary(found: dict[str, Any], path: Path | None) -> None:
     if path:
         with replacing(path) as temporary:
             temporary.write_text(json.dumps(found, indent=2) + "\n")
+
+
+def say_summary(found: dict[str, Any], path: Path | None) -> None:
+    write_summary(found, path)
     rule = (
         "a false discovery rate of {fdr:g}"
         if found["fdr"]

@@ -15,8 +15,8 @@ from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.errors import import_extra
 from graphad.evidence.neighbours import most_similar
 from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard
-from graphad.kinds.molecule.statements import morgan_fingerprints
 
 _HASH_COLUMNS = 2**24
 
@@ -142,9 +142,7 @@ class TanimotoNeighbours:
 
     @staticmethod
     def _words(data: Dataset) -> Array:
-        prints = morgan_fingerprints(block_of(data).samples, Standard())
-        bits = np.frombuffer("".join(found.ToBitString() for found in prints).encode(), np.uint8)
-        return np.packbits(bits & 1).view(np.int64).reshape(len(data), -1)
+        return fingerprints(block_of(data).samples, Standard())
 
     def fit(self, data: Dataset) -> Self:
         self._library = self._words(data)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from graphad.arrays import usual_reach
-from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres, Rarity
+from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres
+from graphad.evidence.rarity import Rarity, Surprise
 from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
 from graphad.evidence.tails import Tail
 from graphad.nn.encoder import Encoding
@@ -20,6 +21,7 @@ EVIDENCE: dict[str, type[Evidence]] = {
     "node_reading": NodeReading,
     "node_spheres": NodeSpheres,
     "rarity": Rarity,
+    "surprise": Surprise,
 }
 _LEAST_SPREAD = 0.01
 # A few training records this far out would otherwise silence a term.
@@ -46,11 +48,12 @@ class Term(nn.Module):
         doubled_past: float | None = None,
         least_spread: float = _LEAST_SPREAD,
         by_rank: bool = False,
+        sharp: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
         self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
-        self.doubled_past, self.least_spread = doubled_past, least_spread
+        self.doubled_past, self.least_spread, self.sharp = doubled_past, least_spread, sharp
         self.tail = Tail(least_spread) if by_rank else None
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
@@ -66,6 +69,10 @@ class Term(nn.Module):
 
     def standardised(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.spread if self.tail is None else self.tail(values)
+
+    def for_nodes(self, values: Tensor) -> Tensor:
+        """Ungated, so that nodes differ even where the term is silent, unless it is ``sharp``."""
+        return self.weighted(values) if self.sharp else self.weight * self.standardised(values)
 
     def weighted(self, values: Tensor) -> Tensor:
         deviations = self.standardised(values)
@@ -84,8 +91,11 @@ class Multisphere(Head):
         self.terms: Any = nn.ModuleDict({name: Term(**term) for name, term in terms.items()})
 
     def tally(self, batches: Iterable[Any]) -> None:
+        for batch in batches:
+            for term in self.terms.values():
+                term.evidence.tally(batch)
         for term in self.terms.values():
-            term.evidence.tally(batches)
+            term.evidence.finish_tally()
 
     def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
         collected: dict[str, list[tuple[Tensor, ...]]] = {name: [] for name in self.terms}
@@ -110,7 +120,7 @@ class Multisphere(Head):
     def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         """The terms in which a graph is as strange as its strangest node, for every node."""
         values = [
-            term.weight * term.standardised(term.evidence.node_values(encoding, left_out))
+            term.for_nodes(term.evidence.node_values(encoding, left_out))
             for term in self.terms.values()
             if isinstance(term.evidence, NodeEvidence) and term.evidence.reduction == "max"
         ]

@@ -1,7 +1,5 @@
 """Evidence about single nodes. A graph is as strange as its strangest node, or as their mean."""
 
-from collections.abc import Iterable
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -9,7 +7,6 @@ from torch import Tensor
 from graphad.arrays import Array
 from graphad.evidence.neighbours import nearest
 from graphad.evidence.records import Evidence
-from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoding
 from graphad.nn.heads import LeftOut
 
@@ -105,55 +102,3 @@ class NodeSpheres(NodeEvidence):
             distances = nearest(points[first[new]], self.examples, 1)[0][:, 0].tolist()
             known.update(zip((hashes[position] for position in new), distances, strict=True))
         return points.new_tensor([known[name] for name in hashes])[kinds]
-
-
-class Rarity(NodeEvidence):
-    """How few training graphs hold a node's exact surroundings, on a logarithmic scale."""
-
-    hashes: Tensor
-    counts: Tensor
-    needs_network = False
-
-    def __init__(self, radius: int, reduction: str = "max") -> None:
-        super().__init__()
-        self.radius, self.reduction = radius, reduction
-        self.register_buffer("hashes", torch.zeros(0, dtype=torch.int64))
-        self.register_buffer("counts", torch.zeros(0, dtype=torch.int64))
-
-    def tally(self, batches: Iterable[GraphBatch]) -> None:
-        hashes = counts = np.zeros(0, np.int64)
-        waiting: list[Array] = []
-        for batch in batches:
-            found = batch.environments[self.radius]
-            once_a_graph = np.unique(found + batch.owners.cpu().numpy(), return_index=True)[1]
-            waiting.append(found[once_a_graph])
-            if sum(map(len, waiting)) > 4 * MAX_ENVIRONMENTS:
-                (hashes, counts), waiting = _merged(hashes, counts, waiting), []
-        hashes, counts = _merged(hashes, counts, waiting)
-        self.hashes = torch.from_numpy(hashes).to(self.hashes.device)
-        self.counts = torch.from_numpy(counts).to(self.counts.device)
-
-    def occurrences(self, batch: GraphBatch, left_out: LeftOut | None = None) -> Tensor:
-        """For each node, the number of other training graphs that hold its surroundings."""
-        first, kinds = batch.distinct_nodes(self.radius)
-        found = torch.from_numpy(batch.environments[self.radius]).to(first.device)[first]
-        slots = torch.searchsorted(self.hashes, found).clamp(max=len(self.hashes) - 1)
-        counts = (self.counts[slots] * (self.hashes[slots] == found))[kinds]
-        if left_out is None:
-            return counts
-        return (counts - left_out.counted[batch.owners].long()).clamp(min=0)
-
-    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
-        others = (self.occurrences(encoding.batch) - 1).clamp(min=0)
-        return (encoding.batch.pool(-others.double().log1p(), self.reduction),)
-
-    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        return -self.occurrences(encoding.batch, left_out).double().log1p()
-
-
-def _merged(hashes: Array, counts: Array, waiting: list[Array]) -> tuple[Array, Array]:
-    merged, slots = np.unique(np.concatenate([hashes, *waiting]), return_inverse=True)
-    weights = np.concatenate([counts, np.ones(len(slots) - len(counts))])
-    totals = np.bincount(slots, weights).astype(np.int64)
-    commonest = np.sort(np.argsort(-totals, kind="stable")[:MAX_ENVIRONMENTS])
-    return merged[commonest], totals[commonest]

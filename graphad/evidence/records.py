@@ -1,6 +1,5 @@
 """Evidence about whole records: how far each lies from the nearest normal ones."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import torch
@@ -31,8 +30,11 @@ class Evidence(Fitted):
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
 
-    def tally(self, batches: Iterable[Any]) -> None:
-        """Count, over all the training records, whatever needs no network."""
+    def tally(self, batch: Any) -> None:
+        """Count whatever needs no network. Every training record passes through here."""
+
+    def finish_tally(self) -> None:
+        """Called once, after the last batch."""
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         """What ``fit`` needs from one batch. Batches are joined along the first axis."""
@@ -168,20 +170,27 @@ class Spheres(Evidence):
 class Fingerprints(Evidence):
     """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints.
 
-    A ``k`` under 1 makes the term wide, as for ``Spheres``.
+    A ``k`` under 1 makes the term wide, as for ``Spheres``. ``mask`` picks the bits of a node's
+    code that count.
     """
 
     examples: Tensor
     needs_network = False
 
-    def __init__(self, radius: int, k: float, bits: int, counts: bool = False) -> None:
+    def __init__(
+        self, radius: int, k: float, bits: int, counts: bool = False, mask: int | None = None
+    ) -> None:
         super().__init__()
         self.radius, self.k, self.bits, self.counts = radius, k, bits, counts
+        self.mask = mask
         self.register_buffer("examples", torch.zeros(0, dtype=torch.int64))
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         batch = encoding.batch
-        hashes, offsets = batch.environments[: self.radius + 1], batch.node_offsets.cpu().numpy()
+        hashes, offsets = (
+            batch.environments_by(self.mask)[: self.radius + 1],
+            batch.node_offsets.cpu().numpy(),
+        )
         return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
 
     def fit(self, *collected: Tensor) -> Tensor:

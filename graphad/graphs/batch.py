@@ -30,10 +30,12 @@ class GraphBatch:
     node_roles: Tensor
     arc_table: Tensor | None
     arc_rows: Tensor | None
-    hash_environments: Callable[[], Array]
+    hash_environments: Callable[..., Array]
     discrete: bool
     measures: Tensor | None = None
     _distinct: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, repr=False)
+
+    _masked: dict[int, Array] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -61,6 +63,14 @@ class GraphBatch:
     def environments(self) -> Array:
         """Row r names each node's surroundings out to r edges."""
         return self.hash_environments()
+
+    def environments_by(self, mask: int | None) -> Array:
+        """Out to two edges, with nodes told apart only by these bits of their codes."""
+        if mask is None:
+            return self.environments
+        if mask not in self._masked:
+            self._masked[mask] = self.hash_environments(mask, 2)
+        return self._masked[mask]
 
     def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
         """One node for each distinct surrounding, and for every node which of those it equals."""

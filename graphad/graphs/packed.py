@@ -123,13 +123,11 @@ class PackedGraphs:
         arcs = table("arcs") if "arcs.rows" in arrays else None
         return cls(node_offsets, starts, sources, table("nodes"), arcs, bool(arrays["discrete"]))
 
-    def environments(self) -> Array:
-        """Hash each node's surroundings; shape (ENVIRONMENT_RADIUS + 1, n_nodes)."""
+    def environments(self, mask: int = -1, radius: int = ENVIRONMENT_RADIUS) -> Array:
+        """Hash each node's surroundings, by the code bits in ``mask``; a row for each radius."""
         arc_codes = self.arcs.codes[self.arcs.rows] if self.arcs else np.zeros(0, np.int64)
-        node_codes = self.nodes.codes[self.nodes.rows]
-        return environment_hashes(
-            self.starts, self.sources, node_codes, arc_codes, ENVIRONMENT_RADIUS
-        )
+        node_codes = (self.nodes.codes & mask)[self.nodes.rows]
+        return environment_hashes(self.starts, self.sources, node_codes, arc_codes, radius)
 
     def identities(self) -> Array:
         """Give each graph a number that its duplicates share, however they are numbered."""

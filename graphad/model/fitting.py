@@ -62,7 +62,9 @@ def fit_model(
         else:
             model = _fit_clean(model, training, recipe, split)
             model = _with_whole_history(model, training, split, judged)
-    if not settings["keep_reference"]:
+    if settings["keep_reference"]:
+        model = replace(model, library=kind.library(model, training))
+    else:
         model = replace(model, held_out=None, held_out_terms={}, typical=None, verdicts=None)
     if skipped := len(block) - len(training):
         message = f"skipped {skipped:,} of {len(block):,} training records"

@@ -1,12 +1,15 @@
 """All that the rest of graphad may ask about a kind of record."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from graphad.arrays import Array
-from graphad.model.adapter import Adapter
+from graphad.model.adapter import Adapter, Chunk
 from graphad.model.explanation import Case, Explanation
+from graphad.model.library import MOST_POINTS, Library
 from graphad.model.recipe import Recipe
 from graphad.model.reference import Reference
 from graphad.model.settings import Settings, Values
@@ -120,6 +123,22 @@ class Kind:
     ) -> Reference:
         """The model's reference, with whatever else this kind's statements need."""
         return model.reference
+
+    def points(self, model: "Model", packed: Any) -> Array:
+        """The records where the nearest training record is looked for."""
+        return model.embed(packed, True).astype(np.float32)
+
+    def library(self, model: "Model", training: "TrainingSet") -> Library:
+        library, chosen = Library.of(training, MOST_POINTS)
+        return replace(library, points=self.points(model, training.packed.take(chosen)))
+
+    def searched(self, model: "Model") -> Library:
+        """The model's library, ready for workers to share."""
+        return model.check_library()
+
+    def nearest(self, model: "Model", chunk: Chunk, own: Array) -> tuple[Array, Array]:
+        """For each usable record, its nearest in the library but ``own``, and their similarity."""
+        return self.searched(model).nearest_points(self.points(model, chunk.packed), own)
 
     def explain(self, model: "Model", case: Case, found: Explanation) -> None:
         """Fill in the node scores, statements and neighbours of one record."""

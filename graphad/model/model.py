@@ -11,7 +11,7 @@ import torch
 
 from graphad.arrays import Array
 from graphad.devices import CPU, full_precision
-from graphad.errors import InputError, RecordError
+from graphad.errors import GraphadError, InputError, RecordError
 from graphad.evidence.likeness import NORMAL_PART, Likeness
 from graphad.evidence.multisphere import Multisphere
 from graphad.model import results
@@ -19,6 +19,7 @@ from graphad.model.adapter import Adapter, Chunk
 from graphad.model.calibration import Calibration
 from graphad.model.explanation import Case, Explanation
 from graphad.model.kind import Kind
+from graphad.model.library import Library
 from graphad.model.recipe import Blueprint
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
@@ -61,7 +62,9 @@ class Model:
         A few packed examples, for judged records to be told from.
     verdicts, likeness
         The judged records, and what was learned from them.
-    device, batch_size
+    library
+        The training records, if they may be kept, among which the nearest is found.
+    device, batch_size, adds_nearest
         How it scores. No score depends on them, and they are not saved.
     """
 
@@ -72,11 +75,13 @@ class Model:
     blueprint: Blueprint
     device: torch.device = CPU
     batch_size: int = SCORING_BATCH
+    adds_nearest: bool = False
     network: Network = _NOT_YET
     head: Head = _NOT_YET
     calibration: Calibration = _NOT_YET
     reference: Reference = _NOT_YET
     roster: Roster = field(default_factory=Roster.empty)
+    library: Library | None = None
     held_out: Any = None
     held_out_terms: Mapping[str, Array] = field(default_factory=dict)
     typical: Any = None
@@ -208,7 +213,30 @@ class Model:
             trained_on[chunk.usable] = self.roster.has(chunk.packed.identities())
             scores[chunk.usable] = sum(self.parts(chunk.packed, known=known).values())
         own = self.adapter.result_columns(chunk) | {results.TRAINED_ON: pa.array(trained_on)}
+        own |= self._nearest_columns(chunk) if self.adds_nearest else {}
         return results.scored_chunk(chunk, scores, own)
+
+    def check_library(self) -> Library:
+        if self.library is None:
+            cause = (
+                "saved by an earlier release"
+                if self.settings["keep_reference"]
+                else "trained with --no-reference"
+            )
+            raise GraphadError(
+                f"--nearest needs the training records, and the model was {cause}; train it again"
+            )
+        return self.library
+
+    def with_nearest(self) -> "Model":
+        self.kind.searched(self)
+        return replace(self, adds_nearest=True)
+
+    def _nearest_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+        library, found = self.kind.searched(self), (np.zeros(0, int), np.zeros(0))
+        if chunk.packed:
+            found = self.kind.nearest(self, chunk, np.full(len(chunk.usable), -1))
+        return library.columns(chunk, *found)
 
     def score_block(self, block: Block) -> pa.Table:
         return self.score_chunk(self.adapter.pack_block(block))
@@ -261,6 +289,6 @@ class Model:
             f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
             f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
             f"{calibration.smallest_p_value:.3g}",
-            f"privacy: the model holds {self.reference.describe()}"
+            f"privacy: the model holds {self.reference.describe(self.library)}"
             + f", and {kept:,} whole records for updates" * bool(kept),
         ]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from graphad.arrays import Array
+from graphad.model.library import Library
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,13 @@ class Reference:
     def schema(self) -> dict[str, Any]:
         return {"ids": self.ids, "structures": self.structures, "extremes": self.extremes}
 
-    def describe(self) -> str:
+    def describe(self, library: Library | None) -> str:
         if not self.ids:
             return "no training ids, structures or thumbnails (their embeddings remain)"
+        if library is not None:
+            thumbnails = f", thumbnails of {len(self.ids):,}" * ("thumbnails" in self.arrays)
+            held = "positions" if library.structures is None else "structures"
+            return f"the ids and {held} of {len(library):,} training records{thumbnails}"
         held = (
             "ids"
             + " and structures" * bool(self.structures)

@@ -12,6 +12,7 @@ from graphad.evidence.likeness import Likeness
 from graphad.model.archive import Location, read_model, write_model
 from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
+from graphad.model.library import Library
 from graphad.model.model import Model, new_head
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
@@ -49,6 +50,7 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
         "reference": model.reference.arrays,
         "calibration": {"scores": model.calibration.scores},
         "roster": model.roster.arrays(),
+        "library": model.library.arrays() if model.library else {},
         "held_out": model.held_out.arrays() if model.held_out else {},
         "held_out_terms": model.held_out_terms,
         "typical": model.typical.arrays() if model.typical else {},
@@ -132,6 +134,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
         calibration=Calibration(**plain("calibration"), is_estimate=settings["dirty"]),
         reference=Reference(group("reference"), **header["reference"]),
         roster=Roster(**plain("roster")),
+        library=Library.from_arrays(plain("library")) if group("library") else None,
         held_out=records("held_out"),
         held_out_terms=plain("held_out_terms"),
         typical=records("typical"),

@@ -132,6 +132,8 @@ class GINEncoder(Encoder):
             return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype)
         if name == "size":
             return encoding["counts"].log1p()
+        if name == "log_nodes":
+            return encoding["counts"][:, 0].log()
         if name == "composition":
             return batch.pool(batch.node_features.to(nodes.dtype), "mean")
         if name == "substructures":

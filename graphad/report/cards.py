@@ -1,6 +1,5 @@
 """The explained records, ready for the page."""
 
-import base64
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,12 +16,6 @@ from graphad.readers.blocks import Block
 from graphad.records import as_text
 from graphad.report.groups import group_leaders
 from graphad.spreadsheets import guarded
-
-
-def data_address(content: str | bytes) -> str:
-    """SVG text or PNG bytes for an ``img`` element, in which nothing can run."""
-    media, raw = ("svg+xml", content.encode()) if isinstance(content, str) else ("png", content)
-    return f"data:image/{media};base64,{base64.b64encode(raw).decode()}"
 
 
 @dataclass

@@ -1,17 +1,14 @@
 """One self-contained HTML file that says what is unusual, and why."""
 
 import hashlib
-import io
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 
 from graphad.dataset import Dataset, as_dataset, open_for
 from graphad.detectors import Detector, load_model, model_of
@@ -23,8 +20,9 @@ from graphad.outputs import check_outputs
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
 from graphad.report import charts
-from graphad.report.cards import Card, data_address, make_cards, unjudged
+from graphad.report.cards import Card, make_cards, unjudged
 from graphad.report.next_step import VERDICT_FILE, after_explain
+from graphad.report.rendering import picture, template
 from graphad.report.results import errors_by_cause, find_records, gathered, read_results
 from graphad.screening.inputs import can_be_read_twice
 from graphad.screening.job import scored_in_memory
@@ -134,7 +132,7 @@ def write_page(
     earlier = [
         [row, guarded(name), "anomaly" if flag else "normal"] for row, name, flag in review.earlier
     ]
-    page = _template().render(
+    page = template("page.html").render(
         name=Path(source.name).name or source.name,
         kind=model.kind,
         review=review,
@@ -169,16 +167,6 @@ def write_page(
         temporary.write_text(page, "utf-8", "backslashreplace")
 
 
-def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("graphad.report", "templates")
-    environment = jinja2.Environment(
-        loader=loader, autoescape=True, undefined=jinja2.StrictUndefined
-    )
-    environment.filters |= {"count": "{:,}".format, "address": data_address}
-    environment.policies["json.dumps_kwargs"] = {}
-    return environment.get_template("page.html")
-
-
 def _key(name: str, cards: list[Card]) -> str:
     """Browsers may give all local files one store, in which each report's marks need a name."""
     listed = [
@@ -188,28 +176,21 @@ def _key(name: str, cards: list[Card]) -> str:
     return "graphad-" + hashlib.sha256(ascii(listed).encode()).hexdigest()[:16]
 
 
-def _picture(draw: Callable[..., Any], *arguments: Any, width: float = 4.6) -> str:
-    figure = Figure(figsize=(width, 3.1), layout="constrained")
-    draw(figure.subplots(), *arguments)
-    figure.savefig(stream := io.BytesIO(), format="png", dpi=160, metadata={"Software": None})
-    return data_address(stream.getvalue())
-
-
 def _charts(
     model: Model, scored: pd.DataFrame, shown: pd.DataFrame, rate: float | None
 ) -> dict[str, str]:
     scores = model.calibration, {"these records": scored["anomaly_score"].to_numpy()}
     threshold = model.calibration.threshold(rate) if rate else None
-    found = {"Scores, beside normal ones": _picture(charts.score_distribution, *scores, threshold)}
+    found = {"Scores, beside normal ones": picture(charts.score_distribution, *scores, threshold)}
     if model.kind.is_timed:
         marks = (scored[name].to_numpy() for name in ("anomaly_score", "is_anomaly"))
-        line = _picture(charts.timeline, scored["id"].tolist(), *marks, threshold, width=9.6)
+        line = picture(charts.timeline, scored["id"].tolist(), *marks, threshold, width=9.6)
         found = {"Timeline": line} | found
     if "n_nodes" in scored:
         sample = scored.sample(min(_PLOTTED, len(scored)), random_state=0)
         some = scored.loc[sample.index.union(shown.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))
-        found["Score against size"] = _picture(
+        found["Score against size"] = picture(
             charts.score_against_size, *columns, model.kind.size_noun
         )
     return found

@@ -30,15 +30,16 @@ _LARGEST_SHARD_BYTES = 64 * 2**20
 class _Model(WorkerPlugin):
     """The scheduler hands a plugin to each worker once, those that join later included."""
 
-    def __init__(self, content: bytes, device: str, batch_size: int | None) -> None:
+    def __init__(self, content: bytes, device: str, batch_size: int | None, nearest: bool) -> None:
         self.content, self.device, self.batch_size = content, device, batch_size
+        self.nearest = nearest
 
     def setup(self, worker: Any) -> None:
         use_one_thread()
         with tempfile.TemporaryDirectory() as folder:
             (path := Path(folder, "model")).write_bytes(self.content)
             self.model = model_of(
-                load_model(path, self.device).set_params(batch_size=self.batch_size)
+                load_model(path, self.device).set_params(batch_size=self.batch_size), self.nearest
             )
 
 
@@ -61,14 +62,18 @@ def _score_file(plugin: str, path: str, size: int, options: dict[str, Any]) -> p
 class ClusterWorkers(Workers):
     crashes = (KilledWorker,)
 
-    def __init__(self, address: str, model: Path, device: str, batch_size: int | None) -> None:
+    def __init__(
+        self, address: str, model: Path, device: str, batch_size: int | None, nearest: bool = False
+    ) -> None:
         try:
             self._client = Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise GraphadError(f"no Dask scheduler answers at {address}: {error}") from None
         self._address = address
         self._plugin = f"graphad-{uuid.uuid4().hex}"
-        self._client.register_plugin(_Model(model.read_bytes(), device, batch_size), self._plugin)
+        self._client.register_plugin(
+            _Model(model.read_bytes(), device, batch_size, nearest), self._plugin
+        )
         self._measure()
 
     def _measure(self) -> None:

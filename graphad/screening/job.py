@@ -44,6 +44,7 @@ def screen(
     device: str | None = None,
     verbatim: bool = False,
     verbose: bool = False,
+    nearest: bool = False,
     **read_options: Any,
 ) -> dict[str, Any]:
     """Do what ``graphad score`` does, in flat memory and on every core. Return its summary.
@@ -66,6 +67,8 @@ def screen(
         Carry on from where a run with the same output stopped.
     verbatim
         Put no apostrophe before text that a spreadsheet would run as a formula.
+    nearest
+        Add each record's nearest training record, and their similarity.
     read_options
         As for ``graphad.read``.
     """
@@ -98,13 +101,17 @@ def screen(
         if isinstance(model, Detector):
             model.save(model_path)
         identity = {"model": model_digest(model_path)}
-        pool = stack.enter_context(closing(_workers(detector, model_path, workers, scheduler)))
+        pool = stack.enter_context(
+            closing(_workers(detector, model_path, workers, scheduler, nearest))
+        )
         if target or fdr or len(data) > 1 or read_options.get("keep"):
             place = Path(f"{target}.partial") if can_resume else scratch / "spool"
             if can_resume:
                 identity |= {
                     "input": content_digest(files),
-                    "way of reading": repr((sorted(read_options.items()), limit)),
+                    "way of reading": repr(
+                        (sorted(read_options.items()), limit, *[nearest] * nearest)
+                    ),
                 }
             spool = stack.enter_context(spooling(place, identity, resume))
             for index, table in inputs.scored(pool, spool.progress()):
@@ -157,16 +164,20 @@ def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: i
             raise SettingError(f"{name} must be a whole number from 1, not {count!r}")
 
 
-def _workers(detector: Detector, model: Path, count: int | None, scheduler: str | None) -> Workers:
+def _workers(
+    detector: Detector, model: Path, count: int | None, scheduler: str | None, nearest: bool
+) -> Workers:
     if scheduler is None:
-        return LocalWorkers(model_of(detector), count)
+        return LocalWorkers(model_of(detector, nearest), count)
     if detector.model_.adapter.needs_whole_input:
         raise SettingError(
             f"the {detector.model_.kind.plural} of one network are scored on one "
             "machine; leave out --scheduler"
         )
     cluster = import_extra("graphad.screening.cluster", "cluster")
-    return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size)
+    if nearest:
+        detector.model_.check_library()
+    return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size, nearest)
 
 
 def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:

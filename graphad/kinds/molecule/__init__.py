@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from graphad.arrays import Array
 from graphad.errors import SettingError
@@ -14,9 +15,12 @@ from graphad.kinds import gin
 from graphad.kinds.molecule import drawing, recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles
+from graphad.kinds.molecule.similarity import library_fingerprints, nearest_molecules
 from graphad.kinds.molecule.standard import Standard
+from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.kind import Illustration, Kind
+from graphad.model.library import Library, first_other
 from graphad.model.model import Model
 from graphad.model.reference import Reference
 from graphad.model.settings import Values
@@ -59,10 +63,23 @@ class MoleculeKind(Kind):
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array
     ) -> Reference:
         found = gin.with_typical_node(model, training.packed, examples)
-        found = found.with_arrays(**statements.fragment_table(training.packed, fitted))
-        return replace(
-            found, structures=as_smiles(training.records(examples[: len(found.ids)]).samples)
+        return found.with_arrays(**statements.fragment_table(training.packed, fitted))
+
+    def library(self, model: Model, training: TrainingSet) -> Library:
+        library, chosen = Library.of(training)
+        return replace(library, structures=pa.array(as_smiles(training.records(chosen).samples)))
+
+    def searched(self, model: Any) -> Library:
+        library = super().searched(model)
+        library_fingerprints(library, model.adapter.standard)
+        return library
+
+    def nearest(self, model: Any, chunk: Chunk, own: Array) -> tuple[Array, Array]:
+        samples, identities = chunk.block.take(chunk.usable).samples, chunk.packed.identities()
+        found = nearest_molecules(
+            self.searched(model), model.adapter.standard, samples, identities, 2
         )
+        return first_other(*found, own)
 
     def illustrate(self, model: Any, sample: Any, found: Explanation) -> Illustration:
         return drawing.illustrate(sample, found, model.adapter.standard)

@@ -41,6 +41,10 @@ class AtomType(NamedTuple):
         return AtomType(*np.array([code], "<i8").view(np.int8).tolist())
 
 
+# The bits of a code that say what an atom is, and not how it is bonded.
+PLAIN_ATOM = AtomType(-1, 0, 0, -1, -1, 0, -1, 0).code
+
+
 @cache
 def _features(code: int) -> Array:
     atom = AtomType.from_code(code)

@@ -26,7 +26,7 @@ def illustrate(sample: Any, found: Explanation, standard: Standard) -> Illustrat
         ) or "no scaffold"
     pictures = [(draw_molecule(sample, found), "Unusual atoms shaded")]
     for nearest in found.neighbours[:1]:
-        caption = f"Nearest example: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
+        caption = f"Nearest: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
         pictures.append((nearest.smiles and draw_molecule(nearest.smiles), caption))
     smiles, elements = as_smiles([sample])[0], {atom.GetAtomicNum() for atom in molecule.GetAtoms()}
     table, fields = Chem.GetPeriodicTable(), {"id": found.id, "smiles": smiles}
@@ -71,7 +71,9 @@ def _draw_fragment(molecule: Chem.Mol, centre: int) -> str:
         )
 
 
-def draw_molecule(sample: Any, found: Explanation | None = None, png: bool = False) -> Any:
+def draw_molecule(
+    sample: Any, found: Explanation | None = None, png: bool = False, pattern: str | None = None
+) -> Any:
     """Return SVG text, or PNG bytes; None for a molecule too large to make out."""
     try:
         from rdkit.Chem.Draw import rdMolDraw2D
@@ -85,6 +87,10 @@ def draw_molecule(sample: Any, found: Explanation | None = None, png: bool = Fal
             return None
         molecule.RemoveAllConformers()
         colours = {}
+        if pattern is not None:
+            colours = dict.fromkeys(
+                molecule.GetSubstructMatch(Chem.MolFromSmarts(pattern)), (1.0, 0.65, 0.55)
+            )
         if found is not None:
             for index, shade in enumerate(shades(found.node_scores).tolist()):
                 if shade > 0.12:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphad.kinds import gin
-from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES
+from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES, PLAIN_ATOM
 from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
 from graphad.model.settings import Values
 
@@ -14,6 +14,9 @@ MEANINGS = {
     "rare_atom": "it has an atom of a sort that few {known} molecules have",
     "rare_fragment": "it has a fragment that is rare in {known} molecules",
     "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
+    "unexpected_atom": "one atom is bonded as such atoms hardly ever are, as in a drawing error",
+    "foreign_atom": "it has an element or a charge that few {known} molecules have",
+    "large": "it is larger than most {known} molecules",
     "misplaced_atom": "one atom is not what its surroundings would predict",
     "incoherence": "its parts do not usually go together",
 }
@@ -26,11 +29,21 @@ class MoleculeSettings(gin.GINSettings):
     calibration_split: str = "random"
 
 
+# Among diverse molecules some rare fragment is the rule, so most terms speak only when far out.
+_SHARP = {
+    "unexpected_atom": term("surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True),
+    "foreign_atom": term("rarity", 1, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True),
+}
 _FOR_CLEAN_DATA = {
-    "embedding": term("spheres", 0.5, view="projected", k=5, angular=True),
-    "odd_atom": term("node_spheres", 0.5, view="first_layer", radius=1, max_examples=4096),
-    "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024),
-    "rare_fragment": term("rarity", 2, radius=1),
+    "embedding": term("spheres", 0.2, view="projected", k=5, angular=True),
+    "odd_atom": term(
+        "node_spheres", 1.25, view="first_layer", radius=1, max_examples=4096, beyond=1.5
+    ),
+    "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024, mask=PLAIN_ATOM),
+    # At the same Tanimoto distance, a larger molecule has more that is new.
+    "large": term("reading", 1.9, view="log_nodes", beyond=0, least_spread=0.1),
+    "rare_fragment": term("rarity", 9, radius=1, beyond=1.5, sharp=True),
+    **_SHARP,
 }
 _FOR_DIRTY_DATA = {
     # The top of a scan must not differ between seeds, as the network's terms do.
@@ -45,11 +58,12 @@ _FOR_DIRTY_DATA = {
 def recipe(settings: Values, adapter: Any) -> Recipe:
     terms = dict(_FOR_DIRTY_DATA if settings["dirty"] else _FOR_CLEAN_DATA)
     if settings["epochs"] != 0:
-        swaps, incoherence = (1.1, 0.5) if settings["dirty"] else (1, 1.5)
+        swaps, incoherence = (1.1, 0.5) if settings["dirty"] else (0.4, 0.8)
         terms["misplaced_atom"] = term("node_reading", swaps, view="swap_chance")
         if settings["mutual_information"]:
+            gate = {} if settings["dirty"] else {"beyond": 1}
             terms["incoherence"] = term(
-                "node_reading", incoherence, view="disagreement", reduction="mean"
+                "node_reading", incoherence, view="disagreement", reduction="mean", **gate
             )
     widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
     is_default = settings["method"] == DEFAULT_METHOD

@@ -7,6 +7,7 @@ from rdkit import Chem
 from graphad.kinds.molecule.charges import SALT_METALS, doubtful_charges, neutralised, redrawn
 from graphad.kinds.molecule.first_rules import COUNTER_IONS_AND_SOLVENTS
 
+DOUBTFUL_CHARGE = "unusual charge"
 # Saved models depend on these lists. To add to them, raise ``Standard.rules``.
 _FURTHER_COUNTER_IONS_AND_SOLVENTS = """
     O=[N+]([O-])[O-] [O-][Cl+3]([O-])([O-])[O-]
@@ -48,7 +49,7 @@ def parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
                 f"mixture: scored together with {names}{' and more' * (len(others) > _MOST_NAMED)}"
             )
     if charges := doubtful_charges(molecule):
-        notes.append(f"unusual charge, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
+        notes.append(f"{DOUBTFUL_CHARGE}, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
     return molecule, "; ".join(notes)
 
 

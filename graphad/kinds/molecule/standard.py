@@ -53,6 +53,11 @@ class Standard(NamedTuple):
         molecule = redrawn(molecule)
         return (molecule, "") if self.keep_salts else parent(molecule)
 
+    def smiles(self, sample: Any) -> str:
+        """The same for every drawing of a compound."""
+        with rdBase.BlockLogs():
+            return Chem.MolToSmiles(self.of(sample)[0], isomericSmiles=False)
+
     def scaffolds(self, samples: Iterable[Any]) -> Array:
         with rdBase.BlockLogs():
             return np.array([MurckoScaffoldSmiles(mol=self.of(s)[0]) for s in samples], object)

@@ -5,28 +5,27 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from rdkit import Chem, DataStructs, rdBase
-from rdkit.Chem import rdFingerprintGenerator
+import pyarrow as pa
+from rdkit import Chem, rdBase
 
 from graphad.arrays import Array
 from graphad.devices import CPU
-from graphad.evidence.nodes import Rarity
+from graphad.evidence.rarity import Rarity
 from graphad.kinds import gin
 from graphad.kinds.molecule.parsing import parse
-from graphad.kinds.molecule.standard import ORIGINAL_INDEX, Standard
-from graphad.model.explanation import Case, Explanation, Neighbour, most_unusual
+from graphad.kinds.molecule.similarity import nearest_molecules
+from graphad.kinds.molecule.standard import ORIGINAL_INDEX
+from graphad.model.explanation import (
+    N_NEIGHBOURS,
+    Case,
+    Explanation,
+    Neighbour,
+    Statement,
+    most_unusual,
+)
+from graphad.model.library import Library
 from graphad.model.reference import Reference
 from graphad.nn.batching import Batches
-
-
-def morgan_fingerprints(samples: Any, standard: Standard) -> list[Any]:
-    """Radius 2 and 2,048 bits, as chemists expect a Tanimoto similarity to be taken."""
-    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
-    with rdBase.BlockLogs():
-        return [generator.GetFingerprint(standard.as_drawn(sample)[0]) for sample in samples]
-
-
-_reference_fingerprints = lru_cache(maxsize=2)(morgan_fingerprints)
 
 
 def _fragment(molecule: Chem.Mol, centre: int) -> str:
@@ -66,7 +65,9 @@ def _place(molecule: Chem.Mol, centre: int) -> str:
 def fragment_table(packed: Any, fitted: Array) -> dict[str, Any]:
     """How many training molecules have each atom with the same neighbours."""
     counter = Rarity(radius=1)
-    counter.tally(Batches(packed, fitted, 2048, CPU))
+    for batch in Batches(packed, fitted, 2048, CPU):
+        counter.tally(batch)
+    counter.finish_tally()
     return {"fragment_hashes": counter.hashes, "fragment_counts": counter.counts}
 
 
@@ -81,7 +82,7 @@ def _fragment_counts(reference: Reference, case: Case) -> Array:
 def explain(model: Any, case: Case, found: Explanation) -> None:
     sample, reference, standard = case.sample, model.reference, model.adapter.standard
     scores, n_training = gin.node_scores(model, case), model.counts["fitted"]
-    counted = "training"
+    counted = "fitted training" if model.roster.has(case.packed.identities())[0] else "training"
     if model.settings["dirty"]:
         is_own = case.left_out is not None and bool(case.left_out.counted)
         n_training, counted = model.counts["counted"] - is_own, "other" if is_own else counted
@@ -106,17 +107,47 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
                 # Only the default's score has the count as a term, and then only the lowest count.
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )
-    if reference.structures:
-        library = _reference_fingerprints(tuple(reference.structures), standard)
-        query = morgan_fingerprints([sample], standard)[0]
-        similarities = np.array(DataStructs.BulkTanimotoSimilarity(query, library))
-        found.neighbours = [
-            Neighbour(
-                reference.ids[at], at, None, float(similarities[at]), reference.structures[at]
-            )
-            for at in case.closest(-similarities)
-        ]
-        closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
-        found._say(
-            f"nearest of {len(library):,} {case.known} molecules by Tanimoto: {closest}", False
-        )
+    if model.library or reference.structures:
+        _add_nearest(model, case, found)
+
+
+@lru_cache(maxsize=2)
+def _library_of_examples(ids: tuple[str, ...], structures: tuple[str, ...]) -> Library:
+    """An earlier release kept only these."""
+    return Library(
+        np.arange(len(ids)), np.zeros(len(ids), np.int64), pa.array(ids), pa.array(structures)
+    )
+
+
+def _add_nearest(model: Any, case: Case, found: Explanation) -> None:
+    reference, identities = model.reference, case.packed.identities()
+    library: Any = model.library or _library_of_examples(
+        tuple(reference.ids), tuple(reference.structures)
+    )
+    # In a scan its copies are left out with it.
+    own = (
+        np.flatnonzero(library.identities == identities[0])
+        if case.identities is not None
+        else np.zeros(0)
+    )
+    nearest = nearest_molecules(
+        library, model.adapter.standard, [case.sample], identities, N_NEIGHBOURS + len(own)
+    )
+    found.neighbours = [
+        Neighbour(library.ids[at].as_py(), at, None, similarity, library.structures[at].as_py())
+        for at, similarity in zip(*(values[0].tolist() for values in nearest), strict=True)
+        if at not in own
+    ][:N_NEIGHBOURS]
+    closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
+    known = "training" if case.identities is None else "other"
+    found._say(
+        f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}", False
+    )
+    if (
+        case.identities is None
+        and library.identities[found.neighbours[0].position] == identities[0]
+    ):
+        text = f"it is in the training data, as {found.neighbours[0].id}"
+        if identities[0] not in model.roster.examples:
+            text += ", but is not one of the examples that scores are measured against"
+        found.statements.insert(0, Statement(text, False))

@@ -1,10 +1,15 @@
 """Rows of a table."""
 
+from typing import Any
+
+from graphad.arrays import Array
 from graphad.kinds.dense import ARRAY_BASELINES
 from graphad.kinds.table import drawing, recipe, statements
 from graphad.kinds.table.adapter import TableAdapter
 from graphad.model.kind import Kind
 from graphad.model.settings import Values
+
+_MOST_COLUMNS_KEPT = 512
 
 
 class TableKind(Kind):
@@ -16,6 +21,13 @@ class TableKind(Kind):
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)
     illustrate = staticmethod(drawing.illustrate)
+
+    def points(self, model: Any, packed: Any) -> Array:
+        return (
+            packed.values
+            if packed.values.shape[1] <= _MOST_COLUMNS_KEPT
+            else super().points(model, packed)
+        )
 
     def adapter(self, settings: Values) -> TableAdapter:
         return TableAdapter(settings["features"] or [], settings["ignore"] or [], settings["dirty"])

@@ -1,0 +1,44 @@
+"""``graphad compare``"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import graphad
+from graphad_cli import options
+from graphad_cli.summary import write_summary
+
+_NAMED = 5
+
+
+@click.command("compare")
+@click.argument("a")
+@click.argument("b")
+@click.option("-o", "--output", type=Path, metavar="FILE.html", help="The page to write.")
+@click.option("--summary", type=Path, metavar="FILE.json", help="Write all that was found as JSON.")
+@click.option("--workers", type=options.COUNT, help="By default one for each core.")
+@options.reading
+def command(
+    a: str,
+    b: str,
+    output: Path | None,
+    summary: Path | None,
+    workers: int | None,
+    reading: dict[str, Any],
+) -> None:
+    """Say what the molecules of B have that those of A lack, and the reverse."""
+    options.protect([output, summary], [a, b], reading)
+    found = graphad.compare(a, b, output=output, workers=workers, verbose=True, **reading)
+    write_summary(found, summary)
+    lines = [f"{found['overlap']['both']:,} compounds are in both"]
+    for side in "ab":
+        lines.append(
+            side.upper()
+            + ", {name}: {molecules:,} molecules, and {failed:,} bad records".format(**found[side])
+        )
+        lines += [
+            "  more: {name}, {count_a:,} in A and {count_b:,} in B".format(**feature)
+            for feature in found[f"only_in_{side}"][:_NAMED]
+        ] or ["  no group or scaffold is clearly commoner"]
+    click.echo("\n".join([*lines, *[f"saved {output}"] * bool(output)]), err=True)

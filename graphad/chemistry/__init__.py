@@ -1,0 +1,1 @@
+"""A chemist's jobs: picking compounds, and comparing libraries."""

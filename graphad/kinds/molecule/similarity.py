@@ -1,0 +1,82 @@
+"""Tanimoto similarity as chemists expect it: Morgan fingerprints, radius 2 and 2,048 bits."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from rdkit import Chem, rdBase
+from rdkit.Chem import rdFingerprintGenerator
+
+from graphad.arrays import Array
+from graphad.evidence.neighbours import most_similar
+from graphad.kinds.molecule.standard import Standard
+from graphad.model.library import Library
+from graphad.processes import spread_over_cores
+
+_BITS, _RUN = 2048, 2048
+N_WORDS = _BITS // 64
+
+
+@cache
+def _generator() -> Any:
+    return rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=_BITS)
+
+
+def fingerprint(molecule: Chem.Mol) -> Array:
+    return np.packbits(_generator().GetFingerprintAsNumPy(molecule)).view(np.int64)
+
+
+def fingerprints(samples: Sequence[Any], standard: Standard) -> Array:
+    """A row of words each, in the tautomer that was drawn, so that RDKit gives the same."""
+
+    def of_run(run: Sequence[Any]) -> Array:
+        with rdBase.BlockLogs():
+            return np.array([fingerprint(standard.as_drawn(sample)[0]) for sample in run])
+
+    samples = list(samples)
+    runs = (samples[start : start + _RUN] for start in range(0, len(samples), _RUN))
+    return np.concatenate(
+        [np.zeros((0, N_WORDS), np.int64), *spread_over_cores(of_run, runs, len(samples))]
+    )
+
+
+def library_fingerprints(library: Library, standard: Standard) -> Array:
+    if "fingerprints" not in library.worked_out and library.structures is not None:
+        library.worked_out["fingerprints"] = fingerprints(library.structures.to_pylist(), standard)
+    return library.worked_out["fingerprints"]
+
+
+def nearest_molecules(
+    library: Library, standard: Standard, samples: Sequence[Any], identities: Array, k: int
+) -> tuple[Array, Array]:
+    """Positions and similarities, the closest first. The same compound is 1 in any tautomer."""
+    samples = list(samples)
+    similarities, positions = most_similar(
+        fingerprints(samples, standard), library_fingerprints(library, standard), k
+    )
+    starts, stops = (
+        np.searchsorted(library.identities, identities, side) for side in ("left", "right")
+    )
+    for at in np.flatnonzero(stops > starts).tolist():
+        alike = range(starts[at], min(stops[at], starts[at] + k + 2))
+        if (
+            len(alike) <= k
+            and set(alike) == set(positions[at, : len(alike)])
+            and similarities[at, len(alike) - 1] == 1
+        ):
+            continue
+        name = standard.smiles(samples[at])
+        same = [
+            p
+            for p in alike
+            if library.structures and standard.smiles(library.structures[p].as_py()) == name
+        ]
+        found = dict.fromkeys(same, 1.0)
+        found |= {
+            p: s for p, s in zip(positions[at], similarities[at], strict=True) if p not in found
+        }
+        positions[at], similarities[at] = zip(
+            *list(found.items())[: positions.shape[1]], strict=True
+        )
+    return positions, similarities

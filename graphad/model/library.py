@@ -1,0 +1,96 @@
+"""The training records, held-out ones included, among which a new record's nearest is found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from graphad.arrays import Array, offsets_of
+from graphad.evidence.neighbours import nearest
+from graphad.model.adapter import Chunk
+from graphad.model.training_set import TrainingSet
+
+# The bound where a record is kept as a point. Molecules are kept as text, and all of them.
+MOST_POINTS = 100_000
+_TEXTS = ("ids", "structures")
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """In the order of ``identities``, which the order of the input does not change.
+
+    ``rows`` gives each record's position in that input. A kind adds ``structures`` or ``points``.
+    """
+
+    rows: Array
+    identities: Array
+    ids: pa.Array
+    structures: pa.Array | None = None
+    points: Array | None = None
+
+    @staticmethod
+    def of(training: TrainingSet, most: int | None = None) -> tuple["Library", Array]:
+        """Also return where its records are among the training set's."""
+        ids = training.block.about["id"].take(training.rows).combine_chunks()
+        keys = pa.table({"identity": training.identities, "id": ids})
+        order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+        chosen = order.to_numpy().astype(np.int64)[:most]
+        return Library(training.rows[chosen], training.identities[chosen], ids.take(chosen)), chosen
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def worked_out(self) -> dict[str, Any]:
+        """For what a search needs, and is not worth saving."""
+        return {}
+
+    def nearest_points(self, points: Array, own: Array) -> tuple[Array, Array]:
+        """The position of each one's nearest but ``own``, and 1 / (1 + the RMS difference)."""
+        if "points" not in self.worked_out:
+            self.worked_out["points"] = torch.tensor(self.points, dtype=torch.float64)
+        found = nearest(torch.from_numpy(points).double(), self.worked_out["points"], 2)
+        positions, distances = first_other(found[1].numpy(), found[0].numpy(), own)
+        return positions, 1 / (1 + (distances / np.sqrt(points.shape[1])).round(6))
+
+    def columns(self, chunk: Chunk, positions: Array, similarities: Array) -> dict[str, pa.Array]:
+        """From the nearest of each usable record."""
+        places = np.full(len(chunk.block), -1)
+        places[chunk.usable] = np.arange(len(chunk.usable))
+        places = pa.array(places, mask=places < 0)
+        found = {"id": self.ids.take(positions), "similarity": pa.array(similarities, pa.float64())}
+        found |= {} if self.structures is None else {"smiles": self.structures.take(positions)}
+        return {f"nearest_{name}": cells.take(places) for name, cells in found.items()}
+
+    def arrays(self) -> dict[str, Array]:
+        found = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        for name in _TEXTS:
+            if (texts := getattr(self, name)) is not None:
+                encoded = [text.encode() for text in texts.to_pylist()]
+                found[name] = np.frombuffer(b"".join(encoded), np.uint8)
+                found[f"{name}_lengths"] = np.fromiter(map(len, encoded), np.int32)
+        return found
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, Any]) -> "Library":
+        for name in filter(arrays.__contains__, _TEXTS):
+            offsets = offsets_of(arrays.pop(f"{name}_lengths")).astype(np.int32)
+            texts = pa.StringArray.from_buffers(
+                len(offsets) - 1, *map(pa.py_buffer, (offsets, arrays[name]))
+            )
+            texts.validate(full=True)
+            arrays[name] = texts
+        return Library(**arrays)
+
+
+def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Array]:
+    """Of each record's two best, the first that is not itself."""
+    chosen = (
+        np.arange(len(own)),
+        (positions[:, 0] == own).astype(int).clip(max=positions.shape[1] - 1),
+    )
+    return positions[chosen], values[chosen]
