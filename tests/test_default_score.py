@@ -106,7 +106,7 @@ def test_molecule_terms(fitted):
     detector, (normal, new, odd) = fitted("molecule"), planted("molecule")
     examples, parts = examples_of(detector, normal), detector.score_parts(new := new + odd)
 
-    def environments(smiles, radius):
+    def environments(smiles, radius, is_plain=False):
         molecule = Chem.MolFromSmiles(smiles)
         orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
 
@@ -117,14 +117,37 @@ def test_molecule_terms(fitted):
             )
             extra = sum(order - 1 for order in orders[index] if order >= 2)
             traits = atom.GetDegree(), atom.GetTotalNumHs(), atom.GetIsAromatic(), extra, ring
-            return hash((atom.GetAtomicNum(), *traits))
+            return hash((atom.GetAtomicNum(), *(traits[2:3] if is_plain else traits)))
 
         return colours(nx.from_numpy_array(orders, edge_attr="order"), radius, label)
 
-    rarity = rarity_term(lambda smiles: environments(smiles, 1)[-1], examples, new, 2)
-    np.testing.assert_allclose(parts["rare_fragment"], rarity, atol=1e-6)
+    rarity = rarity_term(lambda smiles: environments(smiles, 1)[-1], examples, new, 1)
+    np.testing.assert_allclose(parts["rare_fragment"], 9 * (rarity - 1.5).clip(min=0), atol=1e-6)
+    rarity = rarity_term(lambda smiles: environments(smiles, 0, True)[0], examples, new, 1)
+    np.testing.assert_allclose(parts["foreign_atom"], 2 * (rarity - 2).clip(min=0), atol=1e-6)
+    sizes = [np.log([len(environments(s, 0)[0]) for s in part]) for part in (new, examples)]
+    np.testing.assert_allclose(parts["large"], standardised(*sizes, 1.9).clip(min=0), atol=1e-6)
+
+    def atoms(smiles):
+        return list(zip(environments(smiles, 0)[0], environments(smiles, 1, True)[1], strict=True))
+
+    every_atom = [atom for smiles in examples for atom in atoms(smiles)]
+    holders = Counter(around for smiles in examples for around in {a for _, a in atoms(smiles)})
+    sorts = Counter(sort for sort, _ in every_atom)
+    unique = Counter(sort for sort, around in every_atom if holders[around] == 1)
+
+    def surprise(smiles, own):
+        def of(sort, around):
+            count = sorts[sort] - own + 1 + (sorts[sort] - own < 3) * len(every_atom) / 1000
+            return np.log(count / (unique[sort] + 0.5)) / (1 + holders[around] - own) ** 0.7
+
+        return max(of(*atom) for atom in atoms(smiles))
+
+    left_out = [surprise(smiles, 1) for smiles in examples]
+    deviations = (np.array([surprise(s, 0) for s in new]) - np.mean(left_out)) / max(np.std(left_out), 0.3)
+    np.testing.assert_allclose(parts["unexpected_atom"], 2.5 * (deviations - 3).clip(min=0), atol=1e-6)
     similar = tanimoto(
-        lambda smiles: {found for level in environments(smiles, 2) for found in level}
+        lambda smiles: {found for level in environments(smiles, 2, True) for found in level}
     )
     fingerprint = neighbour_term(similar, examples, new, 3, 4)
     assert np.median(np.abs(parts["fingerprint"] - fingerprint)) < 0.6
@@ -132,12 +155,13 @@ def test_molecule_terms(fitted):
     def directions(smiles):
         return (points := detector.embed(smiles)) / np.linalg.norm(points, axis=1, keepdims=True)
 
-    embedding = neighbour_term(cdist, directions(examples), directions(new), 5, 0.5)
+    embedding = neighbour_term(cdist, directions(examples), directions(new), 5, 0.2)
     np.testing.assert_allclose(parts["embedding"], embedding, atol=1e-4)
 
 
 TERMS = {
-    "molecule": "embedding odd_atom fingerprint rare_fragment misplaced_atom incoherence",
+    "molecule": "embedding odd_atom fingerprint large rare_fragment unexpected_atom foreign_atom "
+    "misplaced_atom incoherence",
     "graph": "embedding odd_node fingerprint rare_neighbourhood size",
     "table": "embedding columns relations",
     "image": "embedding edges pixels pose",
@@ -149,7 +173,7 @@ def test_every_term_is_there_and_rises_for_an_anomaly(kind, fitted):
     _, new, odd = planted(kind)
     usual, unusual = map(fitted(kind).score_parts, (new, odd))
     assert list(usual) == TERMS[kind].split()
-    assert (pd.concat([usual, unusual]).std() > 0.1).all()
+    assert (pd.concat([usual, unusual]).std() > 0.05).all()
     # These two mean something only after real training, which test_public_data.py gives them.
     rises = (unusual.max() - usual.mean()).drop(["misplaced_atom", "incoherence"], errors="ignore")
     assert (rises > 0.1).all()

@@ -96,7 +96,7 @@ def test_ids_are_escaped_in_a_notebook(fitted):
 
 
 def test_a_fragment_shows_the_double_bond_that_its_count_depends_on():
-    ethers = [f"{'C' * length}C(=O)CCOC" for length in range(1, 31)]
+    ethers = [f"{'C' * length}{end}" for length in range(1, 31) for end in ("OC", "C(=O)O")]
     (found,) = graphad.MoleculeDetector(epochs=0).fit(ethers).explain(["CCCCC(=O)OC"])
     assert ("[*]=[C][O][CH3]", 0) in found.fragments
 

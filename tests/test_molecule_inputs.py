@@ -127,10 +127,9 @@ def test_molfiles_score_as_their_smiles(scored, molecule_detector):
     assert_identical(table, molecule_detector.anomaly_score(table.smiles_equivalent))
 
 
-def test_stereo_and_isotopes_are_ignored_and_tautomers_are_not(scored):
+def test_stereo_isotopes_tautomers_and_drawings_of_charges_are_ignored(scored):
     spread = scored("smiles/near_pairs.csv", "--keep", "pair").groupby("pair").anomaly_score.std()
-    assert (spread[["enantiomer", "e_z", "carbon13", "deuterium"]] < 1e-5).all()
-    assert spread["tautomer"] > 1e-3
+    assert (spread < 1e-5).tolist() == [True] * 7
 
 
 def test_salts_are_stripped(scored):

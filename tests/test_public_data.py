@@ -73,7 +73,7 @@ def test_each_term_for_molecules_sees_a_changed_atom(public_data):
     test = graphad.read(task / "test.csv")
     parts = detector.score_parts(test).assign(all=lambda frame: frame.sum(axis=1))
     found = parts.apply(lambda term: roc_auc_score(test.has_label(1), term))
-    floors = {"all": 0.81, "odd_atom": 0.79, "misplaced_atom": 0.7, "rare_fragment": 0.76}
+    floors = {"all": 0.84, "odd_atom": 0.79, "misplaced_atom": 0.7, "unexpected_atom": 0.66}
     floors |= {"fingerprint": 0.66, "embedding": 0.55}
     assert all(found[name] >= floor for name, floor in floors.items()), found
 

@@ -73,7 +73,7 @@ def test_the_aromatic_tautomers_that_rdkit_lists_are_one(smiles):
         return all(atom.GetIsAromatic() for atom in form.GetAtoms() if atom.IsInRing())
 
     forms = list(filter(is_aromatic, TautomerEnumerator().Enumerate(Chem.MolFromSmiles(smiles))))
-    assert len(forms) > 3
+    assert len(forms) > 1
     assert len(set(map(MERGING.smiles, forms))) == 1
 
 

@@ -31,8 +31,8 @@ class MoleculeSettings(gin.GINSettings):
 
 # Among diverse molecules some rare fragment is the rule, so most terms speak only when far out.
 _SHARP = {
-    "unexpected_atom": term("surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True),
-    "foreign_atom": term("rarity", 1, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True),
+    "unexpected_atom": term("surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True, least_spread=0.3),
+    "foreign_atom": term("rarity", 2, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True, least_spread=0.3),
 }
 _FOR_CLEAN_DATA = {
     "embedding": term("spheres", 0.2, view="projected", k=5, angular=True),
@@ -42,12 +42,15 @@ _FOR_CLEAN_DATA = {
     "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024, mask=PLAIN_ATOM),
     # At the same Tanimoto distance, a larger molecule has more that is new.
     "large": term("reading", 1.9, view="log_nodes", beyond=0, least_spread=0.1),
-    "rare_fragment": term("rarity", 9, radius=1, beyond=1.5, sharp=True),
+    "rare_fragment": term("rarity", 9, radius=1, beyond=1.5, sharp=True, least_spread=0.3),
     **_SHARP,
 }
 _FOR_DIRTY_DATA = {
     # The top of a scan must not differ between seeds, as the network's terms do.
-    "fingerprint": term("fingerprints", 2.5, radius=2, k=6, bits=1024, doubled_past=1.5),
+    "fingerprint": term(
+        "fingerprints", 2.5, radius=2, k=6, bits=1024, doubled_past=1.5, mask=PLAIN_ATOM
+    ),
+    "unexpected_atom": _SHARP["unexpected_atom"] | {"weight": 1.5},
     "composition": term("spheres", 3, view="composition", k=WIDE, beyond=4),
     # A large group of anomalies makes its own fragments common, so being common earns little.
     "rare_atom": term("rarity", 1.5, radius=0, beyond=-1),

@@ -12,6 +12,7 @@ from graphad.arrays import Array
 from graphad.devices import CPU
 from graphad.evidence.rarity import Rarity
 from graphad.kinds import gin
+from graphad.kinds.molecule.adapter import atom_traits
 from graphad.kinds.molecule.parsing import parse
 from graphad.kinds.molecule.similarity import nearest_molecules
 from graphad.kinds.molecule.standard import ORIGINAL_INDEX
@@ -93,7 +94,10 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
     positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
     found.node_scores[positions] = scores
     counts = _fragment_counts(reference, case)
-    for centre in most_unusual(scores):
+    # An unseen element makes its neighbours' surroundings as new as its own, but is their cause.
+    codes, seen = case.packed.nodes.codes[case.packed.nodes.rows].tolist(), model.adapter.seen
+    unseen = [at for at, code in enumerate(codes) if atom_traits(code) - seen]
+    for centre in list(dict.fromkeys([*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)]))[:3]:
         found.top_nodes.append(positions[centre])
         fragment = (_fragment(molecule, centre), int(counts[centre]))
         if fragment not in found.fragments:

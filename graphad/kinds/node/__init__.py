@@ -70,10 +70,10 @@ class NodeKind(NetworkKind):
         return {"shape": 0.8, "amounts": 0.8, "repeats": 0.3, "attributes": 0.8, "projected": 0.3}
 
     def plain(self, samples: Sequence[Any], adapter: Any) -> Array:
-        """Log degree, log triangles, neighbours' log degree, and the attributes' components."""
+        """Log degree and triangles, neighbours' degree, mean amounts, attributes' components."""
         packed, views = adapter.pack(samples)[0], adapter.views
         start, stop = views["attributes"]
-        columns = np.r_[:3, start : min(stop, start + _PLAIN_COMPONENTS)]
+        columns = np.r_[:3, slice(*views["amounts"]), start : min(stop, start + _PLAIN_COMPONENTS)]
         return packed.features[packed.chosen][:, columns].astype(np.float64)
 
 
