@@ -12,6 +12,7 @@ from graphad.arrays import Array
 
 # The kept field that carries a molfile, coordinates and all, through to SDF output.
 MOLFILE_FIELD = "\0molfile"
+INCHI_START, MOL2_START = "InChI=", "@<TRIPOS>MOLECULE"
 _ID_NAME = re.compile(
     r".*[a-z]I[dD]|(?i:(.*[ _.-])?(id|uuid|guid|identifier)|idnumber|cid|index|row|unnamed: \d+)"
 )
@@ -34,6 +35,12 @@ class Record:
 
 class MolBlock(str):
     """The text of a molfile, told apart from a SMILES string by its type."""
+
+    __slots__ = ()
+
+
+class Mol2Block(str):
+    """The text of one molecule of a mol2 file."""
 
     __slots__ = ()
 
@@ -99,6 +106,8 @@ def as_text(value: Any) -> str:
     """Spell a cell the same whether it came from text, a spreadsheet or an array."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
     if isinstance(value, bool | np.bool_):
         return str(value).lower()
     if value is None or (np.ndim(value) == 0 and pd.isna(value)):

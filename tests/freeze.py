@@ -35,7 +35,9 @@ def transfers(name, kind):
     return graphad.read(edges, nodes=nodes if kind == "node" else None, **PARTS[kind])
 
 
-def new_records(kind):
+def new_records(kind, model=""):
+    if model == "molecule-merged":
+        return graphad.read(INPUTS / "smiles" / "drawings.smi")
     if kind in PARTS:
         return transfers("new_transfers.csv", kind)[::-8]
     columns = {"group": "case", "source": "payer", "target": "payee"} if kind == "graph" else {}
@@ -86,6 +88,16 @@ def interface():
         found[f"{kind} columns"] = list(detector.score_table(new_records(kind)))
     for name in PARTS:
         found[f"{name} columns"] = list(graphad.scan(transfers("transfers.csv", name), epochs=0))
+    merged, drawings = (
+        FROZEN / "format-2" / "molecule-merged.graphad",
+        new_records("", "molecule-merged"),
+    )
+    picked = graphad.pick(merged, drawings, 1, nearest=True)
+    found |= {"pick columns": list(picked), "pick keys": list(picked.attrs["summary"])}
+    compared = graphad.compare(
+        ["C" * n + "O" for n in range(3, 30)], ["C" * n + "N" for n in range(3, 30)]
+    )
+    found["compare keys"] = [*compared, *(f"a feature's {key}" for key in compared["only_in_b"][0])]
     found["fitted attributes"] = [
         n
         for n in ("settings_", "training_", "history_", "training_scores_")
@@ -122,6 +134,7 @@ def save_models(folder):
     for kind, detector in classes.items():
         detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
         detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
+    detectors["molecule-merged"] = graphad.MoleculeDetector(**small)
     detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 28}
     folder.mkdir(exist_ok=True)
@@ -135,7 +148,7 @@ def save_models(folder):
             data = graphad.read(training[detector.kind])
             verdicts = {data.ids[0]: True, data.ids[1]: False} if "verdicts" in name else None
             detector.fit(data, verdicts=verdicts).save(folder / f"{name}.graphad")
-            table = detector.score_table(new_records(detector.kind))
+            table = detector.score_table(new_records(detector.kind, name))
             expected[name] = json.loads(
                 table[["anomaly_score", "p_value"]].to_json(orient="values")
             )

@@ -1,6 +1,8 @@
 """Fuzz one of graphad's own parsers. Only a ``GraphadError`` may come out. Needs ``atheris``.
 
-python tests/fuzz.py smiles|sdf|tu|archive|header [libFuzzer's flags, such as -max_total_time=120]
+python tests/fuzz.py TARGET [libFuzzer's flags, such as -max_total_time=120]
+
+A target is smiles, sdf, table, edges, stream, verdicts, tu, archive or header.
 """
 
 import sys
@@ -14,15 +16,16 @@ from pathlib import Path
 import atheris
 
 import graphad
-from support import INPUTS, ROOT, A
+from graphad.readers.verdicts import read_verdicts
+from support import INPUTS, ROOT, SAMPLES, A
 
 MODEL = ROOT / "tests" / "frozen" / "format-1" / "molecule-multisphere.graphad"
 TU_FILES = sorted((INPUTS / "tu" / "ATTRS_NAN").glob("*.txt"))
 FILE_BREAK = b"\f"
 
 
-def read(path):
-    data = graphad.read(path)
+def read(path, **options):
+    data = graphad.read(path, **options)
     assert sum(map(len, data.batches(device="cpu"))) + len(data.errors) == len(data)
 
 
@@ -34,6 +37,27 @@ def smiles(folder, content):
 def sdf(folder, content):
     (folder / "input.sdf").write_bytes(content)
     read(folder / "input.sdf")
+
+
+def table(folder, content):
+    (folder / "input.txt").write_bytes(content)
+    read(folder / "input.txt")
+
+
+def edges(folder, content):
+    (folder / "input.edgelist").write_bytes(content)
+    read(folder / "input.edgelist")
+
+
+def stream(folder, content):
+    (folder / "input.csv").write_bytes(content)
+    read(folder / "input.csv", per="node")
+    read(folder / "input.csv", window="1h")
+
+
+def verdicts(folder, content):
+    (folder / "input.csv").write_bytes(content)
+    read_verdicts(folder / "input.csv", ["a", "b", "b"], "the data")
 
 
 def tu(folder, content):
@@ -59,7 +83,7 @@ def header(folder, content):
 def instrument_parsers():
     """Only these, because numba cannot compile an instrumented function."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(("graphad.datasets", "graphad.model_file", "graphad.detectors")):
+        if name.startswith(("graphad.readers", "graphad.model.archive", "graphad.model.saved")):
             own = [v for v in vars(module).values() if getattr(v, "__module__", None) == name]
             methods = [v for owner in filter(isclass, own) for v in vars(owner).values()]
             for function in filter(isfunction, own + methods):
@@ -69,6 +93,14 @@ def instrument_parsers():
 SEEDS = {
     smiles: [path.read_bytes()[:2000] for path in INPUTS.glob("smiles/*.smi")],
     sdf: [path.read_bytes()[:4000] for path in INPUTS.glob("sdf/*.sdf")],
+    table: [
+        path.read_bytes()[:600]
+        for path in INPUTS.glob("exports/*/*.*")
+        if path.suffix not in (".parquet", ".xlsx", ".npz", ".mat", ".tif")
+    ],
+    edges: [path.read_bytes() for path in INPUTS.glob("**/*.edgelist")],
+    stream: [(SAMPLES / "transfers.csv").read_bytes()[:300], b"t,src,dst\n1741168800,1,2\n5,2,3\n"],
+    verdicts: [b"id,verdict,row\na,anomaly,\nb,0,3\n"],
     tu: [FILE_BREAK.join(path.read_bytes() for path in TU_FILES)],
     archive: [MODEL.read_bytes()],
     header: [zipfile.Path(MODEL, "graphad.json").read_bytes()],

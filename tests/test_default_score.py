@@ -144,8 +144,12 @@ def test_molecule_terms(fitted):
         return max(of(*atom) for atom in atoms(smiles))
 
     left_out = [surprise(smiles, 1) for smiles in examples]
-    deviations = (np.array([surprise(s, 0) for s in new]) - np.mean(left_out)) / max(np.std(left_out), 0.3)
-    np.testing.assert_allclose(parts["unexpected_atom"], 2.5 * (deviations - 3).clip(min=0), atol=1e-6)
+    deviations = (np.array([surprise(s, 0) for s in new]) - np.mean(left_out)) / max(
+        np.std(left_out), 0.3
+    )
+    np.testing.assert_allclose(
+        parts["unexpected_atom"], 2.5 * (deviations - 3).clip(min=0), atol=1e-6
+    )
     similar = tanimoto(
         lambda smiles: {found for level in environments(smiles, 2, True) for found in level}
     )
@@ -171,6 +175,7 @@ TERMS = {
 @pytest.mark.parametrize("kind", DETECTORS)
 def test_every_term_is_there_and_rises_for_an_anomaly(kind, fitted):
     _, new, odd = planted(kind)
+    odd += ["OC(c1ccccc1)N1CCOCC1", "O=C(c1ccccc1)N1CNOCC1"] * (kind == "molecule")
     usual, unusual = map(fitted(kind).score_parts, (new, odd))
     assert list(usual) == TERMS[kind].split()
     assert (pd.concat([usual, unusual]).std() > 0.05).all()

@@ -21,7 +21,7 @@ MODELS = [
 def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
     graphad.load_model(path, device="cpu").save(tmp_path / "again")
     detector = graphad.load_model(tmp_path / "again", device="cpu")
-    new = new_records(detector.kind)
+    new = new_records(detector.kind, path.stem)
     found = detector.score_table(new)[["anomaly_score", "p_value"]]
     # Images pass through float32, which rounds differently on other processors.
     tolerance = 1e-3 if detector.kind == "image" else 1e-5

@@ -282,7 +282,7 @@ def test_a_bad_attribute_costs_only_its_node():
     [
         ["--per", "node", "--window", "1h"],
         ["--per", "node", "--ego-radius", 1],
-        ["--bipartite"],
+        ["--weight", "amount"],
         ["--time", "time"],
         ["--per", "node", "--layers", 9],
     ],

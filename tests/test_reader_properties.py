@@ -120,6 +120,14 @@ def originals(tmp_path_factory):
         *("tables/new_rows.csv", "table.parquet", "tree.gml", "tree.edgelist", "tree.json"),
         *("rows.npy", "rows.npz", "rows.mat", "images-idx3-ubyte", "plain.zip"),
         *("tu/PLAIN", "tu/ATTRS_NAN", "ogb/ogbg_moltiny", "images/mixed", "edges/per_file"),
+        *(f"exports/graphs/sample.{suffix}" for suffix in ("gexf", "net", "mtx", "g6")),
+        *(
+            f"exports/graphs/{name}"
+            for name in ("ring.adjlist", "snap.txt", "numpy_weights.edgelist")
+        ),
+        *("exports/graphs/edge_index.npz", "exports/graphs/links_by_name.json"),
+        *("exports/molecules/inchi_only.csv", "exports/molecules/ethanol.mol2"),
+        *("exports/tables/parts.arff", "exports/tables/r_write_table.txt"),
     ],
 )
 @settings(max_examples=40)

@@ -14,7 +14,7 @@ from graphad.errors import InputError, listed
 from graphad.kinds.columns import read_numbers
 from graphad.readers.graphs.labels import as_texts
 from graphad.readers.graphs.network import Network
-from graphad.readers.tables.header import TIME_NAMES, USUAL_NAMES
+from graphad.readers.tables.header import TIME_NAMES, USUAL_NAMES, is_index_name
 from graphad.records import is_id_name, plain_name
 
 _NOT_AMOUNTS = {*TIME_NAMES, *USUAL_NAMES["label_column"], *USUAL_NAMES["group"], "key"}
@@ -98,7 +98,7 @@ def _is_amount(name: str, network: Network) -> bool:
     is_mark = (
         isinstance(cells, np.ndarray) and not ((cells > 1) | (cells < 0) | (cells % 1 > 0)).any()
     )
-    return not (is_mark or is_id_name(name)) and _holds_numbers(cells)
+    return not (is_mark or is_id_name(name) or is_index_name(name)) and _holds_numbers(cells)
 
 
 def learn_amounts(

@@ -14,6 +14,7 @@ import pyarrow as pa
 from graphad.arrays import Array, usual_reach
 from graphad.errors import listed
 from graphad.model.adapter import Remarks
+from graphad.readers.tables.header import is_index_name
 from graphad.readers.tables.numbers import NumberStyle
 from graphad.records import as_text, is_id_name
 
@@ -31,7 +32,23 @@ _LARGEST_FEATURE = 1e6
 _SCALING_REACHES, _WILD_REACHES = 6, 20
 # In standard deviations. Past this a feature grows as a logarithm, and cannot swamp training.
 _LINEAR_LIMIT = 20
-_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ].*)?")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_WITH_A_MONTH = re.compile(
+    rf"\[?(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th)?[-/ ]?{_MONTH}[-/ ,]*\d\d"
+    rf"|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?\b|{_MONTH}[-/ ]\d{{4}}).*",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ,].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ,].*)?"
+    rf"|(19|20)\d\d(-[01]\d|-?Q[1-4]|-?W\d\d|\d{{4}}T\d{{4,6}}Z?)|{_WITH_A_MONTH.pattern}",
+    re.IGNORECASE,
+)
+_NAME_OF_A_TIME = re.compile(
+    r"(?i:(.*[ _.-])?(ts|t|time|date|day|epoch|at|on|created|updated)"
+    r"|.*(timestamp|datetime|unix|epoch).*|(time|date|ts)[ _.-].*)|.*[a-z](Time|Date|At)"
+)
+# The years 2000 to 2040 in seconds. With a name to go by, a wider span will do.
+_EPOCH_SPANS = {False: (9.4e8, 2.2e9), True: (1e8, 4.2e9)}
 
 
 class Cells(NamedTuple):
@@ -76,7 +93,17 @@ def read_numbers(values: Any, dates: bool) -> tuple[Array, Array]:
     texts, positions = _distinct(values)
     cells = pd.Series(texts, dtype=object)
     if dates:
-        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        spelled = cells.str.removesuffix(" UTC").str.removesuffix(" GMT")
+        times = pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True)
+        if (
+            has_month := times.isna()
+            & cells.str.fullmatch(_WITH_A_MONTH)
+            & cells.str.contains(r"\d{4}")
+        ).any():
+            named = pd.to_datetime(
+                spelled.where(has_month), format="mixed", errors="coerce", utc=True
+            )
+            times = times.dt.as_unit("us").fillna(named.dt.as_unit("us"))
         numbers = (times - pd.Timestamp("1970", tz="UTC").as_unit("s")) / np.timedelta64(1, "D")
     else:
         numbers = pd.to_numeric(cells, errors="coerce")
@@ -248,12 +275,35 @@ class Column:
         return remarks
 
 
-def why_not_a_feature(column: Column, values: Array) -> str | None:
-    if column.kind == "date":
+def _counts_rows(numbers: Array) -> bool:
+    """With gaps, as some rows have been held out."""
+    is_dense = numbers.min() >= 0 and np.ptp(numbers) < 1.5 * len(numbers)
+    return bool(is_dense and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers))
+
+
+def _counts_time(column: Column) -> bool:
+    """Epoch times in any unit; or under a time's name, YYYYMMDD or a spreadsheet's day numbers."""
+    if column.kind != "number" or not column.usual:
+        return False
+    (low, high), is_named = column.usual, bool(_NAME_OF_A_TIME.fullmatch(column.name))
+    least, most = _EPOCH_SPANS[is_named]
+    spans = [(least * 1000**step, most * 1000**step) for step in range(4)]
+    if is_named:
+        spans += [(19_000_101 * scale, 21_001_232 * scale) for scale in (1, 10**4, 10**6)]
+        spans += [(30_000, 55_000)] * ("date" in column.name.lower())
+    return (is_named or high < 1.3 * low) and any(a <= low <= high <= b for a, b in spans)
+
+
+def why_not_a_feature(column: Column, values: Array, is_first: bool = False) -> str | None:
+    if is_index_name(column.name) and column.name != "index":
+        return "it is an index"
+    if column.kind == "date" or _counts_time(column):
         return "it holds dates, and new rows would all be unusual for being later"
     if column.kind == "category":
         is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)
         return "nearly every row has its own text, as with an id" if is_free_text else None
+    if is_first and len(values) >= _FEW_ROWS and _counts_rows(column.numbers(values)):
+        return "it numbers the rows"
     if is_id_name(column.name):
         numbers = column.numbers(values)
         is_whole = not (numbers[np.isfinite(numbers)] % 1).any()

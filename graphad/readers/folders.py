@@ -4,23 +4,29 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from graphad.errors import InputError
+from graphad.errors import InputError, listed
 from graphad.readers.arrays import array_source
 from graphad.readers.blocks import Block, blocks_of
-from graphad.readers.formats import IMAGE_SUFFIXES, read_file
-from graphad.readers.graphs.edge_lists import EDGE_LIST_SUFFIXES
+from graphad.readers.formats import read_file
 from graphad.readers.graphs.ogb import is_ogb, read_ogb
 from graphad.readers.graphs.tu import is_tu, read_tu
 from graphad.readers.images.batches import batch_files, is_batch_file
+from graphad.readers.signatures import BY_SUFFIX, IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.streams import data_suffix, files_under, is_hidden
 from graphad.readers.tables.delimited import SMILES_SUFFIXES
 from graphad.records import Record
 
 FOLDER_FORMATS = ("tu", "ogb", "ogb-graphs")
-_MOLECULE_SUFFIXES = (*SMILES_SUFFIXES, ".sdf", ".sd", ".mol")
+_MOLECULE_SUFFIXES = (*SMILES_SUFFIXES, ".sdf", ".sd", ".mol", ".mol2")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
-_GRAPH_SUFFIXES = (*EDGE_LIST_SUFFIXES, ".graphml", ".gml", ".json", *_TABLE_SUFFIXES, "")
+_GRAPH_FORMATS = ("edgelist", "graphml", "gml", "gexf", "json", "pajek", "graph6", "adjlist", "mtx")
+_GRAPH_SUFFIXES = (
+    *(s for s, name in BY_SUFFIX.items() if name in _GRAPH_FORMATS),
+    ".net",
+    *_TABLE_SUFFIXES,
+    "",
+)
 _DOCUMENTS = ("readme", "license", "licence")
 
 
@@ -40,6 +46,8 @@ def read_folder(folder: Path, options: ReadOptions, name: str) -> Source:
             f"{name}: there are no records: no file here has a format that graphad reads"
         )
     facts = [f"files: {len(used):,} read, {len(everything) - len(used):,} skipped"]
+    if skipped := sorted({data_suffix(path) for path in {*files} - {*used}}):
+        facts.append(f"the files that were skipped end in {listed(skipped)}")
     if family != "images":
         return Source(
             name, family, _each_file(used, folder, replace(options, family=family)), facts

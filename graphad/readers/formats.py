@@ -12,23 +12,26 @@ from graphad.errors import InputError
 from graphad.files import is_path
 from graphad.readers.arrays import array_source, read_arrays
 from graphad.readers.blocks import Block, blocks_of
-from graphad.readers.graphs.edge_lists import EDGE_LIST_SUFFIXES, names_endpoints, read_edge_list
+from graphad.readers.graphs.edge_lists import has_header, is_bare_edge_list, read_edge_list
 from graphad.readers.graphs.edge_tables import NODE_NAMES, has_endpoints, read_edge_table
-from graphad.readers.graphs.network_files import read_network_file
+from graphad.readers.graphs.json_graphs import graphs_from_json, is_list_of_rows, json_values
+from graphad.readers.graphs.network_files import PARSERS, read_network_file
 from graphad.readers.graphs.network_tables import read_network_table
 from graphad.readers.images.batches import cifar_part, idx_part
+from graphad.readers.molecules.mol2 import read_mol2
 from graphad.readers.molecules.sdf import read_sdf
 from graphad.readers.molecules.smiles import find_smiles, read_molecule_table
+from graphad.readers.signatures import WORKBOOK_STARTS, detect_format
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.streams import InputFile
+from graphad.readers.tables.arff import arff_frame
 from graphad.readers.tables.delimited import delimited_table
 from graphad.readers.tables.features import read_feature_table
+from graphad.readers.tables.header import names_smiles
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.typed import frame_table, parquet_table, workbook_table
 from graphad.records import is_id_name
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-_WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # Formats that say what a table holds, rather than how it is stored.
 _TABLE_FAMILIES: dict[str, Family] = {
     "smi": "molecules",
@@ -36,20 +39,12 @@ _TABLE_FAMILIES: dict[str, Family] = {
     "edges": "graphs",
     "table": "table rows",
 }
-_BY_SUFFIX = {
-    **dict.fromkeys((".sdf", ".sd", ".mol"), "sdf"),
-    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
-    **dict.fromkeys(EDGE_LIST_SUFFIXES, "edgelist"),
-    **dict.fromkeys(IMAGE_SUFFIXES, "images"),
-    **{f".{name}": name for name in ("graphml", "gml", "npy", "npz", "mat")},
-    ".bin": "cifar",
-}
 
 
 def open_table(file: InputFile, options: ReadOptions) -> Table:
     if file.head.startswith(b"PAR1"):
         return parquet_table(file, options)
-    if file.head.startswith(_WORKBOOK_STARTS):
+    if file.head.startswith(WORKBOOK_STARTS):
         return workbook_table(file, options)
     return delimited_table(file, options)
 
@@ -67,7 +62,8 @@ def _family_of(table: Table, options: ReadOptions) -> Family:
         return "graphs"
     if options.family and options.family != "images":
         return options.family
-    if has_endpoints(table):
+    # A library may say where each compound is from, and what it binds to.
+    if has_endpoints(table) and not any(map(names_smiles, table.header)):
         return "graphs"
     return "table rows" if find_smiles(table, expected=False) is None else "molecules"
 
@@ -103,15 +99,34 @@ def open_side_table(data: Any, options: ReadOptions) -> Table:
 
 
 def _read_table_file(file: InputFile, options: ReadOptions) -> Source:
+    is_named = options.format or options.source or options.target or options.group
+    if not is_named and _is_text(file) and is_bare_edge_list(file, options):
+        return _read_edge_list(file, options)
     return read_table(open_table(file, options), options)
 
 
+def _is_text(file: InputFile) -> bool:
+    return not file.head.startswith((b"PAR1", *WORKBOOK_STARTS))
+
+
 def _read_edge_list(file: InputFile, options: ReadOptions) -> Source:
-    if file.head.startswith((b"PAR1", *_WORKBOOK_STARTS)) or names_endpoints(
-        file.head_text, options.column_names
-    ):
-        return _read_table_file(file, replace(options, format="edges"))
+    if not _is_text(file) or has_header(file, options):
+        options = replace(options, format="edges")
+        return read_table(open_table(file, options), options)
     return Source(file.name, "graphs", blocks_of([read_edge_list(file, file.path.name)]), total=1)
+
+
+def _read_json(file: InputFile, options: ReadOptions) -> Source:
+    found = json_values(file)
+    if is_list_of_rows(found):
+        return _read_frame(pd.DataFrame(found, dtype=object), file, options)
+    return graphs_from_json(file, found, options)
+
+
+def _read_frame(frame: pd.DataFrame, file: InputFile, options: ReadOptions) -> Source:
+    table = frame_table(frame, options)
+    table.name = file.name
+    return read_table(table, options)
 
 
 def _read_image(file: InputFile, options: ReadOptions) -> Source:
@@ -122,8 +137,11 @@ def _read_image(file: InputFile, options: ReadOptions) -> Source:
 
 READERS: dict[str, Callable[[InputFile, ReadOptions], Source]] = {
     **dict.fromkeys(("csv", "tsv", "xlsx", "parquet", *_TABLE_FAMILIES), _read_table_file),
-    **{name: partial(read_network_file, format=name) for name in ("graphml", "gml", "json")},
-    **{name: partial(read_arrays, format=name) for name in ("npy", "npz", "mat")},
+    **{name: partial(read_network_file, format=name) for name in PARSERS},
+    "json": _read_json,
+    "mol2": read_mol2,
+    "arff": lambda file, options: _read_frame(arff_frame(file), file, options),
+    **{name: partial(read_arrays, format=name) for name in ("npy", "npz", "mat", "mtx")},
     "sdf": read_sdf,
     "edgelist": _read_edge_list,
     "images": _read_image,
@@ -132,28 +150,16 @@ READERS: dict[str, Callable[[InputFile, ReadOptions], Source]] = {
 }
 
 
-def detect_format(file: InputFile, otherwise: str = "csv") -> str:
-    if b"graphad.json" in file.head[:64]:
-        raise InputError(f"{file.name}: this is a model, where data was expected")
-    if file.head[257:262] == b"ustar":
-        raise InputError(f"{file.name}: this is a tar archive; unpack it first")
-    if file.suffix in _BY_SUFFIX:
-        return _BY_SUFFIX[file.suffix]
-    if file.head.startswith(b"\0\0\x08"):
-        return "idx"
-    if file.suffix in (".csv", ".tsv") or file.head.startswith((b"PAR1", *_WORKBOOK_STARTS)):
-        return otherwise
-    if file.head.startswith(b"\x93NUMPY"):
-        return "npy"
-    if b"\nM  END" in file.head:
-        return "sdf"
-    if b"<graphml" in file.head[:2000]:
-        return "graphml"
-    return "json" if file.head.lstrip().startswith((b"{", b"[{")) else otherwise
-
-
 def read_file(path: str | Path, options: ReadOptions, otherwise: str = "csv") -> Source:
     file = InputFile(path)
     source = READERS[options.format or detect_format(file, otherwise)](file, options)
+    if (
+        options.nodes is not None
+        and not options.part
+        and not any(f.startswith("node column") for f in source.facts)
+    ):
+        raise InputError(
+            f"{file.name}: --nodes goes with an edge table that has a header, or with --per node"
+        )
     source.fraction = file.fraction
     return source

@@ -1,6 +1,7 @@
 """Records from Python objects: lists, arrays, pandas objects, and DGL and OGB data sets."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -15,9 +16,16 @@ from rdkit import Chem
 
 from graphad.errors import InputError
 from graphad.readers.blocks import Block, blocks_of, counted_ids
-from graphad.readers.formats import IMAGE_SUFFIXES, read_table
-from graphad.readers.graphs.objects import from_sparse, is_dgl, is_graph_object, record_of_graph
+from graphad.readers.formats import read_table
+from graphad.readers.graphs.objects import (
+    from_sparse,
+    is_dgl,
+    is_graph_object,
+    is_sparse,
+    record_of_graph,
+)
 from graphad.readers.graphs.ogb import is_ogb, read_ogb
+from graphad.readers.signatures import IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.typed import frame_table
@@ -30,6 +38,7 @@ def read_object(data: Any, options: ReadOptions) -> Source:
     root = getattr(data, "root", None)
     if isinstance(root, str) and is_ogb(Path(root)):
         return read_ogb(Path(root), options, root)
+    data = _in_a_usual_form(data, options)
     if isinstance(data, pd.DataFrame):
         source = read_table(frame_table(data, options), options)
         return (
@@ -38,7 +47,12 @@ def read_object(data: Any, options: ReadOptions) -> Source:
             else replace(source, index=data.index, total=len(data))
         )
     expected = options.family
-    if options.part and hasattr(data, "tocoo"):
+    if is_sparse(data):
+        if expected != "graphs":
+            raise InputError(
+                "the input is a sparse matrix: for rows pass its toarray(), and for a network give "
+                "it to NodeDetector, or say per='node'"
+            )
         data = from_sparse(data, bool(options.chosen("bipartite")))
     is_numbers = hasattr(data, "ndim") and data.ndim < 3 and np.asarray(data).dtype.kind in "buif"
     if expected == "table rows" or (is_numbers and data.ndim == 2 and not expected):
@@ -53,6 +67,28 @@ def read_object(data: Any, options: ReadOptions) -> Source:
     elif expected == "images" and is_numbers:
         raise InputError(f"expected images in an array of 3 or 4 axes, not of shape {data.shape}")
     return _items(data, options)
+
+
+def _in_a_usual_form(data: Any, options: ReadOptions) -> Any:
+    """Other libraries' tables as DataFrames, a batch of PyG's as a list, and pairs as edges."""
+    if hasattr(data, "to_data_list"):
+        return data.to_data_list()
+    if hasattr(data, "to_pandas") and not isinstance(data, pd.DataFrame):
+        return data.to_pandas()
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return pd.DataFrame(data)
+    is_listed = (
+        isinstance(data, list | np.ndarray)
+        and len(data) > 0
+        and isinstance(data[0], tuple | list | np.ndarray)
+    )
+    if (
+        options.part
+        and is_listed
+        and all(len(pair) == 2 and np.isscalar(pair[0]) for pair in data[:100])
+    ):
+        return pd.DataFrame(data, columns=["source", "target"])
+    return data
 
 
 def _ids(data: Any) -> Iterable[str]:
@@ -71,7 +107,19 @@ def _rows(data: Any, options: ReadOptions) -> Source:
     is_list = isinstance(data, list) and any(
         isinstance(v, str) for row in data[:1] for v in np.ravel(np.array(row, object))
     )
-    values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
+    try:
+        values = check_array(data, dtype=object if is_list else None, ensure_all_finite=False)
+    except (ValueError, TypeError) as error:
+        cause = (
+            "its rows differ in length"
+            if "inhomogeneous" in str(error)
+            else " ".join(str(error).split())
+        )
+        cause = re.sub(r"array=.*\. Reshape", "Reshape", cause)[:300]
+        raise InputError(
+            f"{_NAME}, of type {type(data).__name__}, is not a table, nor a collection of "
+            f"molecules, graphs or images: {cause}"
+        ) from None
     if values.dtype.kind not in "fiu":
         return read_object(pd.DataFrame(values), replace(options, family="table rows"))
     block = Block.of(counted_ids(0, len(values)), Rows.of_matrix(values))
@@ -83,7 +131,7 @@ def _family_of(item: Any) -> Family | None:
         return "graphs"
     if isinstance(item, str | os.PathLike) and os.fspath(item).lower().endswith(IMAGE_SUFFIXES):
         return "images"
-    if isinstance(item, str | Chem.Mol):
+    if isinstance(item, str | bytes | Chem.Mol):
         return "molecules"
     return "images" if isinstance(item, Image.Image) or getattr(item, "ndim", 0) > 1 else None
 
@@ -98,7 +146,10 @@ def _unlabelled(item: Any) -> tuple[Any, str | None]:
 
 def _items(data: Any, options: ReadOptions) -> Source:
     total = len(data) if hasattr(data, "__len__") else None
-    if not isinstance(data, Iterable) and (total is None or not hasattr(data, "__getitem__")):
+    is_one_text = isinstance(data, bytes | bytearray)
+    if is_one_text or (
+        not isinstance(data, Iterable) and (total is None or not hasattr(data, "__getitem__"))
+    ):
         raise InputError(f"expected a collection of records or a path, not {data!r:.60}")
     values = data.values() if isinstance(data, Mapping) else data
     items = map(
@@ -129,7 +180,9 @@ def _items(data: Any, options: ReadOptions) -> Source:
             elif item is None or item is pd.NA or (isinstance(item, float) and np.isnan(item)):
                 yield Record(name, error=f"the {family[:-1]} is missing")
             else:
-                yield Record(name, str(item) if isinstance(item, np.str_) else item, label)
+                yield Record(
+                    name, str(as_text(item)) if isinstance(item, np.str_ | bytes) else item, label
+                )
 
     index = data.index if isinstance(data, pd.Series) else None
     return Source(_NAME, family, blocks_of(records()), total=total, index=index)

@@ -29,8 +29,9 @@ def open_source(data: Any, options: ReadOptions) -> Source:
     is_path = isinstance(data, str | os.PathLike)
     source = _open_path(os.fspath(data), options) if is_path else read_object(data, options)
     check_family(source, options.family)
-    if options.ego_radius and source.family != "graphs":
-        raise InputError(f"{source.name}: --ego-radius needs a graph, not {source.family}")
+    for flag, is_given in (("ego-radius", options.ego_radius), ("bipartite", options.bipartite)):
+        if is_given and source.family != "graphs":
+            raise InputError(f"{source.name}: --{flag} needs a graph, not {source.family}")
     if (group := options.remembered.get("group")) and any(NO_GROUP in f for f in source.facts):
         message = (
             f"{source.name}: in training the column {group!r} said which graph an edge is in. It "
@@ -50,7 +51,7 @@ def _check_parts(options: ReadOptions) -> None:
         raise SettingError(f"--ego-radius makes graphs, and here a record is a {options.part}")
     if options.time and options.part != "window":
         raise SettingError("--time goes with --window")
-    for name in ("weight", "bipartite", "labels"):
+    for name in ("weight", "labels"):
         if not options.part and getattr(options, name) is not getattr(ReadOptions, name):
             raise SettingError(f"--{name} goes with --per node or --window")
 

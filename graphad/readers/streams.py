@@ -187,6 +187,9 @@ class InputFile:
                     raise InputError(f"{self.name}: files of this format have a limit of 2 GiB")
         return b"".join(blocks)
 
+    def whole_text(self) -> str:
+        return self.content().decode(self.encoding, "backslashreplace").replace("\r\n", "\n")
+
     def seekable(self) -> Any:
         """A path or a buffer, for libraries that jump about in a file."""
         return str(self.path) if self.is_plain_file else io.BytesIO(self.content())

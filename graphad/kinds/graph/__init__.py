@@ -17,8 +17,9 @@ from graphad.model.model import Model
 from graphad.model.reference import Reference
 from graphad.model.settings import Values
 from graphad.model.training_set import TrainingSet
+from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
-from graphad.readers.graphs.objects import to_networkx
+from graphad.readers.graphs.objects import to_networkx, with_sides_apart
 from graphad.readers.source import ReadOptions, Source
 
 
@@ -30,8 +31,11 @@ class GraphKind(Kind):
     explain = staticmethod(statements.explain)
 
     def records(self, source: Source, options: ReadOptions) -> Source:
+        if options.chosen("bipartite"):
+            facts = [fact for fact in source.facts if "--bipartite" not in fact]
+            source = replace(source, blocks=map(_with_sides_apart, source.blocks), facts=facts)
         radius = options.chosen("ego_radius")
-        return ego_networks(source, radius) if radius else source
+        return ego_networks(source, radius, options) if radius else source
 
     def adapter(self, settings: Values) -> GraphAdapter:
         wanted = {side: settings[f"{side}_features"] for side in ("node", "edge")}
@@ -62,3 +66,7 @@ class GraphKind(Kind):
             for columns in (graphs.node_columns, graphs.edge_columns)
         )
         return replace(graphs, node_columns=nodes, edge_columns=edges)
+
+
+def _with_sides_apart(block: Block) -> Block:
+    return replace(block, samples=[graph and with_sides_apart(graph) for graph in block.samples])

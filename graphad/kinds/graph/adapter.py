@@ -18,6 +18,7 @@ from graphad.limits import MAX_EDGES, MAX_NODES
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.graphs.collection import Graphs
+from graphad.readers.tables.header import USUAL_NAMES, is_index_name
 from graphad.records import Graph, plain_name, spelling_of
 
 _CODE_MODULUS = 2**31 - 1
@@ -40,6 +41,10 @@ def _combined_codes(cells: Sequence[Cells], size: int) -> Array:
         if column.codes is not None:
             codes = (codes * 1009 + column.codes + 1) % _CODE_MODULUS
     return codes
+
+
+def _is_label_or_index(name: str) -> bool:
+    return plain_name(name) in USUAL_NAMES["label_column"] or is_index_name(name)
 
 
 def _features(cells: Cells) -> Array:
@@ -74,7 +79,9 @@ class GraphAdapter(Adapter):
                 raise InputError(f"the {side} attribute {listed(empty)} has no values")
             columns[side] = [column for column in learned if column.kind != "empty"]
             used = {column.name for column in columns[side]}
-            unused[side] = [name for name in present if name not in used]
+            unused[side] = [
+                name for name in present if name not in used and not _is_label_or_index(name)
+            ]
         return replace(self, columns=columns, unused=unused)
 
     @staticmethod

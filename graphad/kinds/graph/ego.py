@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import gather_runs
 from graphad.readers.blocks import blocks_of
 from graphad.readers.graphs.edge_tables import NO_GROUP
-from graphad.readers.source import Source
-from graphad.records import Graph, Record
+from graphad.readers.graphs.labels import label_name
+from graphad.readers.source import ReadOptions, Source
+from graphad.records import Graph, Record, as_text
 
 
-def ego_networks(source: Source, radius: int) -> Source:
+def ego_networks(source: Source, radius: int, options: ReadOptions) -> Source:
     """Cut up every graph, unless it is an ego network already."""
     if not isinstance(radius, int) or radius < 1:
         raise SettingError(f"ego_radius must be a whole number from 1, not {radius!r}")
@@ -26,10 +28,11 @@ def ego_networks(source: Source, radius: int) -> Source:
     for whole in wholes:
         if whole.error or not whole.sample.n_nodes:
             raise InputError(f"{source.name}: {whole.error or 'the graph has no nodes'}")
+    labelled = [_with_labels(source.name, whole.sample, options) for whole in wholes]
     records = (
         record
-        for whole in wholes
-        for record in _egos(whole.sample, radius, f"{whole.id}/" if len(wholes) > 1 else "")
+        for whole, own in zip(wholes, labelled, strict=True)
+        for record in _egos(*own, radius, f"{whole.id}/" if len(wholes) > 1 else "")
     )
     facts = [fact for fact in source.facts if fact != NO_GROUP]
     facts.append(f"records: each node with all that lie within {radius} edges of it")
@@ -39,7 +42,22 @@ def ego_networks(source: Source, radius: int) -> Source:
     )
 
 
-def _egos(graph: Graph, radius: int, prefix: str) -> Iterator[Record]:
+def _with_labels(name: str, graph: Graph, options: ReadOptions) -> tuple[Graph, list[Any]]:
+    """A node's label is its record's. In TU sets it is a feature, unless it is named."""
+    is_feature = graph.columns_are_features and not options.chosen("label_column")
+    if is_feature or not (column := label_name(name, graph.node_columns, options)):
+        labels = graph.node_labels
+    else:
+        labels = graph.node_columns[column]
+        # Otherwise it stays, since an older model may have been asked to use it.
+        if options.chosen("label_column"):
+            graph = replace(
+                graph, node_columns={n: v for n, v in graph.node_columns.items() if n != column}
+            )
+    return graph, [None] * graph.n_nodes if labels is None else [as_text(v) or None for v in labels]
+
+
+def _egos(graph: Graph, labels: list[Any], radius: int, prefix: str) -> Iterator[Record]:
     arcs = Arcs.from_edges(graph.edges, graph.n_nodes, trace=False)
     # Each edge is filed under its quieter end, so that a hub does not slow all its neighbours.
     degrees = np.diff(arcs.starts)
@@ -70,4 +88,4 @@ def _egos(graph: Graph, radius: int, prefix: str) -> Iterator[Record]:
             is_ego=True,
         )
         positions[members] = -1
-        yield Record(f"{prefix}{ids[centre]}", ego)
+        yield Record(f"{prefix}{ids[centre]}", ego, labels[centre])

@@ -27,7 +27,12 @@ _BACKBONE_BATCH = 8
 def _decoded(samples: Sequence[Any], remarks: Remarks) -> Iterator[tuple[int, Image.Image]]:
     for position, sample in enumerate(samples):
         try:
-            yield position, decode(sample)
+            picture = decode(sample)
+            if (pages := picture.info.get("pages", 1)) > 1:
+                remarks.note(
+                    position, f"it has {pages:,} pages or frames, and only the first was read"
+                )
+            yield position, picture
         except RecordError as error:
             remarks.errors[position] = str(error)
 

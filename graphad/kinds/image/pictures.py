@@ -32,7 +32,12 @@ def _open(path: str | os.PathLike[str]) -> Image.Image:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             with Image.open(path) as picture:
-                return _as_rgb(picture)
+                first = _as_rgb(picture)
+                # A camera's further frames are previews of the first.
+                first.info["pages"] = (
+                    getattr(picture, "n_frames", 1) if picture.format != "MPO" else 1
+                )
+                return first
     except RecordError:
         raise
     except Image.DecompressionBombError:
@@ -40,7 +45,7 @@ def _open(path: str | os.PathLike[str]) -> Image.Image:
     except Image.UnidentifiedImageError:
         cause = "not an image that Pillow knows" if os.path.getsize(path) else "empty"
         raise RecordError(f"the file is {cause}") from None
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
         raise RecordError(f"the image cannot be read: {error}") from None
 
 

@@ -19,7 +19,6 @@ from graphad.kinds.molecule.standard import Standard
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.blocks import Texts
-from graphad.records import MolBlock
 
 
 def atom_traits(code: int) -> set[str]:
@@ -32,7 +31,7 @@ def atom_traits(code: int) -> set[str]:
 
 def _weight(sample: Any) -> int:
     if isinstance(sample, str):
-        return len(sample) * (1 if type(sample) is MolBlock else 10)
+        return len(sample) * (10 if type(sample) is str else 1)
     return 10 * sample.GetNumAtoms() if isinstance(sample, Chem.Mol) else 0
 
 

@@ -9,7 +9,7 @@ from rdkit import Chem, rdBase
 
 from graphad.errors import RecordError
 from graphad.limits import MAX_ATOMS, MAX_RINGS, MAX_SMILES_CHARACTERS
-from graphad.records import MolBlock
+from graphad.records import INCHI_START, Mol2Block, MolBlock
 
 # One neutral fragment with no isotope, atom map or hydrogen atom: nothing to standardise.
 _PLAIN_SMILES = re.compile(
@@ -38,6 +38,9 @@ def parse(sample: Any) -> Chem.Mol:
         if molecule is None:
             cause = "malformed" if "M  END" in sample else "cut short (it has no 'M  END' line)"
             raise RecordError(f"the molfile is {cause}")
+        _check_aliases(molecule, sample)
+    elif isinstance(sample, Mol2Block):
+        molecule = _parse_mol2(sample)
     elif isinstance(sample, str):
         molecule = _parse_smiles(sample.strip(_PADDING))
     else:
@@ -48,14 +51,19 @@ def parse(sample: Any) -> Chem.Mol:
     except (ValueError, RuntimeError) as error:
         raise RecordError(f"impossible structure: {' '.join(str(error).split())}") from None
     # RDKit drops the hydrogens of a SMILES string, so the user's atom numbers do not count them.
-    from_smiles = isinstance(sample, str) and not isinstance(sample, MolBlock)
+    from_smiles = isinstance(sample, str) and not isinstance(sample, MolBlock | Mol2Block)
     return Chem.RemoveHs(molecule) if from_smiles and "H]" in sample else molecule
 
 
 def as_smiles(samples: Iterable[Any]) -> list[str]:
     """Each SMILES as it was written, and one made for each other sample that can be read."""
     with rdBase.BlockLogs():
-        return [sample if type(sample) is str else _written(sample) for sample in samples]
+        return [
+            sample
+            if type(sample) is str and not sample.startswith(INCHI_START)
+            else _written(sample)
+            for sample in samples
+        ]
 
 
 def _written(sample: Any) -> str:
@@ -82,6 +90,13 @@ def _parse_smiles(text: str) -> Chem.Mol:
         raise RecordError(
             f"the SMILES has {len(text):,} characters; the limit is {MAX_SMILES_CHARACTERS:,}"
         )
+    if text.startswith(INCHI_START):
+        if (
+            not text.isascii()
+            or (molecule := Chem.MolFromInchi(text, sanitize=False, removeHs=False)) is None
+        ):
+            raise RecordError(f"not a valid InChI: {text[:40]!r}")
+        return molecule
     smiles, bar, extension = text.partition(" |")
     # RDKit stops at the first such character and would return the molecule up to there.
     if stray := re.search(r"[^!-~]", smiles.rstrip()):
@@ -93,6 +108,41 @@ def _parse_smiles(text: str) -> Chem.Mol:
     if molecule is None:
         raise RecordError(f"not valid SMILES: {_syntax_fault(smiles)}")
     return molecule
+
+
+def _parse_mol2(text: str) -> Chem.Mol:
+    molecule = Chem.MolFromMol2Block(text, sanitize=False, removeHs=False)
+    if molecule is None:
+        raise RecordError("RDKit cannot read this mol2 record")
+    if molecule.GetNumHeavyAtoms() < molecule.GetNumAtoms():
+        return molecule
+    # RDKit takes a mol2 file to list every hydrogen, and where one is missing it sees a charge.
+    for atom in molecule.GetAtoms():
+        if not any(
+            a.GetAtomicNum() == 7 and _bond_orders(a) > 3.5 for a in (atom, *atom.GetNeighbors())
+        ):
+            atom.SetFormalCharge(0)
+        atom.SetNoImplicit(False)
+        atom.SetNumRadicalElectrons(0)
+    return molecule
+
+
+def _bond_orders(atom: Chem.Atom) -> float:
+    return sum(bond.GetBondTypeAsDouble() for bond in atom.GetBonds())
+
+
+def _check_aliases(molecule: Chem.Mol, molfile: str) -> None:
+    """A drawing shows an alias in place of its atom, and RDKit reads only the atom."""
+    for atom in molecule.GetAtoms() if "\nA  " in molfile else ():
+        alias = atom.GetProp("molFileAlias").strip() if atom.HasProp("molFileAlias") else ""
+        own = rf"(H\d?)?{atom.GetSymbol()}(H\d?)?[\d'a-b+-]*|[\d']*" + "|Me" * (
+            atom.GetAtomicNum() == 6
+        )
+        if atom.GetAtomicNum() and not re.fullmatch(own, alias):
+            raise RecordError(
+                f"atom {atom.GetIdx()} is a {atom.GetSymbol()} with the alias {alias[:20]!r}; "
+                "expand the abbreviation, and save it again"
+            )
 
 
 def _syntax_fault(smiles: str) -> str:

@@ -31,8 +31,12 @@ class MoleculeSettings(gin.GINSettings):
 
 # Among diverse molecules some rare fragment is the rule, so most terms speak only when far out.
 _SHARP = {
-    "unexpected_atom": term("surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True, least_spread=0.3),
-    "foreign_atom": term("rarity", 2, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True, least_spread=0.3),
+    "unexpected_atom": term(
+        "surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True, least_spread=0.3
+    ),
+    "foreign_atom": term(
+        "rarity", 2, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True, least_spread=0.3
+    ),
 }
 _FOR_CLEAN_DATA = {
     "embedding": term("spheres", 0.2, view="projected", k=5, angular=True),

@@ -97,7 +97,9 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
     # An unseen element makes its neighbours' surroundings as new as its own, but is their cause.
     codes, seen = case.packed.nodes.codes[case.packed.nodes.rows].tolist(), model.adapter.seen
     unseen = [at for at, code in enumerate(codes) if atom_traits(code) - seen]
-    for centre in list(dict.fromkeys([*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)]))[:3]:
+    for centre in list(
+        dict.fromkeys([*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)])
+    )[:3]:
         found.top_nodes.append(positions[centre])
         fragment = (_fragment(molecule, centre), int(counts[centre]))
         if fragment not in found.fragments:

@@ -31,17 +31,26 @@ class TableAdapter(Adapter):
     def learned(self, samples: Sequence[Row]) -> Self:
         rows = Rows.of(samples)
         names = list(rows.names or (f"x{i}" for i in range(rows.width)))
+        # An index is a feature only if it is asked for.
+        asked = {*map(plain_name, self.wanted)}
+        cells = dict(zip([*names, *rows.spare], rows.columns, strict=True))
+        names += [name for name in rows.spare if plain_name(name) in asked]
         wanted, unwanted = (
-            {names[at] for at in _positions(asked, names)} for asked in (self.wanted, self.unwanted)
+            {[*cells][at] for at in _positions(given, [*cells])}
+            for given in (self.wanted, self.unwanted)
         )
         found = replace(self, names=names, columns=[], left_out={})
-        for name, values in zip(names, rows.columns, strict=False):
-            column = Column.learn(name, values)
+        for name in names:
+            column = Column.learn(name, values := cells[name])
             if column.kind == "empty":
                 found.left_out[name] = "it is empty"
             elif name in unwanted or (wanted and name not in wanted):
                 found.left_out[name] = "as asked"
-            elif not wanted and (reason := why_not_a_feature(column, values)):
+            elif not wanted and (
+                reason := why_not_a_feature(
+                    column, values, bool(rows.names) and name == names[0] != names[-1]
+                )
+            ):
                 found.left_out[name] = f"{reason}; name it in --features to use it"
             else:
                 found.columns.append(column.weighed_by_rarity(values) if self.dirty else column)

@@ -1,4 +1,4 @@
-"""One graph from a plain list of edges, as NetworkX and SNAP write them."""
+"""One graph from a plain list of edges, as NetworkX, SNAP and KONECT write them."""
 
 import ast
 import re
@@ -6,47 +6,187 @@ from typing import Any
 
 import numpy as np
 
-from graphad.readers.graphs.objects import attribute_columns
+from graphad.errors import InputError, RecordError
+from graphad.readers.graphs.objects import attribute_columns, with_sides_apart
+from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
-from graphad.readers.tables.header import USUAL_NAMES
+from graphad.readers.tables.cells import Line
+from graphad.readers.tables.header import USUAL_NAMES, counts_columns, stands_over_numbers
 from graphad.records import Graph, Record, plain_name
 
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")
+_MARKS = re.compile(
+    r"(?m)^# Nodes: \d+ Edges: \d+|^# ?FromNodeId\s|\A% (a?sym|bip) "
+    r"|\A(?:#.*\n)*(?:\S+ \S+|\(.*\) \(.*\)|[^,\t]+([,\t])[^,\t]+)[ ,\t]\{(?:'\w+':.*)?\}\r?$"
+)
+_TUPLES = re.compile(r"(\([^()]*\))[\s,;]+(\([^()]*\))[\s,;]*(.*)")
+_CONSTANTS = {"nan": np.nan, "inf": np.inf, "True_": True, "False_": False, "NA": None, "NaT": None}
+_LINES_LOOKED_AT = 200
+_SPACED_NAMES = "the names of nodes seem to hold spaces; separate the fields with tabs or commas"
 
 
-def names_endpoints(text: str, names: list[str]) -> bool:
-    """Whether the file has a header, and is therefore a table."""
-    known = {*USUAL_NAMES["source"], *USUAL_NAMES["target"], *map(plain_name, names)}
-    lines = [line for line in text.splitlines()[:30] if not line.startswith("#")]
-    return any(len(known & set(map(plain_name, re.split(r"[\s,;|]", line)))) > 1 for line in lines)
+def _first_lines(file: InputFile) -> list[Line]:
+    texts = [
+        t
+        for t in file.head_text.splitlines()[:_LINES_LOOKED_AT]
+        if t.strip(" \t,;") and t[0] not in "#%"
+    ]
+    delimiter = _delimiter(texts[0]) if texts else None
+    return [
+        Line(0, [cell.strip(' "') for cell in text.partition("{")[0].split(delimiter)])
+        for text in texts
+    ]
 
 
-def _attributes(text: str) -> dict[str, Any]:
-    if not text.startswith("{"):
-        values = re.split(r"[\s,;]+", text) if text else []
+def _names_endpoints(lines: list[Line], options: ReadOptions) -> bool:
+    known = {*USUAL_NAMES["source"], *USUAL_NAMES["target"], *map(plain_name, options.column_names)}
+    return any(
+        len(
+            known
+            & {plain_name(word) for cell in cells for word in (cell, *re.split(r"[\s,;|]", cell))}
+        )
+        > 1
+        for _, cells, _ in lines[:30]
+    )
+
+
+def _first_edge_is_joined(lines: list[Line]) -> bool:
+    """A header's words never come again as nodes."""
+    return any({*lines[0].cells[:2]} & {*line.cells[:2]} for line in lines[1:])
+
+
+def has_header(file: InputFile, options: ReadOptions) -> bool:
+    """Whether a file that should hold edges is a table."""
+    if len(lines := _first_lines(file)) < 2 or _names_endpoints(lines, options):
+        return _names_endpoints(lines, options)
+    first = lines[0].cells
+    if counts_columns(first, lines[1:]) and (len(first) < 3 or not first[0]):
+        return not (first[0] and _first_edge_is_joined(lines))
+    if _first_edge_is_joined(lines):
+        return False
+    if stands_over_numbers(first, lines[1:]) or not first[0]:
+        return True
+    if (
+        file.suffix in (".csv", ".tsv")
+        and not options.format
+        and all(re.fullmatch(r"\D+", c) for c in first)
+    ):
+        raise InputError(
+            f"{file.name}: {', '.join(first[:2])} may be a header or an edge; name the columns "
+            "with --source and --target, or say --format edgelist"
+        )
+    return False
+
+
+def is_bare_edge_list(file: InputFile, options: ReadOptions) -> bool:
+    """Whether a file of no telling name is one, by its marks or as graphs are expected."""
+    if options.family not in (None, "graphs"):
+        return False
+    lines = _first_lines(file)
+    if _MARKS.search(file.head_text[:4000]):
+        return not _names_endpoints(lines[:1], options)
+    if (
+        not (options.family or options.ego_radius)
+        or len(lines) < 2
+        or _names_endpoints(lines, options)
+    ):
+        return False
+    is_pairs = all(len(line.cells) == 2 for line in lines)
+    if is_pairs and all(cell.isdigit() for cell in lines[0].cells):
+        # The reader of tables takes these too, and faster.
+        return False
+    return (is_pairs or file.suffix not in (".csv", ".tsv")) and _first_edge_is_joined(lines)
+
+
+def _delimiter(line: str) -> str | None:
+    bare = re.sub(r"\([^()]*\)", "", line.partition("{")[0])
+    return next((mark for mark in "\t;," if mark in bare), None)
+
+
+def _value(node: ast.expr) -> Any:
+    """A literal, or what NumPy and pandas print in place of one, such as ``np.float64(1.0)``."""
+    if isinstance(node, ast.Call):
+        return _value(node.args[0]) if len(node.args) == 1 else ast.unparse(node)
+    if isinstance(node, ast.Name | ast.Attribute):
+        return _CONSTANTS[ast.unparse(node).rpartition(".")[2]]
+    if isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.USub):
+        return -_value(node.operand)
+    if isinstance(node, ast.List | ast.Tuple):
+        return list(map(_value, node.elts))
+    return ast.literal_eval(node)
+
+
+def _attributes(text: str, delimiter: str | None) -> dict[str, Any]:
+    if "{" not in text:
+        values = [cell.strip() for cell in text.split(delimiter)] if text else []
         return {f"column {i}" if i > 3 else "weight": value for i, value in enumerate(values, 3)}
-    return dict(ast.literal_eval(text))
+    if text[0] != "{" and not delimiter:
+        raise RecordError(_SPACED_NAMES)
+    try:
+        found: Any = ast.parse(text, mode="eval").body if text != "{}" else ast.Dict([], [])
+        return dict(zip(map(ast.literal_eval, found.keys), map(_value, found.values), strict=True))
+    except (
+        ValueError,
+        SyntaxError,
+        TypeError,
+        AttributeError,
+        KeyError,
+        RecursionError,
+        MemoryError,
+    ):
+        raise RecordError(f"cannot read {text[:40]!r} as attributes") from None
+
+
+def _edge(text: str, delimiter: str | None) -> tuple[list[str], str]:
+    match = _TUPLES.fullmatch(text) if text[0] == "(" else None
+    cells = [
+        cell.strip().strip('"') for cell in (match.groups() if match else text.split(delimiter, 2))
+    ]
+    if len(cells) < 2 or not all(cells[:2]):
+        raise RecordError(f"an edge needs two nodes, not {text[:40]!r}")
+    return cells[:2], "".join(cells[2:])
+
+
+def _check_fields(attributes: list[dict[str, Any]], nodes: dict[str, int]) -> None:
+    """Where only spaces part the fields, further words may be the rest of a name, or more nodes."""
+    words = [[v for v in found.values() if not re.search(r"\d", v)] for found in attributes]
+    counts = {*map(len, attributes)}
+    if any(len(found) > 1 or (found and found[0] in nodes) for found in words) or (
+        len(counts) > 1 and any(words)
+    ):
+        raise RecordError(
+            f"lines have up to {max(counts) + 2} fields with text in them: {_SPACED_NAMES}"
+        )
+    if len(counts) > 1 and max(counts) > 1:
+        raise RecordError(
+            "lines differ in their number of fields; for an adjacency list, say --format adjlist"
+        )
 
 
 def read_edge_list(file: InputFile, name: str) -> Record:
     nodes: dict[str, int] = {}
     ends: list[int] = []
-    attributes, delimiter = [], None
-    for number, line in enumerate(file.lines(), 1):
-        if line is LONG_LINE:
-            return Record(name, error=f"line {number}: {LONG_LINE_FAULT}")
-        if not (text := line.strip(" \t\n,;")) or text[0] in "#%":
-            continue
-        if not ends:
-            delimiter = next((mark for mark in "\t;," if mark in text.partition("{")[0]), None)
-        cells = [cell.strip().strip('"') for cell in text.split(delimiter, 2)]
-        if len(cells) < 2 or not all(cells[:2]):
-            return Record(name, error=f"line {number}: an edge needs two nodes, not {text[:40]!r}")
-        try:
-            attributes.append(_attributes(cells[2]) if len(cells) > 2 else None)
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return Record(name, error=f"line {number}: cannot read {cells[2][:40]!r} as attributes")
-        ends += [nodes.setdefault(node, len(nodes)) for node in cells[:2]]
+    attributes, delimiter, has_dicts, place = [], None, False, ""
+    try:
+        for number, line in enumerate(file.lines(), 1):
+            place = f"line {number}: "
+            if line is LONG_LINE:
+                raise RecordError(LONG_LINE_FAULT)
+            if not (text := line.strip(" \t\n,;")) or text[0] in "#%":
+                continue
+            delimiter = delimiter if ends else _delimiter(text)
+            pair, rest = _edge(text, delimiter)
+            attributes.append(_attributes(rest, delimiter))
+            has_dicts |= "{" in rest
+            ends += [nodes.setdefault(node, len(nodes)) for node in pair]
+        place = ""
+        if not delimiter and not has_dicts and any(attributes):
+            _check_fields(attributes, nodes)
+    except RecordError as error:
+        return Record(name, error=f"{place}{error}")
     edges = np.array(ends, np.int32).reshape(-1, 2)
-    columns = attribute_columns([found or {} for found in attributes]) if any(attributes) else {}
-    return Record(name, Graph(len(nodes), edges, {}, columns, list(nodes)))
+    columns = attribute_columns(attributes) if any(attributes) else {}
+    graph = Graph(
+        len(nodes), edges, {}, columns, list(nodes), directed=not file.head.startswith(b"% sym")
+    )
+    return Record(name, with_sides_apart(graph) if file.head.startswith(b"% bip") else graph)

@@ -15,7 +15,9 @@ from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
 from graphad.readers.source import Source
+from graphad.readers.tables.header import USUAL_NAMES
 from graphad.readers.tables.table import Table
+from graphad.records import plain_name
 
 NO_GROUP = "no group column, so this is one graph; see --group, --per node and --window"
 NODE_NAMES = ("node", "node_id", "id", "name")
@@ -31,12 +33,41 @@ def endpoints(table: Table) -> tuple[int, int]:
     source, target = table.find("source"), table.find("target")
     if source is not None and target is not None:
         return source, target
-    if not table.has_header and len(table.header) == 2:
-        return 0, 1
+    columns = [at for at in range(len(table.header)) if at not in table.index_columns]
+    if len(columns) == 2 and source is None and target is None:
+        names = [table.header[at] for at in columns]
+        # Two words may be a first edge, unless the nodes below them are numbers.
+        is_sure = table.options.format == "edges" and all(
+            c.isdigit() for at in columns for c in table.sample(at)
+        )
+        if not table.has_header or is_sure or names == ["0", "1"]:
+            return columns[0], columns[1]
     raise InputError(
         f"{table.name}: expected graphs, but cannot tell which of the columns "
-        f"{listed(table.header, 30)} hold the edges; name them with --source, --target and --group"
+        f"{listed(table.header, 30)} hold the edges; name them with --source, --target and "
+        "--group, or if the file has no header say --format edgelist"
     )
+
+
+def shared_ids(table: Table, ends: tuple[int, int]) -> list[str]:
+    """Users and items are often both counted from 1."""
+    names, (sources, targets) = (
+        [table.header[at] for at in ends],
+        ({*table.sample(at)} for at in ends),
+    )
+    is_usual = (
+        plain_name(names[0]) in USUAL_NAMES["source"] or not table.has_header or names[0].isdigit()
+    )
+    if (
+        is_usual
+        or table.options.chosen("bipartite")
+        or not any(map(str.isdigit, sources & targets))
+    ):
+        return []
+    return [
+        f"{names[0]!r} and {names[1]!r} share ids, and each such id is one node; if they are "
+        "different things, say --bipartite"
+    ]
 
 
 @dataclass
@@ -200,12 +231,17 @@ def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: b
 
 
 def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
-    ends, group, label = endpoints(table), table.find("group"), table.find("label_column")
+    ends, group = endpoints(table), table.find("group")
+    # An ego network has its node's label, which is in the table of nodes.
+    label = (
+        None if node_table and table.options.chosen("ego_radius") else table.find("label_column")
+    )
     roles = {"group": group, "source": ends[0], "target": ends[1], "label": label}
     if len({group, *ends}) < 3:
         raise InputError(f"{table.name}: --group, --source and --target need a column each")
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     others = [at for at in range(len(table.header)) if at not in roles.values()]
+    facts += shared_ids(table, ends)
     whole = _Whole.of(table, {*roles.values(), *kept.values()}, others)
     sides, n_edges = without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
     group_name = None if group is None else table.header[group]

@@ -1,12 +1,14 @@
-"""GraphML, GML and node-link JSON, through NetworkX."""
+"""The formats that NetworkX reads, held to the nodes and edges that each file declares."""
 
-import json
+import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
 
-from graphad.errors import InputError
+from graphad.errors import InputError, RecordError, listed
+from graphad.limits import MAX_NODES
 from graphad.readers.blocks import blocks_of
 from graphad.readers.graphs.objects import record_of_graph
 from graphad.readers.source import ReadOptions, Source
@@ -15,24 +17,87 @@ from graphad.records import Record, as_text
 
 # Each graph of a file is built on demand, so that a broken one costs only its own row.
 Builders = list[tuple[Any, Callable[[], Any]]]
-_FAULTS = (ValueError, KeyError, TypeError, AttributeError, IndexError, SyntaxError, RecursionError)
+_FAULTS = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    SyntaxError,
+    RecursionError,
+    StopIteration,
+    NameError,
+    OverflowError,
+)
+_TITLES = {
+    "graphml": "GraphML",
+    "gml": "GML",
+    "gexf": "GEXF",
+    "pajek": "Pajek",
+    "graph6": "graph6",
+    "adjlist": "as an adjacency list",
+}
+# Text, which stays as it is, and numbers that other programs spell as NetworkX does not read them.
+_GML_TOKENS = re.compile(
+    r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w\s)(?i:([+-]?)(nan|inf)(?:inity)?)(?=[\s\]])|\bmultigraph\s+\d'
+)
+
+
+def check_nodes(graph: Any, declared: list[Any]) -> Any:
+    """NetworkX makes a node of any end of an edge, and merges those that share an id."""
+    if len(set(declared)) < len(declared):
+        raise RecordError("two nodes have the same id")
+    if declared and (invented := set(graph) - set(declared)):
+        raise RecordError(
+            f"edges lead to {listed(sorted(map(str, invented)), 4)}, which are not among its nodes"
+        )
+    return graph
 
 
 def _graphml(file: InputFile, nx: Any) -> Builders:
     reader = nx.readwrite.graphml.GraphMLReader(force_multigraph=True)
-    root = ElementTree.fromstring(file.content().lstrip())
+    root, space = ElementTree.fromstring(file.content().lstrip()), f"{{{reader.NS_GRAPHML}}}"
     for element in root.iter():
         if not element.tag.startswith("{"):
-            element.tag = f"{{{reader.NS_GRAPHML}}}{element.tag}"
+            element.tag = space + element.tag
     keys, defaults = reader.find_graphml_keys(root)
-    graphs = root.findall(f"{{{reader.NS_GRAPHML}}}graph")
-    return [
-        (graph.get("id"), partial(reader.make_graph, graph, keys, defaults)) for graph in graphs
-    ]
+
+    def build(element: Any) -> Any:
+        holders = element.iterfind(f".//{space}graph/..")
+        if any(h is not element and h.get("yfiles.foldertype") != "group" for h in holders):
+            raise RecordError("it has nested graphs, inside its nodes; save it flattened")
+        declared = [node.get("id") for node in element.iter(f"{space}node")]
+        return check_nodes(reader.make_graph(element, keys, defaults), declared)
+
+    return [(graph.get("id"), partial(build, graph)) for graph in root.findall(f"{space}graph")]
+
+
+def _gexf(file: InputFile, nx: Any) -> Builders:
+    content = file.content().lstrip()
+    graph = nx.read_gexf(io.BytesIO(content))
+    for node, attributes in graph.nodes(data=True):
+        attributes.pop("viz", None)
+        # Here a label is what is shown, and no class.
+        if attributes.get("label") in (node, None):
+            attributes.pop("label", None)
+    for *_, attributes in graph.edges(data=True):
+        attributes.pop("id", None)
+    declared = [node.get("id") for node in ElementTree.fromstring(content).iterfind(".//{*}node")]
+    return [(None, partial(check_nodes, graph, declared))]
+
+
+def _gml_token(match: re.Match[str]) -> str:
+    if match[1]:
+        return f"{match[1]}.0{match[2]}"
+    if match[4]:
+        return "NAN" if match[4].lower() == "nan" else f"{match[3] or '+'}INF"
+    return match[0] if match[0][0] == '"' else ""
 
 
 def _gml(file: InputFile, nx: Any) -> Builders:
-    graph = nx.parse_gml(file.content().decode(file.encoding, "backslashreplace"), label=None)
+    text = _GML_TOKENS.sub(_gml_token, file.whole_text())
+    graph = nx.parse_gml(
+        re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None
+    )
     names = nx.get_node_attributes(graph, "label")
     if len(set(map(str, names.values()))) == len(graph):
         for _, attributes in graph.nodes(data=True):
@@ -41,36 +106,78 @@ def _gml(file: InputFile, nx: Any) -> Builders:
     return [(None, lambda: graph)]
 
 
-def _node_link(file: InputFile, nx: Any) -> Builders:
-    text = file.content().decode(file.encoding, "backslashreplace")
-    if file.suffix in (".jsonl", ".ndjson"):
-        found = [json.loads(line) for line in text.split("\n") if line.strip()]
+def _pajek(file: InputFile, nx: Any) -> Builders:
+    lines = [
+        line.strip() for line in file.whole_text().splitlines() if line.strip()[:1] not in ("", "%")
+    ]
+    marks = [
+        line.lower().split()
+        for line in lines
+        if line[0] == "*" and not line.lower().startswith("*network")
+    ]
+    if [mark[0] for mark in marks] not in (["*vertices", "*edges"], ["*vertices", "*arcs"]):
+        raise ValueError(
+            "NetworkX reads *Vertices and then either *Edges or *Arcs, and no other section"
+        )
+    graph = nx.parse_pajek(lines)
+    for _, attributes in graph.nodes(data=True):
+        for name in ("id", "x", "y", "shape"):
+            attributes.pop(name, None)
+    if len(graph) != int(marks[0][1]):
+        raise ValueError(
+            f"it declares {marks[0][1]} vertices, but names {len(graph):,} distinct ones"
+        )
+    return [(None, lambda: graph)]
+
+
+def _graph6(file: InputFile, nx: Any) -> Builders:
+    def build(line: bytes) -> Any:
+        digits = [code - 63 for code in line.removeprefix(b":")[:8]]
+        if (n_nodes := nx.readwrite.graph6.data_to_n(digits)[0]) > MAX_NODES:
+            raise RecordError(f"the graph has {n_nodes:,} nodes; the limit is {MAX_NODES:,}")
+        return (nx.from_sparse6_bytes if line.startswith(b":") else nx.from_graph6_bytes)(line)
+
+    lines = re.sub(rb">>(graph|sparse)6<<", b"", file.content()).split()
+    return [(None, partial(build, line)) for line in lines]
+
+
+def _adjacency_list(file: InputFile, nx: Any) -> Builders:
+    lines = [
+        line.strip() for line in file.whole_text().splitlines() if line.strip()[:1] not in ("", "#")
+    ]
+    if any(line.endswith("}") for line in lines):
+        graph = nx.parse_multiline_adjlist(iter(lines), create_using=nx.MultiDiGraph)
     else:
-        found = json.loads(text)
-    if isinstance(found, dict):
-        found = [found] if "nodes" in found else found.get("graphs")
-    if not isinstance(found, list):
-        raise ValueError("expected node-link data, with 'nodes' and 'links' or 'edges'")
-
-    def build(data: Any) -> Any:
-        return nx.node_link_graph(data, edges="links" if "links" in data else "edges")
-
-    return [(None, partial(build, data)) for data in found]
+        delimiter = next((mark for mark in "\t," if any(mark in line for line in lines)), None)
+        graph = nx.parse_adjlist(lines, delimiter=delimiter, create_using=nx.MultiDiGraph)
+    return [(None, lambda: graph)]
 
 
-PARSERS = {"graphml": _graphml, "gml": _gml, "json": _node_link}
+PARSERS = {
+    "graphml": _graphml,
+    "gml": _gml,
+    "gexf": _gexf,
+    "pajek": _pajek,
+    "graph6": _graph6,
+    "adjlist": _adjacency_list,
+}
 
 
 def read_network_file(file: InputFile, options: ReadOptions, format: str) -> Source:
     import networkx as nx  # Slow to import, and most jobs never need it.
 
-    faults = (*_FAULTS, LookupError, nx.NetworkXException)
     try:
-        builders = PARSERS[format](file, nx)
+        return graph_source(file, PARSERS[format](file, nx), options)
     except InputError:
         raise
-    except faults as error:
-        raise InputError(f"{file.name}: not valid {format.upper()}: {error}") from None
+    except (*_FAULTS, nx.NetworkXException) as error:
+        raise InputError(
+            f"{file.name}: not valid {_TITLES[format]}: {str(error) or 'it is cut short'}"
+        ) from None
+
+
+def graph_source(file: InputFile, builders: Builders, options: ReadOptions) -> Source:
+    import networkx as nx
 
     def records() -> Iterator[Record]:
         for position, (name, build) in enumerate(builders, 1):
@@ -83,8 +190,13 @@ def read_network_file(file: InputFile, options: ReadOptions, format: str) -> Sou
                 record.fields = {
                     key: as_text(graph.graph.get(key)) for key in options.keep if key != "*"
                 } or None
-            except faults as error:
-                record = Record(name or str(position), error=f"not a valid graph: {error!r}")
+            except (*_FAULTS, nx.NetworkXException) as error:
+                cause = (
+                    str(error)
+                    if isinstance(error, RecordError)
+                    else f"not a valid graph: {error!r}"
+                )
+                record = Record(name or str(position), error=cause)
             yield record
 
     return Source(file.name, "graphs", blocks_of(records()), total=len(builders))

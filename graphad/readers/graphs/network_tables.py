@@ -12,7 +12,12 @@ import pyarrow.compute as pc
 from graphad.arrays import Array
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block, counted_ids
-from graphad.readers.graphs.edge_tables import NODE_NAMES, endpoints, without_float_marks
+from graphad.readers.graphs.edge_tables import (
+    NODE_NAMES,
+    endpoints,
+    shared_ids,
+    without_float_marks,
+)
 from graphad.readers.graphs.network import Network, Values, as_values, check_size
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells, is_numeric
@@ -76,7 +81,9 @@ def read_network_table(table: Table) -> Source:
         lines=lines,
         headings=tuple(table.header[at] for at in ends),
     )
-    facts = table.describe(dict(zip(SIDES, ends, strict=True)), "other edge columns")
+    facts = table.describe(dict(zip(SIDES, ends, strict=True)), "other edge columns") + shared_ids(
+        table, ends
+    )
     return Source(table.name, "graphs", [Block.of([table.name], [network])], facts)
 
 

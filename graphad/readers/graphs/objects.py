@@ -1,6 +1,7 @@
 """``Graph`` samples from NetworkX, DGL, PyG, SciPy and OGB objects, which are left as they were."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,8 +84,8 @@ def from_sparse(matrix: Any, is_bipartite: bool) -> Graph:
     """Rows are sources and columns are targets. Entries other than 1 become ``weight``."""
     if matrix.ndim != 2 or not (is_bipartite or matrix.shape[0] == matrix.shape[1]):
         raise InputError(
-            f"an adjacency matrix is square, and this one has the shape {matrix.shape}; if its "
-            "rows and columns are different things, set bipartite"
+            f"a sparse matrix of edges is square, and this one has the shape {matrix.shape}; "
+            "if its rows and columns are different things, set bipartite"
         )
     check_size("the matrix", max(matrix.shape), matrix.nnz)
     entries = matrix.tocsr(copy=True).tocoo()
@@ -93,8 +94,37 @@ def from_sparse(matrix: Any, is_bipartite: bool) -> Graph:
     return Graph(max(matrix.shape), np.column_stack([entries.row, entries.col]), {}, weights)
 
 
+def with_sides_apart(graph: Graph) -> Graph:
+    """Make two nodes of one that is both a source and a target, and name them for their sides."""
+    sends, receives = (np.bincount(ends, minlength=graph.n_nodes) > 0 for ends in graph.edges.T)
+    if not len(both := np.flatnonzero(sends & receives)):
+        return graph
+    if not graph.directed:
+        raise InputError(
+            "--bipartite cannot tell sources from targets where edges have no direction"
+        )
+    ids = list(map(str, range(graph.n_nodes) if graph.node_ids is None else graph.node_ids))
+    numbers, copied = np.arange(graph.n_nodes), np.r_[: graph.n_nodes, both]
+    numbers[both] = graph.n_nodes + np.arange(len(both))
+    is_source = np.r_[sends | ~receives, np.zeros(len(both), bool)]
+    return replace(
+        graph,
+        n_nodes=len(copied),
+        edges=np.column_stack([graph.edges[:, 0], numbers[graph.edges[:, 1]]]),
+        node_columns={name: values[copied] for name, values in graph.node_columns.items()},
+        node_ids=[
+            f"{'source' if own else 'target'} {ids[at]}"
+            for at, own in zip(copied, is_source, strict=True)
+        ],
+    )
+
+
+def is_sparse(item: Any) -> bool:
+    return hasattr(item, "tocoo")
+
+
 def is_pyg(item: Any) -> bool:
-    return hasattr(getattr(item, "edge_index", None), "reshape")
+    return getattr(item, "edge_index", None) is not None and not hasattr(item, "iloc")
 
 
 def is_dgl(item: Any) -> bool:
@@ -104,7 +134,14 @@ def is_dgl(item: Any) -> bool:
 def is_graph_object(item: Any) -> bool:
     is_networkx = hasattr(item, "is_directed") and hasattr(item, "adj")
     is_ogb = isinstance(item, Mapping) and "edge_index" in item
-    return is_networkx or is_ogb or isinstance(item, Graph) or is_dgl(item) or is_pyg(item)
+    return (
+        is_networkx
+        or is_ogb
+        or isinstance(item, Graph)
+        or is_dgl(item)
+        or is_pyg(item)
+        or is_sparse(item)
+    )
 
 
 def record_of_graph(name: str, item: Any, label_key: str | None = None) -> Record:
@@ -114,6 +151,8 @@ def record_of_graph(name: str, item: Any, label_key: str | None = None) -> Recor
         return Record(name, error=f"expected a NetworkX or DGL graph, not {item!r:.60}")
     if isinstance(item, Mapping):
         return Record(name, from_ogb(item))
+    if is_sparse(item):
+        return Record(name, from_sparse(item, is_bipartite=False))
     if is_pyg(item):
         return Record(name, from_pyg(item))
     if not is_dgl(item):

@@ -163,5 +163,7 @@ def read_tu(name: str, files: list[Path]) -> Source:
     )
     graphs.features = attribute_names(graphs)
     facts = [f"node attributes: {listed(node_columns)}", f"edge attributes: {listed(edge_columns)}"]
+    if path := folder.path("graph_attributes"):
+        facts.append(f"the graph attributes in {path.name} are not used")
     block = Block.of(counted_ids(0, len(labels)), graphs, labels)
     return Source(name, "graphs", [block], facts, total=len(labels))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import blocks_of
@@ -29,10 +29,25 @@ def _blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str] | None]]:
             block, too_large, start = [], False, number + 1
         elif line is LONG_LINE or len(block) == MAX_RECORD_LINES:
             too_large = True
+        elif "V" in line and _COUNTS_LINE.fullmatch(line) and _has_ended(block):
+            # Molfiles were joined with no $$$$, and the last three lines are this one's.
+            end = max(
+                len(block) - 3,
+                next(at + 1 for at, own in enumerate(block) if own.startswith("M  END")),
+            )
+            yield start, block[:end]
+            block, start = [*block[end:], line], start + end
         else:
             block.append(line)
     if any(map(str.strip, block)) or too_large:
         yield start, None if too_large else block
+
+
+def _has_ended(block: list[str]) -> bool:
+    """Whether it has a whole molfile, and is not at the start of a field that holds another."""
+    return any(line.startswith("M  END") for line in block) and not any(
+        map(_FIELD.match, block[-4:-3])
+    )
 
 
 def _entry(block: list[str] | None) -> Entry:
@@ -50,7 +65,10 @@ def _entry(block: list[str] | None) -> Entry:
         elif line.strip():
             current.append(line.rstrip("\n"))
     fields = {name: "\n".join(lines) for name, lines in values.items()}
-    return block[0].strip(), MolBlock("".join(block[:end])), fields
+    body = [
+        line for above, line in pairwise(block[3:end]) if line.strip() or above.startswith("A  ")
+    ]
+    return block[0].strip(), MolBlock("".join(block[:4] + body)), fields
 
 
 def read_sdf(file: InputFile, options: ReadOptions) -> Source:

@@ -8,7 +8,7 @@ from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells
 from graphad.readers.tables.header import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import Table
-from graphad.records import plain_name
+from graphad.records import INCHI_START, plain_name
 
 _SHORTEST_CONVINCING = 5
 
@@ -20,9 +20,10 @@ def find_smiles(table: Table, expected: bool) -> int | None:
     columns = range(len(table.header))
     found = [i for i in columns if plain_name(table.header[i]) == "smiles"][:1]
     found = found or [i for i in columns if names_smiles(table.header[i])]
-    found = found or [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=True)]
+    found = found or [i for i in columns if holds_smiles(table.sample(i)[:40], convincingly=True)]
+    found = found or [i for i in columns if _holds_inchi(table.sample(i)[:40])]
     if expected and not found:
-        found = [i for i in columns if _holds_smiles(table.sample(i)[:40], convincingly=False)]
+        found = [i for i in columns if holds_smiles(table.sample(i)[:40], convincingly=False)]
         found = found if len(columns) < 3 or not table.has_header else []
     if len(found) > 1 and (table.has_header or found[0]):
         raise InputError(
@@ -32,7 +33,11 @@ def find_smiles(table: Table, expected: bool) -> int | None:
     return found[0] if found else None
 
 
-def _holds_smiles(cells: list[str], convincingly: bool) -> bool:
+def _holds_inchi(cells: list[str]) -> bool:
+    return 2 * sum(cell.startswith(INCHI_START) for cell in cells) > len(cells)
+
+
+def holds_smiles(cells: list[str], convincingly: bool) -> bool:
     likely = [cell for cell in cells if looks_like_smiles(cell) and len(cell) < 1000]
     if convincingly:
         # Codes such as C1023 and categories such as N and S use the same letters.

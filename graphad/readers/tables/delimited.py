@@ -14,13 +14,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from graphad.errors import InputError
+from graphad.readers.molecules.smiles import holds_smiles
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Cells, Line
 from graphad.readers.tables.header import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
+from graphad.records import INCHI_START
 
-SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles", ".cxsmi")
+SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles", ".cxsmi", ".inchi")
 _DELIMITERS = "\t;,|"
 _SMILES_LINE = re.compile(r"(\S+(?: +\|[^|]*\|?)?)\s*(.*)", re.ASCII | re.DOTALL)
 
@@ -53,14 +55,20 @@ def _is_list_of_smiles(sample: list[str], is_smiles_file: bool, suffix: str) -> 
             names_smiles(cell) for cell in cells if len(cells) > 1
         ):
             return False
-    firsts = [line.split()[0] for line in sample]
+    firsts, lasts = ([line.split()[end] for line in sample] for end in (0, -1))
+    if holds_smiles(lasts[:40], convincingly=True) and not holds_smiles(
+        firsts[:40], convincingly=True
+    ):
+        return False
     if not is_smiles_file:
         likely = sum(looks_like_smiles(word) and len(word) > 2 for word in firsts)
         return suffix not in (".csv", ".tsv") and 2 * likely >= len(sample) > 0
     is_second = sample[1:] and any(map(names_smiles, sample[0].split()[1:2]))
     if is_second and not (looks_like_smiles(firsts[0]) or looks_like_smiles(firsts[-1])):
         return False
-    return 2 * sum(bool(re.search('[;,"]', word)) for word in firsts) <= len(sample)
+    return 2 * sum(
+        bool(re.search('[;,"]', word)) and not word.startswith(INCHI_START) for word in firsts
+    ) <= len(sample)
 
 
 def _smiles_table(file: InputFile, head: list[str], options: ReadOptions) -> Table:

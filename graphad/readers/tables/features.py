@@ -2,21 +2,29 @@
 
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells
+from graphad.readers.tables.header import is_index_name
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.table import Table
 
 
 def read_feature_table(table: Table) -> Source:
-    label, given_id, index = table.find("label_column"), table.find("id_column"), table.index_column
-    name = table.find_id([label]) if index is None or given_id is not None else index
+    label, given_id, indexes = (
+        table.find("label_column"),
+        table.find("id_column"),
+        table.index_columns,
+    )
+    named = [at for at in indexes if not is_index_name(table.header[at])]
+    name = named[0] if named and given_id is None else table.find_id([label])
+    name = indexes[0] if name is None and indexes else name
     # A column that only looks like an id, such as store_id, may yet be a feature.
-    features = [at for at in range(len(table.header)) if at not in (label, given_id, index)]
+    features = [at for at in range(len(table.header)) if at not in (label, given_id, *indexes)]
     names = tuple(table.header[at] for at in features) if table.has_header else None
-    spare = {} if index is None else {table.header[index]: index}
+    spare = {table.header[at]: at for at in (*indexes, label) if at is not None}
 
     def rows(run: Cells) -> Rows:
         columns = [table.values(run, at) for at in (*features, *spare.values())]
         return Rows(names, columns, len(run), tuple(spare))
 
-    facts = table.describe({"id": name, "label": label}, "other columns")
+    roles = {f"index {number}": at for number, at in enumerate(indexes, 1) if at != name}
+    facts = table.describe({"id": name, "label": label} | roles, "other columns")
     return Source(table.name, "table rows", table.blocks(name, label, rows), facts)

@@ -4,20 +4,40 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, dropwhile
 
 from graphad.readers.tables.cells import Line
 from graphad.readers.tables.numbers import is_number
-from graphad.records import plain_name
+from graphad.records import INCHI_START, plain_name
 
 USUAL_NAMES = {
-    "source": ("source", "src", "from", "sourceid", "srcid", "fromid", "sender", "node1"),
+    "source": (
+        "source",
+        "src",
+        "from",
+        "sourceid",
+        "srcid",
+        "fromid",
+        "sender",
+        "node1",
+        "startid",
+        "fromnodeid",
+    ),
     "target": (
         *("target", "dst", "to", "targetid", "dstid", "toid"),
-        *("dest", "destination", "receiver", "node2"),
+        *("dest", "destination", "receiver", "node2", "endid", "tonodeid"),
     ),
     "group": ("groupid", "group", "graphid", "graph"),
-    "label_column": ("label", "class", "isanomaly", "anomaly", "outlier"),
+    "label_column": (
+        "label",
+        "class",
+        "isanomaly",
+        "anomaly",
+        "outlier",
+        "isoutlier",
+        "isfraud",
+        "groundtruth",
+    ),
     "id_column": ("id",),
 }
 TIME_NAMES = (
@@ -27,12 +47,22 @@ TIME_NAMES = (
 _SMILES_LIKE = re.compile(
     r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+"
 )
-_MOST_TITLE_ROWS = 30
+_MOST_TITLE_ROWS, _ROWS_COMPARED = 30, 20
+# Usual names of columns that are as often what a cell says.
+_ALSO_VALUES = {
+    *("anomaly", "outlier", "sender", "receiver", "source", "target", "destination", "dest"),
+    *("src", "dst", "from", "to", "group", "class", "graph", "node1", "node2"),
+}
+_INDEX_NAME = re.compile(
+    r"Unnamed: \d+(\.\d+)?|index|level_\d|__index_level_\d__|\.\.\.1|row\.?names?"
+)
 
 
 def looks_like_smiles(cell: str) -> bool:
-    """Whether the text uses SMILES's symbols only. A broken SMILES still does."""
-    return bool(_SMILES_LIKE.fullmatch(cell.partition(" |")[0].strip()))
+    """Whether the text uses SMILES's symbols only. A broken SMILES does, and InChI counts."""
+    return cell.startswith(INCHI_START) or bool(
+        _SMILES_LIKE.fullmatch(cell.partition(" |")[0].strip())
+    )
 
 
 def names_smiles(cell: str) -> bool:
@@ -45,18 +75,16 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def find_header(head: list[Line], given_names: list[str]) -> tuple[int, bool]:
-    """Return where the table starts among the first lines, and whether that line is a header."""
+def find_header(head: list[Line], given_names: list[str]) -> tuple[int, list[str] | None]:
+    """Return where the table starts among the first lines, and that line if it is a header."""
     fullest = statistics.mode(_filled(line.cells) for line in reversed(head[-20:]))
-    top, known = (
-        head[:_MOST_TITLE_ROWS],
-        {*chain(*USUAL_NAMES.values()), *map(plain_name, given_names)},
-    )
+    top = head[:_MOST_TITLE_ROWS]
+    if _lacks_a_name_for_its_row_names(head):
+        return 0, ["", *head[0].cells]
     named = [
         at
-        for at, (_, cells, _) in enumerate(top)
-        if _filled(cells) >= min(2, fullest)
-        and any(plain_name(cell) in known or names_smiles(cell) for cell in cells)
+        for at, line in enumerate(top)
+        if _filled(line.cells) >= min(2, fullest) and _names_columns(at, head, fullest, given_names)
     ]
     if named:
         # Of a title that mentions SMILES and the header below it, the header is the later.
@@ -65,7 +93,90 @@ def find_header(head: list[Line], given_names: list[str]) -> tuple[int, bool]:
         named = []
         start = next((i for i, line in enumerate(top) if _begins_table(line, fullest)), 0)
     first, *rest = head[start:]
-    return start, not first.fault and bool(named or _looks_like_header(first.cells, rest))
+    is_header = not first.fault and bool(named or _looks_like_header(first.cells, rest))
+    return start, first.cells if is_header else None
+
+
+def is_index_name(name: str) -> bool:
+    """What pandas and R call the column that they write a row's label in."""
+    return bool(_INDEX_NAME.fullmatch(name))
+
+
+def _column(lines: Sequence[Line], position: int) -> list[str]:
+    cells = (
+        c.strip() for line in lines[:_ROWS_COMPARED] for c in line.cells[position : position + 1]
+    )
+    return [cell for cell in cells if cell]
+
+
+def _is_numbers(cells: list[str]) -> bool:
+    return 2 * sum(map(is_number, cells)) > len(cells)
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell.strip()) and not is_number(cell) and cell.lower() not in ("na", "nan")
+
+
+def stands_over_numbers(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether a line has a word where those below have numbers, which only a header does."""
+    return any(_is_word(cell) and _is_numbers(_column(below, at)) for at, cell in enumerate(cells))
+
+
+def _names_columns(at: int, head: list[Line], fullest: int, given_names: list[str]) -> bool:
+    """Whether a line has a usual name of a column, and not merely the same word as a value."""
+    cells, below = head[at].cells, head[at + 1 :]
+    words, given = [*map(plain_name, cells)], {*map(plain_name, given_names)}
+    known = {*chain(*USUAL_NAMES.values())}.intersection(words)
+    if (
+        known - _ALSO_VALUES
+        or given.intersection(words) - _ALSO_VALUES
+        or any(map(names_smiles, cells))
+    ):
+        return True
+    if not known or stands_over_numbers(cells, below):
+        return bool(known)
+    numbers = [cell for cell in cells if is_number(cell)]
+    recurs = any(
+        cell.strip() in _column([b for b in below if b.cells != cells], p)
+        for p, cell in enumerate(cells)
+        if words[p] in known
+    )
+    if numbers:
+        # As in class,2023,2024.
+        return not at and not recurs and words[0] in known and len({*numbers}) == len(numbers) > 1
+    is_first = not any(_filled(line.cells) >= fullest for line in head[:at])
+    return is_first or (not recurs and (len(known) > 1 or bool(known & given)))
+
+
+def _lacks_a_name_for_its_row_names(head: list[Line]) -> bool:
+    """R writes a name for each row, and none for that column."""
+    first, *rows = head
+    width, names = len(first.cells) + 1, _column(rows, 0)
+    if len(rows) < 2 or any(map(is_number, first.cells)) or _filled(first.cells) < width - 1:
+        return False
+    if any(len(row.cells) != width for row in rows[:_ROWS_COMPARED]) or not _column(
+        rows, width - 1
+    ):
+        return False
+    if (
+        all(name.isdigit() for name in names)
+        and names[:2] == ["1", "2"]
+        and not stands_over_numbers(rows[0].cells, rows[1:])
+    ):
+        return width > 2 or " " not in first.cells[0].strip()
+    # Otherwise the line may be a title, above a header or above data that has none.
+    is_data = any(map(is_number, rows[0].cells)) and not stands_over_numbers(
+        rows[0].cells, rows[1:]
+    )
+    is_data = is_data or any(
+        len(cell) > 4 and looks_like_smiles(cell) for cell in rows[0].cells[1:]
+    )
+    return (
+        width > 2
+        and is_data
+        and len({*names}) == len(names)
+        and not any("." in n and is_number(n) for n in names)
+    )
 
 
 def _header_merits(cells: list[str], given_names: list[str]) -> tuple[int, int, int]:
@@ -90,25 +201,32 @@ def _begins_table(line: Line, fullest: int) -> bool:
     )
 
 
+def counts_columns(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether a line is the 0, 1, 2 that pandas writes above columns without names."""
+    numbers = list(dropwhile(lambda cell: not cell.strip(), cells))
+    if not numbers or numbers != [str(position) for position in range(len(numbers))]:
+        return False
+    others = [cell for at in range(len(cells)) for cell in _column(below, at)]
+    if len(cells) > 2 or len(numbers) < len(cells):
+        return True
+    # Otherwise it may be the first edge of a graph, or a row like any other.
+    return 2 * sum(not re.fullmatch(r"-?\d+", cell) for cell in others) > len(others) * 0.9
+
+
 def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
-    differs = False
     for position, cell in enumerate(cells):
-        column = [
-            c for line in below[:20] for c in line.cells[position : position + 1] if c.strip()
-        ]
+        column = _column(below, position)
         if (
             looks_like_smiles(cell)
             and len(cell) > 2
             and 2 * sum(map(looks_like_smiles, column)) >= len(column)
         ):
             return False
-        is_name = bool(cell.strip()) and not is_number(cell) and cell.lower() not in ("na", "nan")
-        differs |= is_name and bool(column) and 2 * sum(map(is_number, column)) > len(column)
-    if len(cells) > 2 and cells == [str(position) for position in range(len(cells))]:
+    if counts_columns(cells, below) or stands_over_numbers(cells, below):
         return True
-    return differs or not (
-        any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3)
-    )
+    if not cells[0].strip() and _column(below, 0)[:3] in (["0", "1", "2"], ["1", "2", "3"]):
+        return True
+    return not (any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3))
 
 
 def distinct_names(header: list[str]) -> list[str]:
@@ -118,6 +236,8 @@ def distinct_names(header: list[str]) -> list[str]:
     names = []
     for position, cell in enumerate(header):
         name = " ".join(cell.split()).removeprefix("#").strip() or f"Unnamed: {position}"
+        # Neo4j may say in brackets which sort of node an id names.
+        name = re.sub(r"(?<=_ID)\(\w+\)$", "", name)
         names.append(f"{name}.{seen[name]}" if seen[name] else name)
         seen[name] += 1
     return names

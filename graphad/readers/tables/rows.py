@@ -23,7 +23,7 @@ class Rows(Columnar):
     names
         None where the columns have positions only.
     spare
-        Columns that are no features, such as an index, but which an older model may ask for.
+        Columns that are no features, such as an index or a label, unless a model asks.
     """
 
     names: tuple[str, ...] | None
@@ -74,12 +74,15 @@ class Rows(Columnar):
         """Named columns are matched by name, and those that the first part lacks are left out."""
         first, columns = parts[0], []
         for position, name in enumerate([*(first.names or [None] * first.width), *first.spare]):
+            if name in first.spare and not all(name in part.spare for part in parts):
+                continue
             pieces = [part._column(name, position, first.width) for part in parts]
             if all(isinstance(piece, np.ndarray) for piece in pieces):
                 columns.append(np.concatenate(pieces))
             else:
                 columns.append(pa.concat_arrays([texts(pa.array(piece)) for piece in pieces]))
-        return replace(first, columns=columns, n_rows=sum(map(len, parts)))
+        spare = tuple(name for name in first.spare if all(name in part.spare for part in parts))
+        return replace(first, spare=spare, columns=columns, n_rows=sum(map(len, parts)))
 
     def _column(self, name: str | None, position: int, width: int) -> Any:
         present = [*(self.names or ()), *self.spare]

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import Any
 
 import pyarrow as pa
@@ -12,8 +12,14 @@ from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block, Samples, counted_ids
 from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import Cells, Line, blank_as, is_numeric, texts
-from graphad.readers.tables.header import USUAL_NAMES, distinct_names, find_header
-from graphad.readers.tables.numbers import NumberStyle
+from graphad.readers.tables.header import (
+    USUAL_NAMES,
+    counts_columns,
+    distinct_names,
+    find_header,
+    is_index_name,
+)
+from graphad.readers.tables.numbers import NumberStyle, is_number
 from graphad.records import is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
@@ -33,9 +39,9 @@ class Table:
     ``body`` gives every row, and none is dropped for being empty or for repeating the header.
     """
 
-    # For a DataFrame: the column that its named index became, and the ids that its rows have.
+    # For a DataFrame or its Parquet file: the columns that its index became, and its rows' ids.
     is_frame = False
-    index_column: int | None = None
+    index_names: Sequence[str] = ()
     index_ids: pa.Array | None = None
 
     def __init__(
@@ -53,9 +59,10 @@ class Table:
         self.head = list(islice(lines if is_typed else filter(_is_filled, lines), HEAD_ROWS))
         self.facts: list[str] = []
         if header is None and self.head:
-            start, has_header = find_header(self.head, options.column_names)
-            header = self.head[start].cells if has_header else None
-            del self.head[: start + has_header]
+            start, header = find_header(self.head, options.column_names)
+            del self.head[: start + (header is not None)]
+            if header and counts_columns(header, self.head):
+                self.facts.append(f"the line {','.join(header[:4])} is taken as the header")
             if start:
                 self.facts.append(f"skipped {start} title line{'s' * (start > 1)} above the table")
         if not self.head:
@@ -67,8 +74,18 @@ class Table:
         width = max(widths, key=widths.__getitem__, default=0)
         self.header = distinct_names(header or [f"column {i + 1}" for i in range(width)])
 
+    @property
+    def index_columns(self) -> list[int]:
+        """Those that label the rows, and so are no features and no ends of edges."""
+        leading = len(list(takewhile(is_index_name, self.header[:-1])))
+        return [
+            at for at, name in enumerate(self.header) if at < leading or name in self.index_names
+        ]
+
     def runs(self) -> Iterator[Cells]:
         width, header = len(self.header), self._written_header
+        # A row may well equal a header of numbers.
+        header = header if header and not all(map(is_number, header)) else None
         for run in chain([] if self._is_typed else [self.head], self._body(width)):
             if isinstance(run, Cells):
                 if self._is_typed or not any(

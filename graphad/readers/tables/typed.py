@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
@@ -15,7 +16,7 @@ import python_calamine
 from graphad.errors import InputError, listed
 from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.source import ReadOptions
-from graphad.readers.streams import InputFile, check_unpacked_size
+from graphad.readers.streams import InputFile, check_unpacked_size, reading
 from graphad.readers.tables.cells import Cells, Line, texts
 from graphad.readers.tables.header import names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
@@ -53,6 +54,9 @@ def workbook_table(file: InputFile, options: ReadOptions) -> Table:
     if len(chosen) > 1:
         raise InputError(f"{file.name}: choose one of the sheets {listed(chosen)} with --sheet")
     rows = sheets[chosen[0]]
+    for row, column, text in _error_cells(file.name, content, chosen[0]):
+        rows += [[""] * len(rows[0]) for _ in range(row + 1 - len(rows))]
+        rows[row][column : column + 1] = [text]
     margin = min(
         (next(i for i, c in enumerate(r) if c != "") for r in rows if any(c != "" for c in r)),
         default=0,
@@ -63,6 +67,23 @@ def workbook_table(file: InputFile, options: ReadOptions) -> Table:
     )
     table.facts.insert(0, f"sheet: {chosen[0]!r}")
     return table
+
+
+def _error_cells(name: str, content: io.BytesIO, sheet: str) -> Iterator[tuple[int, int, str]]:
+    """Calamine gives ``#DIV/0!`` as a blank. openpyxl does not, but is far slower."""
+    if not zipfile.is_zipfile(content):
+        return
+    archive = zipfile.ZipFile(content)
+    parts = (part for part in archive.namelist() if part.startswith("xl/worksheets/"))
+    with reading(name):
+        if not any(b' t="e"' in archive.read(part) for part in parts):
+            return
+        import openpyxl
+
+        for row in openpyxl.load_workbook(content, read_only=True, data_only=True)[
+            sheet
+        ].iter_rows():
+            yield from ((c.row - 1, c.column - 1, str(c.value)) for c in row if c.data_type == "e")
 
 
 def parquet_table(file: InputFile, options: ReadOptions) -> Table:
@@ -77,7 +98,13 @@ def parquet_table(file: InputFile, options: ReadOptions) -> Table:
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{file.name}: the Parquet file cannot be read: {error}") from None
     header = [n.replace("__index_level_0__", "index") for n in parquet.schema_arrow.names]
-    return _typed_table(file.name, header, runs(), options)
+    table = _typed_table(file.name, header, runs(), options)
+    with suppress(ValueError, TypeError, AttributeError):
+        indexes = parquet.schema_arrow.pandas_metadata.get("index_columns")
+        table.index_names = [
+            n.replace("__index_level_0__", "index") for n in indexes if isinstance(n, str)
+        ]
+    return table
 
 
 def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
@@ -93,7 +120,7 @@ def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     runs = ([arrow(column) for _, column in part.items()] for part in slices if frame.size)
     table = _typed_table("the DataFrame", list(map(str, frame.columns)), runs, options)
     table.is_frame = True
-    table.has_header, table.index_column = has_names, 0 if is_indexed else None
+    table.has_header, table.index_names = has_names, table.header[:is_indexed]
     if not index.equals(pd.RangeIndex(len(frame))):
         table.index_ids = texts(arrow(index))
     return table
