@@ -216,3 +216,10 @@ def test_two_samples_of_one_library_show_nothing():
 
 def test_every_group_is_valid_smarts():
     assert [name for name, smarts in GROUPS.items() if Chem.MolFromSmarts(smarts) is None] == []
+
+
+def test_two_tautomers_are_one_pick_whichever_is_drawn(detector):
+    forms = ["CC(O)=Nc1ccc(Cl)cc1C", "CC(=O)Nc1ccc(Cl)cc1C"]
+    assert len(graphad.pick(detector, forms[:1], 1)) == 1
+    with pytest.warns(graphad.GraphadWarning, match="only 1"):
+        graphad.pick(detector, forms, 2)

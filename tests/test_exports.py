@@ -341,3 +341,69 @@ def test_an_object_that_cannot_be_read_gets_advice(data, advice):
     for read in (graphad.read, graphad.TableDetector().fit):
         with pytest.raises(graphad.GraphadError, match=advice):
             read(data)
+
+
+@pytest.mark.parametrize(
+    ("top", "row", "used"),
+    [
+        (",price", "{n},{x}", "price"),
+        (",b,c", "{x},{y},{x}", "Unnamed: 0|b|c"),
+        ("a,level_1", "{x},{y}", "a|level_1"),
+        ("# a b label", "{x} {y} 0", "a|b"),
+        ("# a,b", "{x},{y}", "a|b"),
+        ("country,2019,2020", "c{k},{x},{y}", "country|2019|2020"),
+        ("Sensor readings", "s{k} {x} {y}", "x0|x1|x2"),
+        ("", "{n},{x},{y}", "x1|x2"),
+        ("revenue,mass", "15{k}0000000,{x}", "revenue|mass"),
+    ],
+)
+def test_a_header_is_told_from_a_title_and_from_data(top, row, used, tmp_path):
+    rows = [row.format(n=n, k=n * 7 % 10, x=n * 7 % 11 + 0.25, y=n % 5 + 0.5) for n in range(40)]
+    (tmp_path / "table.txt").write_text("\n".join([top, *rows]))
+    data = graphad.read(tmp_path / "table.txt")
+    assert (len(data), features(table_model(data))) == (40, used.split("|"))
+
+
+@pytest.mark.parametrize(
+    "text", ["?,1.5\n2,2.5\n3,1\n4,1\n", "red,big\nred,small\nblue,big\nred,big\n"]
+)
+def test_a_first_row_of_data_is_no_header(text, tmp_path):
+    (tmp_path / "table.csv").write_text(text)
+    assert len(graphad.read(tmp_path / "table.csv")) == 4
+
+
+@pytest.mark.parametrize("name", ["levels.csv", "levels.xlsx"])
+def test_a_header_of_two_levels_is_refused(name, tmp_path):
+    frame = (
+        pd.DataFrame({"k": np.arange(30) % 9, "a": np.sin(range(30)), "b": 2.5})
+        .groupby("k")
+        .agg(["mean", "max"])
+    )
+    (frame.to_csv if name.endswith("csv") else frame.to_excel)(tmp_path / name)
+    with pytest.raises(graphad.GraphadError, match="columns with levels"):
+        graphad.read(tmp_path / name)
+
+
+def test_more_dialects_of_graphs(fitted, tmp_path):
+    (tmp_path / "a.net").write_text("*Vertices 4\n*Edges\n1 2\n2 3\n")
+    (tmp_path / "b.edgelist").write_text("payer payee\nn1 n2\nn2 n3\n")
+    assert sizes(fitted("graph"), tmp_path) == [(4, 2), (3, 2)]
+    (tmp_path / "c.csv").write_text(":START_ID(User),:END_ID(Film)\n1,1\n1,2\n")
+    assert any("--bipartite" in fact for fact in graphad.read(tmp_path / "c.csv").facts)
+    assert sizes(fitted("graph"), nx.node_link_data(nx.path_graph(4), edges="edges")) == PATH
+
+
+def test_masks_and_dictionaries_of_columns_are_heeded(fitted):
+    assert (
+        "missing"
+        in fitted("table").score_table(np.ma.masked_equal([[0.0, 0, 0, -999]], -999)).message[0]
+    )
+    assert len(graphad.read({"a": [1, 2, 3], "b": [4, 5, 6]})) == 3
+    frame = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
+    for data, advice in (
+        ([frame, frame], "concat"),
+        (frame.groupby("a"), "concat"),
+        (["a.gml"], "folder"),
+    ):
+        with pytest.raises(graphad.GraphadError, match=advice):
+            graphad.read(data)

@@ -22,6 +22,9 @@ DRAWINGS = [
     "CCCCCN CCCCC[NH3+] CCCCC[NH3+].O=[N+]([O-])[O-] CCCCCN.OCl(=O)(=O)=O.O",
     "C[N+](C)(C)CC(=O)[O-] C[N+](C)(C)CC(=O)O.[Cl-]",
     "CCn1ccnc1 CCn1cc[nH+]c1 CC[n+]1cc[nH]c1",
+    "CN(C)c1ccncc1 CN(C)c1cc[nH+]cc1.[Cl-] C[N+](C)=C1C=CNC=C1.[Cl-]",
+    "Cn1cc[n+](CC)c1.[Cl-] C[n+]1ccn(CC)c1",
+    "CCC1C(=O)N(C)N(C)C1=O CC[C-]1C(=O)N(C)N(C)C1=O.[Na+]",
 ]
 TAUTOMERS = [
     "O=c1cccc[nH]1 Oc1ccccn1 OC1=NC=CC=C1",
@@ -89,10 +92,11 @@ def test_the_search_for_a_tautomer_is_capped(monkeypatch):
     [
         *((f"[CH2{sign}]{ANILIDE[1:]}", f"[CH2{sign}]") for sign in "+-"),
         ("CC(=O)[NH2+]c1ccccc1", "[NH2+]"),
+        ("CC(=O)N([Al])c1ccccc1", "Al"),
         ("CC(=[OH+])Nc1ccccc1", "[OH+]"),
         *(
             (f"{ANILIDE}.{stray}", stray)
-            for stray in ("[Hg]", "[Pd]", "[U]", "*", "C", "[Fe+2]", "CCCCBr")
+            for stray in ("[Hg]", "[Pd]", "[U]", "*", "C", "[Fe+2]", "[Na+3]", "CCCCBr")
         ),
     ],
 )

@@ -13,6 +13,7 @@ from graphad.arrays import Array
 from graphad.chemistry.comparison_page import write_comparison
 from graphad.chemistry.groups import GROUPS
 from graphad.chemistry.survey import Survey, containing, properties, surveyed
+from graphad.errors import SettingError
 from graphad.evidence.neighbours import most_similar
 from graphad.outputs import check_outputs
 from graphad.processes import using_workers
@@ -52,6 +53,8 @@ def compare(
     'carboxylic acid'
     """
     check_options(None, None, workers=workers)
+    if str(output).lower().endswith(".json"):
+        raise SettingError(f"{output}: the output is a web page; --summary writes JSON")
     options = ReadOptions(family="molecules", **read_options)
     check_outputs([output], [a, b], options)
     with using_workers(workers):

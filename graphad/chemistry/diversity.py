@@ -47,7 +47,7 @@ class Candidates:
     def passes(self, at: int) -> bool:
         if at not in self._removed_by:
             with rdBase.BlockLogs():
-                molecule = self._standard.as_drawn(self._smiles[at].as_py())[0]
+                molecule = self._standard.of(self._smiles[at].as_py())[0]
                 self._removed_by[at] = self._filters.by_structure(molecule)
         return not self._removed_by[at]
 
@@ -60,11 +60,17 @@ class Candidates:
     def first_unlike(self, count: int, limit: float) -> list[int]:
         """Up to ``count`` that pass the filters, with no two more similar than ``limit``."""
         taken: list[int] = []
+        compounds = set()
         for run in self._runs():
             words = self.words(run)
             closest = _closest(words, self._words[taken])
             for at in np.flatnonzero(closest <= limit).tolist():
                 if closest[at] <= limit and self.passes(int(run[at])):
+                    # Two tautomers of one compound can have quite different fingerprints.
+                    compound = self._standard.smiles(self._smiles[run[at]].as_py())
+                    if compound in compounds:
+                        continue
+                    compounds.add(compound)
                     taken.append(int(run[at]))
                     if len(taken) == count:
                         return taken

@@ -27,6 +27,7 @@ from graphad.outputs import check_outputs
 from graphad.processes import using_workers
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions
+from graphad.readers.tables.delimited import SMILES_SUFFIXES
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs
 from graphad.screening.job import check_options
@@ -90,7 +91,7 @@ def pick(
         fitted.check_library()
     check_outputs([output], [model, data], ReadOptions(family="molecules", **read_options))
     if target := None if output in (None, "-") else Path(str(output)):
-        check_format(target, "molecules")
+        check_format(target, "molecules", also_not=SMILES_SUFFIXES)
 
     adapter = FilteringAdapter(**vars(fitted.adapter), filters=filters)
     inputs = Inputs(

@@ -14,7 +14,6 @@ import pyarrow as pa
 from graphad.arrays import Array, usual_reach
 from graphad.errors import listed
 from graphad.model.adapter import Remarks
-from graphad.readers.tables.header import is_index_name
 from graphad.readers.tables.numbers import NumberStyle
 from graphad.records import as_text, is_id_name
 
@@ -47,8 +46,8 @@ _NAME_OF_A_TIME = re.compile(
     r"(?i:(.*[ _.-])?(ts|t|time|date|day|epoch|at|on|created|updated)"
     r"|.*(timestamp|datetime|unix|epoch).*|(time|date|ts)[ _.-].*)|.*[a-z](Time|Date|At)"
 )
-# The years 2000 to 2040 in seconds. With a name to go by, a wider span will do.
-_EPOCH_SPANS = {False: (9.4e8, 2.2e9), True: (1e8, 4.2e9)}
+# The years 1995 to 2045, in seconds.
+_EPOCH_SPAN = (7.9e8, 2.4e9)
 
 
 class Cells(NamedTuple):
@@ -281,23 +280,26 @@ def _counts_rows(numbers: Array) -> bool:
     return bool(is_dense and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers))
 
 
-def _counts_time(column: Column) -> bool:
-    """Epoch times in any unit; or under a time's name, YYYYMMDD or a spreadsheet's day numbers."""
+def _counts_time(column: Column, values: Array) -> bool:
+    """Epoch times that are in order or named so; if named, also YYYYMMDD and Excel's days."""
     if column.kind != "number" or not column.usual:
         return False
     (low, high), is_named = column.usual, bool(_NAME_OF_A_TIME.fullmatch(column.name))
-    least, most = _EPOCH_SPANS[is_named]
+    least, most = _EPOCH_SPAN
     spans = [(least * 1000**step, most * 1000**step) for step in range(4)]
     if is_named:
         spans += [(19_000_101 * scale, 21_001_232 * scale) for scale in (1, 10**4, 10**6)]
         spans += [(30_000, 55_000)] * ("date" in column.name.lower())
-    return (is_named or high < 1.3 * low) and any(a <= low <= high <= b for a, b in spans)
+    if not any(start <= low <= high <= end for start, end in spans):
+        return False
+    return is_named or (np.diff(column.numbers(values)) >= 0).mean() > 0.95
 
 
 def why_not_a_feature(column: Column, values: Array, is_first: bool = False) -> str | None:
-    if is_index_name(column.name) and column.name != "index":
+    is_unnamed = column.kind == "number" and column.name.startswith(("Unnamed: ", "__index_level_"))
+    if is_unnamed and not np.nan_to_num(column.numbers(values) % 1).any():
         return "it is an index"
-    if column.kind == "date" or _counts_time(column):
+    if column.kind == "date" or _counts_time(column, values):
         return "it holds dates, and new rows would all be unusual for being later"
     if column.kind == "category":
         is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)

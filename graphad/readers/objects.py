@@ -1,5 +1,6 @@
 """Records from Python objects: lists, arrays, pandas objects, and DGL and OGB data sets."""
 
+import io
 import os
 import re
 import sys
@@ -11,12 +12,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 from PIL import Image
 from rdkit import Chem
 
 from graphad.errors import InputError
 from graphad.readers.blocks import Block, blocks_of, counted_ids
 from graphad.readers.formats import read_table
+from graphad.readers.graphs.json_graphs import graph_of, is_graph_data
 from graphad.readers.graphs.objects import (
     from_sparse,
     is_dgl,
@@ -25,19 +28,24 @@ from graphad.readers.graphs.objects import (
     record_of_graph,
 )
 from graphad.readers.graphs.ogb import is_ogb, read_ogb
-from graphad.readers.signatures import IMAGE_SUFFIXES
+from graphad.readers.signatures import BY_SUFFIX, IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.typed import frame_table
 from graphad.records import Record, as_text
 
 _NAME = "the input"
+_FILE_SUFFIXES = {*BY_SUFFIX, ".csv", ".tsv", ".txt", ".smi", ".parquet", ".xlsx"} - {
+    *IMAGE_SUFFIXES
+}
 
 
 def read_object(data: Any, options: ReadOptions) -> Source:
     root = getattr(data, "root", None)
     if isinstance(root, str) and is_ogb(Path(root)):
         return read_ogb(Path(root), options, root)
+    if isinstance(data, io.IOBase) and options.family != "molecules":
+        raise InputError("expected a path, not an open file; pass its name, or read it with pandas")
     data = _in_a_usual_form(data, options)
     if isinstance(data, pd.DataFrame):
         source = read_table(frame_table(data, options), options)
@@ -71,6 +79,24 @@ def read_object(data: Any, options: ReadOptions) -> Source:
 
 def _in_a_usual_form(data: Any, options: ReadOptions) -> Any:
     """Other libraries' tables as DataFrames, a batch of PyG's as a list, and pairs as edges."""
+    if isinstance(data, np.ma.MaskedArray) and data.dtype.kind in "fiu":
+        return np.ma.filled(data.astype(float), np.nan)
+    if (
+        type(data) is dict
+        and is_graph_data(data)
+        and {"links", "edges", "adjacency", "elements"} & {*data}
+    ):
+        return graph_of(data)
+    if (
+        isinstance(data, dict)
+        and data
+        and all(isinstance(v, list) and v and np.isscalar(v[0]) for v in data.values())
+    ):
+        if len({*map(len, data.values())}) > 1:
+            raise InputError("the columns of this dictionary differ in length")
+        return pd.DataFrame(data)
+    if isinstance(data, DataFrameGroupBy):
+        return list(data)
     if hasattr(data, "to_data_list"):
         return data.to_data_list()
     if hasattr(data, "to_pandas") and not isinstance(data, pd.DataFrame):
@@ -159,6 +185,20 @@ def _items(data: Any, options: ReadOptions) -> Source:
     head = list(islice(items, 100))
     if not head:
         raise InputError(f"{_NAME}: there are no records")
+    first = head[0][0]
+    if (
+        isinstance(first[-1] if isinstance(first, tuple) and first else first, pd.DataFrame)
+        and options.family != "images"
+    ):
+        raise InputError(
+            f"{_NAME} holds several DataFrames; join them with pandas.concat, and if each is a "
+            "graph, name the column that says which as the group"
+        )
+    if (
+        isinstance(first, str | os.PathLike)
+        and os.path.splitext(first)[1].lower() in _FILE_SUFFIXES
+    ):
+        raise InputError(f"{_NAME} is a list of files; name their folder, or read each in turn")
     families = [found for item, _ in head if (found := _family_of(item))]
     is_path_list = (
         options.family == "images" and "molecules" in families and os.path.exists(str(head[0][0]))

@@ -30,11 +30,11 @@ def is_sdf(path: Path | None) -> bool:
     return path is not None and data_suffix(path) in _SDF_SUFFIXES
 
 
-def check_format(path: Path, family: Family) -> None:
+def check_format(path: Path, family: Family, also_not: Iterable[str] = ()) -> None:
     if is_sdf(path) and family != "molecules":
         raise SettingError(f"{path}: only molecules can be written as SDF")
     packed_parquet = data_suffix(path) == ".parquet" != path.suffix.lower()
-    if packed_parquet or {path.suffix.lower(), data_suffix(path)} & _NOT_WRITTEN:
+    if packed_parquet or {path.suffix.lower(), data_suffix(path)} & {*_NOT_WRITTEN, *also_not}:
         raise SettingError(
             f"{path}: results are written as .csv, .tsv or .sdf (also .gz or .bz2), or .parquet"
         )

@@ -19,11 +19,11 @@ def _edit(smarts: str, charges: tuple[int, ...], orders: tuple[int, ...]) -> _Ed
     return _Edit(Chem.MolFromSmarts(smarts), charges, orders)
 
 
-SALT_METALS = "Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Zn,Al,Ag"
+_SALT_METALS = "Li,Na,K,Rb,Cs,Mg,Ca,Sr,Ba,Zn,Al,Ag"
 _EDITS = (
     # A salt drawn with a bond. A metal that also holds a carbon is a reagent, not a salt.
-    _edit(f"[{SALT_METALS};!$(*~[#6])]-[#7,#8,#16,F,Cl,Br,I]", (1, -1), (-1,)),
-    _edit(f"[#7,#8,#16]->[{SALT_METALS};!$(*~[#6])]", (0, 0), (-1,)),
+    _edit(f"[{_SALT_METALS};!$(*~[#6])]-[#7,#8,#16,F,Cl,Br,I]", (1, -1), (-1,)),
+    _edit(f"[#7,#8,#16]->[{_SALT_METALS};!$(*~[#6])]", (0, 0), (-1,)),
     # Sulfoxides, sulfones, phosphine oxides and ylides.
     _edit("[#16,#34,#15,#33;+,+2,+3]-[O,S,N,C;-]", (-1, 1), (1,)),
     # Azides and diazo compounds.
@@ -34,8 +34,12 @@ _EDITS = (
     # Protonated amidines and azoles, with the charge on the nitrogen that has no hydrogen.
     _edit("[NX3+;H0;!$(N~[O-])]=C-[NX3+0;!H0]", (-1, 0, 1), (-1, 1)),
     _edit("[nX3+;H0;!$(n~[O-]);r5]:c:[nH+0]", (-1, 0, 1), ()),
+    # Aminopyridines and the like, with the charge outside the ring.
+    _edit("[NX3+;!$(N~[O-])]=c:[nX3+0]", (-1, 0, 1), (-1,)),
+    _edit("[NX3+;!$(N~[O-])]=c:c:c:[nX3+0]", (-1, 0, 0, 0, 1), (-1,)),
 )
-_MAY_NEED_EDITS = Chem.MolFromSmarts(f"[!+0,{SALT_METALS}]")
+_MAY_NEED_EDITS = Chem.MolFromSmarts(f"[!+0,{_SALT_METALS}]")
+_SHARED_CHARGE, _MOST_SHARED_CHARGES = Chem.MolFromSmarts("[nX3+;H0;r5;!$(n~[O-])]:c:[nX3+0;H0]"), 8
 _ORDERS = {1: Chem.BondType.SINGLE, 2: Chem.BondType.DOUBLE, 3: Chem.BondType.TRIPLE}
 _UNPAIRED_ANION = "[#7,#8,#16,#34,F,Cl,Br,I;-;!$(*~[+,+2,+3]),$([O-]S),$([O-]P)]"
 _ACID = (
@@ -43,7 +47,7 @@ _ACID = (
     "$(N-S=O),$(N(-[#6]=[O,S])-[#6]=[O,S]),$(N-C#N)]"
 )
 _BASE = "[#7;+;!H0;!$([NX4]-[#6,#16,#15]=[O,S]);!$([nX4]);!$(N#*);!$(*~[-])]"
-_CARBON_ACID = "[#6;-;$([#6](-[#6,#16]=O)-[$([#6,#16]=O),$(C#N)]),X1&$(C#N)]"
+_CARBON_ACID = "[#6;-;$([#6](-,:[#6,#16]=O)-,:[$([#6,#16]=O),$(C#N)]),X1&$(C#N)]"
 # By whether a counter-ion shows that the charge is meant.
 _ANIONS = {
     False: Chem.MolFromSmarts(f"[$({_UNPAIRED_ANION})&$({_ACID}),$({_CARBON_ACID})]"),
@@ -93,7 +97,17 @@ def redrawn(molecule: Chem.Mol) -> Chem.Mol:
                     edited.RemoveBond(start, end)
             edited.UpdatePropertyCache(strict=False)
             Chem.FastFindRings(edited)
-    return molecule if edited is None else if_sound(edited, molecule)
+    return _with_one_resonance_form(molecule if edited is None else if_sound(edited, molecule))
+
+
+def _with_one_resonance_form(molecule: Chem.Mol) -> Chem.Mol:
+    """A ring with two substituted nitrogens, such as imidazolium, can have its charge on either."""
+    for ends in molecule.GetSubstructMatches(_SHARED_CHARGE, maxMatches=_MOST_SHARED_CHARGES):
+        other = Chem.RWMol(molecule)
+        other.GetAtomWithIdx(ends[0]).SetFormalCharge(0)
+        other.GetAtomWithIdx(ends[-1]).SetFormalCharge(1)
+        molecule = min(molecule, if_sound(other, molecule), key=Chem.MolToSmiles)
+    return molecule
 
 
 def neutralised(molecule: Chem.Mol, is_salt: bool = False) -> Chem.Mol:
@@ -104,6 +118,7 @@ def neutralised(molecule: Chem.Mol, is_salt: bool = False) -> Chem.Mol:
     if not charged:
         return molecule
     edited = Chem.RWMol(molecule)
+    Chem.Kekulize(edited, clearAromaticFlags=True)
     for atom in map(edited.GetAtomWithIdx, charged):
         set_hydrogens(atom, atom.GetTotalNumHs() - atom.GetFormalCharge())
         atom.SetFormalCharge(0)

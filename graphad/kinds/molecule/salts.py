@@ -4,7 +4,7 @@ from functools import cache
 
 from rdkit import Chem
 
-from graphad.kinds.molecule.charges import SALT_METALS, doubtful_charges, neutralised, redrawn
+from graphad.kinds.molecule.charges import doubtful_charges, neutralised, redrawn
 from graphad.kinds.molecule.first_rules import COUNTER_IONS_AND_SOLVENTS
 
 DOUBTFUL_CHARGE = "unusual charge"
@@ -21,7 +21,7 @@ _FURTHER_COUNTER_IONS_AND_SOLVENTS = """
     c1ccc(CNCCNCc2ccccc2)cc1 CCCC[N+](CCCC)(CCCC)CCCC CC(O)CO CCCO CCCCO Cc1ccccc1 c1ccccc1
 """
 _SMALL = "O N F Cl Br I [H+] [Li] [Na] [K] [Mg] [Ca] [LiH] [NaH] [KH] [MgH2] [CaH2]"
-_METAL_ION = Chem.MolFromSmarts(f"[{SALT_METALS};+,+2,+3;D0]")
+_METAL_ION = Chem.MolFromSmarts("[D0;H0;$([Li,Na,K,Rb,Cs,Ag;+]),$([Mg,Ca,Sr,Ba,Zn;+2]),$([Al+3])]")
 _CARBON = Chem.MolFromSmarts("[#6]")
 _MOST_NAMED, _LONGEST_NAME = 4, 60
 

@@ -30,7 +30,7 @@ class TableAdapter(Adapter):
 
     def learned(self, samples: Sequence[Row]) -> Self:
         rows = Rows.of(samples)
-        names = list(rows.names or (f"x{i}" for i in range(rows.width)))
+        names = list(rows.names or _numbered(rows.width))
         # An index is a feature only if it is asked for.
         asked = {*map(plain_name, self.wanted)}
         cells = dict(zip([*names, *rows.spare], rows.columns, strict=True))
@@ -47,9 +47,7 @@ class TableAdapter(Adapter):
             elif name in unwanted or (wanted and name not in wanted):
                 found.left_out[name] = "as asked"
             elif not wanted and (
-                reason := why_not_a_feature(
-                    column, values, bool(rows.names) and name == names[0] != names[-1]
-                )
+                reason := why_not_a_feature(column, values, name == names[0] != names[-1])
             ):
                 found.left_out[name] = f"{reason}; name it in --features to use it"
             else:
@@ -70,6 +68,14 @@ class TableAdapter(Adapter):
                 f"X has {rows.width} features, but TableDetector is expecting {len(self.names)} "
                 "features as input"
             )
+        # A model that never knew the columns' names goes by their order.
+        if (
+            rows.names
+            and rows.width == len(self.names)
+            and self.names == _numbered(rows.width)
+            and "x0" not in rows.names
+        ):
+            rows = replace(rows, names=None)
         present = rows.names or (self.names if rows.width == len(self.names) else used)
         return [rows.columns[at] for at in _positions(used, [*present, *rows.spare])]
 
@@ -108,6 +114,10 @@ class TableAdapter(Adapter):
             f"column{'s' * (len(names) > 1)} {listed(names, 30)}: {text}"
             for text, names in handling.items()
         ]
+
+
+def _numbered(width: int) -> list[str]:
+    return [f"x{at}" for at in range(width)]
 
 
 def _positions(names: Sequence[str], present: Sequence[str]) -> list[int]:

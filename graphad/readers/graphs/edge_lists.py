@@ -11,7 +11,12 @@ from graphad.readers.graphs.objects import attribute_columns, with_sides_apart
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Line
-from graphad.readers.tables.header import USUAL_NAMES, counts_columns, stands_over_numbers
+from graphad.readers.tables.header import (
+    USUAL_NAMES,
+    counts_columns,
+    stands_over_codes,
+    stands_over_numbers,
+)
 from graphad.records import Graph, Record, plain_name
 
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")
@@ -64,7 +69,7 @@ def has_header(file: InputFile, options: ReadOptions) -> bool:
         return not (first[0] and _first_edge_is_joined(lines))
     if _first_edge_is_joined(lines):
         return False
-    if stands_over_numbers(first, lines[1:]) or not first[0]:
+    if stands_over_numbers(first, lines[1:]) or not first[0] or stands_over_codes(first, lines[1:]):
         return True
     if (
         file.suffix in (".csv", ".tsv")

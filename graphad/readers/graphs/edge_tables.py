@@ -15,7 +15,7 @@ from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
 from graphad.readers.source import Source
-from graphad.readers.tables.header import USUAL_NAMES
+from graphad.readers.tables.header import USUAL_NAMES, stands_over_codes
 from graphad.readers.tables.table import Table
 from graphad.records import plain_name
 
@@ -36,10 +36,8 @@ def endpoints(table: Table) -> tuple[int, int]:
     columns = [at for at in range(len(table.header)) if at not in table.index_columns]
     if len(columns) == 2 and source is None and target is None:
         names = [table.header[at] for at in columns]
-        # Two words may be a first edge, unless the nodes below them are numbers.
-        is_sure = table.options.format == "edges" and all(
-            c.isdigit() for at in columns for c in table.sample(at)
-        )
+        # Two words may be a first edge, unless the nodes below them are numbered.
+        is_sure = table.options.format == "edges" and stands_over_codes(names, table.head)
         if not table.has_header or is_sure or names == ["0", "1"]:
             return columns[0], columns[1]
     raise InputError(

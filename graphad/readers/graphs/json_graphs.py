@@ -23,12 +23,14 @@ def json_values(file: InputFile) -> Any:
         raise InputError(f"{file.name}: not valid JSON: {error}") from None
 
 
-def _is_graph(value: Any) -> bool:
+def is_graph_data(value: Any) -> bool:
     return isinstance(value, dict) and (isinstance(value.get("nodes"), list) or "elements" in value)
 
 
 def is_list_of_rows(found: Any) -> bool:
-    return isinstance(found, list) and all(isinstance(v, dict) and not _is_graph(v) for v in found)
+    return isinstance(found, list) and all(
+        isinstance(v, dict) and not is_graph_data(v) for v in found
+    )
 
 
 def _with_ids(data: dict[str, Any], key: str) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def _hashable(value: Any) -> Any:
     return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
-def _graph(data: Any) -> Any:
+def graph_of(data: Any) -> Any:
     import networkx as nx  # Slow to import, and most jobs never need it.
 
     if "elements" in data:
@@ -75,10 +77,10 @@ def _graph(data: Any) -> Any:
 
 def graphs_from_json(file: InputFile, found: Any, options: ReadOptions) -> Source:
     if isinstance(found, dict):
-        found = [found] if _is_graph(found) else found.get("graphs")
-    if not isinstance(found, list) or not any(map(_is_graph, found)):
+        found = [found] if is_graph_data(found) else found.get("graphs")
+    if not isinstance(found, list) or not any(map(is_graph_data, found)):
         raise InputError(
             f"{file.name}: this JSON is neither node-link data, with 'nodes' and 'links' or "
             "'edges', nor a list of rows, which pandas writes with orient='records'"
         )
-    return graph_source(file, [(None, partial(_graph, data)) for data in found], options)
+    return graph_source(file, [(None, partial(graph_of, data)) for data in found], options)

@@ -119,14 +119,21 @@ def _pajek(file: InputFile, nx: Any) -> Builders:
         raise ValueError(
             "NetworkX reads *Vertices and then either *Edges or *Arcs, and no other section"
         )
+    start, count = (
+        next(at for at, line in enumerate(lines) if line.lower().startswith("*vertices")) + 1,
+        int(marks[0][1]),
+    )
+    if count > MAX_NODES:
+        raise ValueError(f"it has {count:,} vertices, and the limit is {MAX_NODES:,}")
+    if lines[start][0] == "*":
+        # igraph lists no vertices where they have no names.
+        lines[start:start] = (f"{number} {number}" for number in range(1, count + 1))
     graph = nx.parse_pajek(lines)
     for _, attributes in graph.nodes(data=True):
         for name in ("id", "x", "y", "shape"):
             attributes.pop(name, None)
-    if len(graph) != int(marks[0][1]):
-        raise ValueError(
-            f"it declares {marks[0][1]} vertices, but names {len(graph):,} distinct ones"
-        )
+    if len(graph) != count:
+        raise ValueError(f"it declares {count:,} vertices, but names {len(graph):,} distinct ones")
     return [(None, lambda: graph)]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from rdkit import Chem, rdBase
 
 from graphad.errors import InputError
 from graphad.readers.molecules.smiles import holds_smiles
@@ -44,7 +45,14 @@ def delimited_table(file: InputFile, options: ReadOptions) -> Table:
         return _smiles_table(file, head, options)
     else:
         text = _Delimited(file, _delimiter(sample, file.suffix))
-    return Table(file.name, text.rows(file.lines()), text.body, options, delimiter=text.delimiter)
+    return Table(
+        file.name,
+        text.rows(file.lines()),
+        text.body,
+        options,
+        delimiter=text.delimiter,
+        opening=head,
+    )
 
 
 def _is_list_of_smiles(sample: list[str], is_smiles_file: bool, suffix: str) -> bool:
@@ -62,7 +70,14 @@ def _is_list_of_smiles(sample: list[str], is_smiles_file: bool, suffix: str) -> 
         return False
     if not is_smiles_file:
         likely = sum(looks_like_smiles(word) and len(word) > 2 for word in firsts)
-        return suffix not in (".csv", ".tsv") and 2 * likely >= len(sample) > 0
+        with rdBase.BlockLogs():
+            is_any_valid = any(
+                Chem.MolFromSmiles(word[:1000], sanitize=False) for word in firsts[:40]
+            )
+        is_likely = 2 * likely >= len(sample) > 0 and (
+            is_any_valid or firsts[-1].startswith(INCHI_START)
+        )
+        return suffix not in (".csv", ".tsv") and is_likely
     is_second = sample[1:] and any(map(names_smiles, sample[0].split()[1:2]))
     if is_second and not (looks_like_smiles(firsts[0]) or looks_like_smiles(firsts[-1])):
         return False

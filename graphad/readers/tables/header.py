@@ -53,6 +53,7 @@ _ALSO_VALUES = {
     *("anomaly", "outlier", "sender", "receiver", "source", "target", "destination", "dest"),
     *("src", "dst", "from", "to", "group", "class", "graph", "node1", "node2"),
 }
+_MISSING = ("na", "nan", "n/a", "null", "none", "?", "-")
 _INDEX_NAME = re.compile(
     r"Unnamed: \d+(\.\d+)?|index|level_\d|__index_level_\d__|\.\.\.1|row\.?names?"
 )
@@ -75,11 +76,13 @@ def _filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def find_header(head: list[Line], given_names: list[str]) -> tuple[int, list[str] | None]:
+def find_header(
+    head: list[Line], given_names: list[str], may_be_prose: bool
+) -> tuple[int, list[str] | None]:
     """Return where the table starts among the first lines, and that line if it is a header."""
     fullest = statistics.mode(_filled(line.cells) for line in reversed(head[-20:]))
     top = head[:_MOST_TITLE_ROWS]
-    if _lacks_a_name_for_its_row_names(head):
+    if _lacks_a_name_for_its_row_names(head, may_be_prose):
         return 0, ["", *head[0].cells]
     named = [
         at
@@ -114,12 +117,22 @@ def _is_numbers(cells: list[str]) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return bool(cell.strip()) and not is_number(cell) and cell.lower() not in ("na", "nan")
+    return bool(cell.strip()) and not is_number(cell) and cell.lower() not in _MISSING
 
 
 def stands_over_numbers(cells: list[str], below: Sequence[Line]) -> bool:
     """Whether a line has a word where those below have numbers, which only a header does."""
     return any(_is_word(cell) and _is_numbers(_column(below, at)) for at, cell in enumerate(cells))
+
+
+def stands_over_codes(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether no cell of a line has a digit, and every one below has."""
+    codes = [cell for at in range(len(cells)) for cell in _column(below, at)]
+    return (
+        len(codes) > 3
+        and not re.search(r"\d", "".join(cells))
+        and all(re.search(r"\d", c) for c in codes)
+    )
 
 
 def _names_columns(at: int, head: list[Line], fullest: int, given_names: list[str]) -> bool:
@@ -148,7 +161,7 @@ def _names_columns(at: int, head: list[Line], fullest: int, given_names: list[st
     return is_first or (not recurs and (len(known) > 1 or bool(known & given)))
 
 
-def _lacks_a_name_for_its_row_names(head: list[Line]) -> bool:
+def _lacks_a_name_for_its_row_names(head: list[Line], may_be_prose: bool) -> bool:
     """R writes a name for each row, and none for that column."""
     first, *rows = head
     width, names = len(first.cells) + 1, _column(rows, 0)
@@ -165,6 +178,8 @@ def _lacks_a_name_for_its_row_names(head: list[Line]) -> bool:
     ):
         return width > 2 or " " not in first.cells[0].strip()
     # Otherwise the line may be a title, above a header or above data that has none.
+    if may_be_prose:
+        return False
     is_data = any(map(is_number, rows[0].cells)) and not stands_over_numbers(
         rows[0].cells, rows[1:]
     )
@@ -197,7 +212,7 @@ def _begins_table(line: Line, fullest: int) -> bool:
     return not cells[0].startswith("#") and (
         len(cells) >= fullest
         or 2 * len(cells) > fullest + 1
-        or (len(cells) > 1 and not line.cells[0].strip())
+        or ((len(cells) > 1 or len(line.cells) == fullest == 2) and not line.cells[0].strip())
     )
 
 
@@ -213,6 +228,46 @@ def counts_columns(cells: list[str], below: Sequence[Line]) -> bool:
     return 2 * sum(not re.fullmatch(r"-?\d+", cell) for cell in others) > len(others) * 0.9
 
 
+def _is_a_run(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether its numbers are years, or 1, 2, 3, above numbers of another sort."""
+    places = [at for at, cell in enumerate(cells) if is_number(cell)]
+    if len(places) < 2 or not all(re.fullmatch("[0-9]{1,4}", cells[at]) for at in places):
+        return False
+    first, is_year = int(cells[places[0]]), re.compile(r"(19|20)\d\d").fullmatch
+    if [int(cells[at]) for at in places] != list(range(first, first + len(places))):
+        return False
+    others = [cell for at in places for cell in _column(below, at)]
+    if is_year(str(first)):
+        return 2 * sum(map(bool, map(is_year, others))) < len(others)
+    return len(places) > 2 and 10 * sum(cell.lstrip("-").isdigit() for cell in others) < len(others)
+
+
+def has_levels(header: list[str], below: Sequence[Line]) -> bool:
+    """An upper level repeats its names or leaves gaps, and neither level names the index."""
+    if len(below) < 3 or header[0].strip() or "".join(below[0].cells[:1]).strip():
+        return False
+    names, cells = [name for name in header[1:] if name.strip()], below[0].cells
+    is_words = all(map(_is_word, cells[1:])) and stands_over_numbers(cells, below[2:])
+    return is_words and len({*names}) < len(cells) - 1
+
+
+def commented_header(
+    opening: Sequence[str], rows: Sequence[Line], delimiter: str | None
+) -> list[str] | None:
+    """NumPy writes its header as the comment just above the numbers."""
+    if not rows or not 1 < rows[0].number <= len(opening) or opening[rows[0].number - 2][:1] != "#":
+        return None
+    names = [
+        name.strip()
+        for name in opening[rows[0].number - 2][1:].split(
+            (delimiter and delimiter.strip(" ")) or None
+        )
+    ]
+    is_numbers = all(is_number(cell) or cell.lower() in _MISSING for cell in rows[0].cells)
+    fits = len(names) == len(rows[0].cells) > 1 + (delimiter in (" ", "\t"))
+    return names if fits and is_numbers and all(map(_is_word, names)) else None
+
+
 def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
     for position, cell in enumerate(cells):
         column = _column(below, position)
@@ -222,8 +277,13 @@ def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
             and 2 * sum(map(looks_like_smiles, column)) >= len(column)
         ):
             return False
-    if counts_columns(cells, below) or stands_over_numbers(cells, below):
+    if counts_columns(cells, below) or stands_over_numbers(cells, below) or _is_a_run(cells, below):
         return True
+    others = [line for line in below if line.cells != cells]
+    if all(
+        any(line.cells[at : at + 1] == [cell] for line in others) for at, cell in enumerate(cells)
+    ):
+        return False
     if not cells[0].strip() and _column(below, 0)[:3] in (["0", "1", "2"], ["1", "2", "3"]):
         return True
     return not (any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3))
@@ -236,8 +296,6 @@ def distinct_names(header: list[str]) -> list[str]:
     names = []
     for position, cell in enumerate(header):
         name = " ".join(cell.split()).removeprefix("#").strip() or f"Unnamed: {position}"
-        # Neo4j may say in brackets which sort of node an id names.
-        name = re.sub(r"(?<=_ID)\(\w+\)$", "", name)
         names.append(f"{name}.{seen[name]}" if seen[name] else name)
         seen[name] += 1
     return names

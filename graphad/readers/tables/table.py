@@ -1,5 +1,6 @@
 """A header and columns of cells, whatever the file. Molecules, edges and rows come from one."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -14,9 +15,11 @@ from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import Cells, Line, blank_as, is_numeric, texts
 from graphad.readers.tables.header import (
     USUAL_NAMES,
+    commented_header,
     counts_columns,
     distinct_names,
     find_header,
+    has_levels,
     is_index_name,
 )
 from graphad.readers.tables.numbers import NumberStyle, is_number
@@ -37,6 +40,7 @@ class Table:
 
     ``lines`` is read for the head alone, and ``body`` then gives what follows. With ``is_typed``,
     ``body`` gives every row, and none is dropped for being empty or for repeating the header.
+    ``opening`` is the first lines of a text as they are written, quotes and comments included.
     """
 
     # For a DataFrame or its Parquet file: the columns that its index became, and its rows' ids.
@@ -53,14 +57,23 @@ class Table:
         header: list[str] | None = None,
         delimiter: str | None = None,
         is_typed: bool = False,
+        opening: Sequence[str] = (),
     ) -> None:
         self.name, self.options, self.delimiter = name, options, delimiter
         self._body, self._is_typed = body, is_typed
         self.head = list(islice(lines if is_typed else filter(_is_filled, lines), HEAD_ROWS))
         self.facts: list[str] = []
         if header is None and self.head:
-            start, header = find_header(self.head, options.column_names)
+            may_be_prose = delimiter == " " and not "".join(opening).startswith('"')
+            start, header = find_header(self.head, options.column_names, may_be_prose)
             del self.head[: start + (header is not None)]
+            if header and has_levels(header, self.head):
+                raise InputError(
+                    f"{name}: line {self.head[0].number} is a second line of the header, as pandas "
+                    "writes for columns with levels; join the levels into one name for each column"
+                )
+            if header is None and (header := commented_header(opening, self.head, delimiter)):
+                start = max(start - 1, 0)
             if header and counts_columns(header, self.head):
                 self.facts.append(f"the line {','.join(header[:4])} is taken as the header")
             if start:
@@ -77,7 +90,12 @@ class Table:
     @property
     def index_columns(self) -> list[int]:
         """Those that label the rows, and so are no features and no ends of edges."""
-        leading = len(list(takewhile(is_index_name, self.header[:-1])))
+
+        def is_index(at: int) -> bool:
+            has_fractions = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", c) for c in self.sample(at))
+            return is_index_name(self.header[at]) and not has_fractions
+
+        leading = len(list(takewhile(is_index, range(len(self.header) - 1))))
         return [
             at for at, name in enumerate(self.header) if at < leading or name in self.index_names
         ]
@@ -140,8 +158,11 @@ class Table:
         return [cell for cell in cells if cell]
 
     def position(self, name: str) -> int | None:
-        found = spelling_of(name, self.header)
-        return None if found is None else self.header.index(found)
+        # Neo4j may say in brackets which sort of node an id names.
+        for header in (self.header, [re.sub(r"(?<=_ID)\(\w+\)$", "", n) for n in self.header]):
+            if (found := spelling_of(name, header)) is not None:
+                return header.index(found)
+        return None
 
     def require(self, name: str) -> int:
         if (position := self.position(name)) is None:
