@@ -88,7 +88,7 @@ def _in_a_usual_form(data: Any, options: ReadOptions) -> Any:
     ):
         return graph_of(data)
     if (
-        isinstance(data, dict)
+        type(data) is dict
         and data
         and all(isinstance(v, list) and v and np.isscalar(v[0]) for v in data.values())
     ):
