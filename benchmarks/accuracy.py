@@ -44,9 +44,17 @@ KNOWN: dict[str, dict[str, Any]] = {"": {"known": 10}}
 REVIEWS = {"": PILE[""] | {"reviews": 100}}
 PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
+HEADS, PEEKING = ["dohsc", "do2hsc"], {"best_test_epoch": True}
+AS_PUBLISHED = {"nu": 0.01, "projection_dim": 8, "boundary_weight": 10, "epochs": 500}
+AS_PUBLISHED |= {"pretrain_epochs": 1, "warmup_epochs": 5}
 TABLES = {
     "paper": Table("paper", [*OURS, "size", "wl-knn"]),
     "paper-baselines": Table("paper", DEEP_AND_KERNELS, True),
+    "paper-rivals": Table("paper", ["glocalkd", "ocgtl"], True),
+    "paper-best-epoch": Table("paper", HEADS, True, variants={"": PEEKING}),
+    "paper-as-published": Table(
+        "paper", HEADS, True, ("MUTAG",), {"": PEEKING | {"settings": AS_PUBLISHED}}
+    ),
     "paper-kernels": Table("paper", ["multisphere", "sp-svm", "rw-svm"], True, SMALL_SETS),
     "paper-ablations": Table(
         "paper",
@@ -120,6 +128,11 @@ def main(names: tuple[str, ...], journals: Path) -> None:
             runs = pd.concat(
                 [runs.assign(method="no verdicts", **{table.metric: runs[before]}), runs]
             )
+        if "auroc_best_test_epoch" in runs:
+            best = runs.assign(
+                method=runs["method"] + ", best", auroc=runs["auroc_best_test_epoch"]
+            )
+            runs = pd.concat([runs, best])
         means = graphad.summarise(runs, table.metric).xs("mean", axis=1, level=1)
         means.index = [" ".join(task).strip() for task in means.index]
         print(f"\n{name}\n\n{markdown(means)}", flush=True)

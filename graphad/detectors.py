@@ -202,6 +202,8 @@ class MoleculeDetector(MoleculeSettings, Detector):
         Leave counter-ions, solvents and charges as they are drawn.
     tautomers : {"merge", "keep"}
         Give the tautomers of a compound one score, or score each as it is drawn.
+    mutual_information, encoder
+        As for ``GraphDetector``.
     calibration_split : {"random", "scaffold"}
         With ``scaffold`` whole scaffolds are held out, so that the false-alarm rate holds for
         normal molecules of new series.
@@ -225,6 +227,9 @@ class GraphDetector(GraphSettings, Detector):
     ----------
     mutual_information
         Train with InfoGraph's objective.
+    encoder
+        A ``torch.nn.Module`` in place of the GIN, from a ``DGLGraph`` and its node features to a
+        row for each node; or a function that makes one from the width of those features.
     directed
         Tell an edge from its reverse.
     keep_repeats
@@ -399,9 +404,13 @@ def new_detector(kind: str, settings: dict[str, Any]) -> Detector:
     return _class_of(kind)(**settings)
 
 
-def load_model(path: str | os.PathLike[str], device: str = "auto") -> Any:
-    """Read a model that ``save`` or ``graphad train`` wrote, on any device. No stored code runs."""
-    model, parameters = load_model_parts(path, KINDS)
+def load_model(path: str | os.PathLike[str], device: str = "auto", *, encoder: Any = None) -> Any:
+    """Read a model that ``save`` or ``graphad train`` wrote, on any device. No stored code runs.
+
+    A model trained with an ``encoder`` takes one like it here, and gives a copy its weights.
+    """
+    model, parameters = load_model_parts(path, KINDS, encoder)
+    parameters |= {} if encoder is None else {"encoder": encoder}
     detector = _class_of(model.kind.name)(**parameters, device=device)
     detector.model_ = model
     return detector

@@ -101,6 +101,25 @@ def test_a_gin_layer_sums_its_neighbours():
 
 
 @pytest.mark.parametrize("kind", ["molecule", "graph"])
+def test_a_gin_layer_agrees_with_dgls_own(kind):
+    batch = next(graphad.read(planted(kind)[1]).batches(device="cpu"))
+    edges, convolutions = batch.edge_features, dgl_runtime.dgl.nn
+    layer = GINLayer(8, 0 if edges is None else edges.shape[1])
+    mlp = torch.nn.Sequential(
+        layer.inner, torch.nn.ReLU(), layer.outer, layer.norm, torch.nn.ReLU()
+    )
+    nodes = torch.randn(len(batch.owners), 8, requires_grad=True)
+    ours = layer(batch, nodes, torch.ones(len(nodes), 1))
+    if edges is None:
+        theirs = convolutions.GINConv(mlp, "sum")(batch.graph, nodes)
+    else:
+        theirs = convolutions.GINEConv(mlp)(batch.graph, nodes, layer.edge(edges))
+    gradients = [torch.autograd.grad(output.square().sum(), nodes) for output in (ours, theirs)]
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["molecule", "graph"])
 def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkeypatch):
     detector, outcomes = fitted(kind), []
     lone = "C" if kind == "molecule" else nx.empty_graph(1)

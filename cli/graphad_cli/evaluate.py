@@ -12,6 +12,7 @@ from graphad_cli import options
 _TITLES = {
     "auroc": "AUROC",
     "auroc_before": "AUROC without the known anomalies",
+    "auroc_best_test_epoch": "DIAGNOSTIC ONLY: AUROC of the epoch picked by the test labels",
     "precision_at_k": "precision among the top k, for k anomalies",
     "finds": "true finds",
     "finds_before": "true finds without learning",
@@ -43,6 +44,11 @@ _TITLES = {
 )
 @click.option("--known", type=int, default=0, help="Anomalies to learn from, and not to test on.")
 @click.option("--reviews", type=int, default=0, help="Reviews of a pile, learning after every ten.")
+@click.option(
+    "--best-test-epoch",
+    is_flag=True,
+    help="Diagnostic: also the epoch of dohsc or do2hsc that the test labels would pick.",
+)
 @click.option(
     "-o",
     "--output",

@@ -4,6 +4,7 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
+import torch
 from scipy import sparse
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import NearestNeighbors
@@ -12,13 +13,24 @@ from sklearn.svm import OneClassSVM
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of, plain_adapter
+from graphad.devices import resolve_device
 from graphad.errors import import_extra
 from graphad.evidence.neighbours import most_similar
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard
+from graphad.model.model import SCORING_BATCH
+from graphad.nn.batching import Batches, ShuffledBatches
+from graphad.nn.heads import Head
+from graphad.nn.network import Network
+from graphad.nn.training import Schedule, train
 
 _HASH_COLUMNS = 2**24
+_SHAPES = {
+    "glocalkd": {"hidden_dim": 64, "layers": 3},
+    "ocgtl": {"hidden_dim": 32, "layers": 4, "views": 5},
+}
+_BATCH, _STEPS = 64, 200
 
 
 def left_out_distances(search: NearestNeighbors) -> Array:
@@ -135,6 +147,39 @@ class KernelSVM(_OnPackedGraphs):
 
     def _score(self, packed: PackedGraphs) -> Array:
         return -self._svm.decision_function(self._similarities(self._kernel.transform, packed))
+
+
+class DeepRival(_OnPackedGraphs):
+    """GLocalKD or OCGTL in graphad's training loop, for ``epochs`` or else 200 steps."""
+
+    def __init__(self, name: str, seed: int, epochs: int | None, device: str) -> None:
+        self._name, self._seed, self._epochs = name, seed, epochs
+        self._device = resolve_device(device)
+
+    def _batches(self, packed: PackedGraphs) -> Batches:
+        return Batches(packed, np.arange(len(packed)), SCORING_BATCH, self._device)
+
+    def _fit(self, packed: PackedGraphs) -> None:
+        widths = {
+            "node_dim": packed.nodes.features.shape[1],
+            "edge_dim": packed.arcs.features.shape[1] if packed.arcs else 0,
+        }
+        blueprint = {
+            "encoder": {"type": self._name, **widths, **_SHAPES[self._name]},
+            "projection": None,
+        }
+        batches = ShuffledBatches(packed, np.arange(len(packed)), _BATCH, self._device)
+        steps = _STEPS if self._epochs is None else self._epochs * batches.steps_per_epoch
+        with torch.random.fork_rng([]):
+            torch.default_generator.manual_seed(self._seed)
+            self._network = Network(blueprint).to(self._device)
+            train(self._network, Head(), batches, [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
+        self._network.fit_norms(self._batches(packed))
+        self._network.freeze()
+
+    def _score(self, packed: PackedGraphs) -> Array:
+        scores = [self._network(batch)["score"] for batch in self._batches(packed)]
+        return torch.cat(scores).cpu().numpy()
 
 
 class TanimotoNeighbours:

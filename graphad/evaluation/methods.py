@@ -16,6 +16,7 @@ from graphad.detectors import Detector, TableDetector, model_of, new_detector
 from graphad.errors import SettingError, listed
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
+    DeepRival,
     KernelSVM,
     SizeNeighbours,
     SummaryForest,
@@ -78,6 +79,8 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "rw-svm": lambda _: KernelSVM("RandomWalk", lamda=0.01),
     "ocgin": lambda ours: ours.set_params(mutual_information=False, **_DEEP_SVDD),
     "infograph-svdd": _InfoGraphThenSVDD,
+    "glocalkd": lambda ours: DeepRival("glocalkd", ours.random_state, ours.epochs, ours.device),
+    "ocgtl": lambda ours: DeepRival("ocgtl", ours.random_state, ours.epochs, ours.device),
     "knn": lambda _, k: Foreign(_Neighbours(k)),
     "degree": lambda _: Foreign(Busiest()),
     "count": lambda _: Foreign(Busiest()),

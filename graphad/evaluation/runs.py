@@ -15,10 +15,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import torch
 
 from graphad.dataset import Dataset, as_dataset, block_of, open_records, with_records
 from graphad.detectors import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.evaluation import best_epoch
 from graphad.evaluation.methods import left_out_scores, new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
@@ -45,6 +47,7 @@ def evaluate(
     contamination: float = 0.0,
     known: int = 0,
     reviews: int = 0,
+    best_test_epoch: bool = False,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -72,6 +75,9 @@ def evaluate(
     reviews
         Under ``pile``, count the true ``finds`` in this many reviews. graphad's detectors learn
         after every ten, and ``finds_before`` is without that.
+    best_test_epoch
+        A diagnostic for ``dohsc`` and ``do2hsc``: add the column ``auroc_best_test_epoch``, the
+        best that any epoch does on the test labels, as papers report. No real use can match it.
     settings
         For graphad's own detectors, as their constructors take them.
     name
@@ -110,6 +116,7 @@ def evaluate(
         warnings.warn(message, GraphadWarning, stacklevel=2)
     shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
     setup = [_digest(dataset), contamination, settings, *[known, reviews] * bool(known or reviews)]
+    setup += [best_epoch.COLUMN] * best_test_epoch
     journal, rows = _Journal(output), []
     errors, block = dataset.errors, kind.shared(block_of(dataset), settings | {"verbose": verbose})
     dataset = with_records(dataset, block, dataset.splits)
@@ -121,7 +128,7 @@ def evaluate(
                 row["setup"] = _short_hash([*setup, method])
                 if not (found := journal.find(row)):
                     estimator = new_method(method, kind, task.seed, settings)
-                    journal.add(found := row | _run(estimator, task, reviews))
+                    journal.add(found := row | _run(estimator, task, reviews, best_test_epoch))
                 rows.append(found | row)
                 bar.update()
     return pd.DataFrame(rows)
@@ -136,10 +143,12 @@ def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
     return table
 
 
-def _run(estimator: Any, task: Task, reviews: int) -> dict[str, Any]:
+def _run(estimator: Any, task: Task, reviews: int, peeks: bool) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=GraphadWarning):
         start = time.perf_counter()
-        estimator.fit(task.train)
+        peeks &= isinstance(estimator, Detector)
+        with best_epoch.aurocs_by_epoch(task, peeks) as by_epoch:
+            estimator.fit(task.train)
         fitted = time.perf_counter()
         if task.is_pile:
             scores = left_out_scores(estimator, task.test)
@@ -162,6 +171,8 @@ def _run(estimator: Any, task: Task, reviews: int) -> dict[str, Any]:
             if is_ours:
                 learning["finds"] = finds_while_learning(estimator, task.test, task.truth, reviews)
     truth, scores = task.truth[task.labelled], scores[task.labelled]
+    if by_epoch:
+        learning[best_epoch.COLUMN] = max(*by_epoch, measure(truth, scores, None)["auroc"])
     flags = scores > estimator.threshold_ if is_ours else None
     return (
         measure(truth, scores, flags)
@@ -189,6 +200,8 @@ def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
 
 def _short_hash(values: list[Any]) -> str:
     def spelled(value: Any) -> Any:
+        if isinstance(value, torch.nn.Module):
+            return repr(value)
         return [type(value).__qualname__, getattr(value, "__dict__", None) or repr(value)]
 
     text = json.dumps(values, default=spelled, sort_keys=True)

@@ -27,6 +27,8 @@ BASELINES: dict[str, dict[str, Any]] = {
         "rw-svm",
         "ocgin",
         "infograph-svdd",
+        "glocalkd",
+        "ocgtl",
     )
 } | {"iforest": {"on_graphs": True}}
 _TYPICAL_SAMPLE = 200
@@ -37,11 +39,16 @@ class GINSettings(Settings):
     mutual_information: bool = True
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
+class WholeGraphSettings(GINSettings):
+    encoder: Any = None
+
+
 def encoder(settings: Any, readout: str, **options: Any) -> dict[str, Any]:
     """``readout`` is the default method's. The paper's heads take the sum."""
     readout = readout if settings["method"] == DEFAULT_METHOD else "sum"
     shared = {"readout": readout, "mutual_information": settings["mutual_information"]}
-    return {"type": "gin", **shared, **options}
+    return {"type": "gin" if settings.get("encoder") is None else "given", **shared, **options}
 
 
 def with_typical_node(model: Model, packed: Any, examples: Array) -> Reference:

@@ -12,6 +12,7 @@ from graphad.devices import full_precision, resolve_device
 from graphad.errors import GraphadWarning
 from graphad.model import stages
 from graphad.model.kind import Kind
+from graphad.model.learning import choose_examples, train_network
 from graphad.model.model import Model
 from graphad.model.pile import Pile
 from graphad.model.recipe import Recipe
@@ -76,8 +77,8 @@ def fit_model(
 
 def _fit_clean(model: Model, training: TrainingSet, recipe: Recipe, split: Split) -> Model:
     plan, packed = recipe.plan(model.settings["method"]), training.packed
-    examples = stages.choose_examples(packed, split.fitted)
-    model = stages.train_network(model, packed, split.fitted, plan)
+    examples = choose_examples(packed, split.fitted)
+    model = train_network(model, packed, split.fitted, plan)
     model = stages.index_evidence(model, training, split.fitted, examples)
     shown = np.concatenate([examples, split.held_out[:_MOST_HELD_OUT_SHOWN]])
     model = _taught(stages.add_reference(model, training, split.fitted, shown))
@@ -98,7 +99,7 @@ def _with_whole_history(model: Model, training: TrainingSet, split: Split, judge
 
 def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe) -> Model:
     plan, pile, packed = recipe.plan(model.settings["method"]), Pile.of(training), training.packed
-    model = stages.train_network(model, packed, pile.members, plan)
+    model = train_network(model, packed, pile.members, plan)
     examples = stages.typical_examples(model, packed, pile, recipe.suspect_share)
     if model.verdicts:
         stages.check_some_are_open(
@@ -110,7 +111,7 @@ def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe) -> Model:
     model, scores = stages.score_training(model, training)
     counts = {"fitted": len(training), "held_out": 0, "counted": len(pile.members)}
     model = replace(
-        model, counts=counts, held_out=packed.take(stages.choose_examples(packed, pile.members))
+        model, counts=counts, held_out=packed.take(choose_examples(packed, pile.members))
     )
     return stages.estimate_calibration(model, scores, training.identities, pile.is_common)
 

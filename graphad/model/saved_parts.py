@@ -20,7 +20,7 @@ from graphad.model.settings import check_settings
 from graphad.model.verdicts import Verdicts
 from graphad.nn.network import Network
 
-_RUN_ONLY = ("device", "verbose")
+_RUN_ONLY = ("device", "verbose", "encoder")
 _DAMAGE = (LookupError, TypeError, RuntimeError, ValueError, AttributeError)
 _PART_TYPES = {
     **dict.fromkeys(("parameters", "settings", "blueprint", "schema", "reading"), dict),
@@ -65,19 +65,30 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
     write_model(path, header, arrays)
 
 
-def load_model_parts(path: Location, kinds: Mapping[str, Kind]) -> tuple[Model, dict[str, Any]]:
+def load_model_parts(
+    path: Location, kinds: Mapping[str, Kind], encoder: Any = None
+) -> tuple[Model, dict[str, Any]]:
     """Return the model, on the CPU, and the parameters that it was saved with."""
     header, arrays = read_model(path)
     try:
         if header["format_version"] == 1:
             header, arrays = _from_format_1(header, arrays)
+        if (header["blueprint"]["encoder"]["type"] == "given") != (encoder is not None):
+            raise GraphadError(
+                f"{path}: the model has graphad's own encoder, and takes no other"
+                if encoder is not None
+                else f"{path}: the model holds only the weights of its encoder; in Python, pass "
+                "that module to load_model as encoder"
+            )
         kind = kinds[header["kind"]]
         header |= {n: {**kind.earlier_settings, **header[n]} for n in ("settings", "parameters")}
-        return _rebuild(header, arrays, kind), header["parameters"]
+        return _rebuild(header, arrays, kind, encoder), header["parameters"]
     except _DAMAGE as error:
         if type(error) is GraphadError:
             raise
         cause = " ".join(repr(error).split())[:160]
+        if encoder is not None:
+            raise ModelFileError(f"{path}: its weights do not fit this encoder ({cause})") from None
         raise ModelFileError(
             f"{path}: the model file is damaged ({cause}); train it again"
         ) from None
@@ -99,7 +110,7 @@ def _from_format_1(
     return header | {"reading": header["told"]}, arrays
 
 
-def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> Model:
+def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, encoder: Any) -> Model:
     def group(name: str) -> dict[str, Tensor]:
         return {k.partition("/")[2]: v for k, v in arrays.items() if k.startswith(f"{name}/")}
 
@@ -117,7 +128,10 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind) -> M
     check_settings(vars(kind.settings(**header["parameters"])))
     adapter = kind.adapter(settings).restored(header["schema"], group("adapter"))
     with torch.random.fork_rng([]):
-        network, head = Network(header["blueprint"]), new_head(header["blueprint"]).double()
+        network, head = (
+            Network(header["blueprint"], encoder),
+            new_head(header["blueprint"]).double(),
+        )
     network.freeze()
     network.load_state_dict(group("network"))
     head.load_state_dict(group("head"))

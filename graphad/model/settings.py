@@ -117,6 +117,8 @@ def check_settings(settings: dict[str, Any]) -> None:
             wanted = "true or false"
         elif value is None:
             continue
+        elif name == "encoder" and not callable(value):
+            wanted = "a torch.nn.Module, or a function that makes one, given in Python"
         elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
             wanted = "at least 0 and under 0.5"
         elif name in _WHOLE_NUMBERS:

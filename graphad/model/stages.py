@@ -13,29 +13,22 @@ from graphad.errors import GraphadWarning, InputError, SettingError, TrainingErr
 from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
 from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
+from graphad.model.learning import choose_examples
 from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.pile import Pile, estimated_calibration, normal_limit
-from graphad.model.recipe import WIDE, Plan
+from graphad.model.recipe import WIDE
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
 from graphad.model.splitting import Split, held_out_size, split_records
 from graphad.model.training_set import TrainingSet
 from graphad.model.verdicts import Judged
-from graphad.nn.batching import Batches, Packed, ShuffledBatches
+from graphad.nn.batching import Batches, Packed
 from graphad.nn.heads import Head
-from graphad.nn.network import Network
-from graphad.nn.training import Schedule, train
 from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
 
-# Examples are the records that others are measured against. They are bounded, so that the cost of
-# scoring stops growing with the training set.
-MAX_EXAMPLES = 10_000
-_MAX_EXAMPLE_COST = 1_500_000
-_STAGE_RECORDS = 2_000
 _TYPICAL_RECORDS = 1_000
-_MAX_EPOCHS = 500
 _SCORED_AT_ONCE = 4096
 _ISOLATED_DEVIATIONS = 2
 
@@ -87,49 +80,6 @@ def learn_adapter(survey: TrainingSet, chosen: Split, verbose: bool) -> tuple[Tr
     if not len(chosen.held_out):
         raise InputError(f"{survey.name}: no held-out record has values like the others'")
     return training, chosen
-
-
-def choose_examples(packed: Packed, fitted: Array) -> Array:
-    affordable = np.searchsorted(np.cumsum(packed.costs[fitted]), _MAX_EXAMPLE_COST)
-    return fitted[: min(max(int(affordable), 100), MAX_EXAMPLES)]
-
-
-def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Model:
-    """Give the model a trained and frozen encoder and projection."""
-    settings, device = model.settings, model.device
-    network, head = Network(model.blueprint).to(device), new_head(model.blueprint).to(device)
-    examples = choose_examples(packed, fitted)
-    batches = ShuffledBatches(packed, fitted, settings["batch_size"], device)
-    steps = _steps(head.stages, settings, plan, batches.steps_per_epoch)
-    schedule = Schedule(
-        steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"]
-    )
-    some = Batches(packed, examples[:_STAGE_RECORDS], SCORING_BATCH, device)
-    history = train(network, head, batches, some, schedule, settings["verbose"])
-    network.fit_norms(some)
-    network.freeze()
-    embeddings = network.fit_projection(Batches(packed, examples, SCORING_BATCH, device))
-    spread = embeddings.std(0, correction=0).max()
-    if spread <= 1e-7 * embeddings.abs().max() or spread < 1e-12:
-        raise TrainingError(
-            "the model collapsed: it gives every training record the same score. The records may "
-            "be too much alike; if not, lower the learning rate or the weight decay"
-        )
-    return replace(model, network=network, history=history)
-
-
-def _steps(stages: tuple[str, ...], settings: Values, plan: Plan, per_epoch: int) -> dict[str, int]:
-    steps = {}
-    for stage in stages:
-        is_first, is_last = stage == stages[0], stage == stages[-1]
-        epochs = settings[
-            "epochs" if is_last else "pretrain_epochs" if is_first else "warmup_epochs"
-        ]
-        bounded = min(plan.steps[0 if is_first else 2 if is_last else 1], _MAX_EPOCHS * per_epoch)
-        if settings["epochs"] is not None:
-            bounded = min(bounded, settings["epochs"] * per_epoch)
-        steps[stage] = bounded if epochs is None else epochs * per_epoch
-    return steps
 
 
 def _fitted_head(

@@ -99,6 +99,12 @@ class GINEncoder(Encoder):
         if self.training and self.swap_mlp is not None:
             rows = _swapped_rows(batch)
             views["swapped"] = rows != batch.node_rows
+        outputs = self.layer_outputs(batch, rows)
+        views["first_layer"], views["nodes"] = outputs[0], torch.cat(outputs, 1)
+        return Encoding(batch, self.read_out(batch, views["nodes"]), views)
+
+    def layer_outputs(self, batch: GraphBatch, rows: Tensor) -> list[Tensor]:
+        """``rows`` gives each node's row of the batch's table of features."""
         dtype = self.entry.weight.dtype
         nodes = self.entry(batch.node_table.to(dtype)).index_select(0, rows)
         degrees = batch.adjacency.degrees[:, None].to(dtype)
@@ -106,8 +112,7 @@ class GINEncoder(Encoder):
         outputs = []
         for layer in self.layers:
             outputs.append(nodes := layer(batch, nodes, scale))
-        views["first_layer"], views["nodes"] = outputs[0], torch.cat(outputs, 1)
-        return Encoding(batch, self.read_out(batch, views["nodes"]), views)
+        return outputs
 
     def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
         pooled = torch.cat([batch.pool(nodes, pooling) for pooling in self.poolings], 1)

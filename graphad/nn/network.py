@@ -10,13 +10,18 @@ from torch import Tensor, nn
 from graphad.nn.cnn import CNNEncoder
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GINEncoder
+from graphad.nn.given import GivenEncoder
 from graphad.nn.mlp import MLPEncoder
 from graphad.nn.projection import NoProjection, OrthogonalProjection
+from graphad.nn.rivals import OCGTL, GLocalKD
 from graphad.nn.sampled_gin import SampledGINEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
     "gin": GINEncoder,
     "sampled_gin": SampledGINEncoder,
+    "given": GivenEncoder,
+    "glocalkd": GLocalKD,
+    "ocgtl": OCGTL,
     "mlp": MLPEncoder,
     "cnn": CNNEncoder,
 }
@@ -24,9 +29,11 @@ _NORM_BATCHES = 8
 
 
 class Network(nn.Module):
-    def __init__(self, blueprint: dict[str, Any]) -> None:
+    """``given`` is the caller's module, where the blueprint's encoder is of the type ``given``."""
+
+    def __init__(self, blueprint: dict[str, Any], given: Any = None) -> None:
         super().__init__()
-        options = dict(blueprint["encoder"])
+        options = dict(blueprint["encoder"]) | ({} if given is None else {"given": given})
         self.encoder = ENCODERS[options.pop("type")](**options)
         self.projection: OrthogonalProjection | NoProjection = NoProjection()
         if options := blueprint["projection"]:

@@ -1,6 +1,6 @@
 """The one training loop, for every kind of data and every method."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +32,7 @@ def train(
     reference: Iterable[Any],
     schedule: Schedule,
     verbose: bool = False,
+    after_step: Callable[[str, int], None] | None = None,
 ) -> list[dict[str, Any]]:
     """Train on an endless stream of batches, and return the losses on the way.
 
@@ -52,6 +53,8 @@ def train(
             for loss in _steps(network, head, stream, stage, schedule):
                 losses.append(loss)
                 bar.update()
+                if after_step:
+                    after_step(stage, len(losses))
             history += _summarise(stage, losses, done, max(steps // _HISTORY_POINTS, 1))
             done += len(losses)
     return history

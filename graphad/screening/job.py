@@ -174,6 +174,10 @@ def _workers(
             f"the {detector.model_.kind.plural} of one network are scored on one "
             "machine; leave out --scheduler"
         )
+    if getattr(detector, "encoder", None) is not None:
+        raise SettingError(
+            "a cluster's workers cannot make your own encoder; leave out the scheduler"
+        )
     cluster = import_extra("graphad.screening.cluster", "cluster")
     if nearest:
         detector.model_.check_library()

@@ -22,7 +22,7 @@ MEANINGS = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class GraphSettings(gin.GINSettings):
+class GraphSettings(gin.WholeGraphSettings):
     directed: bool = False
     keep_repeats: bool = False
     node_features: Sequence[str] | None = None

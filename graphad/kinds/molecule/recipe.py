@@ -23,7 +23,7 @@ MEANINGS = {
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class MoleculeSettings(gin.GINSettings):
+class MoleculeSettings(gin.WholeGraphSettings):
     keep_salts: bool = False
     tautomers: str = "merge"
     calibration_split: str = "random"

@@ -1,0 +1,83 @@
+"""A researcher's own module in place of the GIN's layers, under the same readout and objectives."""
+
+import copy
+import inspect
+from dataclasses import replace
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from graphad.errors import SettingError
+from graphad.graphs.batch import GraphBatch
+from graphad.graphs.dgl_runtime import dgl
+from graphad.nn.encoder import Encoding
+from graphad.nn.gin import GINEncoder
+
+FEATURES = "feat"
+_PROBE_NODES = 5
+
+
+class GivenEncoder(GINEncoder):
+    """``given`` is a module, which is copied, or makes one from the width of the features."""
+
+    def __init__(self, given: Any, node_dim: int, edge_dim: int, **options: Any) -> None:
+        module = copy.deepcopy(given) if isinstance(given, nn.Module) else given(node_dim)
+        if not isinstance(module, nn.Module):
+            raise SettingError(f"the encoder must be a torch.nn.Module, not {module!r:.60}")
+        ring = torch.arange(_PROBE_NODES, dtype=torch.int32)
+        probe = dgl.to_bidirected(dgl.graph((ring, ring.roll(1))))
+        with torch.no_grad():
+            edges = torch.zeros(probe.num_edges(), edge_dim) if edge_dim else None
+            found = _embedded(
+                module.cpu().float().eval(), probe, torch.zeros(_PROBE_NODES, node_dim), edges
+            )
+        options.update(hidden_dim=found.shape[1], layers=1)
+        super().__init__(node_dim, edge_dim, **options)
+        del self.entry, self.layers[0]
+        self.module = module
+        # Its dtype is the network's, even if the module has no weights.
+        self.register_buffer("unit", torch.ones(()))
+
+    def forward(self, batch: GraphBatch) -> Encoding:
+        # Nothing is known of how far it looks, so nodes with equal surroundings may yet differ.
+        return super().forward(replace(batch, discrete=False))
+
+    def layer_outputs(self, batch: GraphBatch, rows: Tensor) -> list[Tensor]:
+        if not batch.adjacency.uses_dgl:
+            raise SettingError(
+                "this DGL was built without CUDA, so an encoder of its layers needs device='cpu'"
+            )
+        unit = self.get_buffer("unit")
+        nodes = batch.node_table.index_select(0, rows).to(unit)
+        edges = None if batch.edge_features is None else batch.edge_features.to(unit)
+        return [_embedded(self.module, batch.graph, nodes, edges)]
+
+
+def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None) -> Tensor:
+    """It gets the graph, and then as many of the node and edge features as it requires."""
+    parameters = inspect.signature(module.forward).parameters.values()
+    required = sum(
+        p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+        for p in parameters
+    )
+    with graph.local_scope():
+        graph.ndata[FEATURES] = nodes
+        if edges is not None:
+            graph.edata[FEATURES] = edges
+        try:
+            found = module(*(graph, nodes, edges)[: max(required, 1)])
+        except (RuntimeError, KeyError, TypeError, dgl.DGLError) as error:
+            if "out of memory" in str(error):
+                raise
+            per_edge = 0 if edges is None else edges.shape[1]
+            widths = f"{nodes.shape[1]} features a node and {per_edge} an edge"
+            raise SettingError(
+                f"the encoder fails on a graph with {widths}: {' '.join(str(error).split())}"
+            ) from error
+    if not isinstance(found, Tensor) or found.ndim < 2 or len(found) != len(nodes):
+        raise SettingError(
+            f"the encoder must return a row for each of the {len(nodes)} nodes, which graphad then "
+            f"pools, not {getattr(found, 'shape', type(found).__name__)}"
+        )
+    return found.flatten(1)
