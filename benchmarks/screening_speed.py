@@ -8,7 +8,6 @@ from multiprocessing import Pool
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
@@ -24,11 +23,11 @@ _forked: dict[str, Any] = {}
 def bulk_tanimoto(smiles: str) -> float:
     query = MORGAN.GetFingerprint(Chem.MolFromSmiles(smiles))
     similarities = DataStructs.BulkTanimotoSimilarity(query, _forked["fingerprints"])
-    return float(np.partition(similarities, -5)[-5:].mean())
+    return float(max(similarities))
 
 
 def fpsim2(smiles: str) -> float:
-    return float(_forked["engine"].top_k(smiles, 5, 0.0)["coeff"].mean())
+    return float(_forked["engine"].top_k(smiles, 1, 0.0)["coeff"].mean())
 
 
 def search_rate(search: Callable[[str], float], queries: list[str]) -> float:
@@ -54,6 +53,7 @@ def main(folder: Path) -> None:
     normal, new = moses("test")[:N_TRAINING], moses("test_scaffolds")
     training = smiles_file(folder / "training.smi", normal, len(normal))
     library = smiles_file(folder / "library.smi", new, len(new))
+    ten = smiles_file(folder / "ten.smi", new, 10)
     print(f"{CORES} cores; --help takes {min(timed(*GRAPHAD, '--help') for _ in range(3)):.2f} s")
     # The first run after an install compiles the kernels.
     timed(*GRAPHAD, "demo", "-o", folder / "demo")
@@ -63,28 +63,35 @@ def main(folder: Path) -> None:
         seconds = timed(*GRAPHAD, "train", training, "-o", folder / method, "--method", method)
         print(f"train {method}: {seconds:.1f} s, {seconds / parsing:.1f} times RDKit's parsing")
 
+    timed(*GRAPHAD, "train", training, "-o", folder / "keep", "--tautomers", "keep")
+
     def scoring(method: str, *flags: object) -> float:
         output = folder / "scores.csv"
         return len(new) / timed(*GRAPHAD, "score", folder / method, library, "-o", output, *flags)
 
     def one_round() -> dict[str, float]:
-        rates = {method: scoring(method) for method in ("dohsc", "do2hsc")}
+        rates = {method: scoring(method) for method in ("dohsc", "do2hsc", "keep")}
         rates |= {"RDKit": len(new) / timed(*PARSE, library), "multisphere": scoring("multisphere")}
         rates["one worker"] = scoring("multisphere", "--workers", 1)
         two = scoring("multisphere", "--workers", 2) if CORES != 2 else rates["multisphere"]
         return rates | {"two workers": two}
 
     rounds = pd.DataFrame(one_round() for _ in range(ROUNDS))
-    baselines = dict.fromkeys(("dohsc", "do2hsc", "multisphere"), "RDKit")
+    baselines = dict.fromkeys(("dohsc", "do2hsc", "multisphere", "keep"), "RDKit")
     for name, baseline in (baselines | {"two workers": "one worker"}).items():
         low, middle, high = (rounds[name] / rounds[baseline]).quantile([0, 0.5, 1])
         print(
             f"score, {name}: {rounds[name].median():,.0f}/s, {middle:.2f} ({low:.2f} to {high:.2f})"
             f" of {baseline} at {rounds[baseline].median():,.0f}/s"
         )
-    rate = rounds["multisphere"].median()
+    print(f"score ten: {timed(*GRAPHAD, 'score', folder / 'multisphere', ten):.1f} s")
+    print(f"inspect the model: {timed(*GRAPHAD, 'inspect', folder / 'multisphere'):.1f} s")
+    # With --nearest, graphad too finds the exact neighbour among all the training molecules.
+    rate = scoring("multisphere", "--nearest")
     for name, rival in rival_rates(normal, new[:N_QUERIES], folder).items():
-        print(f"multisphere against {name} ({rival:,.0f}/s): {rate / rival:.1f} times")
+        print(
+            f"--nearest ({rate:,.0f}/s) against {name} ({rival:,.0f}/s): {rate / rival:.1f} times"
+        )
 
 
 if __name__ == "__main__":

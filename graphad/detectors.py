@@ -4,7 +4,7 @@ import copy
 import os
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,7 +27,7 @@ from graphad.kinds.window.recipe import WindowSettings
 from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
-from graphad.model.model import SCORING_BATCH, Model
+from graphad.model.model import Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.saved_parts import load_model_parts, save_model
 from graphad.model.settings import Settings, check_settings, seed_of
@@ -380,8 +380,7 @@ def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
 def model_of(detector: Detector, nearest: bool = False) -> Model:
     """The detector's model, ready to score on its device and in its batches."""
     detector.model_ = detector.model_.on(resolve_device(detector.device))
-    model = replace(detector.model_, batch_size=detector.batch_size or SCORING_BATCH)
-    return model.with_nearest() if nearest else model
+    return detector.model_.ready(detector.device, detector.batch_size, nearest)
 
 
 def _class_of(kind: str) -> type[Detector]:

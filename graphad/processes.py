@@ -26,17 +26,30 @@ _MOST_WORKERS_ON_WINDOWS = 61
 _FEWEST_RECORDS_TO_SHARE = 20_000
 _M_TOP_PAD = -2
 _task: list[Callable[[Any], Any]] = []
-# The workers that a job was asked to use, where it was asked.
+# The workers, and the cluster, that a job was asked to use, where it was asked.
 _requested_workers: ContextVar[int | None] = ContextVar("requested_workers", default=None)
+requested_cluster: ContextVar[Any] = ContextVar("requested_cluster", default=None)
 
 
 @contextmanager
-def using_workers(count: int | None) -> Iterator[None]:
-    token = _requested_workers.set(count)
+def using_workers(count: int | None, cluster: Any = None) -> Iterator[None]:
+    tokens = _requested_workers.set(count), requested_cluster.set(cluster)
     try:
         yield
     finally:
-        _requested_workers.reset(token)
+        for token in tokens:
+            token.var.reset(token)
+
+
+@contextmanager
+def on_one_thread() -> Iterator[None]:
+    """Threads gain little on small batches, and each waits for any that has lost its core."""
+    before = torch.get_num_threads()
+    _set_threads(1)
+    try:
+        yield
+    finally:
+        _set_threads(before)
 
 
 def worker_count(asked: int | None) -> int:
@@ -51,9 +64,13 @@ def can_fork() -> bool:
 
 
 def use_one_thread() -> None:
-    torch.set_num_threads(1)
+    _set_threads(1)
+
+
+def _set_threads(count: int) -> None:
+    torch.set_num_threads(count)
     if dgl := sys.modules.get("dgl"):
-        dgl.utils.set_num_threads(1)
+        dgl.utils.set_num_threads(count)
 
 
 def become_worker() -> None:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from inspect import signature
 from pathlib import Path
@@ -29,7 +30,7 @@ from graphad.report.results import gathered
 from graphad.reviewing import judged_in
 from graphad.screening import ranking
 from graphad.screening.inputs import with_molfiles
-from graphad.screening.job import check_options, summary_of
+from graphad.screening.job import check_options, connected, summary_of
 from graphad.screening.writers import check_format, is_sdf, write_results
 
 Location = str | os.PathLike[str] | None
@@ -58,6 +59,7 @@ def scan(
     workers: int | None = None,
     verbatim: bool = False,
     nearest: bool = False,
+    scheduler: str | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """Do what ``graphad scan`` does. Return ``score``'s columns and ``rank``, in input order.
@@ -74,7 +76,7 @@ def scan(
         Flag at this false discovery rate, and not at the ``false_alarm_rate``.
     top, limit
         Keep only the most unusual records, highest first, or read only the first.
-    workers, verbatim, nearest
+    workers, scheduler, verbatim, nearest
         As for ``graphad.screen``. A record's nearest is another one of the pile.
     options
         Those of ``graphad.read``, and the settings of a detector for this kind of data.
@@ -98,6 +100,7 @@ def scan(
         workers,
         verbatim,
         nearest,
+        scheduler,
     )
     frame = as_frame(found.table, None if found.index is None else found.index[:limit])
     return frame if top is None else frame.dropna(subset="rank").sort_values("rank")[:top]
@@ -116,6 +119,7 @@ def scan_pile(
     workers: int | None,
     verbatim: bool,
     nearest: bool,
+    scheduler: str | None,
 ) -> Scan:
     """An ``output`` of ``-`` is standard output."""
     started = time.perf_counter()
@@ -135,7 +139,8 @@ def scan_pile(
         check_format(target, kind.family)
     pile = as_dataset(kind, replace(source, blocks=between(source.blocks, 0, limit)))
     judged = judged_in(pile, verdicts, f"the first {limit:,} records of " if limit else "")
-    with using_workers(workers):
+    cluster = None if scheduler is None else connected(scheduler, kind, detector.get_params())
+    with closing(cluster) if cluster else nullcontext(), using_workers(workers, cluster):
         chunk = fit_detector(detector, pile, judged)
         added = _nearest_others(detector.model_, chunk) if nearest else {}
     if is_sdf(target):

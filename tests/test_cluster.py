@@ -51,6 +51,13 @@ def test_results_equal_a_local_run_though_a_worker_dies(
     # Nothing was read in this process, so it has nothing to say about the input.
     assert json.loads((tmp_path / "run.json").read_text())["input"] == []
 
+    scans = [tmp_path / "here.csv", tmp_path / "there.csv"]
+    for output, where in zip(scans, ([], flags[:2]), strict=True):
+        before = len(client.get_task_stream())
+        run("scan", shards[0], "--epochs", 2, "-o", output, *where)
+        assert (len(client.get_task_stream()) > before) == bool(where)
+    assert_identical(pd.read_csv(scans[0]), pd.read_csv(scans[1]).anomaly_score)
+
     def kill_one_at_work():
         while sum(map(bool, client.processing().values())) < 2:
             time.sleep(0.005)

@@ -11,7 +11,8 @@ from scipy.spatial.distance import cdist
 
 import graphad
 from graphad.errors import TrainingError
-from graphad.evidence.neighbours import most_similar, nearest
+from graphad.evidence.neighbours import nearest
+from graphad.evidence.tanimoto import most_similar
 from graphad.graphs import dgl_runtime
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import smallest_rings, triangle_counts

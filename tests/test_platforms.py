@@ -54,7 +54,7 @@ def test_beside_a_gpu_workers_do_the_tanimoto_search(molecule_detector, monkeypa
     chunk, known = workers._work(graphad.dataset.block_of(data), without_network=True)
     expected = molecule_detector.anomaly_score(data)
     assert set(known) == {"fingerprint", "rare_fragment", "unexpected_atom", "foreign_atom"}
-    monkeypatch.delattr("graphad.evidence.records.most_similar")
+    monkeypatch.delattr("graphad.evidence.records.most_similar_on")
     assert_identical(model.score_chunk(chunk, known)["anomaly_score"], expected)
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import click
 
-import graphad
 from graphad_cli import options
 
 
@@ -14,12 +13,16 @@ from graphad_cli import options
 def command(path: str, reading: dict[str, Any]) -> None:
     """Say what was understood about some data, or what a model holds."""
     from graphad.describing import describe_input
+    from graphad.kinds import KINDS
     from graphad.model.archive import is_model_file
+    from graphad.model.saved_parts import load_model_parts
 
     options.protect(["-"], [path], reading)
     if not is_model_file(path):
         click.echo("\n".join(describe_input(path, reading)))
         return
-    detector = graphad.load_model(path, "cpu")
-    settings = ", ".join(f"{name}={v}" for name, v in detector.settings_.items() if v is not None)
-    click.echo("\n".join([*detector.describe(), f"settings: {settings}"]))
+    model, parameters = load_model_parts(path, KINDS)
+    settings = ", ".join(f"{name}={v}" for name, v in model.settings.items() if v is not None)
+    click.echo(
+        "\n".join([*model.describe(parameters["false_alarm_rate"]), f"settings: {settings}"])
+    )

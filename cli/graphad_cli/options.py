@@ -169,6 +169,9 @@ verdicts = functools.partial(
     metavar="FILE",
     help="A table of id and verdict (anomaly or normal) for some of DATA.",
 )
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Score on this Dask scheduler's workers."
+)
 device = click.option("--device", type=DEVICES, default="auto", help="Where to compute.")
 
 

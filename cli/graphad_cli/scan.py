@@ -23,6 +23,7 @@ from graphad_cli.summary import say_summary
 )
 @click.option("--save-model", type=Path, metavar="MODEL", help="Keep the model for later files.")
 @options.verdicts()
+@options.scheduler
 @options.method_and_seed
 @options.reading
 @options.settings

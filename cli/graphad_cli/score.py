@@ -15,7 +15,7 @@ from graphad_cli.summary import say_summary
 @click.argument("data", nargs=-1, required=True)
 @options.results
 @click.option("--false-alarm-rate", type=options.RATE, help="The share of normal records to flag.")
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
+@options.scheduler
 @click.option("--resume", is_flag=True, help="Carry on from where a run stopped.")
 @click.option("--batch-size", type=options.COUNT, help="The most records in a batch.")
 @options.device
@@ -31,7 +31,10 @@ def command(
 ) -> None:
     """Score every record of DATA; higher is more anomalous."""
     if summary:
-        fitted = graphad.load_model(model, "cpu").model_
+        from graphad.kinds import KINDS
+        from graphad.model.saved_parts import load_model_parts
+
+        fitted = load_model_parts(model, KINDS)[0]
         options.protect(
             [output, f"{output}.partial" if output else None, summary],
             [model, *data],

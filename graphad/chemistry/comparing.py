@@ -14,7 +14,7 @@ from graphad.chemistry.comparison_page import write_comparison
 from graphad.chemistry.groups import GROUPS
 from graphad.chemistry.survey import Survey, containing, properties, surveyed
 from graphad.errors import SettingError
-from graphad.evidence.neighbours import most_similar
+from graphad.evidence.tanimoto import most_similar
 from graphad.outputs import check_outputs
 from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions

@@ -9,7 +9,7 @@ from rdkit import rdBase
 
 from graphad.arrays import Array
 from graphad.chemistry.filters import Filters
-from graphad.evidence.neighbours import most_similar
+from graphad.evidence.tanimoto import most_similar
 from graphad.kinds.molecule.similarity import N_WORDS, fingerprints
 from graphad.kinds.molecule.standard import Standard
 

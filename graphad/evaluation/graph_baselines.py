@@ -15,7 +15,7 @@ from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.devices import resolve_device
 from graphad.errors import import_extra
-from graphad.evidence.neighbours import most_similar
+from graphad.evidence.tanimoto import most_similar
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard

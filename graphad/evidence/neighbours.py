@@ -1,15 +1,8 @@
-"""Nearest examples, by Euclidean distance and by Tanimoto similarity."""
+"""Nearest examples by Euclidean distance."""
 
-from typing import Any
-
-import numpy as np
 import torch
-from numba import njit
-from numba.extending import intrinsic
 from torch import Tensor
 from torch.utils.weak import WeakIdKeyDictionary
-
-from graphad.arrays import Array
 
 _SPARE_CANDIDATES = 4
 _BLOCK = 32
@@ -61,50 +54,3 @@ def many_nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Ten
     """As ``nearest``, where k is a large share of a few examples."""
     distances = torch.cdist(queries, examples, compute_mode="donot_use_mm_for_euclid_dist")
     return distances.topk(min(k, len(examples)), largest=False)
-
-
-@intrinsic
-def _count_bits(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-@njit(cache=True)
-def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]:
-    """Tanimoto similarities to the k closest examples, descending, and their positions.
-
-    Both arguments are bit sets, packed as rows of int64.
-    """
-    k = min(k, len(examples))
-    n_words, block = examples.shape[1], 512
-    similarities = np.full((len(queries), k), -1.0)
-    positions = np.zeros((len(queries), k), np.int64)
-    for start in range(0, len(examples), block):
-        # Transposed and small, a block stays in cache and its words are counted as vectors.
-        columns = np.ascontiguousarray(examples[start : start + block].T)
-        width = columns.shape[1]
-        sizes, shared = np.zeros(width, np.int64), np.zeros(width, np.int64)
-        for word in range(n_words):
-            for example in range(width):
-                sizes[example] += _count_bits(columns[word, example])
-        for query in range(len(queries)):
-            shared[:] = 0
-            size = 0
-            for word in range(n_words):
-                bits = queries[query, word]
-                if bits:
-                    size += _count_bits(bits)
-                    column = columns[word]
-                    for example in range(width):
-                        shared[example] += _count_bits(bits & column[example])
-            worst = similarities[query, k - 1]
-            for example in range(width):
-                union = max(size + sizes[example] - shared[example], 1)
-                if shared[example] > worst * union:
-                    similarity, slot = shared[example] / union, k - 1
-                    while slot and similarities[query, slot - 1] < similarity:
-                        similarities[query, slot] = similarities[query, slot - 1]
-                        positions[query, slot] = positions[query, slot - 1]
-                        slot -= 1
-                    similarities[query, slot], positions[query, slot] = similarity, start + example
-                    worst = similarities[query, k - 1]
-    return similarities, positions

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from graphad.evidence.fingerprints import fingerprints
-from graphad.evidence.neighbours import many_nearest, most_similar, nearest
+from graphad.evidence.neighbours import many_nearest, nearest
+from graphad.evidence.tanimoto import most_similar_on
 from graphad.nn.encoder import Encoding, Fitted
 from graphad.nn.heads import LeftOut
 from graphad.nn.projection import OrthogonalProjection
@@ -203,8 +204,7 @@ class Fingerprints(Evidence):
 
     def _measure(self, queries: Tensor, own: Tensor | None) -> Tensor:
         k = _neighbour_count(self.k, self.examples) + (own is not None)
-        found = most_similar(queries.numpy(), self.examples.cpu().numpy(), k)
-        similarities, positions = (torch.from_numpy(a).to(self.examples.device) for a in found)
+        similarities, positions = most_similar_on(queries, self.examples, k)
         if own is not None:
             similarities = without_own(similarities, positions, own, len(self.examples))[0]
         return _distance(1 - similarities, self.k)

@@ -13,6 +13,8 @@ from torch import Tensor
 from graphad.arrays import Array
 from graphad.graphs.dgl_runtime import Adjacency
 
+_FEW_ARCS_A_NODE = 3
+
 
 @dataclass
 class GraphBatch:
@@ -83,6 +85,15 @@ class GraphBatch:
                 torch.from_numpy(kinds).to(self.device),
             )
         return self._distinct[radius]
+
+    def repeats(self, radius: int) -> bool:
+        """Whether sharing work between equal surroundings pays, as it does for molecules."""
+        is_sparse = len(self.adjacency.sources) <= _FEW_ARCS_A_NODE * len(self.owners)
+        if not self.discrete or not is_sparse or self.device.type != "cpu":
+            return False
+        if radius >= len(self.environments):
+            return False
+        return 2 * len(self.distinct_nodes(min(radius, 2))[0]) < len(self.owners)
 
     def map_nodes(self, function: Callable[[Tensor], Tensor], rows: Tensor, radius: int) -> Tensor:
         """Apply a function to rows that look ``radius`` edges out, once for each distinct row."""

@@ -82,6 +82,13 @@ class Adjacency:
             return dgl.ops.copy_e_sum(self.graph, messages)
         return torch.segment_reduce(messages, "sum", offsets=self.starts, unsafe=True)
 
+    def around(self, nodes: Tensor) -> tuple["Hop", Tensor]:
+        """These nodes as a block, and the arcs that reach them."""
+        counts = self.degrees[nodes].long()
+        shifts = self.starts[nodes] - (counts.cumsum(0) - counts)
+        arcs = shifts.repeat_interleave(counts)
+        return Hop(counts.cpu(), counts.device), arcs + torch.arange(len(arcs), device=arcs.device)
+
     def multiply(self, values: Tensor) -> Tensor:
         if not len(self.sources):
             return torch.zeros_like(values)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from graphad.model.splitting import Split
 from graphad.model.training_set import TrainingSet, first_fault
 from graphad.model.updating import learn_verdicts, update_model
 from graphad.model.verdicts import Judged, Verdicts
+from graphad.processes import on_one_thread
 from graphad.readers.blocks import Block
 
 _MOST_HELD_OUT_SHOWN = 2_000
@@ -58,11 +60,12 @@ def fit_model(
         )
         if judged:
             model = replace(model, verdicts=Verdicts.of(block, judged, training.adapter))
-        if settings["dirty"]:
-            model = _fit_dirty(model, training, recipe)
-        else:
-            model = _fit_clean(model, training, recipe, split)
-            model = _with_whole_history(model, training, split, judged)
+        with nullcontext() if recipe.encoder["type"] == "cnn" else on_one_thread():
+            if settings["dirty"]:
+                model = _fit_dirty(model, training, recipe)
+            else:
+                model = _fit_clean(model, training, recipe, split)
+                model = _with_whole_history(model, training, split, judged)
     if settings["keep_reference"]:
         model = replace(model, library=kind.library(model, training))
     else:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import torch
 
 from graphad.arrays import Array
-from graphad.devices import CPU, full_precision
+from graphad.devices import CPU, full_precision, resolve_device
 from graphad.errors import GraphadError, InputError, RecordError
 from graphad.evidence.likeness import NORMAL_PART, Likeness
 from graphad.evidence.multisphere import Multisphere
@@ -99,6 +99,11 @@ class Model:
         return replace(
             self, network=network, head=head, likeness=likeness, adapter=adapter, device=device
         )
+
+    def ready(self, device: str, batch_size: int | None, nearest: bool = False) -> "Model":
+        """Set to score on this device, in these batches."""
+        model = replace(self.on(resolve_device(device)), batch_size=batch_size or SCORING_BATCH)
+        return model.with_nearest() if nearest else model
 
     def blocks(self, source: Source) -> Iterator[Block]:
         """Cut an input for packing, and refuse one that this model cannot take."""

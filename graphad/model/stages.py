@@ -25,7 +25,7 @@ from graphad.model.training_set import TrainingSet
 from graphad.model.verdicts import Judged
 from graphad.nn.batching import Batches, Packed
 from graphad.nn.heads import Head
-from graphad.processes import spread_over_cores
+from graphad.processes import requested_cluster, spread_over_cores
 from graphad.progress import progress_bar
 
 _TYPICAL_RECORDS = 1_000
@@ -155,17 +155,25 @@ def calibrate(model: Model, held_out: Packed, known: Mapping[str, Array] | None 
     return replace(model, calibration=calibration, held_out=held_out, held_out_terms=terms)
 
 
+def _left_out(model: Model, records: tuple[Packed, Array]) -> Array:
+    parts = model.parts(*records)
+    return np.array([sum(parts.values()), parts.get(ANOMALY_PART, np.zeros(len(records[1])))])
+
+
 def left_out_scores(model: Model, packed: Packed, identities: Array, chosen: Array) -> Array:
     """Two rows: the scores, and how much of each the known anomalies add."""
 
-    def score(positions: Array) -> Array:
-        parts = model.parts(packed.take(positions), identities[positions])
-        return np.array([sum(parts.values()), parts.get(ANOMALY_PART, np.zeros(len(positions)))])
+    def records(positions: Array) -> tuple[Packed, Array]:
+        return packed.take(positions), identities[positions]
 
     runs = [chosen[at : at + _SCORED_AT_ONCE] for at in range(0, len(chosen), _SCORED_AT_ONCE)]
+    if cluster := requested_cluster.get():
+        results = cluster.map(_left_out, model, map(records, runs))
+    else:
+        results = spread_over_cores(lambda run: _left_out(model, records(run)), runs, len(chosen))
     found, verbose = [np.zeros((2, 0))], model.settings.get("verbose", False)
     with progress_bar("scoring", "records", verbose, len(chosen)) as bar:
-        for scores in spread_over_cores(score, runs, len(chosen)):
+        for scores in results:
             found.append(scores)
             bar.update(scores.shape[1])
     return np.concatenate(found, 1)

@@ -1,5 +1,8 @@
 """The graph encoder: a GIN (equations 10 and 11) with InfoGraph's objective."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, normalize, softplus
@@ -106,12 +109,35 @@ class GINEncoder(Encoder):
     def layer_outputs(self, batch: GraphBatch, rows: Tensor) -> list[Tensor]:
         """``rows`` gives each node's row of the batch's table of features."""
         dtype = self.entry.weight.dtype
+        if not self.training and not torch.is_grad_enabled() and batch.repeats(len(self.layers)):
+            return self._shared_outputs(batch, self.entry(batch.node_table.to(dtype)))
         nodes = self.entry(batch.node_table.to(dtype)).index_select(0, rows)
         degrees = batch.adjacency.degrees[:, None].to(dtype)
-        scale = torch.ones_like(degrees) if self.sums else degrees.clamp(min=1).rsqrt()
-        outputs = []
+        outputs, scale = [], self._scale(degrees)
         for layer in self.layers:
             outputs.append(nodes := layer(batch, nodes, scale))
+        return outputs
+
+    def _scale(self, degrees: Tensor) -> Tensor:
+        return torch.ones_like(degrees) if self.sums else degrees.clamp(min=1).rsqrt()
+
+    def _shared_outputs(self, batch: GraphBatch, table: Tensor) -> list[Tensor]:
+        """Nodes with equal surroundings have equal rows, so each layer works out one of each."""
+        outputs, rows = [], batch.node_rows
+        for radius, layer in enumerate(cast(Iterable[GINLayer], self.layers), 1):
+            chosen, kinds = batch.distinct_nodes(radius)
+            hop, arcs = batch.adjacency.around(chosen)
+            messages = table.index_select(0, rows[batch.adjacency.sources[arcs]])
+            if (
+                layer.edge is not None
+                and batch.arc_table is not None
+                and batch.arc_rows is not None
+            ):
+                edges = layer.edge(batch.arc_table.to(table.dtype))
+                messages.add_(edges.index_select(0, batch.arc_rows[arcs])).relu_()
+            own, scale = table.index_select(0, rows[chosen]), self._scale(hop.counts.to(table))
+            table, rows = layer.combine(own, hop.sum_neighbours(messages), scale[:, None]), kinds
+            outputs.append(table.index_select(0, rows))
         return outputs
 
     def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:

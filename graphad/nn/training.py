@@ -1,11 +1,12 @@
 """The one training loop, for every kind of data and every method."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from graphad.errors import TrainingError
 from graphad.nn.heads import Head
@@ -13,6 +14,7 @@ from graphad.nn.network import Network
 from graphad.progress import progress_bar
 
 _HISTORY_POINTS = 100
+_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,9 @@ def _steps(
 ) -> Iterator[Tensor]:
     """Yield each step's losses as a tensor, since reading a number would stall a GPU."""
     parameters, steps = list(network.parameters()), schedule.steps[stage]
-    optimiser = torch.optim.AdamW(parameters, weight_decay=schedule.weight_decay, fused=True)
+    optimiser = _AdamW(parameters, schedule.weight_decay)
     network.train()
     for step in range(steps):
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * min(1, 2 * (1 - step / steps))
         encoding = network(next(stream))
         auxiliary = network.encoder.auxiliary_loss(encoding, stage == "pretraining")
         boundary = None if stage == "pretraining" else head.loss(encoding.projected, stage)
@@ -76,10 +77,28 @@ def _steps(
             return
         nothing = encoding.embeddings.new_zeros(())
         losses = torch.stack([nothing if loss is None else loss for loss in (auxiliary, boundary)])
-        optimiser.zero_grad()
+        network.zero_grad()
         (losses[0] + schedule.boundary_weight * losses[1]).backward()
-        optimiser.step()
+        optimiser.step(schedule.learning_rate * min(1, 2 * (1 - step / steps)))
         yield losses.detach()
+
+
+class _AdamW:
+    """Torch's function. Its optimiser class imports the compiler, which takes two seconds."""
+
+    def __init__(self, parameters: Sequence[Tensor], weight_decay: float) -> None:
+        self._weight_decay = weight_decay
+        self._state = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
+            for p in parameters
+        ]
+
+    @torch.no_grad()
+    def step(self, rate: float) -> None:
+        used = [(p, p.grad, *rest) for p, *rest in self._state if p.grad is not None]
+        parameters, gradients, means, squares, steps = map(list, zip(*used, strict=True))
+        options: dict[str, Any] = {"lr": rate, "weight_decay": self._weight_decay, **_ADAM}
+        adamw(parameters, gradients, means, squares, [], steps, fused=True, **options)
 
 
 def _summarise(stage: str, losses: list[Tensor], done: int, span: int) -> list[dict[str, Any]]:

@@ -1,25 +1,26 @@
 """Score inputs of any length into a file."""
 
-import copy
 import os
 import tempfile
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
 from graphad.files import is_device, is_path
+from graphad.kinds import KINDS
 from graphad.model.archive import model_digest
 from graphad.model.calibration import check_rate
+from graphad.model.kind import Kind
 from graphad.model.model import Model
 from graphad.model.results import warn_of_trained_on
+from graphad.model.saved_parts import load_model_parts
 from graphad.outputs import check_outputs
 from graphad.readers.source import ReadOptions
 from graphad.screening import ranking
@@ -28,9 +29,14 @@ from graphad.screening.spool import Spool, spooling
 from graphad.screening.workers import LocalWorkers, Workers
 from graphad.screening.writers import check_format, is_sdf, write_results
 
+if TYPE_CHECKING:
+    # Scoring a model's file does without scikit-learn, which takes a second to import.
+    from graphad.detectors import Detector
+    from graphad.screening.cluster import ClusterWorkers
+
 
 def screen(
-    model: Detector | str | os.PathLike[str],
+    model: "Detector | str | os.PathLike[str]",
     *data: Any,
     output: str | os.PathLike[str] | None = None,
     false_alarm_rate: float | None = None,
@@ -85,24 +91,28 @@ def screen(
     can_resume = target and not is_device(target) and all(map(can_be_read_twice, files))
     if resume and not can_resume:
         raise SettingError("--resume needs an output file (-o), and input that is in files")
-    detector = copy.copy(model) if isinstance(model, Detector) else load_model(model)
-    detector.set_params(device=device or detector.device, batch_size=batch_size)
-    fitted, counts = model_of(detector), ranking.Counts()
+    if isinstance(model, str | os.PathLike):
+        fitted, parameters = load_model_parts(model, KINDS)
+    else:
+        fitted, parameters = model.model_, model.get_params()
+    device, counts = device or parameters.get("device", "auto"), ranking.Counts()
+    fitted = fitted.ready(device, batch_size)
     written = [target or "-", f"{target}.partial" if can_resume else None]
     check_outputs(written, [model, *data], ReadOptions(family=fitted.kind.family, **read_options))
     if target:
         check_format(target, fitted.kind.family)
     inputs = Inputs(fitted, list(data), read_options, limit, is_sdf(target), verbose)
     calibration = fitted.calibration
-    level = 0.0 if fdr else calibration.level(false_alarm_rate or detector.false_alarm_rate)
+    level = 0.0 if fdr else calibration.level(false_alarm_rate or parameters["false_alarm_rate"])
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="graphad-")))
-        model_path = scratch / "model" if isinstance(model, Detector) else Path(model)
-        if isinstance(model, Detector):
-            model.save(model_path)
+        if isinstance(model, str | os.PathLike):
+            model_path = Path(model)
+        else:
+            model.save(model_path := scratch / "model")
         identity = {"model": model_digest(model_path)}
         pool = stack.enter_context(
-            closing(_workers(detector, model_path, workers, scheduler, nearest))
+            closing(_workers(fitted, model_path, device, workers, scheduler, nearest))
         )
         if target or fdr or len(data) > 1 or read_options.get("keep"):
             place = Path(f"{target}.partial") if can_resume else scratch / "spool"
@@ -130,7 +140,7 @@ def screen(
         )
     model_facts = {
         "sha256": identity["model"],
-        "kind": detector.kind,
+        "kind": fitted.kind.name,
         "method": fitted.settings["method"],
     }
     warn_of_trained_on(fitted.kind, counts.trained_on, counts.scored)
@@ -165,23 +175,31 @@ def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: i
 
 
 def _workers(
-    detector: Detector, model: Path, count: int | None, scheduler: str | None, nearest: bool
+    model: Model, path: Path, device: str, count: int | None, scheduler: str | None, nearest: bool
 ) -> Workers:
     if scheduler is None:
-        return LocalWorkers(model_of(detector, nearest), count)
-    if detector.model_.adapter.needs_whole_input:
+        return LocalWorkers(model.with_nearest() if nearest else model, count)
+    if nearest:
+        model.check_library()
+    encoder = getattr(model.network.encoder, "module", None)
+    cluster = connected(scheduler, model.kind, {**model.settings, "encoder": encoder})
+    cluster.adopt_file(path, device, model.batch_size, nearest)
+    return cluster
+
+
+def connected(scheduler: str, kind: Kind, settings: Mapping[str, Any]) -> "ClusterWorkers":
+    if kind.adapter(settings).needs_whole_input:
         raise SettingError(
-            f"the {detector.model_.kind.plural} of one network are scored on one "
-            "machine; leave out --scheduler"
+            f"the {kind.plural} of one network are scored on one machine; leave out --scheduler"
         )
-    if getattr(detector, "encoder", None) is not None:
+    if settings.get("encoder") is not None:
         raise SettingError(
             "a cluster's workers cannot make your own encoder; leave out the scheduler"
         )
-    cluster = import_extra("graphad.screening.cluster", "cluster")
-    if nearest:
-        detector.model_.check_library()
-    return cluster.ClusterWorkers(scheduler, model, detector.device, detector.batch_size, nearest)
+    cluster: ClusterWorkers = import_extra("graphad.screening.cluster", "cluster").ClusterWorkers(
+        scheduler
+    )
+    return cluster
 
 
 def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:

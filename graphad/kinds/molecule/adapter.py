@@ -1,5 +1,6 @@
 """The input adapter for molecules."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -14,11 +15,14 @@ from graphad.arrays import Array
 from graphad.errors import RecordError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
-from graphad.kinds.molecule.parsing import as_smiles
+from graphad.kinds.molecule.parsing import as_smiles, is_plain
+from graphad.kinds.molecule.pieces import PieceMemory
 from graphad.kinds.molecule.standard import Standard
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.blocks import Texts
+
+_memories: dict[Standard, PieceMemory] = defaultdict(PieceMemory)
 
 
 def atom_traits(code: int) -> set[str]:
@@ -61,11 +65,32 @@ class MoleculeAdapter(Adapter):
         return {"atoms": np.diff(packed.node_offsets), "bonds": np.diff(packed.arc_offsets) // 2}
 
     def pack(self, samples: Sequence[Any]) -> tuple[PackedGraphs | None, Remarks]:
-        remarks, packer, usable = Remarks(), MoleculePacker(), []
+        samples, remarks = list(samples), Remarks()
+        plain = [sample if is_plain(sample) else "" for sample in samples]
+        usable, packed = _memories[self.standard].pack(
+            plain, lambda chosen: self.pack_singly(samples, chosen, Remarks())
+        )
+        others, rest = self.pack_singly(
+            samples, np.delete(np.arange(len(samples)), usable), remarks
+        )
+        if packed and rest:
+            order = np.argsort(usable := np.r_[usable, others])
+            usable, packed = usable[order], PackedGraphs.concatenate([packed, rest]).take(order)
+        elif not packed:
+            usable, packed = others, rest
+        for index, traits in (self._unseen_traits(packed) if packed else {}).items():
+            remarks.note(int(usable[index]), f"unseen in training: {', '.join(sorted(traits))}")
+        return packed, remarks
+
+    def pack_singly(
+        self, samples: Sequence[Any], chosen: Array, remarks: Remarks
+    ) -> tuple[Array, PackedGraphs | None]:
+        """Put each chosen sample through RDKit. Return where the usable are, and their pack."""
+        packer, usable = MoleculePacker(), []
         with rdBase.BlockLogs():
-            for position, sample in enumerate(samples):
+            for position in chosen.tolist():
                 try:
-                    molecule, note = self.standard.of(sample)
+                    molecule, note = self.standard.of(samples[position])
                 except RecordError as error:
                     remarks.errors[position] = str(error)
                     continue
@@ -74,11 +99,8 @@ class MoleculeAdapter(Adapter):
                 if note:
                     remarks.note(position, note)
             if not usable:
-                return None, remarks
-            packed = packer.pack(lambda i: self.standard.of(samples[usable[i]])[0])
-        for molecule_index, traits in self._unseen_traits(packed).items():
-            remarks.note(usable[molecule_index], f"unseen in training: {', '.join(sorted(traits))}")
-        return packed, remarks
+                return chosen[:0], None
+            return np.array(usable), packer.pack(lambda i: self.standard.of(samples[usable[i]])[0])
 
     def _unseen_traits(self, packed: PackedGraphs) -> dict[int, set[str]]:
         found: dict[int, set[str]] = {}

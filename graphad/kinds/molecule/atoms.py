@@ -6,6 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from numba import njit
 from rdkit import Chem
 from rdkit.Chem.rdMolDescriptors import GetConnectivityInvariants
@@ -15,7 +16,7 @@ from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.topology import LARGEST_RING, smallest_rings
 
 _COMMON_ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14, 34)
-_AROMATIC = 3
+AROMATIC_BOND = 3
 _N_BOND_TYPES = 4
 _ANY_LARGER_RING = LARGEST_RING + 1
 
@@ -39,6 +40,10 @@ class AtomType(NamedTuple):
     @staticmethod
     def from_code(code: int) -> "AtomType":
         return AtomType(*np.array([code], "<i8").view(np.int8).tolist())
+
+
+def trait_of(codes: Array, name: str) -> Array:
+    return codes >> 8 * AtomType._fields.index(name) & 255
 
 
 # The bits of a code that say what an atom is, and not how it is bonded.
@@ -87,7 +92,7 @@ def _list_arcs(orders: Array) -> Array:
             order = max(orders[target, source], orders[source, target])
             if order:
                 arcs[end, 0], arcs[end, 1] = target, source
-                arcs[end, 2] = _AROMATIC if order == 1.5 else min(max(int(order), 1), 3) - 1
+                arcs[end, 2] = AROMATIC_BOND if order == 1.5 else min(max(int(order), 1), 3) - 1
                 end += 1
     return arcs[:end]
 
@@ -130,15 +135,19 @@ class MoleculePacker:
 
         rings = smallest_rings(starts, sources, codes >> 56 > 0)
         codes = np.where(rings > 0, codes & (2**56 - 1) | rings << 56, codes)
-        codes, rows = np.unique(codes, return_inverse=True)
-        features = np.stack([_features(code) for code in codes.tolist()])
-        bonds = FeatureTable(
-            np.ascontiguousarray(bond_types),
-            np.eye(_N_BOND_TYPES, dtype=np.float32),
-            np.arange(_N_BOND_TYPES),
-        )
-        atoms = FeatureTable(rows.astype(np.int32), features, codes)
-        return PackedGraphs(node_offsets, starts, sources, atoms, bonds, discrete=True)
+        return packed_molecules(node_offsets, starts, sources, codes, bond_types.copy())
+
+
+def packed_molecules(
+    node_offsets: Array, starts: Array, sources: Array, codes: Array, bond_types: Array
+) -> PackedGraphs:
+    rows, codes = pd.factorize(codes, sort=True)
+    features = np.stack([_features(code) for code in codes.tolist()])
+    atoms = FeatureTable(rows.astype(np.int32), features, codes)
+    bonds = FeatureTable(
+        bond_types, np.eye(_N_BOND_TYPES, dtype=np.float32), np.arange(_N_BOND_TYPES)
+    )
+    return PackedGraphs(node_offsets, starts, sources, atoms, bonds, discrete=True)
 
 
 def _atom_type(molecule: Chem.Mol, index: int) -> AtomType:

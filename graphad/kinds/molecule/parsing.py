@@ -73,9 +73,14 @@ def _written(sample: Any) -> str:
         return ""
 
 
-def parse_plain(smiles: str) -> Chem.Mol | None:
+def is_plain(sample: Any) -> bool:
+    is_short = type(sample) is str and len(sample) <= _PLAIN_LENGTH
+    return is_short and _PLAIN_SMILES.fullmatch(sample) is not None
+
+
+def parse_plain(smiles: Any) -> Chem.Mol | None:
     """Skip the stereo, hybridisation and hydrogen passes, which change no feature."""
-    if len(smiles) > _PLAIN_LENGTH or not _PLAIN_SMILES.fullmatch(smiles):
+    if not is_plain(smiles):
         return None
     molecule = Chem.MolFromSmiles(smiles, False)
     if molecule is None or Chem.SanitizeMol(molecule, _PLAIN_SANITISING, True):

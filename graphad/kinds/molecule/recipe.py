@@ -39,7 +39,6 @@ _SHARP = {
     ),
 }
 _FOR_CLEAN_DATA = {
-    "embedding": term("spheres", 0.2, view="projected", k=5, angular=True),
     "odd_atom": term(
         "node_spheres", 1.25, view="first_layer", radius=1, max_examples=4096, beyond=1.5
     ),

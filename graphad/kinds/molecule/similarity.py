@@ -9,7 +9,7 @@ from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 
 from graphad.arrays import Array
-from graphad.evidence.neighbours import most_similar
+from graphad.evidence.tanimoto import most_similar
 from graphad.kinds.molecule.standard import Standard
 from graphad.model.library import Library
 from graphad.processes import spread_over_cores

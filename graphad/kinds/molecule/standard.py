@@ -39,7 +39,7 @@ class Standard(NamedTuple):
 
     def as_drawn(self, sample: Any, track_atoms: bool = False) -> tuple[Chem.Mol, str]:
         """As ``of``, but in the input's own tautomer."""
-        if not track_atoms and type(sample) is str and (plain := parse_plain(sample)):
+        if not track_atoms and (plain := parse_plain(sample)):
             return plain, ""
         molecule = parse(sample)
         if track_atoms:

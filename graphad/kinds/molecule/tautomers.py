@@ -9,10 +9,12 @@ carbons, which makes other compounds.
 import numpy as np
 from rdkit import Chem
 
+from graphad.arrays import Array
 from graphad.graphs.topology import environment_hashes
 from graphad.kinds.molecule.charges import if_sound, set_hydrogens
 
 _MOST_ATOMS, _MOST_STEPS, _MOST_KETONES = 250, 20_000, 8
+SKELETON_RADIUS = 24
 _C, _N, _O, _S = 6, 7, 8, 16
 _RING_NH, _RING_N, _IMINE, _HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE = map(
     Chem.MolFromSmarts,
@@ -21,7 +23,7 @@ _RING_NH, _RING_N, _IMINE, _HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE 
         "[nX2]",
         "[NX2]",
         "[O,S;H1]",
-        "[O,S;H1][$(C=[#6]),$(c:[!#6]),$(c:a:[!#6]),$(c:a:a:[!#6])]",
+        "[O,S;H1][$(C=[#6,S]),$(C(=O)[SH]),$(c:[!#6]),$(c:a:[!#6]),$(c:a:a:[!#6])]",
         "[OH]-C=C",
         "[CX4;R;!H0]-[C;R]=O",
     ),
@@ -33,14 +35,14 @@ _ENOLISABLE = tuple(
         ("[CX4;!H0;$(C(-@C=O)-@C=[O,N,C])]-@C=O", "[CX4;!H0;$(C(-@C=C)-@C=C)]-@C=@C-@C=O"),
     )
 )
-_DIENONE = Chem.MolFromSmarts("O=C1C=C[CX4;!H0]C=C1")
+_RING_ENONE = Chem.MolFromSmarts("[CX4;R;!H0]-@C=@C-@C=O")
 
 
 def merged(molecule: Chem.Mol) -> Chem.Mol:
     """The molecule itself if it needs no change, or is too large. Atoms keep their order."""
     if molecule.GetNumAtoms() > _MOST_ATOMS:
         return molecule
-    if molecule.HasSubstructMatch(_RING_KETONE) or molecule.HasSubstructMatch(_DIENONE):
+    if molecule.HasSubstructMatch(_RING_KETONE) or molecule.HasSubstructMatch(_RING_ENONE):
         molecule = _aromatised(molecule)
     for _ in range(_MOST_KETONES):
         has = molecule.HasSubstructMatch
@@ -52,6 +54,11 @@ def merged(molecule: Chem.Mol) -> Chem.Mol:
         ranks = Chem.CanonicalRankAtoms(molecule)
         molecule = _shifted(molecule, min(enols, key=lambda path: ranks[path[0]]))
     return molecule
+
+
+def skeleton_codes(elements: Array, hydrogens: Array) -> Array:
+    """What all of a compound's tautomers share: only the hydrogens on carbon count."""
+    return elements + 128 * hydrogens * (elements == _C)
 
 
 def _shifted(molecule: Chem.Mol, path: tuple[int, ...]) -> Chem.Mol:
@@ -86,6 +93,7 @@ class _Hydrogens:
         atoms = [molecule.GetAtomWithIdx(at) for at in range(molecule.GetNumAtoms())]
         self.atoms, self.elements = atoms, [atom.GetAtomicNum() for atom in atoms]
         self.counts = [atom.GetTotalNumHs() for atom in atoms]
+        self.rings = molecule.GetRingInfo().AtomRings()
         self.drawn = Chem.GetAdjacencyMatrix(molecule, True, 0, True)
         Chem.Kekulize(self.edited, clearAromaticFlags=True)
         orders = Chem.GetAdjacencyMatrix(self.edited, True, 0, True)
@@ -117,11 +125,13 @@ class _Hydrogens:
         )
 
     def _priorities(self) -> dict[int, tuple[int, int]]:
-        """Ties go by a hash of the skeleton, in which only the hydrogens on carbon count."""
-        codes = [z + 128 * n * (z == _C) for z, n in zip(self.elements, self.counts, strict=True)]
+        """Ties go by a hash of the skeleton. ``pieces.py`` must know all that this looks at."""
+        codes = skeleton_codes(np.array(self.elements), np.array(self.counts))
         starts = np.searchsorted(self.bonds[0], np.arange(len(codes) + 1))
         sources = self.bonds[1].astype(np.int32)
-        hashes = environment_hashes(starts, sources, np.array(codes), np.zeros(0, np.int64), 24)[-1]
+        hashes = environment_hashes(starts, sources, codes, np.zeros(0, np.int64), SKELETON_RADIUS)[
+            -1
+        ]
         sites = (at for at in (*self.donors, *self.partners) if self.elements[at] != _C)
         return {at: (self._class_of(at), int(hashes[at])) for at in sites}
 
@@ -135,7 +145,7 @@ class _Hydrogens:
         is_amide = any(
             self.elements[o] in (_O, _S) and len(self.neighbours[o]) == 1 for o in further
         )
-        rings = [ring for ring in self.molecule.GetRingInfo().AtomRings() if at in ring]
+        rings = [ring for ring in self.rings if at in ring]
         # No carbon of a ring that can be aromatic has four neighbours.
         sizes = [
             len(ring)
@@ -152,9 +162,7 @@ class _Hydrogens:
             return self.molecule.GetRingInfo().AreAtomsInSameRing(start, end)
         for ring_atom, other in ((start, end), (end, start)):
             if self.atoms[ring_atom].GetIsAromatic():
-                rings = (
-                    ring for ring in self.molecule.GetRingInfo().AtomRings() if ring_atom in ring
-                )
+                rings = (ring for ring in self.rings if ring_atom in ring)
                 is_hetero = any(self.elements[at] != _C for ring in rings for at in ring)
                 return is_hetero and self.elements[other] in (_O, _S)
         return True

@@ -1,0 +1,154 @@
+"""Nearest examples by Tanimoto similarity, between bit sets that are packed as rows of int64."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from numba import njit
+from numba.extending import intrinsic
+from torch import Tensor
+
+from graphad.arrays import Array
+
+# So many examples, a byte for each of their bits, stay in the processor's cache.
+_BLOCK, _STRIP = 512, 64
+# A byte can count this many shared bits, four at a time.
+_MOST_IN_A_BYTE = 252
+_MANY_QUERIES, _FEW_BITS_A_WORD = 128, 6
+_GPU_CELLS = 2**26
+
+
+def most_similar_on(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """``most_similar``, on the device of the examples."""
+    if examples.is_cuda:
+        return most_similar_by_product(queries.to(examples.device), examples, k)
+    similarities, positions = most_similar(queries.numpy(), examples.numpy(), k)
+    return torch.from_numpy(similarities), torch.from_numpy(positions)
+
+
+def most_similar_by_product(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    """For a GPU. Products of zeros and ones are exact at any precision that it may use."""
+    shifts = torch.arange(64, device=examples.device)
+    rows, columns = ((t[:, :, None] >> shifts & 1).flatten(1).float() for t in (queries, examples))
+    found = []
+    for some in rows.split(max(_GPU_CELLS // len(columns), 1)):
+        shared = (some @ columns.T).double()
+        union = (some.sum(1, keepdim=True) + columns.sum(1) - shared).clamp(min=1)
+        found.append((shared / union).topk(min(k, len(columns))))
+    return torch.cat([best.values for best in found]), torch.cat([best.indices for best in found])
+
+
+@intrinsic
+def _count_bits(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@njit(cache=True)
+def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]:
+    """Similarities to the k closest examples, descending, and their positions, earliest first.
+
+    Many queries with few bits repay a table of which examples hold each bit.
+    """
+    k, n_words, sizes = min(k, len(examples)), examples.shape[1], _sizes(queries)
+    similarities = np.full((len(queries), k), -1.0)
+    positions = np.zeros((len(queries), k), np.int64)
+    by_table = len(queries) >= _MANY_QUERIES and sizes.mean() <= _FEW_BITS_A_WORD * n_words
+    bits, offsets = _listed_bits(queries[: len(queries) * by_table], 4)
+    holders = np.zeros((64 * n_words * by_table + 1, _BLOCK), np.uint8)
+    counts, tallies = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK, np.int64)
+    shared, their_sizes = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
+    for start in range(0, len(examples), _BLOCK):
+        block = examples[start : start + _BLOCK]
+        their_sizes[: len(block)], columns = _sizes(block), np.ascontiguousarray(block.T)
+        their_bits, their_offsets = _listed_bits(block[: len(block) * by_table], 1)
+        _mark(holders, their_bits, their_offsets, 1)
+        for query in range(len(queries)):
+            if by_table:
+                _shared_by_table(holders, bits[offsets[query] : offsets[query + 1]], counts, shared)
+            else:
+                _shared_by_words(columns, queries[query], tallies, shared)
+            size, worst = sizes[query], similarities[query, k - 1]
+            for first in range(0, len(block), _STRIP):
+                if not _may_beat(shared, their_sizes, first, size, worst):
+                    continue
+                for at in range(first, min(first + _STRIP, len(block))):
+                    both = np.float64(shared[at])
+                    union = max(size + their_sizes[at] - both, 1)
+                    if both > worst * union and both / union > worst:
+                        _insert(similarities[query], positions[query], both / union, start + at)
+                        worst = similarities[query, k - 1]
+        _mark(holders, their_bits, their_offsets, 0)
+    return similarities, positions
+
+
+@njit(cache=True)
+def _sizes(rows: Array) -> Array:
+    sizes = np.zeros(len(rows), np.int64)
+    for row in range(len(rows)):
+        for place in range(rows.shape[1]):
+            sizes[row] += _count_bits(rows[row, place])
+    return sizes
+
+
+@njit(cache=True)
+def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
+    """Runs of each row's bits, padded to a multiple with one that no row has."""
+    offsets = np.zeros(len(rows) + 1, np.int64)
+    offsets[1:] = ((_sizes(rows) + multiple - 1) // multiple * multiple).cumsum()
+    bits = np.full(offsets[-1], 64 * rows.shape[1], np.uint32)
+    for row in range(len(rows)):
+        end = offsets[row]
+        for place, word in enumerate(rows[row]):
+            while word:
+                bits[end] = 64 * place + _count_bits(~word & word - 1)
+                end, word = end + 1, word & word - 1
+    return bits, offsets
+
+
+@njit(cache=True)
+def _mark(holders: Array, bits: Array, offsets: Array, value: int) -> None:
+    for example in range(len(offsets) - 1):
+        for bit in bits[offsets[example] : offsets[example + 1]]:
+            holders[bit, example] = value
+
+
+@njit(cache=True, inline="always")
+def _shared_by_words(columns: Array, words: Array, tallies: Array, shared: Array) -> None:
+    for place, word in enumerate(words):
+        for example in range(columns.shape[1] if word else 0):
+            tallies[example] += _count_bits(word & columns[place, example])
+    for example in range(_BLOCK):
+        shared[example], tallies[example] = np.int32(tallies[example]), 0
+
+
+@njit(cache=True, inline="always")
+def _shared_by_table(holders: Array, bits: Array, counts: Array, shared: Array) -> None:
+    for example in range(_BLOCK):
+        shared[example] = 0
+    for first in range(0, len(bits), _MOST_IN_A_BYTE):
+        for at in range(first, min(first + _MOST_IN_A_BYTE, len(bits)), 4):
+            a, b, c, d = bits[at], bits[at + 1], bits[at + 2], bits[at + 3]
+            for n in range(_BLOCK):
+                counts[n] += holders[a, n] + holders[b, n] + holders[c, n] + holders[d, n]
+        for example in range(_BLOCK):
+            shared[example] += np.float32(counts[example])
+            counts[example] = 0
+
+
+@njit(cache=True, inline="always")
+def _may_beat(shared: Array, sizes: Array, first: int, size: int, worst: float) -> bool:
+    """A test of a whole strip at once, with a margin for float32."""
+    gain, loss, least = np.float32(1 + worst), np.float32(worst), np.float32(worst * size - 0.01)
+    beats = False
+    for example in range(np.uint64(first), np.uint64(first + _STRIP)):
+        beats |= gain * shared[example] - loss * sizes[example] > least
+    return beats
+
+
+@njit(cache=True, inline="always")
+def _insert(descending: Array, positions: Array, similarity: float, position: int) -> None:
+    slot = len(descending) - 1
+    while slot and descending[slot - 1] < similarity:
+        descending[slot], positions[slot] = descending[slot - 1], positions[slot - 1]
+        slot -= 1
+    descending[slot], positions[slot] = similarity, position

@@ -1,0 +1,251 @@
+"""Standardise each piece of a molecule once, and reuse the result wherever it is drawn again.
+
+A piece is a ring system or a conjugated group. What RDKit and the merging of tautomers make of it
+depends on nothing but its key, and a library has far fewer pieces than molecules.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from numba import njit
+
+from graphad.arrays import Array, members_of, offsets_of
+from graphad.graphs.packed import PackedGraphs
+from graphad.graphs.topology import environment_hashes, scramble
+from graphad.kinds.molecule.atoms import AROMATIC_BOND, packed_molecules, trait_of
+from graphad.kinds.molecule.drawn import (
+    BRACKETED,
+    ELEMENT,
+    LOWER_CASE,
+    SLASH,
+    UNMARKED,
+    WITH_HYDROGEN,
+    Drawn,
+)
+from graphad.kinds.molecule.tautomers import SKELETON_RADIUS, skeleton_codes
+
+_C, _N, _O, _S = 6, 7, 8, 16
+_MOST_PIECES = 100_000
+# From positions in a batch, to those of them that are usable and their pack.
+PackSlowly = Callable[[Array], tuple[Array, PackedGraphs | None]]
+
+
+class Pieces(NamedTuple):
+    """A cell is an atom, or after all the atoms an arc. An arc between two pieces is in none.
+
+    Attributes
+    ----------
+    cells, offsets
+        The cells of each piece, as runs.
+    """
+
+    drawn: Drawn
+    hydrogens: Array
+    keys: Array
+    owners: Array
+    cells: Array
+    offsets: Array
+
+    @staticmethod
+    def of(smiles: Sequence[str]) -> "Pieces":
+        drawn = Drawn.of(smiles)
+        _, starts, sources, atoms, bonds, in_ring = drawn
+        hydrogens, is_unsaturated = _saturation(starts, atoms, bonds)
+        pieces, firsts = _joined(starts, sources, atoms, bonds, in_ring, hydrogens, is_unsaturated)
+        cells, offsets = _cells(starts, sources, pieces, len(firsts))
+        codes, no_bonds = skeleton_codes(atoms & ELEMENT, hydrogens), np.zeros(0, np.int64)
+        skeleton = environment_hashes(starts, sources, codes, no_bonds, SKELETON_RADIUS)[-1]
+        is_site = np.isin(atoms & ELEMENT, (_N, _O, _S)) & ((hydrogens > 0) | is_unsaturated)
+        keys = _keys(starts, sources, atoms, bonds, hydrogens, is_site, skeleton, cells, offsets)
+        owners = np.searchsorted(drawn.node_offsets, firsts, "right") - 1
+        return Pieces(drawn, hydrogens, keys, owners, cells, offsets)
+
+
+class PieceMemory:
+    """For each piece seen, the codes of its atoms and the types of its bonds under one standard."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, Array] = {}
+
+    def pack(self, smiles: Sequence[str], slowly: PackSlowly) -> tuple[Array, PackedGraphs | None]:
+        """The positions of the molecules that can be put together from pieces, and their pack."""
+        pieces = Pieces.of(smiles)
+        drawn, n_atoms = pieces.drawn, len(pieces.drawn.atoms)
+        sorts, keys = pd.factorize(pieces.keys)
+        known = self._known = self._known if len(self._known) < _MOST_PIECES else {}
+        first = np.unique(sorts, return_index=True)[1]
+        is_new = np.array([key not in known for key in keys.tolist()], bool)
+        if is_new.any():
+            known |= _learned(pieces, *slowly(np.unique(pieces.owners[first[is_new]])))
+        results = [known.get(key, ()) for key in keys.tolist()]
+        sizes = np.array(list(map(len, results)), np.int64)
+        is_whole = np.diff(drawn.node_offsets) > 0
+        is_whole[pieces.owners[sizes[sorts] == 0]] = False
+        if not len(chosen := np.flatnonzero(is_whole)):
+            return chosen, None
+        used, values = np.flatnonzero(sizes[sorts]), np.zeros(n_atoms + len(drawn.bonds), np.int64)
+        found = np.concatenate([result for result in results if len(result)])
+        places = pieces.cells[members_of(pieces.offsets, used)]
+        values[places] = found[members_of(offsets_of(sizes), sorts[used])]
+        codes, bond_types = values[:n_atoms], values[n_atoms:].astype(np.int32)
+        packed = packed_molecules(
+            drawn.node_offsets, drawn.starts, drawn.sources, codes, bond_types
+        )
+        return chosen, packed.take(chosen)
+
+
+def _learned(pieces: Pieces, chosen: Array, packed: PackedGraphs | None) -> dict[int, Array]:
+    """The pieces of those molecules in which nothing happened that could reach past a piece."""
+    if packed is None or packed.arcs is None:
+        return {}
+    drawn, n_atoms = pieces.drawn, len(pieces.drawn.atoms)
+    atoms = np.arange(n_atoms)[members_of(drawn.node_offsets, chosen)]
+    arcs = np.arange(len(drawn.bonds))[members_of(drawn.starts[drawn.node_offsets], chosen)]
+    codes, bond_types = packed.nodes.codes[packed.nodes.rows], packed.arcs.rows
+    values = np.zeros(n_atoms + len(drawn.bonds), np.int64)
+    values[atoms], values[n_atoms + arcs] = codes, bond_types
+
+    is_lower, is_carbon = drawn.atoms & LOWER_CASE > 0, drawn.atoms[atoms] & ELEMENT == _C
+    is_changed = is_lower[atoms] & (trait_of(codes, "aromatic") == 0)
+    is_changed |= is_carbon & (trait_of(codes, "hydrogens") != pieces.hydrogens[atoms])
+    targets = np.repeat(atoms, np.diff(packed.starts))
+    is_aromatic = is_lower[targets] & is_lower[drawn.sources[arcs]] & drawn.in_ring[arcs]
+    is_aromatic &= np.isin(drawn.bonds[arcs], (UNMARKED, SLASH))
+    changed = np.r_[atoms[is_changed], targets[is_aromatic & (bond_types != AROMATIC_BOND)]]
+    steady = np.setdiff1d(chosen, np.searchsorted(drawn.node_offsets, changed, "right") - 1)
+
+    candidates = np.flatnonzero(np.isin(pieces.owners, steady))
+    keys, first = np.unique(pieces.keys[candidates], return_index=True)
+    return {
+        key: values[pieces.cells[pieces.offsets[piece] : pieces.offsets[piece + 1]]]
+        for key, piece in zip(keys.tolist(), candidates[first].tolist(), strict=True)
+    }
+
+
+@njit(cache=True)
+def _saturation(starts: Array, atoms: Array, bonds: Array) -> tuple[Array, Array]:
+    """The hydrogens of each C, N, O and S, and which atoms are aromatic or multiply bonded."""
+    hydrogens, is_unsaturated = np.zeros(len(atoms), np.int64), atoms & LOWER_CASE > 0
+    for at, atom in enumerate(atoms):
+        extra, element = 0, atom & ELEMENT
+        for arc in range(starts[at], starts[at + 1]):
+            extra += bonds[arc] - 1 if 1 < bonds[arc] < SLASH else 0
+        is_unsaturated[at] |= extra > 0
+        valence = 4 if element == _C else 3 if element == _N else 2 if element in (_O, _S) else 0
+        spent = starts[at + 1] - starts[at] + max(extra, int(atom & LOWER_CASE > 0))
+        hydrogens[at] = (
+            int(atom & WITH_HYDROGEN > 0) if atom & BRACKETED else max(valence - spent, 0)
+        )
+    return hydrogens, is_unsaturated
+
+
+@njit(cache=True)
+def _joined(
+    starts: Array,
+    sources: Array,
+    atoms: Array,
+    bonds: Array,
+    in_ring: Array,
+    hydrogens: Array,
+    is_unsaturated: Array,
+) -> tuple[Array, Array]:
+    """Each atom's piece, and each piece's first atom. No hydrogen can move between two pieces."""
+    elements, is_lower = atoms & ELEMENT, atoms & LOWER_CASE > 0
+    is_donor = (elements != _C) & (hydrogens > 0)
+    conducts = (is_donor | is_unsaturated) & ~is_lower
+    is_hydroxyl = is_donor & (elements != _N)
+    pieces, stack = np.full(len(atoms), -1), np.empty(len(atoms), np.int64)
+    firsts, n_pieces = np.empty(len(atoms), np.int64), 0
+    for first in range(len(atoms)):
+        if pieces[first] >= 0:
+            continue
+        pieces[first], firsts[n_pieces], stack[0], depth = n_pieces, first, first, 1
+        while depth:
+            depth -= 1
+            at = stack[depth]
+            for arc in range(starts[at], starts[at + 1]):
+                other = sources[arc]
+                if pieces[other] < 0 and (
+                    in_ring[arc]
+                    or 1 < bonds[arc] < SLASH
+                    or (conducts[at] and conducts[other])
+                    or (is_lower[at] and is_hydroxyl[other])
+                    or (is_lower[other] and is_hydroxyl[at])
+                ):
+                    pieces[other], stack[depth], depth = n_pieces, other, depth + 1
+        n_pieces += 1
+    return pieces, firsts[:n_pieces]
+
+
+@njit(cache=True)
+def _cells(starts: Array, sources: Array, pieces: Array, n_pieces: int) -> tuple[Array, Array]:
+    """Each piece's atoms in order, each followed by its arcs within the piece."""
+    offsets = np.zeros(n_pieces + 1, np.int64)
+    for at, piece in enumerate(pieces):
+        offsets[piece + 1] += 1
+        for arc in range(starts[at], starts[at + 1]):
+            offsets[piece + 1] += pieces[sources[arc]] == piece
+    offsets = offsets.cumsum()
+    cells, ends = np.empty(offsets[-1], np.int64), offsets.copy()
+    for at, piece in enumerate(pieces):
+        cells[ends[piece]] = at
+        ends[piece] += 1
+        for arc in range(starts[at], starts[at + 1]):
+            if pieces[sources[arc]] == piece:
+                cells[ends[piece]] = len(pieces) + arc
+                ends[piece] += 1
+    return cells, offsets
+
+
+@njit(cache=True)
+def _keys(
+    starts: Array,
+    sources: Array,
+    atoms: Array,
+    bonds: Array,
+    hydrogens: Array,
+    is_site: Array,
+    skeleton: Array,
+    cells: Array,
+    offsets: Array,
+) -> Array:
+    """Hash each piece as drawn and, if a hydrogen could move in it, its sites' priorities."""
+    n_atoms, keys = len(atoms), np.zeros(len(offsets) - 1, np.uint64)
+    places, sites = np.empty(n_atoms, np.int64), np.empty(n_atoms, np.int64)
+    for piece in range(len(keys)):
+        n_sites = n_donors = 0
+        own = cells[offsets[piece] : offsets[piece + 1]]
+        for place, at in enumerate(own):
+            if at < n_atoms:
+                places[at], sites[n_sites] = place, at
+                n_sites += is_site[at]
+                n_donors += is_site[at] and hydrogens[at] > 0
+        for at in own:
+            if at < n_atoms:
+                fact = atoms[at] << 4 | starts[at + 1] - starts[at]
+            else:
+                fact = ~(places[sources[at - n_atoms]] << 4 | bonds[at - n_atoms])
+            keys[piece] = scramble(keys[piece] + np.uint64(fact))
+        for site in sites[: n_sites if n_donors and n_sites > 1 else 0]:
+            fact = _surroundings(starts, sources, atoms, site)
+            is_nitrogen = atoms[site] & ELEMENT == _N
+            for rival in sites[:n_sites]:
+                if (atoms[rival] & ELEMENT == _N) == is_nitrogen:
+                    fact += (skeleton[rival] < skeleton[site]) << 4
+            keys[piece] = scramble(keys[piece] + np.uint64(fact))
+    return keys.view(np.int64)
+
+
+@njit(cache=True)
+def _surroundings(starts: Array, sources: Array, atoms: Array, site: int) -> int:
+    """As bits, all that a site's class asks about atoms that may lie outside its piece."""
+    bits = 0
+    for near in sources[starts[site] : starts[site + 1]]:
+        bits |= atoms[near] & ELEMENT == _N
+        for further in sources[starts[near] : starts[near + 1]]:
+            element, is_end = atoms[further] & ELEMENT, starts[further + 1] - starts[further] == 1
+            if further != site:
+                bits |= 2 * (element in (_N, _O)) | 4 * (is_end and element in (_O, _S))
+    return bits
