@@ -25,7 +25,7 @@ def is_same(adapter: MoleculeAdapter, smiles: list[str]) -> bool:
     if fast is None or plain is None:
         return fast is plain and remarks == expected
     found, wanted = (
-        (p.node_offsets, p.starts, p.sources, p.nodes.codes[p.nodes.rows], p.arcs.rows)
+        (p.node_offsets, p.starts, p.sources, *(t.codes[t.rows] for t in (p.nodes, p.arcs)))
         for p in (fast, plain)
     )
     return remarks == expected and all(map(np.array_equal, found, wanted))

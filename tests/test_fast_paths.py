@@ -50,7 +50,7 @@ def assert_packed_alike(standard, smiles):
     assert remarks == expected
     for found, wanted in zip(
         *(
-            (p.node_offsets, p.sources, p.nodes.codes[p.nodes.rows], p.arcs.rows)
+            (p.node_offsets, p.sources, *(t.codes[t.rows] for t in (p.nodes, p.arcs)))
             for p in (fast, plain)
         ),
         strict=True,
@@ -61,6 +61,11 @@ def assert_packed_alike(standard, smiles):
 @pytest.mark.parametrize("seed", range(len(STANDARDS)))
 def test_remembered_pieces_give_rdkits_molecules_and_errors(seed):
     assert_packed_alike(STANDARDS[seed], drawings(seed))
+
+
+def test_a_ring_that_is_not_aromatic_as_drawn_teaches_nothing():
+    for smiles in ("CCc1Oc(O)c(C)c(O)c(C)c1O", "CC(=O)c1Oc(O)c(C)c(O)c(C=O)c1O"):
+        assert_packed_alike(STANDARDS[0], [smiles])
 
 
 def test_known_pieces_need_no_rdkit(monkeypatch):

@@ -57,7 +57,8 @@ def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Mo
 
     def show_snapshot(stage: str, step: int) -> None:
         epochs = -(-steps[stage] // per_epoch // _MOST_SNAPSHOTS)
-        if (look := _watcher.get()) and stage != "pretraining" and not step % (epochs * per_epoch):
+        is_due = stage != "pretraining" and not step % min(epochs * per_epoch, steps[stage])
+        if is_due and (look := _watcher.get()):
             with torch.random.fork_rng([]):
                 look(_snapshot(model, network, some))
 

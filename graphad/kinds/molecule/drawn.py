@@ -40,6 +40,9 @@ class Drawn(NamedTuple):
         text = np.frombuffer("".join(smiles).encode(), np.uint8)
         return Drawn(*_spelled_out(text, offsets_of(list(map(len, smiles)))))
 
+    def owners(self, atoms: Array) -> Array:
+        return np.searchsorted(self.node_offsets, atoms, "right") - 1
+
 
 @njit(cache=True)
 def _spelled_out(text: Array, offsets: Array) -> tuple[Array, ...]:

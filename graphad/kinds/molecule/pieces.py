@@ -24,6 +24,7 @@ from graphad.kinds.molecule.drawn import (
     WITH_HYDROGEN,
     Drawn,
 )
+from graphad.kinds.molecule.parsing import parse_plain
 from graphad.kinds.molecule.tautomers import SKELETON_RADIUS, skeleton_codes
 
 _C, _N, _O, _S = 6, 7, 8, 16
@@ -59,8 +60,7 @@ class Pieces(NamedTuple):
         skeleton = environment_hashes(starts, sources, codes, no_bonds, SKELETON_RADIUS)[-1]
         is_site = np.isin(atoms & ELEMENT, (_N, _O, _S)) & ((hydrogens > 0) | is_unsaturated)
         keys = _keys(starts, sources, atoms, bonds, hydrogens, is_site, skeleton, cells, offsets)
-        owners = np.searchsorted(drawn.node_offsets, firsts, "right") - 1
-        return Pieces(drawn, hydrogens, keys, owners, cells, offsets)
+        return Pieces(drawn, hydrogens, keys, drawn.owners(firsts), cells, offsets)
 
 
 class PieceMemory:
@@ -78,7 +78,7 @@ class PieceMemory:
         first = np.unique(sorts, return_index=True)[1]
         is_new = np.array([key not in known for key in keys.tolist()], bool)
         if is_new.any():
-            known |= _learned(pieces, *slowly(np.unique(pieces.owners[first[is_new]])))
+            known |= _learned(pieces, smiles, *slowly(np.unique(pieces.owners[first[is_new]])))
         results = [known.get(key, ()) for key in keys.tolist()]
         sizes = np.array(list(map(len, results)), np.int64)
         is_whole = np.diff(drawn.node_offsets) > 0
@@ -96,7 +96,9 @@ class PieceMemory:
         return chosen, packed.take(chosen)
 
 
-def _learned(pieces: Pieces, chosen: Array, packed: PackedGraphs | None) -> dict[int, Array]:
+def _learned(
+    pieces: Pieces, smiles: Sequence[str], chosen: Array, packed: PackedGraphs | None
+) -> dict[int, Array]:
     """The pieces of those molecules in which nothing happened that could reach past a piece."""
     if packed is None or packed.arcs is None:
         return {}
@@ -108,13 +110,21 @@ def _learned(pieces: Pieces, chosen: Array, packed: PackedGraphs | None) -> dict
     values[atoms], values[n_atoms + arcs] = codes, bond_types
 
     is_lower, is_carbon = drawn.atoms & LOWER_CASE > 0, drawn.atoms[atoms] & ELEMENT == _C
-    is_changed = is_lower[atoms] & (trait_of(codes, "aromatic") == 0)
-    is_changed |= is_carbon & (trait_of(codes, "hydrogens") != pieces.hydrogens[atoms])
+    has_moved = trait_of(codes, "hydrogens") != pieces.hydrogens[atoms]
+    is_changed = is_lower[atoms] & (trait_of(codes, "aromatic") == 0) | is_carbon & has_moved
     targets = np.repeat(atoms, np.diff(packed.starts))
     is_aromatic = is_lower[targets] & is_lower[drawn.sources[arcs]] & drawn.in_ring[arcs]
     is_aromatic &= np.isin(drawn.bonds[arcs], (UNMARKED, SLASH))
-    changed = np.r_[atoms[is_changed], targets[is_aromatic & (bond_types != AROMATIC_BOND)]]
-    steady = np.setdiff1d(chosen, np.searchsorted(drawn.node_offsets, changed, "right") - 1)
+    is_between = np.bincount(pieces.cells, minlength=len(values))[n_atoms + arcs] == 0
+    is_redrawn = is_aromatic & (bond_types != AROMATIC_BOND) | is_between & (bond_types > 0)
+    changed = np.r_[atoms[is_changed], targets[is_redrawn]]
+    # A ring that only became aromatic as hydrogens moved was open to those from outside.
+    doubtful = [
+        index
+        for index in np.unique(drawn.owners(atoms[has_moved])).tolist()
+        if not _is_aromatic(smiles[index], is_lower[slice(*drawn.node_offsets[index : index + 2])])
+    ]
+    steady = np.setdiff1d(chosen, np.r_[drawn.owners(changed), doubtful])
 
     candidates = np.flatnonzero(np.isin(pieces.owners, steady))
     keys, first = np.unique(pieces.keys[candidates], return_index=True)
@@ -122,6 +132,11 @@ def _learned(pieces: Pieces, chosen: Array, packed: PackedGraphs | None) -> dict
         key: values[pieces.cells[pieces.offsets[piece] : pieces.offsets[piece + 1]]]
         for key, piece in zip(keys.tolist(), candidates[first].tolist(), strict=True)
     }
+
+
+def _is_aromatic(smiles: str, is_lower: Array) -> bool:
+    molecule, atoms = parse_plain(smiles), np.flatnonzero(is_lower).tolist()
+    return molecule is not None and all(molecule.GetAtomWithIdx(a).GetIsAromatic() for a in atoms)
 
 
 @njit(cache=True)
