@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from rdkit import Chem
 
 import graphad
+from graphad_cli.main import main
 from support import (
     GRAPHAD,
     INPUTS,
@@ -31,12 +33,23 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
-def test_the_demo_ranks_and_writes_a_report(tmp_path):
+def test_the_demo_scans_reviews_updates_and_writes_a_report(tmp_path):
     output = run("demo", "-o", tmp_path).stdout
     top = pd.read_csv(tmp_path / "scores.csv").nlargest(1, "anomaly_score").iloc[0]
     assert top.is_anomaly
-    assert f" {top.id} " in f" {output.splitlines()[3]}"
+    assert f"\n{top.id:4} " in output.partition("$ graphad score")[2]
+    before, now = map(int, re.search(r"(\d+) before, (\d+) now", output).groups())
+    assert now >= before + 3
     assert "toxic" in (tmp_path / "report.html").read_text()
+
+
+def test_help_lists_every_command_and_option_with_a_few_first():
+    overview = run("--help").stdout
+    for name, command in main.commands.items():
+        text = run(name, "--help").stdout
+        assert f"\n  {name} " in overview
+        assert all(p.opts[-1] in text for p in command.params if p.param_type_name == "option")
+        assert text.partition("Options:")[2].partition("\n\n")[0].count("\n  -") <= 12
 
 
 def test_a_first_run_pipes_clean_csv_and_leaves_home_alone(molecule_model, tmp_path):

@@ -94,7 +94,7 @@ def test_a_stopped_evaluation_continues(labelled, tmp_path, monkeypatch):
     how = {"methods": ["knn", "lof"], "normal_label": 0, "output": tmp_path / "runs.csv"}
     first, made, one_run = graphad.evaluate(labelled, seeds=1, **how), [], runs._run
     monkeypatch.setattr(
-        runs, "_run", lambda m, task, n: made.append(task.seed) or one_run(m, task, n)
+        runs, "_run", lambda m, task, *rest: made.append(task.seed) or one_run(m, task, *rest)
     )
     again = graphad.evaluate(labelled, seeds=2, **how)
     assert made == [1, 1]

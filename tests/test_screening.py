@@ -14,7 +14,7 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import graphad
-from graphad.kinds.molecule.standard import Standard
+from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.model import adapter
 from graphad.screening.spool import Spool
 from graphad.screening.workers import KILLED
@@ -56,14 +56,14 @@ def test_fdr_flags_what_benjamini_hochberg_does(trained):
 
 @pytest.mark.usefixtures("small_chunks")
 def test_a_record_that_kills_workers_is_one_error_row(molecule_model, monkeypatch):
-    expected, standardise = score(molecule_model, CANDIDATES), Standard.of
+    expected, pack = score(molecule_model, CANDIDATES), MoleculeAdapter.pack
 
-    def deadly(self, sample, *rest):
-        if sample == expected.smiles[40]:
+    def deadly(self, samples):
+        if expected.smiles[40] in list(samples):
             os.kill(os.getpid(), signal.SIGKILL)
-        return standardise(self, sample, *rest)
+        return pack(self, samples)
 
-    monkeypatch.setattr(Standard, "of", deadly)
+    monkeypatch.setattr(MoleculeAdapter, "pack", deadly)
     table = results(run("score", molecule_model, CANDIDATES, "--workers", 2).stdout)
     assert (error_rows(table), table.message[40]) == ([41], KILLED)
     assert_identical(table.drop(40), expected.anomaly_score.drop(40))

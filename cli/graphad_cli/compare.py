@@ -7,12 +7,13 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 from graphad_cli.summary import write_summary
 
 _NAMED = 5
 
 
-@click.command("compare")
+@click.command("compare", cls=Command)
 @click.argument("a")
 @click.argument("b")
 @click.option("-o", "--output", type=Path, metavar="FILE.html", help="The page to write.")

@@ -7,9 +7,10 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 
 
-@click.command("embed")
+@click.command("embed", cls=Command)
 @click.argument("model")
 @click.argument("data")
 @click.option(

@@ -8,6 +8,7 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 
 _TITLES = {
     "auroc": "AUROC",
@@ -19,7 +20,7 @@ _TITLES = {
 }
 
 
-@click.command("evaluate")
+@click.command("evaluate", cls=Command)
 @click.argument("data", nargs=-1, required=True)
 @click.option(
     "--test", metavar="FILE", help="Labelled records to test on; DATA is then only trained on."

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from graphad_cli import options
+from graphad_cli.help import Command
 
 
-@click.command("inspect")
+@click.command("inspect", cls=Command)
 @click.argument("path", metavar="DATA|MODEL")
 @options.reading
 def command(path: str, reading: dict[str, Any]) -> None:

@@ -27,6 +27,7 @@ from graphad_cli import (
     train,
     update,
 )
+from graphad_cli.help import Group
 
 
 def _show_warning(message: Any, *_: Any, **__: Any) -> None:
@@ -39,7 +40,7 @@ def _failure(message: object, exit_code: int) -> click.ClickException:
     return failure
 
 
-class _Commands(click.Group):
+class _Commands(Group):
     def invoke(self, context: click.Context) -> Any:
         # Sweeping the objects that torch's import makes would cost a second, and another on exit.
         gc.set_threshold(100_000)

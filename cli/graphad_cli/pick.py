@@ -7,6 +7,7 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 from graphad_cli.summary import write_summary
 
 # The other filters are applied only to the candidates that come up.
@@ -23,7 +24,7 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
     return low, high
 
 
-@click.command("pick")
+@click.command("pick", cls=Command)
 @click.argument("model")
 @click.argument("data")
 @click.option("-n", required=True, type=options.COUNT, help="How many to pick.")

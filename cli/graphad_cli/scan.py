@@ -7,10 +7,11 @@ from typing import Any
 import click
 
 from graphad_cli import options
+from graphad_cli.help import Command
 from graphad_cli.summary import say_summary
 
 
-@click.command("scan")
+@click.command("scan", cls=Command)
 @click.argument("data")
 @options.results
 @click.option(

@@ -7,10 +7,11 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 from graphad_cli.summary import say_summary
 
 
-@click.command("score")
+@click.command("score", cls=Command)
 @click.argument("model")
 @click.argument("data", nargs=-1, required=True)
 @options.results

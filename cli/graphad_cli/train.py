@@ -7,9 +7,10 @@ import click
 
 import graphad
 from graphad_cli import options
+from graphad_cli.help import Command
 
 
-@click.command("train")
+@click.command("train", cls=Command)
 @click.argument("data")
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="MODEL", help="The model file to write."

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from graphad_cli import options
+from graphad_cli.help import Command
 
 
-@click.command("update")
+@click.command("update", cls=Command)
 @click.argument("model")
 @click.argument("data")
 @options.verdicts(required=True)

@@ -39,6 +39,8 @@ _SHARP = {
     ),
 }
 _FOR_CLEAN_DATA = {
+    # It adds next to nothing, but programs read its column, so it searches only a few examples.
+    "embedding": term("spheres", 0.2, view="projected", k=5, angular=True, most_examples=512),
     "odd_atom": term(
         "node_spheres", 1.25, view="first_layer", radius=1, max_examples=4096, beyond=1.5
     ),

@@ -1,0 +1,48 @@
+"""Help in sections, with what a newcomer needs first."""
+
+import click
+
+_QUESTIONS = {
+    "What in this pile should I look at first?": "scan",
+    "What is unlike these examples?": "train score explain",
+    "Given my verdicts, now what?": "update",
+    "For chemists": "pick compare",
+    "Also": "demo inspect evaluate embed",
+}
+_MAIN = "Options"
+_SECTIONS = {
+    "Flagging, and what is kept": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
+    "summary verbatim keep_reference",
+    "Reading, where it is not understood by itself": "format smiles_column id_column "
+    "label_column sheet decimal split",
+    "Molecules": "keep_salts tautomers",
+    "Graphs and networks": "per window time source target group nodes labels weight bipartite "
+    "directed keep_repeats node_features edge_features ego_radius",
+    "Tables and images": "features ignore image_size backbone",
+    "Long runs": "limit workers scheduler resume batch_size device",
+    "The method, for research": "method config epochs hidden_dim layers projection "
+    "projection_dim mutual_information nu boundary_weight learning_rate weight_decay "
+    "pretrain_epochs warmup_epochs",
+}
+_SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}
+
+
+class Command(click.Command):
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        rows: dict[str, list[tuple[str, str]]] = {title: [] for title in (_MAIN, *_SECTIONS)}
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                rows[_SECTION_OF.get(option.name or "", _MAIN)].append(row)
+        for title in filter(rows.get, rows):
+            with formatter.section(title):
+                formatter.write_dl(rows[title])
+
+
+class Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for question, names in _QUESTIONS.items():
+            formatter.write(f"\n{question}\n")
+            with formatter.indentation():
+                formatter.write_dl(
+                    [(f"{n:8}", self.commands[n].get_short_help_str(90)) for n in names.split()]
+                )
