@@ -11,7 +11,7 @@ _QUESTIONS = {
 }
 _MAIN = "Options"
 _SECTIONS = {
-    "Flagging, and what is kept": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
+    "Flagging and keeping": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
     "summary verbatim keep_reference",
     "Reading, where it is not understood by itself": "format smiles_column id_column "
     "label_column sheet decimal split",
