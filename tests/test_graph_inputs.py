@@ -324,3 +324,8 @@ def test_a_table_that_lacks_the_group_column_of_training_gets_a_warning(trained,
     said = run("score", trained(SAMPLES / "payments.csv"), path).stderr
     assert f"Warning: {path}: in training the column {edges.columns[0]!r}" in said
     assert "--group" in said
+
+
+def test_a_column_of_groups_that_is_all_blank_is_named(tmp_path):
+    (path := tmp_path / "edges.csv").write_text("group,source,target\n,a,b\n,b,c\n")
+    assert "'group', is blank in every row" in failure("inspect", path)

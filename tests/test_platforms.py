@@ -4,16 +4,21 @@ import multiprocessing
 import subprocess
 import sys
 import tomllib
+from collections import Counter
+from itertools import islice
 
 import pytest
 import torch
 from packaging.requirements import Requirement
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import graphad
 from graphad import devices, processes
+from graphad.graphs import dgl_runtime
 from graphad.model.model import Model
+from graphad.nn import training
 from graphad.screening import workers
-from support import ROOT, SAMPLES, assert_identical, failure, planted, score
+from support import DETECTORS, ROOT, SAMPLES, assert_identical, failure, planted, score
 
 
 def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
@@ -77,3 +82,44 @@ def test_running_out_of_gpu_memory_is_one_line(error, molecule_model, monkeypatc
     monkeypatch.setattr(Model, "embed", exhausted)
     message = failure("embed", molecule_model, SAMPLES / "candidates.csv", "-o", tmp_path / "x.npz")
     assert message == "Error: out of GPU memory; try a smaller --batch-size, or --device cpu"
+
+
+class HostReads(TorchDispatchMode):
+    """Counts the operations whose result the host must wait for, were they on a GPU."""
+
+    def __init__(self):
+        super().__init__()
+        self.found = Counter()
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        name = function.overloadpacket.__name__
+        waits = name in ("_local_scalar_dense", "nonzero", "masked_select", "bincount", "_unique2")
+        waits |= name == "repeat_interleave" and "output_size" not in (kwargs or {})
+        waits |= name in ("index", "index_put_") and torch.bool in [
+            getattr(i, "dtype", 0) for i in args[1]
+        ]
+        self.found[name] += waits or name in ("_linalg_eigh", "_linalg_svd")
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize("kind", [*DETECTORS, "node", "window"])
+@pytest.mark.parametrize("method", ["multisphere", "do2hsc"])
+def test_only_the_projections_decomposition_makes_a_training_step_wait(kind, method, monkeypatch):
+    reads, steps = HostReads(), training._steps
+
+    def watched(network, head, stream, *rest):
+        batches = list(islice(stream, 2))
+        network.projection.fit(network.encoder(batches[0]).embeddings.detach())
+        network.projection.interval = 1000
+        with reads:
+            return list(islice(steps(network, head, iter(batches), *rest), 2))
+
+    monkeypatch.setattr(training, "_steps", watched)
+    monkeypatch.setattr(dgl_runtime, "dgl_runs_on", lambda _: False)
+    if kind in DETECTORS:
+        DETECTORS[kind](method=method, epochs=1).fit(planted(kind)[0])
+    else:
+        reading = {"per": "node"} if kind == "node" else {"window": "1h"}
+        graphad.scan(SAMPLES / "new_transfers.csv", method=method, epochs=1, **reading)
+    assert "mm" in reads.found
+    assert not +reads.found

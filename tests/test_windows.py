@@ -213,3 +213,9 @@ def test_days_beside_clock_times_and_bare_digits_are_read_whole():
 def test_a_zone_that_training_lacked_is_pointed_out(detector):
     with pytest.warns(graphad.GraphadWarning, match="a zone"):
         detector.anomaly_score(NEXT.assign(time=NEXT.time.dt.tz_localize("Asia/Tokyo")))
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds_in_silence():
+    days = NEXT.assign(time=(NEXT.time - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"))
+    with pytest.warns(graphad.GraphadWarning, match="spreadsheet's days"):
+        graphad.read(days, window="1h")

@@ -115,7 +115,7 @@ class Hop:
     def sum_neighbours(self, values: Tensor) -> Tensor:
         if self.uses_dgl:
             return dgl.ops.copy_u_sum(self.block, values.contiguous())
-        owners = torch.repeat_interleave(self.counts)
+        owners = torch.repeat_interleave(self.counts, output_size=len(values))
         return values.new_zeros(len(self.counts), values.shape[1]).index_add(0, owners, values)
 
 

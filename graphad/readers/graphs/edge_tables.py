@@ -259,6 +259,10 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         encoded = pa.concat_arrays(groups).dictionary_encode()
         names, owners = encoded.dictionary, encoded.indices.to_numpy()
     is_named = pc.not_equal(names, "").to_numpy(zero_copy_only=False)
+    if n_edges and not is_named.any():
+        raise InputError(
+            f"{table.name}: the column of groups, {group_name!r}, is blank in every row"
+        )
     if not is_named.all():
         message = (
             f"left out for having no group: line {listed(whole.lines[~is_named[owners[:n_edges]]])}"

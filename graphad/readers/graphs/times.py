@@ -1,6 +1,7 @@
 """Times of edges, and the lengths of windows, as whole seconds."""
 
 import re
+import warnings
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.arrays import Array
-from graphad.errors import SettingError
+from graphad.errors import GraphadWarning, SettingError
 from graphad.readers.graphs.network import Values
 
 DAY = 86_400
@@ -22,6 +23,8 @@ _LENGTH = re.compile(
 _ZONE = r"[T ]\d[\d:.,]* ?(Z|z|UTC|[+-]\d\d(:?\d\d)?)$"
 # Counted in seconds, a time stays under this until the year 5138. Larger ones have finer units.
 _MOST_SECONDS = 1e11
+# From 1990 to 2050.
+_SPREADSHEET_DAYS = (32_874, 54_789)
 _YEARS_1_TO_9999 = (-62_135_596_800, 253_402_300_799)
 
 
@@ -85,6 +88,13 @@ def _from_numbers(numbers: Array) -> Times:
             times = pd.to_datetime(digits, format=form, errors="coerce")
             if times.notna().mean() > 0.8:
                 return Times(_seconds(times), False, "a date in digits alone, like the others")
+    if _SPREADSHEET_DAYS[0] < finite.min() and finite.max() < _SPREADSHEET_DAYS[1]:
+        warnings.warn(
+            f"the times, {finite.min():g} to {finite.max():g}, are read as seconds; if they are a "
+            "spreadsheet's days, format them as yyyy-mm-dd hh:mm:ss and save it again",
+            GraphadWarning,
+            stacklevel=2,
+        )
     size = 1000 ** sum(middle >= _MOST_SECONDS * 1000**step for step in range(3))
     seconds = np.floor(np.where(np.isfinite(numbers), numbers, np.nan) / size)
     # A time in another unit would land in 1970, or in a far millennium.
