@@ -63,8 +63,17 @@ def test_remembered_pieces_give_rdkits_molecules_and_errors(seed):
     assert_packed_alike(STANDARDS[seed], drawings(seed))
 
 
-def test_a_ring_that_is_not_aromatic_as_drawn_teaches_nothing():
-    for smiles in ("CCc1Oc(O)c(C)c(O)c(C)c1O", "CC(=O)c1Oc(O)c(C)c(O)c(C=O)c1O"):
+@pytest.mark.parametrize(
+    "in_turn",
+    [
+        ["CCc1Oc(O)c(C)c(O)c(C)c1O", "CC(=O)c1Oc(O)c(C)c(O)c(C=O)c1O"],
+        ["CCO", "O=C1CC(=O)CC(=O)CC(=O)C1CCC1C=CC=CC1=O", "CC1C=CC=CC1=O"],
+    ],
+    ids=["not aromatic as drawn", "too many ketones"],
+)
+def test_an_awkward_molecule_spoils_no_later_one(in_turn):
+    molecules._memories.clear()
+    for smiles in in_turn:
         assert_packed_alike(STANDARDS[0], [smiles])
 
 

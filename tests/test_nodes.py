@@ -1,5 +1,6 @@
 """The nodes of one network as records."""
 
+from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
 import networkx as nx
@@ -12,6 +13,7 @@ import graphad
 from graphad.graphs.dgl_runtime import Hop, dgl
 from graphad.graphs.sampled import PackedNodes
 from graphad.graphs.topology import square_counts
+from graphad.screening.workers import LocalWorkers
 from streams import by_id, ring, shuffled, transfers, with_rows
 from support import METHODS, assert_identical, failure, results, run, score
 
@@ -314,3 +316,13 @@ def test_rows_of_a_frame_without_ids_are_the_nodes_in_order():
 def test_a_directed_model_refuses_edges_without_direction(detector):
     with pytest.raises(graphad.GraphadError, match="no direction"):
         detector.anomaly_score(nx.from_pandas_edgelist(EDGES, edge_attr="amount"))
+
+
+def test_two_jobs_at_once_keep_their_own_models():
+    models = [graphad.NodeDetector(epochs=0, random_state=n).fit(transfers()) for n in range(2)]
+    data = graphad.read(transfers(seed=1), per="node")
+    with ExitStack() as stack:
+        pools = [stack.enter_context(closing(LocalWorkers(m.model_, 1))) for m in models]
+        for pool, model in zip(pools, models, strict=True):
+            (table,) = pool.score([graphad.dataset.block_of(data)])
+            assert_identical(table["anomaly_score"], model.anomaly_score(data))

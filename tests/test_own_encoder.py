@@ -78,9 +78,33 @@ class Pooled(nn.Module):
         return dgl.mean_nodes(graph, "feat")
 
 
+class Optional(nn.Module):
+    def __init__(self, cast=lambda features: features):
+        super().__init__()
+        self.layer, self.cast = nn.LazyLinear(4), cast
+
+    def forward(self, graph, features=None, efeat=None):
+        assert efeat is None or len(efeat) == graph.num_edges()
+        self.saw_edges = efeat is not None
+        return self.layer(self.cast(features))
+
+
+def test_optional_features_are_given_and_no_worker_must_import_the_module(monkeypatch, tmp_path):
+    train, new, _ = planted("molecule")
+    detector = graphad.MoleculeDetector(encoder=lambda _: Optional(), epochs=1).fit(train)
+    assert detector.model_.network.encoder.module.saw_edges
+    monkeypatch.setattr("graphad.screening.workers.can_fork", lambda: False)
+    assert graphad.screen(detector, new, output=tmp_path / "out.csv")["scored"] == len(new)
+
+
 @pytest.mark.parametrize(
     ("encoder", "message"),
-    [(GAT(3), "features a node"), (Pooled(), "a row for each"), ("gat", "torch.nn.Module")],
+    [
+        (GAT(3), "features a node"),
+        (Optional(torch.Tensor.float), "float64"),
+        (Pooled(), "a row for each"),
+        ("gat", "torch.nn.Module"),
+    ],
 )
 def test_an_encoder_that_cannot_serve_is_told_why(encoder, message):
     with pytest.raises(graphad.GraphadError, match=message):

@@ -55,8 +55,7 @@ def test_once_cuda_has_started_workers_are_spawned(molecule_model, molecule_dete
 
 def test_beside_a_gpu_workers_do_the_tanimoto_search(molecule_detector, monkeypatch):
     model, data = molecule_detector.model_, graphad.read(planted("molecule")[1])
-    monkeypatch.setattr(workers, "_adopted", [model])
-    chunk, known = workers._work(graphad.dataset.block_of(data), without_network=True)
+    chunk, known = workers._work(graphad.dataset.block_of(data), True, model)
     expected = molecule_detector.anomaly_score(data)
     assert set(known) == {"fingerprint", "rare_fragment", "unexpected_atom", "foreign_atom"}
     monkeypatch.delattr("graphad.evidence.records.most_similar_on")

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from graphad.nn.gin import GINEncoder
 
 FEATURES = "feat"
 _PROBE_NODES = 5
+_EDGE_FEATURES = re.compile(r"e(dge)?_?(feat|attr)")
 
 
 class GivenEncoder(GINEncoder):
@@ -27,11 +29,18 @@ class GivenEncoder(GINEncoder):
             raise SettingError(f"the encoder must be a torch.nn.Module, not {module!r:.60}")
         ring = torch.arange(_PROBE_NODES, dtype=torch.int32)
         probe = dgl.to_bidirected(dgl.graph((ring, ring.roll(1))))
+        nodes, edges = torch.zeros(_PROBE_NODES, node_dim), torch.zeros(probe.num_edges(), edge_dim)
         with torch.no_grad():
-            edges = torch.zeros(probe.num_edges(), edge_dim) if edge_dim else None
             found = _embedded(
-                module.cpu().float().eval(), probe, torch.zeros(_PROBE_NODES, node_dim), edges
+                module.cpu().float().eval(), probe, nodes, edges if edge_dim else None
             )
+            try:
+                wide = copy.deepcopy(module).double()
+                _embedded(wide, probe, nodes.double(), edges.double() if edge_dim else None)
+            except SettingError as error:
+                raise SettingError(
+                    f"scoring is in float64, so keep the features' dtype, with no .float(); {error}"
+                ) from error
         options.update(hidden_dim=found.shape[1], layers=1)
         super().__init__(node_dim, edge_dim, **options)
         del self.entry, self.layers[0]
@@ -55,18 +64,17 @@ class GivenEncoder(GINEncoder):
 
 
 def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None) -> Tensor:
-    """It gets the graph, and then as many of the node and edge features as it requires."""
+    """It gets the graph, then any node features, and edge features if it needs or names them."""
     parameters = inspect.signature(module.forward).parameters.values()
-    required = sum(
-        p.default is p.empty and p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
-        for p in parameters
-    )
+    named = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    takes_edges = any(p.default is p.empty or _EDGE_FEATURES.match(p.name) for p in named[2:3])
+    count = 3 if takes_edges else 2 if len(named) > 1 else 1
     with graph.local_scope():
         graph.ndata[FEATURES] = nodes
         if edges is not None:
             graph.edata[FEATURES] = edges
         try:
-            found = module(*(graph, nodes, edges)[: max(required, 1)])
+            found = module(*(graph, nodes, edges)[:count])
         except (RuntimeError, KeyError, TypeError, dgl.DGLError) as error:
             if "out of memory" in str(error):
                 raise

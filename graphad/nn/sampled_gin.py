@@ -54,7 +54,8 @@ class SampledGINEncoder(Encoder):
         if self.node_mlp is None:
             return None
         counts = encoding.batch.hops[0].counts
-        owners = torch.cat([torch.arange(len(counts)).to(counts), torch.repeat_interleave(counts)])
+        around = torch.repeat_interleave(counts, output_size=len(encoding["neighbours"]))
+        owners = torch.cat([torch.arange(len(counts), device=counts.device), around])
         local = self.node_mlp(torch.cat([encoding["own"], encoding["neighbours"]]))
         return local_global_loss(local, encoding.projected, owners, counts + 1)
 

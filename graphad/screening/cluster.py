@@ -81,7 +81,8 @@ class ClusterWorkers(Workers):
     def _adopt(self, make: Callable[[], Model]) -> None:
         self._release()
         self._plugin = f"graphad-{uuid.uuid4().hex}"
-        self._client.register_plugin(_Model(make), self._plugin)
+        with self._connected():
+            self._client.register_plugin(_Model(make), self._plugin)
 
     def _release(self) -> None:
         if self._plugin and self._client.status == "running":

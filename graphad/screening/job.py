@@ -22,6 +22,7 @@ from graphad.model.model import Model
 from graphad.model.results import warn_of_trained_on
 from graphad.model.saved_parts import load_model_parts
 from graphad.outputs import check_outputs
+from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest
@@ -178,12 +179,16 @@ def _workers(
     model: Model, path: Path, device: str, count: int | None, scheduler: str | None, nearest: bool
 ) -> Workers:
     if scheduler is None:
-        return LocalWorkers(model.with_nearest() if nearest else model, count)
+        with using_workers(count):
+            return LocalWorkers(model.with_nearest() if nearest else model, count)
     if nearest:
         model.check_library()
     encoder = getattr(model.network.encoder, "module", None)
     cluster = connected(scheduler, model.kind, {**model.settings, "encoder": encoder})
-    cluster.adopt_file(path, device, model.batch_size, nearest)
+    with ExitStack() as on_failure:
+        on_failure.callback(cluster.close)
+        cluster.adopt_file(path, device, model.batch_size, nearest)
+        on_failure.pop_all()
     return cluster
 
 

@@ -18,6 +18,7 @@ import pyarrow as pa
 from graphad.devices import CPU
 from graphad.errors import GraphadError
 from graphad.model.model import Model
+from graphad.nn.given import GivenEncoder
 from graphad.processes import become_worker, can_fork, worker_count
 from graphad.readers.blocks import Block
 
@@ -91,10 +92,11 @@ class LocalWorkers(Workers):
 
     def _start(self) -> Executor:
         adapter = self._model.adapter
-        if adapter.needs_whole_input or (self._on_gpu and adapter.runs_a_network):
-            _adopted[:] = [self._model]
-            return ThreadPoolExecutor(1)
         forks = can_fork() and not self._on_gpu
+        # A new process could not import an encoder from a notebook or a function.
+        is_bound_here = not forks and isinstance(self._model.network.encoder, GivenEncoder)
+        if adapter.needs_whole_input or is_bound_here or (self._on_gpu and adapter.runs_a_network):
+            return ThreadPoolExecutor(1)
         context = multiprocessing.get_context("fork" if forks else "spawn")
         model: Model | Path = self._model
         if not forks:
@@ -111,7 +113,8 @@ class LocalWorkers(Workers):
         return pool
 
     def submit(self, block: Block) -> Any:
-        return self._executor.submit(_work, block, self._on_gpu)
+        is_here = isinstance(self._executor, ThreadPoolExecutor)
+        return self._executor.submit(_work, block, self._on_gpu, self._model if is_here else None)
 
     def result(self, future: Any) -> pa.Table:
         return self._model.score_chunk(*future.result()) if self._on_gpu else future.result()
@@ -130,8 +133,9 @@ def _adopt(model: Model | Path) -> None:
     become_worker()
 
 
-def _work(block: Block, without_network: bool) -> Any:
-    chunk = _adopted[0].adapter.pack_block(block)
+def _work(block: Block, without_network: bool, model: Model | None) -> Any:
+    model = model or _adopted[0]
+    chunk = model.adapter.pack_block(block)
     if without_network:
-        return chunk, chunk.packed and _adopted[0].parts_without_network(chunk.packed)
-    return _adopted[0].score_chunk(chunk)
+        return chunk, chunk.packed and model.parts_without_network(chunk.packed)
+    return model.score_chunk(chunk)

@@ -16,8 +16,9 @@ from graphad.errors import RecordError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
 from graphad.kinds.molecule.parsing import as_smiles, is_plain
-from graphad.kinds.molecule.pieces import PieceMemory
+from graphad.kinds.molecule.piece_memory import PieceMemory
 from graphad.kinds.molecule.standard import Standard
+from graphad.kinds.molecule.tautomers import CUT_SHORT
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.blocks import Texts
@@ -68,7 +69,7 @@ class MoleculeAdapter(Adapter):
         samples, remarks = list(samples), Remarks()
         plain = [sample if is_plain(sample) else "" for sample in samples]
         usable, packed = _memories[self.standard].pack(
-            plain, lambda chosen: self.pack_singly(samples, chosen, Remarks())
+            plain, lambda chosen: self.pack_singly(samples, chosen, Remarks(), to_learn_from=True)
         )
         others, rest = self.pack_singly(
             samples, np.delete(np.arange(len(samples)), usable), remarks
@@ -83,7 +84,7 @@ class MoleculeAdapter(Adapter):
         return packed, remarks
 
     def pack_singly(
-        self, samples: Sequence[Any], chosen: Array, remarks: Remarks
+        self, samples: Sequence[Any], chosen: Array, remarks: Remarks, to_learn_from: bool = False
     ) -> tuple[Array, PackedGraphs | None]:
         """Put each chosen sample through RDKit. Return where the usable are, and their pack."""
         packer, usable = MoleculePacker(), []
@@ -93,6 +94,8 @@ class MoleculeAdapter(Adapter):
                     molecule, note = self.standard.of(samples[position])
                 except RecordError as error:
                     remarks.errors[position] = str(error)
+                    continue
+                if to_learn_from and molecule.HasProp(CUT_SHORT):
                     continue
                 packer.add(molecule)
                 usable.append(position)

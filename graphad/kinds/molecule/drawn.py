@@ -14,7 +14,7 @@ from graphad.arrays import Array, offsets_of
 # An atom is its atomic number plus these flags. A bond is its order, or one of the two below.
 ELEMENT, LOWER_CASE, BRACKETED, WITH_HYDROGEN = 63, 64, 128, 256
 UNMARKED, SLASH = 0, 4
-# Within these, the limits on the work of merging tautomers do not bite.
+# Larger molecules come near the limits on the work of merging tautomers.
 _MOST_ATOMS, _MOST_RINGS, _MOST_BONDS = 120, 9, 4
 _ATOMS, _BONDS = np.zeros(128, np.int64), np.zeros(128, np.int64)
 _ATOMS[list(b"BCNOFPSI")] = 5, 6, 7, 8, 9, 15, 16, 53

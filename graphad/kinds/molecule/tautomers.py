@@ -15,6 +15,8 @@ from graphad.kinds.molecule.charges import if_sound, set_hydrogens
 
 _MOST_ATOMS, _MOST_STEPS, _MOST_KETONES = 250, 20_000, 8
 SKELETON_RADIUS = 24
+# A property of a molecule in which trouble with one group may have kept another from merging.
+CUT_SHORT = "graphad_cut_short"
 _C, _N, _O, _S = 6, 7, 8, 16
 _RING_NH, _RING_N, _IMINE, _HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE = map(
     Chem.MolFromSmarts,
@@ -71,7 +73,17 @@ def _shifted(molecule: Chem.Mol, path: tuple[int, ...]) -> Chem.Mol:
     for step in range(len(path) - 1):
         order = Chem.BondType.SINGLE if step % 2 else Chem.BondType.DOUBLE
         edited.GetBondBetweenAtoms(path[step], path[step + 1]).SetBondType(order)
-    return if_sound(edited, molecule)
+    return _sound(edited, molecule)
+
+
+def _sound(edited: Chem.RWMol, molecule: Chem.Mol) -> Chem.Mol:
+    found = if_sound(edited, molecule)
+    return _cut_short(molecule) if found is molecule else found
+
+
+def _cut_short(molecule: Chem.Mol) -> Chem.Mol:
+    molecule.SetBoolProp(CUT_SHORT, True)
+    return molecule
 
 
 def _aromatised(molecule: Chem.Mol) -> Chem.Mol:
@@ -80,7 +92,7 @@ def _aromatised(molecule: Chem.Mol) -> Chem.Mol:
         enols = ((_shifted(molecule, path), path[0]) for path in paths[:_MOST_KETONES])
         enol = next((enol for enol, at in enols if enol.GetAtomWithIdx(at).GetIsAromatic()), None)
         if enol is None:
-            break
+            return _cut_short(molecule) if len(paths) > _MOST_KETONES else molecule
         molecule = enol
     return molecule
 
@@ -181,17 +193,17 @@ class _Hydrogens:
     def settled(self) -> Chem.Mol:
         acceptors = {at for at in self.partners if self.elements[at] != _C}
         donors = [at for at in self.donors if self._path([at], acceptors)]
-        if not donors:
-            return self.molecule
-        priorities, drawn = self._priorities(), dict(self.partners)
-        while path := self._better_place(priorities):
+        priorities, drawn = self._priorities() if donors else {}, dict(self.partners)
+        while donors and (path := self._better_place(priorities)):
             self.donors[self.donors.index(path[0])] = path[-1]
             self.counts[path[0]] -= 1
             self.counts[path[-1]] += 1
             del self.partners[path[-1]]
             for first, second in zip(path[:-1:2], path[1::2], strict=True):
                 self.partners[first], self.partners[second] = second, first
-        if self.partners.keys() == drawn.keys() or self.steps > _MOST_STEPS:
+        if self.steps > _MOST_STEPS:
+            return _cut_short(self.molecule)
+        if self.partners.keys() == drawn.keys():
             return self.molecule
         for pairs, order in ((drawn, Chem.BondType.SINGLE), (self.partners, Chem.BondType.DOUBLE)):
             for start, end in pairs.items():
@@ -199,7 +211,7 @@ class _Hydrogens:
                     self.edited.GetBondBetweenAtoms(start, end).SetBondType(order)
         for at in self.partners.keys() ^ drawn.keys():
             set_hydrogens(self.edited.GetAtomWithIdx(at), self.counts[at])
-        return if_sound(self.edited, self.molecule)
+        return _sound(self.edited, self.molecule)
 
     def _better_place(self, priorities: dict[int, tuple[int, int]]) -> list[int] | None:
         for donor in self.donors:
