@@ -4,9 +4,12 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from graphad.errors import GraphadError
+
+_waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=None)
 
 
 def is_device(path: Path) -> bool:
@@ -37,12 +40,14 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a temporary path that takes the place of ``path`` if the block succeeds."""
     target = Path(path)
     if is_device(target):
-        yield target
+        with _naming(path, target):
+            yield target
         return
     check_writable(target)
     target = target.resolve()
     temporary = target.with_name(f".{os.getpid()}.{target.name}")
-    try:
+    with all_or_none() as waiting, _naming(path, temporary):
+        waiting[temporary] = target
         if target.exists():
             # From the start, so that a private file's contents are never open to others.
             temporary.touch(target.stat().st_mode & 0o777 | 0o600)
@@ -51,10 +56,32 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             os.fsync(written.fileno())
         if target.exists():
             shutil.copymode(target, temporary)
-        temporary.replace(target)
+
+
+@contextmanager
+def all_or_none() -> Iterator[dict[Path, Path]]:
+    """Files that are replaced within the block get their names together, once it succeeds."""
+    if (outer := _waiting.get()) is not None:
+        yield outer
+        return
+    waiting: dict[Path, Path] = {}
+    token = _waiting.set(waiting)
+    try:
+        yield waiting
+        for temporary, target in waiting.items():
+            with _naming(target, temporary):
+                temporary.replace(target)
+    finally:
+        _waiting.reset(token)
+        for temporary in waiting:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str], written: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
-        if error.errno and error.filename in (None, str(temporary)):
+        if error.errno and error.filename in (None, str(written)):
             error.filename = os.fspath(path)
         raise
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -11,6 +11,7 @@ from typing import Any
 from graphad.dataset import Dataset
 from graphad.errors import GraphadError, SettingError
 from graphad.files import check_writable, is_device, is_path
+from graphad.model.archive import is_model_file
 from graphad.readers.folders import would_read
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import files_under
@@ -40,6 +41,11 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], options: ReadOp
                     f"{name}: this would be read as one of the inputs in {source}; write it "
                     "outside that folder"
                 )
+
+
+def check_page(path: Any) -> None:
+    if path is not None and is_model_file(path):
+        raise GraphadError(f"{path}: this is a model, and the output is a web page; name another")
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, int] | None:

@@ -17,10 +17,11 @@ from graphad.arrays import Array, positions_in
 from graphad.dataset import as_dataset, block_of, open_records, read
 from graphad.detectors import Detector, fit_detector, new_detector
 from graphad.errors import SettingError
+from graphad.files import all_or_none
 from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
 from graphad.model.model import Model
 from graphad.model.results import as_frame, ranked, scored_chunk
-from graphad.outputs import check_outputs
+from graphad.outputs import check_outputs, check_page
 from graphad.processes import spread_over_cores, using_workers
 from graphad.readers.blocks import between
 from graphad.readers.source import ReadOptions, Source
@@ -106,6 +107,7 @@ def scan(
     return frame if top is None else frame.dropna(subset="rank").sort_values("rank")[:top]
 
 
+@all_or_none()
 def scan_pile(
     data: Any,
     options: dict[str, Any],
@@ -130,6 +132,7 @@ def scan_pile(
         options = options | {"keep": [options["keep"]]}
     reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
     check_outputs([output, report, save_model], [data, verdicts], reading)
+    check_page(report)
     kind, source = open_records(data, reading)
     settings = {name: value for name, value in options.items() if name not in _READING}
     detector = new_detector(kind.name, settings | {"dirty": True})
@@ -167,7 +170,7 @@ def scan_pile(
         )
     summary = summary_of(model, counts, level, fdr) | {
         "taken_as_normal": model.counts["normal"],
-        "input": [*source.facts, *model.adapter.describe()],
+        "input": [*source.facts, *model.adapter.describe(), *model.describe_verdicts()],
         "model": {"kind": kind.name, "method": detector.method},
         "seconds": round(time.perf_counter() - started, 3),
     }

@@ -48,7 +48,10 @@ def test_help_lists_every_command_and_option_with_a_few_first():
     for name, command in main.commands.items():
         text = run(name, "--help").stdout
         assert f"\n  {name} " in overview
-        assert all(p.opts[-1] in text for p in command.params if p.param_type_name == "option")
+        missing = {
+            p.opts[-1] for p in command.params if p.opts[-1] not in text and "-" in p.opts[-1]
+        }
+        assert "--window" in missing if name in ("pick", "compare") else not missing
         assert text.partition("Options:")[2].partition("\n\n")[0].count("\n  -") <= 12
 
 

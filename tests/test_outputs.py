@@ -108,3 +108,23 @@ def test_a_terminated_run_leaves_no_temporary_folder(molecule_model, long_run, t
         process.stdout.read()
     assert process.returncode == 143
     assert not list(tmp_path.glob("graphad-*"))
+
+
+def test_a_run_replaces_all_of_its_outputs_or_none(tmp_path):
+    outputs = {"-o": "out.csv", "--report": "out.html", "--save-model": "out.graphad"}
+    flags = [part for flag, name in outputs.items() for part in (flag, tmp_path / name)]
+    for name in outputs.values():
+        (tmp_path / name).write_text("earlier")
+    scan = ["scan", SAMPLES / "candidates.csv", "--epochs", 0, "--top", 2, *flags]
+    assert failure(*scan, "--summary", "/dev/full").endswith("/dev/full: No space left on device")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"] * 3
+
+
+def test_a_page_never_replaces_a_model(molecule_model, tmp_path):
+    other, data = shutil.copy(molecule_model, tmp_path / "other"), SAMPLES / "candidates.csv"
+    for command in (
+        ["scan", data, "--report"],
+        ["explain", molecule_model, data, "-o"],
+        ["compare", data, data, "-o"],
+    ):
+        assert "this is a model" in failure(*command, other)

@@ -219,3 +219,18 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds_in_silence():
     days = NEXT.assign(time=(NEXT.time - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"))
     with pytest.warns(graphad.GraphadWarning, match="spreadsheet's days"):
         graphad.read(days, window="1h")
+
+
+@pytest.mark.parametrize("placeholder", ["9999-12-31 23:59:59", "0001-01-01 00:00:00"])
+def test_a_placeholder_date_does_not_stop_the_report(placeholder, monkeypatch, tmp_path):
+    labels = []
+    monkeypatch.setattr("graphad.report.charts.tidy", lambda ax, x, y: labels.append(x) or ax)
+    edges = NEXT.assign(time=[placeholder, *NEXT.time[1:].astype(str)])
+    graphad.scan(edges, window="1h", epochs=0, top=2, report=tmp_path / "report.html")
+    assert "1 in far years are not drawn" in " ".join(labels)
+
+
+def test_an_input_that_makes_one_record_is_told_what_to_change():
+    for options, advice in (({}, "--per node"), ({"window": "500w"}, "shorter --window")):
+        with pytest.raises(graphad.GraphadError, match=advice):
+            graphad.scan(NEXT, **options)

@@ -6,14 +6,15 @@ from typing import Any
 import click
 
 import graphad
+from graphad.files import all_or_none
 from graphad_cli import options
-from graphad_cli.help import Command
+from graphad_cli.help import MoleculeCommand
 from graphad_cli.summary import write_summary
 
 _NAMED = 5
 
 
-@click.command("compare", cls=Command)
+@click.command("compare", cls=MoleculeCommand)
 @click.argument("a")
 @click.argument("b")
 @click.option("-o", "--output", type=Path, metavar="FILE.html", help="The page to write.")
@@ -30,8 +31,9 @@ def command(
 ) -> None:
     """Say what the molecules of B have that those of A lack, and the reverse."""
     options.protect([output, summary], [a, b], reading)
-    found = graphad.compare(a, b, output=output, workers=workers, verbose=True, **reading)
-    write_summary(found, summary)
+    with all_or_none():
+        found = graphad.compare(a, b, output=output, workers=workers, verbose=True, **reading)
+        write_summary(found, summary)
     lines = [f"{found['overlap']['both']:,} compounds are in both"]
     for side in "ab":
         lines.append(
@@ -42,4 +44,6 @@ def command(
             "  more: {name}, {count_a:,} in A and {count_b:,} in B".format(**feature)
             for feature in found[f"only_in_{side}"][:_NAMED]
         ] or ["  no group or scaffold is clearly commoner"]
-    click.echo("\n".join([*lines, *[f"saved {output}"] * bool(output)]), err=True)
+    click.echo("\n".join(lines), err=any(str(p) == "/dev/stdout" for p in (output, summary)))
+    if output:
+        click.echo(f"saved {output}", err=True)

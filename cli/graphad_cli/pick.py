@@ -6,8 +6,10 @@ from typing import Any
 import click
 
 import graphad
+from graphad.errors import SettingError
+from graphad.files import all_or_none
 from graphad_cli import options
-from graphad_cli.help import Command
+from graphad_cli.help import MoleculeCommand
 from graphad_cli.summary import write_summary
 
 # The other filters are applied only to the candidates that come up.
@@ -24,7 +26,7 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
     return low, high
 
 
-@click.command("pick", cls=Command)
+@click.command("pick", cls=MoleculeCommand)
 @click.argument("model")
 @click.argument("data")
 @click.option("-n", required=True, type=options.COUNT, help="How many to pick.")
@@ -72,13 +74,16 @@ def command(
     **how: Any,
 ) -> None:
     """Choose N molecules of DATA that are novel, unlike each other, and not junk."""
+    if "weight" in reading:
+        raise SettingError("the filter on molecular weight is --weight-range")
     options.protect([output, summary], [model, data], reading)
     given = {name: value for name, value in how.items() if value is not None}
     given |= {name: None for name, value in given.items() if value == ()}
-    picked = graphad.pick(
-        model, data, output=output or "-", verbose=True, keep=keep or (), **given, **reading
-    )
-    write_summary(found := picked.attrs["summary"], summary)
+    with all_or_none():
+        picked = graphad.pick(
+            model, data, output=output or "-", verbose=True, keep=keep or (), **given, **reading
+        )
+        write_summary(found := picked.attrs["summary"], summary)
     lines = [*found["input"], "read {read:,}, scored {scored:,}, failed {failed:,}".format(**found)]
     lines += ["the first failure is {first_error}".format(**found)] * bool(found["failed"])
     among = f" of the {found['examined']:,} that came up" * (
@@ -86,9 +91,6 @@ def command(
     )
     for name, count in found["removed"].items():
         lines.append(f"removed {count:,}{among * (name not in _QUICK)}: {found['filters'][name]}")
-    lines.append(
-        "picked {picked:,}, no two with a Tanimoto similarity over {max_similarity:.2f}".format(
-            **found
-        )
-    )
+    apart = ", no two with a Tanimoto similarity over {max_similarity:.2f}" * (found["picked"] > 1)
+    lines.append(("picked {picked:,}" + apart).format(**found))
     click.echo("\n".join(lines), err=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from graphad.files import all_or_none
 from graphad_cli import options
 from graphad_cli.help import Command
 from graphad_cli.summary import say_summary
@@ -47,9 +48,10 @@ def command(
     written = [output, how["report"], how["save_model"], summary]
     options.protect(written, [data, how["verdicts"], settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
-    found = scan_pile(
-        data, {"verbose": True, "keep": keep or ()} | settings | reading, output, **how
-    )
-    say_summary(found.summary, summary)
+    with all_or_none():
+        found = scan_pile(
+            data, {"verbose": True, "keep": keep or ()} | settings | reading, output, **how
+        )
+        say_summary(found.summary, summary)
     for path in filter(None, (how["report"], how["save_model"])):
         click.echo(f"saved {path}", err=True)

@@ -15,7 +15,7 @@ from graphad.chemistry.groups import GROUPS
 from graphad.chemistry.survey import Survey, containing, properties, surveyed
 from graphad.errors import SettingError
 from graphad.evidence.tanimoto import most_similar
-from graphad.outputs import check_outputs
+from graphad.outputs import check_outputs, check_page
 from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions
 from graphad.screening.job import check_options
@@ -53,10 +53,11 @@ def compare(
     'carboxylic acid'
     """
     check_options(None, None, workers=workers)
-    if str(output).lower().endswith(".json"):
+    if str(output).lower().endswith((".json", ".csv", ".tsv", ".parquet", ".sdf")):
         raise SettingError(f"{output}: the output is a web page; --summary writes JSON")
     options = ReadOptions(family="molecules", **read_options)
     check_outputs([output], [a, b], options)
+    check_page(output)
     with using_workers(workers):
         first, second = (surveyed(data, options, verbose) for data in (a, b))
         only_in_a, only_in_b = _enriched(first, second)

@@ -77,7 +77,9 @@ class Amount:
 
 def numbers_in(network: Network, name: str) -> Array:
     numbers, is_blank = read_numbers(network.edge_columns[name], dates=False)
-    network.refuse_rows(~(np.abs(numbers) < _LARGEST) & ~is_blank, name, "a finite number")
+    network.refuse_rows(
+        ~(np.abs(numbers) < _LARGEST) & ~is_blank, name, f"a finite number under {_LARGEST:g}"
+    )
     return numbers
 
 

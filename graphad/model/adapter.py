@@ -59,6 +59,8 @@ class Adapter:
     packed_type: ClassVar[Any]
     # Whether each sample refers to all of its input, which is too much to send to a worker.
     needs_whole_input: ClassVar[bool] = False
+    # What to do about an input that makes just one record.
+    lone_record_hint: ClassVar[str] = ""
 
     def learned(self, samples: Sequence[Any]) -> Self:
         """An adapter with the same settings, which knows these samples and no others."""

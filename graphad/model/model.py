@@ -270,6 +270,10 @@ class Model:
                 self.kind.explain(self, case, found)
             yield found
 
+    def describe_verdicts(self) -> list[str]:
+        judged = self.likeness and self.likeness.counts.tolist()
+        return ["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*judged)] if judged else []
+
     def describe(self, rate: float) -> list[str]:
         counts = "{fitted:,} fitted, {held_out:,} held out, {skipped:,} skipped"
         if self.settings["dirty"]:
@@ -277,7 +281,7 @@ class Model:
                 "{fitted:,} that may hold anomalies, {skipped:,} skipped; p-values are "
                 "estimated from the {normal:,} taken as normal"
             )
-        calibration, judged = self.calibration, self.likeness and self.likeness.counts.tolist()
+        calibration = self.calibration
         kept = sum(
             len(p or ())
             for p in (self.held_out, self.typical, self.verdicts and self.verdicts.packed)
@@ -285,7 +289,7 @@ class Model:
         return [
             f"model: {self.settings['method']} for {self.kind.name} input",
             f"training records: {counts.format(**self.counts)}",
-            *(["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*judged)] if judged else []),
+            *self.describe_verdicts(),
             *(
                 f"read with --{name.replace('_', '-')}" + f" {value}" * (value is not True)
                 for name, value in self.reading.items()

@@ -58,6 +58,11 @@ class TrainingSet:
                 remarks.absorb(found, np.arange(start, start := start + count))
                 bar.update(count)
         rows = np.delete(np.arange(len(block)), list(remarks.errors))
+        if len(block) == len(rows) == 1 and adapter.lone_record_hint:
+            raise InputError(
+                f"{name}: too few records (n_samples=1), as all of it makes just one; "
+                f"{adapter.lone_record_hint}"
+            )
         if is_pile and len(rows) < MIN_PILE:
             raise InputError(
                 f"{name}: too few records to rank against each other: {len(rows)} usable, and it "

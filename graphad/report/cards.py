@@ -75,6 +75,8 @@ def make_cards(
                 raise InputError(
                     f"the results are not from this model and input: row {row} (id "
                     f"{chunk.block.ids[0]!r}) does not score {listed['anomaly_score']:.4g}"
+                    + "; for a scan's results, use scan --report"
+                    * model.settings["dirty"]
                 )
             found.is_anomaly = bool(listed["is_anomaly"])
             cards.append(

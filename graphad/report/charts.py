@@ -10,6 +10,7 @@ from graphad.model.calibration import Calibration
 
 TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
 _BINS = 40
+_YEARS = (1000, 3000)
 
 
 def tidy(ax: Any, x: str, y: str) -> Any:
@@ -75,12 +76,19 @@ def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun:
 
 def timeline(ax: Any, ids: list[str], scores: Array, flags: Array, threshold: float | None) -> Any:
     times = np.array([text.removesuffix("Z") for text in ids], "M8[s]")
-    ax.vlines(times, min(scores.min(), 0), scores, np.where(flags, FLAGGED, NEW), linewidth=0.7)
+    # A placeholder such as the year 9999 would squeeze the rest into a line, or be past drawing.
+    years = times.astype("M8[Y]").astype(int) + 1970
+    shown = (years > _YEARS[0]) & (years < _YEARS[1])
+    times, scores, flags = times[shown], scores[shown], flags[shown]
+    ax.vlines(times, scores.min(initial=0), scores, np.where(flags, FLAGGED, NEW), linewidth=0.7)
     ax.scatter(times[flags], scores[flags], s=10, c=FLAGGED, linewidths=0, label="flagged")
     if threshold is not None:
         ax.axhline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
     ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-    return tidy(ax, "start of the window" + " (UTC)" * ids[0].endswith("Z"), "anomaly score")
+    others = f"; {(~shown).sum():,} in far years are not drawn" * (not shown.all())
+    return tidy(
+        ax, f"start of the window{' (UTC)' * ids[0].endswith('Z')}{others}", "anomaly score"
+    )
 
 
 def principal_axes(points: Array, dimensions: int) -> Array:

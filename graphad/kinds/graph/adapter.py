@@ -62,6 +62,7 @@ class GraphAdapter(Adapter):
     """
 
     packed_type = PackedGraphs
+    lone_record_hint = "see --per node and --window, or --group if it holds several"
     directed: bool
     keep_repeats: bool
     wanted: dict[str, Sequence[str] | None]

@@ -44,6 +44,7 @@ class WindowAdapter(NetworkAdapter):
     """``known`` holds the identities of the windows in the history, and ``end`` is when it ends."""
 
     packed_type = PackedWindows
+    lone_record_hint = "try a shorter --window"
 
     wants_direction: bool
     keep_repeats: bool
