@@ -52,15 +52,19 @@ def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]
     k, n_words, sizes = min(k, len(examples)), examples.shape[1], _sizes(queries)
     similarities = np.full((len(queries), k), -1.0)
     positions = np.zeros((len(queries), k), np.int64)
-    by_table = len(queries) >= _MANY_QUERIES and sizes.mean() <= _FEW_BITS_A_WORD * n_words
-    bits, offsets = _listed_bits(queries[: len(queries) * by_table], 4)
+    by_table = len(queries) >= _MANY_QUERIES and sizes.sum() <= _FEW_BITS_A_WORD * queries.size
+    bits, offsets = _listed_bits(queries[: len(queries) * by_table], np.int64(4))
     holders = np.zeros((64 * n_words * by_table + 1, _BLOCK), np.uint8)
     counts, tallies = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK, np.int64)
     shared, their_sizes = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
+    columns = np.zeros((n_words, _BLOCK), np.int64)
     for start in range(0, len(examples), _BLOCK):
         block = examples[start : start + _BLOCK]
-        their_sizes[: len(block)], columns = _sizes(block), np.ascontiguousarray(block.T)
-        their_bits, their_offsets = _listed_bits(block[: len(block) * by_table], 1)
+        for example, size in enumerate(_sizes(block)):
+            their_sizes[example] = size
+            for place in range(n_words * (not by_table)):
+                columns[place, example] = block[example, place]
+        their_bits, their_offsets = _listed_bits(block[: len(block) * by_table], np.int64(1))
         _mark(holders, their_bits, their_offsets, 1)
         for query in range(len(queries)):
             if by_table:
@@ -94,7 +98,8 @@ def _sizes(rows: Array) -> Array:
 def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
     """Runs of each row's bits, padded to a multiple with one that no row has."""
     offsets = np.zeros(len(rows) + 1, np.int64)
-    offsets[1:] = ((_sizes(rows) + multiple - 1) // multiple * multiple).cumsum()
+    for row, size in enumerate(_sizes(rows)):
+        offsets[row + 1] = offsets[row] + (size + multiple - 1) // multiple * multiple
     bits = np.full(offsets[-1], 64 * rows.shape[1], np.uint32)
     for row in range(len(rows)):
         end = offsets[row]
@@ -115,7 +120,7 @@ def _mark(holders: Array, bits: Array, offsets: Array, value: int) -> None:
 @njit(cache=True, inline="always")
 def _shared_by_words(columns: Array, words: Array, tallies: Array, shared: Array) -> None:
     for place, word in enumerate(words):
-        for example in range(columns.shape[1] if word else 0):
+        for example in range(_BLOCK if word else 0):
             tallies[example] += _count_bits(word & columns[place, example])
     for example in range(_BLOCK):
         shared[example], tallies[example] = np.int32(tallies[example]), 0

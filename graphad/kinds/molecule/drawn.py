@@ -95,8 +95,8 @@ def _read(text: Array, atoms: Array, links: Array) -> tuple[int, int]:
                 return 0, 0
             atoms[n_atoms], at = _atom(text, at - 1)
             if last >= 0:
-                links[n_links], link_to[n_atoms] = (last, n_atoms, bond, 0), n_links
-                n_links += 1
+                link_to[n_atoms] = n_links
+                n_links = _link(links, n_links, last, n_atoms, bond, False)
             last, n_atoms, bond, needs_atom = n_atoms, n_atoms + 1, UNMARKED, False
         elif needs_atom:
             return 0, 0
@@ -113,13 +113,20 @@ def _read(text: Array, atoms: Array, links: Array) -> tuple[int, int]:
             elif other == last or (bond and other_bond) or n_links - n_atoms + 1 == _MOST_RINGS:
                 return 0, 0
             else:
-                links[n_links], ring_starts[ring] = (other, last, bond + other_bond, 1), -1
-                n_links += 1
+                n_links = _link(links, n_links, other, last, bond + other_bond, True)
+                ring_starts[ring] = -1
                 _mark_ring(links, link_to, other, last)
             bond = UNMARKED
         else:
             return 0, 0
     return (0, 0) if needs_atom or bond or depth or ring_starts.max() >= 0 else (n_atoms, n_links)
+
+
+@njit(cache=True, inline="always")
+def _link(links: Array, at: int, earlier: int, later: int, bond: int, in_ring: bool) -> int:
+    # Assigning a whole row would take Numba seconds to compile.
+    links[at, 0], links[at, 1], links[at, 2], links[at, 3] = earlier, later, bond, in_ring
+    return at + 1
 
 
 @njit(cache=True)
