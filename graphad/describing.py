@@ -20,7 +20,8 @@ def describe_input(path: str, read_options: dict[str, Any]) -> list[str]:
             f"  record {chunk.start + at + 1} (id {ids[at].as_py()!r}): {fault}"
             for at, fault in sorted(chunk.remarks.errors.items())
         ]
-    lines = [f"{data.name}: {len(data):,} {KINDS[data.kind].plural}", *data.facts]
+    noun = KINDS[data.kind].plural.removesuffix("s" * (len(data) == 1))
+    lines = [f"{data.name}: {len(data):,} {noun}", *data.facts]
     lines += adapter.describe() if sizes else []
     for noun in sizes[0] if sizes else ():
         counts = np.concatenate([found[noun] for found in sizes])

@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 import scipy.sparse
+from click.testing import CliRunner
 from rdkit import Chem
 
 import graphad
+from graphad_cli.main import main
 from support import INPUTS, A, B, C, assert_identical, error_rows, run, score, trees
 
 EXPORTS = INPUTS / "exports"
@@ -407,3 +409,16 @@ def test_masks_and_dictionaries_of_columns_are_heeded(fitted):
     ):
         with pytest.raises(graphad.GraphadError, match=advice):
             graphad.read(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n3 2 1J", "1 graph\n"),
+        ("b.mtx", "%%MatrixMarket matrix coordinate real symmetric\n3 3 1\n3 2 1\0\n", "NUL"),
+        ("c.edgelist", "{}\nc b {q\nb c {}\nc {}\n", "line 1: an edge needs two nodes"),
+    ],
+)
+def test_a_damaged_file_crashes_no_reader(name, content, said, tmp_path):
+    (tmp_path / name).write_text(content)
+    assert said in CliRunner().invoke(main, ["inspect", str(tmp_path / name)]).output

@@ -72,7 +72,10 @@ def _load(file: InputFile, format: str, is_network: bool) -> dict[str, Any]:
     if format == "mtx":
         from scipy.io import mminfo, mmread
 
-        content = file.content()
+        # SciPy's reader crashes on a NUL, and on a damaged last line with no line break.
+        content = file.content() + b"\n"
+        if b"\0" in content:
+            raise ValueError("it holds a NUL byte")
         *shape, entries, layout, _, _ = mminfo(io.BytesIO(content))
         check_size(file.name, max(shape), entries)
         if entries > len(content):

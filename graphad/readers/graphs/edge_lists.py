@@ -64,7 +64,8 @@ def has_header(file: InputFile, options: ReadOptions) -> bool:
     """Whether a file that should hold edges is a table."""
     if len(lines := _first_lines(file)) < 2 or _names_endpoints(lines, options):
         return _names_endpoints(lines, options)
-    first = lines[0].cells
+    if not (first := lines[0].cells):
+        return False
     if counts_columns(first, lines[1:]) and (len(first) < 3 or not first[0]):
         return not (first[0] and _first_edge_is_joined(lines))
     if _first_edge_is_joined(lines):
