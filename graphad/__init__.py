@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from graphad.chemistry.comparing import compare as compare
     from graphad.chemistry.picking import pick as pick
     from graphad.dataset import Dataset as Dataset
-    from graphad.dataset import read as read
     from graphad.detectors import Detector as Detector
     from graphad.detectors import GraphDetector as GraphDetector
     from graphad.detectors import ImageDetector as ImageDetector
@@ -26,6 +25,7 @@ if TYPE_CHECKING:
     from graphad.evaluation.runs import evaluate as evaluate
     from graphad.evaluation.runs import summarise as summarise
     from graphad.model.explanation import Explanation as Explanation
+    from graphad.reading import read as read
     from graphad.report.page import write_report as write_report
     from graphad.scanning import scan as scan
     from graphad.screening.job import screen as screen
@@ -49,7 +49,7 @@ _HOMES = {
     "evaluate": "evaluation.runs",
     "load_model": "detectors",
     "pick": "chemistry.picking",
-    "read": "dataset",
+    "read": "reading",
     "scan": "scanning",
     "screen": "screening.job",
     "summarise": "evaluation.runs",

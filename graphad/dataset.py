@@ -1,27 +1,21 @@
-"""Records held in memory, and ``read``, which fills them from any input."""
+"""Records held in memory."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
-import pandas as pd
 
 from graphad.arrays import Array
 from graphad.devices import resolve_device
-from graphad.errors import InputError, SettingError, listed
-from graphad.files import is_path
+from graphad.errors import InputError, listed
 from graphad.kinds import KINDS
-from graphad.kinds.parts import Part
 from graphad.model.adapter import Adapter, Remarks
 from graphad.model.kind import Kind
-from graphad.model.model import Model
 from graphad.nn.batching import Batches
-from graphad.readers.blocks import Block, blocks_of
-from graphad.readers.opening import check_family, open_source
-from graphad.readers.source import ReadOptions, Source
+from graphad.readers.blocks import Block
+from graphad.readers.source import Source
 from graphad.records import Record, as_text
 
 
@@ -191,44 +185,11 @@ def plain_adapter(data: Dataset) -> Adapter:
     return adapter.learned(samples) if len(samples) else adapter
 
 
-def open_records(data: Any, options: ReadOptions, kind: Kind | None = None) -> tuple[Kind, Source]:
-    """The one way from any input to a stream of records: of this kind, or else of their own."""
-    if kind and options.part not in (None, kind.name):
-        raise SettingError(
-            f"the model is for {kind.plural}, so a record cannot be a {options.part}"
-        )
-    kind = kind or KINDS.get(options.part or "")
-    options = replace(options, family=kind.family if kind else None)
-    if kind and kind.is_part:
-        options = replace(options, per=options.per or kind.name)
-        if isinstance(data, tuple) and len(data) == 2 and _is_table(data[1]):
-            data, options = data[0], replace(options, nodes=data[1])
-    if isinstance(data, Dataset):
-        own, blocks = KINDS[data.kind], [block_of(data)] if len(data) else []
-        source = Source(data.name, own.family, blocks, data.facts, data.splits, len(data))
-        source.reading, source.index, kind = data._reading, data._index, kind or own
-        check_family(source, options.family)
-        if own.is_part and own is not kind:
-            raise InputError(f"{data.name} holds {own.plural}, but the model expects {kind.plural}")
-        source.kind = own.name
-        if own is not kind:
-            source.reading = source.reading | options.to_remember()
-    elif kind and isinstance(data, list) and data and isinstance(data[0], Record):
-        source = Source("the input", kind.family, blocks_of(data), total=len(data))
-        source.kind = kind.name if isinstance(data[0].sample, Part) else None
-    else:
-        source = open_source(data, options)
-        kind = kind or next(found for found in KINDS.values() if found.family == source.family)
-    return kind, kind.records(source, options)
-
-
-def _is_table(data: Any) -> bool:
-    return is_path(data) or isinstance(data, pd.DataFrame)
-
-
-def open_for(model: Model, data: Any, **options: Any) -> Source:
-    """Read an input as the model's training data was read, wherever ``options`` do not differ."""
-    return open_records(data, ReadOptions(remembered=model.reading, **options), model.kind)[1]
+def as_source(data: Dataset) -> Source:
+    blocks, family = [block_of(data)] if len(data) else [], KINDS[data.kind].family
+    source = Source(data.name, family, blocks, data.facts, data.splits, len(data))
+    source.reading, source.index, source.kind = data._reading, data._index, data.kind
+    return source
 
 
 def as_dataset(kind: Kind, source: Source) -> Dataset:
@@ -237,70 +198,3 @@ def as_dataset(kind: Kind, source: Source) -> Dataset:
     data = Dataset(source.name, kind.name, Block.join(blocks), source.facts, source.splits)
     data._reading, data._index = source.reading, source.index
     return data
-
-
-def read(
-    data: Any,
-    *,
-    format: str | None = None,
-    smiles_column: str | None = None,
-    id_column: str | None = None,
-    label_column: str | None = None,
-    group: str | None = None,
-    source: str | None = None,
-    target: str | None = None,
-    nodes: Any = None,
-    ego_radius: int | None = None,
-    per: str | None = None,
-    window: Any = None,
-    time: str | None = None,
-    weight: str | None = None,
-    bipartite: bool = False,
-    labels: Any = None,
-    sheet: str | None = None,
-    decimal: str | None = None,
-    split: str | None = None,
-    keep: Sequence[str] = (),
-) -> Dataset:
-    """Read any input that the command line takes, or a collection of Python objects.
-
-    Parameters
-    ----------
-    data
-        A file, a folder, ``tu:NAME``, ``ogb:NAME``, a DataFrame, an array or a list.
-    format
-        Overrides what the path and the header suggest.
-    smiles_column, id_column, label_column
-        The columns, or SDF fields, that hold these.
-    group, source, target
-        The columns of an edge table.
-    nodes
-        A table of node attributes, as a file or a DataFrame, to go with an edge table.
-    ego_radius
-        Make one record of each node and all within this many edges of it.
-    per : {"node"}
-        Make one record of each node of a network.
-    window, time
-        Make one record of each span of this length, such as ``1h``, by the times in this column.
-    weight
-        The column that says how many events a row stands for.
-    bipartite
-        Sources and targets are different things, even where their ids coincide.
-    labels
-        A table of the ids and labels of nodes or windows.
-    sheet
-        The sheet of a workbook.
-    decimal : {".", ","}
-        The decimal mark, where the numbers leave it in doubt.
-    split
-        Read one of the input's own splits, such as ``train``.
-    keep
-        Input columns to carry into results; ``*`` stands for all.
-
-    Examples
-    --------
-    >>> read(["CCO", "C1CC"]).errors
-    {1: 'not valid SMILES: ring 1 is not closed'}
-    """
-    options: dict[str, Any] = dict(locals(), keep=[keep] if isinstance(keep, str) else keep)
-    return as_dataset(*open_records(options.pop("data"), ReadOptions(**options)))

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from graphad.dataset import block_of, plain_adapter, read
+from graphad.dataset import block_of, plain_adapter
 from graphad.kinds import KINDS
+from graphad.reading import read
 
 _MOST_SHOWN = 10
 

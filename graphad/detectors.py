@@ -14,7 +14,7 @@ from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
 from graphad.arrays import Array
-from graphad.dataset import Dataset, as_dataset, block_of, open_for, open_records, reading_of
+from graphad.dataset import Dataset, as_dataset, block_of, reading_of
 from graphad.devices import resolve_device
 from graphad.errors import GraphadError, GraphadWarning, SettingError, listed
 from graphad.kinds import KINDS
@@ -33,6 +33,7 @@ from graphad.model.saved_parts import load_model_parts, save_model
 from graphad.model.settings import Settings, check_settings, seed_of
 from graphad.model.verdicts import Judged
 from graphad.readers.source import ReadOptions
+from graphad.reading import open_for, open_records
 from graphad.reviewing import judged_in, reviewed
 
 
@@ -188,8 +189,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one file that holds all that scoring needs. ``graphad.load_model`` reads it."""
-        seed = self.model_.settings["random_state"]
-        save_model(path, self.model_, self.get_params() | {"random_state": seed})
+        save_detector(self, path)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -375,6 +375,12 @@ def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
         KINDS[detector.kind], data.name, block_of(data), settings, reading_of(data), judged
     )
     return training.chunk
+
+
+def save_detector(detector: Detector, path: str | os.PathLike[str]) -> str:
+    """Return the file's SHA-256."""
+    seed = detector.model_.settings["random_state"]
+    return save_model(path, detector.model_, detector.get_params() | {"random_state": seed})
 
 
 def model_of(detector: Detector, nearest: bool = False) -> Model:

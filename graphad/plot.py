@@ -13,13 +13,14 @@ from PIL import Image
 from sklearn import metrics
 
 from graphad.arrays import Array
-from graphad.dataset import as_dataset, open_for
+from graphad.dataset import as_dataset
 from graphad.detectors import Detector, MoleculeDetector
 from graphad.errors import SettingError
 from graphad.evaluation.metrics import as_truth
 from graphad.kinds.molecule.drawing import draw_molecule
 from graphad.kinds.shading import HEIGHT, WIDTH
 from graphad.nn.heads import BiHypersphere, Hypersphere
+from graphad.reading import open_for
 from graphad.report import charts
 
 __all__ = [

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.arrays import Array, positions_in
-from graphad.dataset import as_dataset, block_of, open_records, read
-from graphad.detectors import Detector, fit_detector, new_detector
+from graphad.dataset import as_dataset, block_of
+from graphad.detectors import Detector, fit_detector, new_detector, save_detector
 from graphad.errors import SettingError
 from graphad.files import all_or_none
 from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
@@ -25,13 +25,16 @@ from graphad.outputs import check_outputs, check_page
 from graphad.processes import spread_over_cores, using_workers
 from graphad.readers.blocks import between
 from graphad.readers.source import ReadOptions, Source
+from graphad.reading import open_records, read
 from graphad.report.next_step import after_scan
 from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
 from graphad.report.results import gathered
 from graphad.reviewing import judged_in
 from graphad.screening import ranking
 from graphad.screening.inputs import with_molfiles
-from graphad.screening.job import check_options, connected, summary_of
+from graphad.screening.options import check_options
+from graphad.screening.pools import connected
+from graphad.screening.summary import summary_of
 from graphad.screening.writers import check_format, is_sdf, write_results
 
 Location = str | os.PathLike[str] | None
@@ -151,8 +154,7 @@ def scan_pile(
     table, level, counts = _results(detector, chunk, fdr, added)
     if output is not None:
         write_results([_highest(table, top) if top else table], target, verbatim)
-    if save_model is not None:
-        detector.save(save_model)
+    digest = None if save_model is None else save_detector(detector, save_model)
     model = detector.model_
     if report is not None:
         ids = table["id"]
@@ -171,7 +173,7 @@ def scan_pile(
     summary = summary_of(model, counts, level, fdr) | {
         "taken_as_normal": model.counts["normal"],
         "input": [*source.facts, *model.adapter.describe(), *model.describe_verdicts()],
-        "model": {"kind": kind.name, "method": detector.method},
+        "model": {"sha256": digest, "kind": kind.name, "method": detector.method},
         "seconds": round(time.perf_counter() - started, 3),
     }
     return Scan(table, source.index, summary)

@@ -22,6 +22,8 @@ DETECTORS = {
     "table": graphad.TableDetector,
     "image": graphad.ImageDetector,
 }
+# The discs are this small, and enlarging them would only cost time.
+OWN_SIZE = {kind: {"image_size": 16} if kind == "image" else {} for kind in DETECTORS}
 A, B, C = "CC(=O)Nc1ccc(O)cc1", "O=C(c1ccccc1)N1CCOCC1", "CCNS(=O)(=O)c1ccccc1"
 
 

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -157,3 +158,29 @@ def test_inspect_describes_data_and_models(molecule_model):
     said = run("inspect", molecule_model).stdout
     for fact in ("multisphere for molecule", "calibration:", "ids and structures", "epochs=5"):
         assert fact in said
+
+
+def test_an_interrupt_that_a_library_hides_is_still_one_line(monkeypatch):
+    def stopped(*_, **__):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise ValueError("Can't close the ZIP file while there is an open writing handle")
+
+    monkeypatch.setattr("graphad.describing.describe_input", stopped)
+    assert failure("inspect", SAMPLES / "library.smi", status=130) == "Error: interrupted"
+
+
+@pytest.mark.parametrize("command", ["train", "explain"])
+def test_workers_are_as_many_as_were_asked_for(command, molecule_model, tmp_path, monkeypatch):
+    counts, start = [], ProcessPoolExecutor.__init__
+
+    def counted(pool, count, *others):
+        counts.append(count)
+        start(pool, count, *others)
+
+    monkeypatch.setattr(ProcessPoolExecutor, "__init__", counted)
+    monkeypatch.setattr("graphad.processes._FEWEST_RECORDS_TO_SHARE", 1)
+    given = ["--epochs", 1] if command == "train" else ["--top", 1, molecule_model]
+    run(command, *given, SAMPLES / "library.smi", "-o", tmp_path / "out", "--workers", 3)
+    assert set(counts) == {3}

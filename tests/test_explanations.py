@@ -132,8 +132,14 @@ def test_related_columns_that_are_off_together_share_the_blame():
 
 @pytest.mark.parametrize("kind", DETECTORS)
 def test_a_held_out_record_can_be_the_nearest(fitted, kind):
-    found = fitted(kind).explain(planted(kind)[0][:25])
-    for nearest in (explanation.neighbours[0] for explanation in found):
+    detector, records = fitted(kind), planted(kind)[0]
+    roster = detector.model_.roster
+    is_example = np.isin(roster.by_row, roster.examples)
+    chosen = [*np.flatnonzero(~is_example)[:5], *np.flatnonzero(is_example)[:2]]
+    assert len(chosen) == 7
+    for nearest in (
+        found.neighbours[0] for found in detector.explain([records[at] for at in chosen])
+    ):
         assert nearest.similarity == 1 if kind == "molecule" else nearest.distance < 1e-4
 
 

@@ -11,6 +11,7 @@ from graphad.model.adapter import Adapter, Remarks
 from graphad.model.kind import Kind
 from graphad.model.recipe import Plan, Recipe, term
 from graphad.model.settings import Settings
+from graphad.model.stating import add_neighbours
 from support import assert_identical
 
 
@@ -42,7 +43,7 @@ class WordKind(Kind):
         return Recipe({"type": "mlp", "input_dim": 3}, terms, plan, plan)
 
     def explain(self, model, case, found):
-        found._add_neighbours(model.reference, case)
+        add_neighbours(found, model.reference, case)
 
 
 def test_a_new_kind_trains_saves_screens_and_reports(monkeypatch, tmp_path):

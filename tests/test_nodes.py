@@ -13,6 +13,7 @@ import graphad
 from graphad.graphs.dgl_runtime import Hop, dgl
 from graphad.graphs.sampled import PackedNodes
 from graphad.graphs.topology import square_counts
+from graphad.reviewing import judged_in
 from graphad.screening.workers import LocalWorkers
 from streams import by_id, ring, shuffled, transfers, with_rows
 from support import METHODS, assert_identical, failure, results, run, score
@@ -190,6 +191,21 @@ def test_a_bipartite_network_keeps_its_sides_apart_and_shows_lockstep():
         "target": edges.item.nunique(),
     }
     assert (table.nsmallest(11, "rank").id.astype(int) >= 1000).all()
+
+
+def test_a_verdict_names_its_side_where_an_id_is_on_both():
+    edges = pd.DataFrame([(n % 40, n % 23) for n in range(200)], columns=["source", "target"])
+    data = graphad.read(edges, per="node", bipartite=True)
+    sides = scan(edges, bipartite=True).side.tolist()
+
+    def judged(node, side):
+        verdicts = pd.DataFrame({"id": [node], "side": [side], "verdict": ["anomaly"]})
+        return [(data.ids[at], sides[at]) for at in judged_in(data, verdicts)]
+
+    assert judged(5, "source") + judged(5, "Target") == [("5", "source"), ("5", "target")]
+    for node, side, cause in [(30, "target", "no target"), (5, "", "side or row"), (5, "x", "'x'")]:
+        with pytest.raises(graphad.GraphadError, match=cause):
+            judged(node, side)
 
 
 def test_squares_are_counted_as_networkx_lists_them():

@@ -1,5 +1,6 @@
 """One pile with the anomalies inside: ``scan``, ``--dirty`` and ``training_scores_``."""
 
+import hashlib
 import json
 from functools import cache
 
@@ -10,13 +11,14 @@ import pytest
 from rdkit import Chem
 
 import graphad
-from graphad.dataset import open_for
 from graphad.evaluation.methods import left_out_scores
 from graphad.model.pile import estimated_calibration, normal_limit
+from graphad.reading import open_for
 from support import (
     DETECTORS,
     INPUTS,
     METHODS,
+    OWN_SIZE,
     SAMPLES,
     assert_identical,
     discs,
@@ -47,7 +49,7 @@ def pile(kind):
 
 @cache
 def scanned(kind, count=400, seed=0):
-    return graphad.scan(pile(kind)[:count], epochs=4, random_state=seed)
+    return graphad.scan(pile(kind)[:count], epochs=4, random_state=seed, **OWN_SIZE[kind])
 
 
 @every_kind
@@ -63,7 +65,7 @@ class TestEveryKind:
 
     def test_the_order_of_the_rows_changes_no_score(self, kind):
         order = np.random.default_rng(1).permutation(400)
-        table = graphad.scan([pile(kind)[at] for at in order], epochs=4)
+        table = graphad.scan([pile(kind)[at] for at in order], epochs=4, **OWN_SIZE[kind])
         assert_identical(table, scanned(kind).anomaly_score[order])
         assert_identical(table.p_value, scanned(kind).p_value[order])
 
@@ -72,7 +74,9 @@ class TestEveryKind:
         assert len(first & second) >= 40
 
     def test_a_dirty_detector_has_the_scans_scores_and_explains_them(self, kind, tmp_path):
-        DETECTORS[kind](dirty=True, epochs=4).fit(pile(kind)).save(tmp_path / "model")
+        DETECTORS[kind](dirty=True, epochs=4, **OWN_SIZE[kind]).fit(pile(kind)).save(
+            tmp_path / "model"
+        )
         detector = graphad.load_model(tmp_path / "model")
         assert_identical(detector.training_scores_, scanned(kind).anomaly_score)
         model, rows = detector.model_, [0, 1, 2, 399]
@@ -84,7 +88,9 @@ class TestEveryKind:
     def test_a_few_copies_do_not_hide_and_a_tenth_is_common(self, kind):
         normal, odd = pile(kind)[:180], planted(kind)[2][0]
         odd = np.full(6, 5.0) if kind == "table" else odd
-        few, many = (graphad.scan(normal + [odd] * count, epochs=1) for count in (8, 20))
+        few, many = (
+            graphad.scan(normal + [odd] * count, epochs=1, **OWN_SIZE[kind]) for count in (8, 20)
+        )
         assert sorted(few["rank"][180:]) == list(range(1, 9))
         assert few.is_anomaly[180:].all()
         assert not many.is_anomaly[180:].any()
@@ -163,7 +169,9 @@ def test_the_command_writes_scores_columns_and_a_rank(job):
     assert sorted(table["rank"].drop(60).astype(int)) == list(range(1, 62))
     assert_identical(graphad.scan(job[0], epochs=2).drop(60), table.anomaly_score.drop(60))
     assert "read 62, scored 61, failed 1" in job[1].stderr
-    assert json.loads(job[0].with_name("run.json").read_text())["failed"] == 1
+    summary = json.loads(job[0].with_name("run.json").read_text())
+    assert summary["failed"] == 1
+    assert summary["model"]["sha256"] == hashlib.sha256(model.read_bytes()).hexdigest()
     assert "unlike the rest of this set" in job[0].with_name("page.html").read_text()
 
 

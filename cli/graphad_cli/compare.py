@@ -19,7 +19,7 @@ _NAMED = 5
 @click.argument("b")
 @click.option("-o", "--output", type=Path, metavar="FILE.html", help="The page to write.")
 @click.option("--summary", type=Path, metavar="FILE.json", help="Write all that was found as JSON.")
-@click.option("--workers", type=options.COUNT, help="By default one for each core.")
+@options.workers
 @options.reading
 def command(
     a: str,

@@ -25,6 +25,7 @@ from graphad_cli.help import Command
     help="What 'graphad score' wrote for DATA, to save scoring it again.",
 )
 @click.option("--false-alarm-rate", type=options.RATE, help="The share of normal records to flag.")
+@options.workers
 @options.device
 @options.reading
 def command(

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -40,6 +41,18 @@ def _failure(message: object, exit_code: int) -> click.ClickException:
     return failure
 
 
+def _unmasking_interrupts(run: Callable[[], Any]) -> Any:
+    """A library that is stopped midway may fail again as it tidies up, and so hide the cause."""
+    try:
+        return run()
+    except Exception as error:
+        cause: BaseException | None = error
+        while cause := cause and cause.__context__:
+            if isinstance(cause, KeyboardInterrupt | SystemExit):
+                raise cause from None
+        raise
+
+
 class _Commands(Group):
     def invoke(self, context: click.Context) -> Any:
         # Sweeping the objects that torch's import makes would cost a second, and another on exit.
@@ -55,7 +68,7 @@ class _Commands(Group):
         try:
             with warnings.catch_warnings(action="always", category=GraphadWarning):
                 warnings.showwarning = _show_warning
-                return super().invoke(context)
+                return _unmasking_interrupts(partial(super().invoke, context))
         except BrokenPipeError:
             # The reader has what it wanted. Python would complain when it flushes on exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

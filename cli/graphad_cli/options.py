@@ -129,6 +129,7 @@ def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], 
     return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
 
+workers = click.option("--workers", type=COUNT, help="By default one for each core.")
 table_output = _together(
     click.option(
         "-o",
@@ -143,7 +144,7 @@ table_output = _together(
         "--keep", metavar="A,B", callback=names, help="Input columns to keep; '*' keeps all."
     ),
     click.option("--limit", type=COUNT, help="Read only this many records."),
-    click.option("--workers", type=COUNT, help="By default one for each core."),
+    workers,
     click.option(
         "--summary",
         type=Path,

@@ -17,6 +17,7 @@ from graphad_cli.help import Command
 )
 @click.option("--normal-label", metavar="VALUE", help="Train on the records with this label only.")
 @options.verdicts()
+@options.workers
 @options.method_and_seed
 @options.reading
 @options.settings
@@ -27,6 +28,7 @@ def command(
     normal_label: str | None,
     verdicts: str | None,
     seed: int | None,
+    workers: int | None,
     reading: dict[str, Any],
     settings: dict[str, Any],
 ) -> None:
@@ -34,6 +36,7 @@ def command(
     options.protect([output], [data, verdicts, settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
     from graphad.detectors import fit_detector, new_detector
+    from graphad.processes import using_workers
     from graphad.reviewing import judged_in
 
     records = graphad.read(data, **reading)
@@ -45,7 +48,8 @@ def command(
             {at: judged[row] for at, row in enumerate(kept) if row in judged},
         )
     detector = new_detector(records.kind, {"verbose": True} | settings)
-    fit_detector(detector, records, judged)
+    with using_workers(workers):
+        fit_detector(detector, records, judged)
     detector.save(output)
     click.echo("\n".join([*records.facts, *detector.describe(), f"saved {output}"]), err=True)
     detector.model_.calibration.level(detector.false_alarm_rate)

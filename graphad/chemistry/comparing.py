@@ -18,7 +18,7 @@ from graphad.evidence.tanimoto import most_similar
 from graphad.outputs import check_outputs, check_page
 from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions
-from graphad.screening.job import check_options
+from graphad.screening.options import check_options
 
 SAMPLE = 5_000
 # The chance that two samples of one library show any feature at all.

@@ -30,7 +30,7 @@ from graphad.readers.source import ReadOptions
 from graphad.readers.tables.delimited import SMILES_SUFFIXES
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs
-from graphad.screening.job import check_options
+from graphad.screening.options import check_options
 from graphad.screening.workers import LocalWorkers
 from graphad.screening.writers import check_format, is_sdf, write_results
 

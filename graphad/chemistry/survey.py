@@ -11,7 +11,7 @@ from rdkit.Chem import rdMolDescriptors
 
 from graphad.arrays import Array
 from graphad.chemistry.groups import GROUPS
-from graphad.dataset import as_dataset, block_of, open_records
+from graphad.dataset import as_dataset, block_of
 from graphad.errors import InputError, RecordError
 from graphad.kinds import KINDS
 from graphad.kinds.molecule.similarity import fingerprint
@@ -20,6 +20,7 @@ from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions
+from graphad.reading import open_records
 
 STANDARD = Standard(merges_tautomers=True)
 _RUN = 1_024

@@ -17,7 +17,7 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from graphad.dataset import Dataset, as_dataset, block_of, open_records, with_records
+from graphad.dataset import Dataset, as_dataset, block_of, with_records
 from graphad.detectors import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.evaluation import best_epoch
@@ -31,6 +31,7 @@ from graphad.model.recipe import DEFAULT_METHOD
 from graphad.outputs import check_outputs
 from graphad.progress import progress_bar
 from graphad.readers.source import ReadOptions
+from graphad.reading import open_records
 from graphad.spreadsheets import guarded
 
 _KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]

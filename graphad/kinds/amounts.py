@@ -14,7 +14,7 @@ from graphad.errors import InputError, listed
 from graphad.kinds.columns import read_numbers
 from graphad.readers.graphs.labels import as_texts
 from graphad.readers.graphs.network import Network
-from graphad.readers.tables.header import TIME_NAMES, USUAL_NAMES, is_index_name
+from graphad.readers.tables.names import TIME_NAMES, USUAL_NAMES, is_index_name
 from graphad.records import is_id_name, plain_name
 
 _NOT_AMOUNTS = {*TIME_NAMES, *USUAL_NAMES["label_column"], *USUAL_NAMES["group"], "key"}

@@ -15,14 +15,13 @@ from graphad.arrays import Array, usual_reach
 from graphad.errors import listed
 from graphad.model.adapter import Remarks
 from graphad.readers.tables.numbers import NumberStyle
-from graphad.records import as_text, is_id_name
+from graphad.records import as_text
 
 MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
 MAX_CATEGORIES = 128
 # The feature of a category that training never saw: as stark a thing as a changed constant.
-UNSEEN = 3
+_UNSEEN = 3
 _RARE_SHARE = 0.2
-_MOSTLY_DISTINCT, _FEW_ROWS = 0.9, 20
 # Below this share of readable cells a column is text; above it the others are typing slips.
 _READABLE_SHARE = 0.9
 _LARGEST_FEATURE = 1e6
@@ -42,12 +41,6 @@ _DATE = re.compile(
     rf"|(19|20)\d\d(-[01]\d|-?Q[1-4]|-?W\d\d|\d{{4}}T\d{{4,6}}Z?)|{_WITH_A_MONTH.pattern}",
     re.IGNORECASE,
 )
-_NAME_OF_A_TIME = re.compile(
-    r"(?i:(.*[ _.-])?(ts|t|time|date|day|epoch|at|on|created|updated)"
-    r"|.*(timestamp|datetime|unix|epoch).*|(time|date|ts)[ _.-].*)|.*[a-z](Time|Date|At)"
-)
-# The years 1995 to 2045, in seconds.
-_EPOCH_SPAN = (7.9e8, 2.4e9)
 
 
 class Cells(NamedTuple):
@@ -171,7 +164,7 @@ class Column:
         # Rarity is measured against the category of a typical row.
         usual = max(np.median(counts[codes]) * _RARE_SHARE, 1)
         rarity = 1 - np.log(counts) / np.log(usual) if usual > 1 else np.zeros(self.width)
-        return replace(self, emphasis=[*(1 + (UNSEEN - 1) * rarity[:-1].clip(min=0)).tolist(), 1])
+        return replace(self, emphasis=[*(1 + (_UNSEEN - 1) * rarity[:-1].clip(min=0)).tolist(), 1])
 
     @property
     def slots(self) -> Array:
@@ -236,6 +229,13 @@ class Column:
         wild = np.abs(filled - self.median) > _WILD_REACHES * (self.reach or np.inf)
         return Cells(features[:, None], None, missing, ~usable & ~missing, changed, wild)
 
+    def features(self, values: Array, place: str) -> tuple[Array, Remarks]:
+        """For a column with one value for each record."""
+        cells = self.encode(values)
+        if self.kind == "category":
+            cells.features[cells.unseen, -1] = _UNSEEN
+        return cells.features, self.remarks(cells, values, np.arange(len(values)), place)
+
     def standardised(self, numbers: Array) -> Array:
         offsets = numbers - self.centre
         if self.scale:
@@ -272,43 +272,3 @@ class Column:
         for record, text in first_of_each(cells.wild):
             remarks.wild[record] = f"{subject} holds {text}, far beyond the others"
         return remarks
-
-
-def _counts_rows(numbers: Array) -> bool:
-    """With gaps, as some rows have been held out."""
-    is_dense = numbers.min() >= 0 and np.ptp(numbers) < 1.5 * len(numbers)
-    return bool(is_dense and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers))
-
-
-def _counts_time(column: Column, values: Array) -> bool:
-    """Epoch times that are in order or named so; if named, also YYYYMMDD and Excel's days."""
-    if column.kind != "number" or not column.usual:
-        return False
-    (low, high), is_named = column.usual, bool(_NAME_OF_A_TIME.fullmatch(column.name))
-    least, most = _EPOCH_SPAN
-    spans = [(least * 1000**step, most * 1000**step) for step in range(4)]
-    if is_named:
-        spans += [(19_000_101 * scale, 21_001_232 * scale) for scale in (1, 10**4, 10**6)]
-        spans += [(30_000, 55_000)] * ("date" in column.name.lower())
-    if not any(start <= low <= high <= end for start, end in spans):
-        return False
-    return is_named or (np.diff(column.numbers(values)) >= 0).mean() > 0.95
-
-
-def why_not_a_feature(column: Column, values: Array, is_first: bool = False) -> str | None:
-    is_unnamed = column.kind == "number" and column.name.startswith(("Unnamed: ", "__index_level_"))
-    if is_unnamed and not np.nan_to_num(column.numbers(values) % 1).any():
-        return "it is an index"
-    if column.kind == "date" or _counts_time(column, values):
-        return "it holds dates, and new rows would all be unusual for being later"
-    if column.kind == "category":
-        is_free_text = column.n_distinct >= max(_MOSTLY_DISTINCT * len(values), _FEW_ROWS)
-        return "nearly every row has its own text, as with an id" if is_free_text else None
-    if is_first and len(values) >= _FEW_ROWS and _counts_rows(column.numbers(values)):
-        return "it numbers the rows"
-    if is_id_name(column.name):
-        numbers = column.numbers(values)
-        is_whole = not (numbers[np.isfinite(numbers)] % 1).any()
-        if is_whole and len(np.unique(numbers)) >= _MOSTLY_DISTINCT * len(values):
-            return "it looks like an id"
-    return None

@@ -1,6 +1,7 @@
 """A model on disk: one zip archive of JSON and safetensors arrays. Loading runs no stored code."""
 
 import hashlib
+import io
 import json
 import os
 import zipfile
@@ -33,7 +34,8 @@ def _as_json(value: Any) -> Any:
     return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
 
 
-def write_model(path: Location, header: dict[str, Any], arrays: dict[str, Tensor]) -> None:
+def write_model(path: Location, header: dict[str, Any], arrays: dict[str, Tensor]) -> str:
+    """Return the file's SHA-256."""
     versions = {name: version(name) for name in _LIBRARIES}
     header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
     text = json.dumps(header, indent=1, default=_as_json).encode()
@@ -42,10 +44,13 @@ def write_model(path: Location, header: dict[str, Any], arrays: dict[str, Tensor
         _HEADER: text,
         _ARRAYS: safetensors.torch.save({n: a.cpu().contiguous() for n, a in arrays.items()}),
     }
-    with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
+    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
         for name, content in members.items():
             # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+    with replacing(path) as temporary:
+        temporary.write_bytes(whole.getbuffer())
+    return hashlib.sha256(whole.getbuffer()).hexdigest()
 
 
 def read_model(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:

@@ -103,6 +103,10 @@ class Kind:
         """Make this kind's records from what a reader found."""
         return source
 
+    def sides(self, samples: Sequence[Any]) -> Array | None:
+        """Where one id may name a record of each side, the side of each record."""
+        return None
+
     def adapter(self, settings: Values) -> Adapter:
         """An adapter that has learned nothing yet."""
         raise NotImplementedError

@@ -23,6 +23,7 @@ from graphad.model.library import Library
 from graphad.model.recipe import Blueprint
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
+from graphad.model.stating import say_parts
 from graphad.model.verdicts import Verdicts
 from graphad.nn.batching import Batches, Packed
 from graphad.nn.encoder import Encoding
@@ -262,7 +263,7 @@ class Model:
                 note = chunk.remarks.notes.get(at, "")
                 found = Explanation(record.id, score, p_value, is_anomaly, parts, note)
                 known = "typical" if self.settings["dirty"] else "training"
-                found._say_parts(self.kind.meanings, known, self._likest(encoding))
+                say_parts(found, self.kind.meanings, known, self._likest(encoding))
                 copies = np.flatnonzero(
                     np.isin(self.roster.examples, [] if identities is None else identities)
                 )

@@ -28,7 +28,7 @@ _PART_TYPES = {
 }
 
 
-def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> None:
+def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> str:
     """``parameters`` are a detector's settings as its user gave them."""
     header = {
         "kind": model.kind.name,
@@ -62,7 +62,7 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> N
         for group, members in groups.items()
         for name, array in members.items()
     }
-    write_model(path, header, arrays)
+    return write_model(path, header, arrays)
 
 
 def load_model_parts(

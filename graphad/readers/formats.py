@@ -27,7 +27,7 @@ from graphad.readers.streams import InputFile
 from graphad.readers.tables.arff import arff_frame
 from graphad.readers.tables.delimited import delimited_table
 from graphad.readers.tables.features import read_feature_table
-from graphad.readers.tables.header import names_smiles
+from graphad.readers.tables.names import names_smiles
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.typed import frame_table, parquet_table, workbook_table
 from graphad.records import is_id_name

@@ -8,10 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphad.arrays import Array
 from graphad.errors import InputError
 from graphad.files import is_path
 from graphad.limits import MAX_VERDICTS
 from graphad.readers.formats import open_table
+from graphad.readers.graphs.network_tables import SIDES
 from graphad.readers.graphs.times import read_times, spell_times
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile
@@ -32,11 +34,16 @@ class _Entry(NamedTuple):
     id: str
     word: str
     row: str = ""
+    side: str = ""
     fault: str | None = None
 
 
 def read_verdicts(
-    verdicts: Any, ids: list[str], data_name: str, are_times: bool = False
+    verdicts: Any,
+    ids: list[str],
+    data_name: str,
+    are_times: bool = False,
+    sides: Array | None = None,
 ) -> dict[int, bool]:
     """Return whether each judged record is an anomaly, by its position among ``ids``."""
     name, entries = _entries(verdicts)
@@ -51,7 +58,7 @@ def read_verdicts(
     faults = []
     for entry in entries:
         try:
-            earlier = judged.setdefault(_position(entry, positions, data_name), entry)
+            earlier = judged.setdefault(_position(entry, positions, sides, data_name), entry)
             if _meaning(earlier) != _meaning(entry):
                 raise InputError(f"the verdict on {entry.id!r} contradicts {earlier.place}")
         except InputError as error:
@@ -94,13 +101,14 @@ def _entries(verdicts: Any) -> tuple[str, list[_Entry]]:
 
 
 def _table_entries(table: Table) -> Iterator[_Entry]:
-    columns = [table.require("id"), table.require("verdict"), table.position("row")]
+    columns = {"id": table.require("id"), "word": table.require("verdict")}
+    columns |= {n: at for n in ("row", "side") if (at := table.position(n)) is not None}
     for run in table.runs():
-        cells = (run.text(column).to_pylist() for column in columns if column is not None)
+        cells = (run.text(column).to_pylist() for column in columns.values())
         for at, (line, *texts) in enumerate(zip(run.numbers.tolist(), *cells, strict=True)):
             # Programs often leave off trailing empty cells, which is no verdict.
             fault = run.faults.get(at)
-            yield _Entry(f"line {line}", *texts)._replace(
+            yield _Entry(f"line {line}", **dict(zip(columns, texts, strict=True)))._replace(
                 fault=None if "has only" in (fault or "") else fault
             )
 
@@ -125,16 +133,23 @@ def _meaning(entry: _Entry) -> bool:
     return _WORDS[entry.word.casefold()]
 
 
-def _position(entry: _Entry, positions: dict[str, list[int]], data_name: str) -> int:
+def _position(
+    entry: _Entry, positions: dict[str, list[int]], sides: Array | None, data_name: str
+) -> int:
     if entry.fault or entry.word.casefold() not in _WORDS:
         raise InputError(f"{entry.word[:40]!r} is no verdict; write anomaly or normal")
     if not (found := next(filter(None, map(positions.get, _spellings(entry.id))), None)):
         raise InputError(f"the id {entry.id[:80]!r} is not in {data_name}")
+    if sides is not None and (side := entry.side.strip().casefold()):
+        if side not in SIDES:
+            raise InputError(f"the side is {entry.side[:40]!r}, not 'source' or 'target'")
+        if not (found := [position for position in found if sides[position] == side]):
+            raise InputError(f"the id {entry.id[:80]!r} is no {side} in {data_name}")
     rows = {str(position + 1): position for position in found}
     if len(found) > 1 and entry.row.removesuffix(".0") not in rows:
         given = f", where it has {entry.row[:20]!r}" if entry.row else ""
         raise InputError(
             f"the id {entry.id[:80]!r} is in rows {', '.join(list(rows)[:8])} of {data_name}; say "
-            f"which in a column named row{given}"
+            f"which in a column named {'row' if sides is None else 'side or row'}{given}"
         )
     return rows.get(entry.row.removesuffix(".0"), found[0])

@@ -10,22 +10,30 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from graphad.dataset import Dataset, as_dataset, open_for
+from graphad.dataset import Dataset, as_dataset
 from graphad.detectors import Detector, load_model, model_of
 from graphad.errors import SettingError
 from graphad.files import replacing
 from graphad.model.model import Model
 from graphad.model.updating import why_it_cannot_update
 from graphad.outputs import check_outputs, check_page
+from graphad.processes import using_workers
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
+from graphad.reading import open_for
 from graphad.report import charts
 from graphad.report.cards import Card, make_cards, unjudged
 from graphad.report.next_step import VERDICT_FILE, after_explain
 from graphad.report.rendering import picture, template
-from graphad.report.results import errors_by_cause, find_records, gathered, read_results
+from graphad.report.results import (
+    errors_by_cause,
+    find_records,
+    gathered,
+    read_results,
+    scored_in_memory,
+)
 from graphad.screening.inputs import can_be_read_twice
-from graphad.screening.job import scored_in_memory
+from graphad.screening.options import check_options
 from graphad.spreadsheets import guarded
 
 USUAL_CARDS, MAX_CARDS = 50, 2_000
@@ -45,6 +53,7 @@ def write_report(
     false_alarm_rate: float | None = None,
     device: str = "auto",
     verbose: bool = False,
+    workers: int | None = None,
     **read_options: Any,
 ) -> None:
     """Write the report of ``graphad explain``.
@@ -60,11 +69,14 @@ def write_report(
         flags are kept, unless ``false_alarm_rate`` is given.
     device
         Where a model that is given as a file computes.
+    workers
+        The number of processes that score; by default one for each core.
     read_options
         As for ``graphad.read``.
     """
     if not 1 <= top <= MAX_CARDS:
         raise SettingError(f"top must be from 1 to {MAX_CARDS:,}, not {top}")
+    check_options(false_alarm_rate, None, workers=workers)
     detector = model if isinstance(model, Detector) else load_model(model, device)
     fitted = model_of(detector)
     options = ReadOptions(family=fitted.kind.family, **read_options)
@@ -76,7 +88,7 @@ def write_report(
     rate = fitted.calibration.level(false_alarm_rate or detector.false_alarm_rate)
     if results is None:
         name = data.name if isinstance(data, Dataset) else data
-        table = gathered(scored_in_memory(fitted, data, read_options, rate, verbose), name)
+        table = gathered(scored_in_memory(fitted, data, read_options, rate, workers, verbose), name)
     else:
         table = read_results(Path(results))
     flags = table["anomaly_score"] > fitted.calibration.threshold(rate)
@@ -85,7 +97,9 @@ def write_report(
     source = open_for(fitted, data, **read_options)
     obstacle = why_it_cannot_update(fitted)
     review = Review([] if obstacle else after_explain(model, *given), obstacle)
-    write_page(fitted, source, table, rate if follows_rate else None, output, top, verbose, review)
+    level = rate if follows_rate else None
+    with using_workers(workers):
+        write_page(fitted, source, table, level, output, top, verbose, review)
 
 
 class Review(NamedTuple):

@@ -16,7 +16,6 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
 
-from graphad.dataset import open_for
 from graphad.devices import CPU
 from graphad.errors import GraphadError
 from graphad.kinds import KINDS
@@ -24,6 +23,7 @@ from graphad.model.model import Model
 from graphad.model.saved_parts import load_model_parts
 from graphad.processes import use_one_thread
 from graphad.readers.blocks import Block
+from graphad.reading import open_for
 from graphad.screening.workers import Workers
 
 # A file's results come back in one piece, so a larger one is read here and sent in chunks.

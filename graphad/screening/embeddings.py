@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from graphad.dataset import open_for
 from graphad.errors import InputError
 from graphad.files import replacing
 from graphad.model.model import Model
+from graphad.reading import open_for
 
 
 def write_embeddings(

@@ -9,7 +9,6 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphad.dataset import open_for
 from graphad.files import is_path
 from graphad.model.model import Model
 from graphad.progress import progress_bar
@@ -17,6 +16,7 @@ from graphad.readers.blocks import Block, between
 from graphad.readers.catalogue import is_catalogue_name
 from graphad.readers.source import Source
 from graphad.readers.streams import files_under, reading
+from graphad.reading import open_for
 from graphad.records import MOLFILE_FIELD, MolBlock
 from graphad.screening.workers import Workers
 

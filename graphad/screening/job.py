@@ -3,37 +3,32 @@
 import os
 import tempfile
 import time
-import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from graphad.errors import GraphadWarning, InputError, SettingError, import_extra
+from graphad.errors import InputError, SettingError
 from graphad.files import is_device, is_path
 from graphad.kinds import KINDS
 from graphad.model.archive import model_digest
-from graphad.model.calibration import check_rate
-from graphad.model.kind import Kind
-from graphad.model.model import Model
 from graphad.model.results import warn_of_trained_on
 from graphad.model.saved_parts import load_model_parts
 from graphad.outputs import check_outputs
-from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest
+from graphad.screening.options import check_options
+from graphad.screening.pools import workers_for
 from graphad.screening.spool import Spool, spooling
-from graphad.screening.workers import LocalWorkers, Workers
+from graphad.screening.summary import summary_of, warn_of_drift
 from graphad.screening.writers import check_format, is_sdf, write_results
 
 if TYPE_CHECKING:
     # Scoring a model's file does without scikit-learn, which takes a second to import.
     from graphad.detectors import Detector
-    from graphad.screening.cluster import ClusterWorkers
 
 
 def screen(
@@ -113,7 +108,7 @@ def screen(
             model.save(model_path := scratch / "model")
         identity = {"model": model_digest(model_path)}
         pool = stack.enter_context(
-            closing(_workers(fitted, model_path, device, workers, scheduler, nearest))
+            closing(workers_for(fitted, model_path, device, workers, scheduler, nearest))
         )
         if target or fdr or len(data) > 1 or read_options.get("keep"):
             place = Path(f"{target}.partial") if can_resume else scratch / "spool"
@@ -146,65 +141,11 @@ def screen(
     }
     warn_of_trained_on(fitted.kind, counts.trained_on, counts.scored)
     return summary_of(fitted, counts, level, fdr) | {
-        "possible_drift": not fdr and _warn_of_drift(fitted, counts, level),
+        "possible_drift": not fdr and warn_of_drift(fitted, counts, level),
         "input": inputs.facts,
         "model": model_facts,
         "seconds": round(time.perf_counter() - started, 3),
     }
-
-
-def scored_in_memory(
-    model: Model, data: Any, read_options: dict[str, Any], rate: float, verbose: bool
-) -> Iterator[pa.Table]:
-    """Score one input on every core, and give its finished rows a chunk at a time."""
-    inputs = Inputs(model, [data], read_options, None, False, verbose)
-    with closing(LocalWorkers(model, None)) as pool:
-        tables = (table for _, table in inputs.scored(pool, {}))
-        yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
-    warn_of_trained_on(model.kind, counts.trained_on, counts.scored)
-
-
-def check_options(false_alarm_rate: float | None, fdr: float | None, **counts: int | None) -> None:
-    if false_alarm_rate is not None and fdr is not None:
-        raise SettingError("choose --false-alarm-rate or --fdr, not both")
-    for name, rate in (("false_alarm_rate", false_alarm_rate), ("fdr", fdr)):
-        if rate is not None:
-            check_rate(name, rate)
-    for name, count in counts.items():
-        if count is not None and (not isinstance(count, int) or count < 1):
-            raise SettingError(f"{name} must be a whole number from 1, not {count!r}")
-
-
-def _workers(
-    model: Model, path: Path, device: str, count: int | None, scheduler: str | None, nearest: bool
-) -> Workers:
-    if scheduler is None:
-        with using_workers(count):
-            return LocalWorkers(model.with_nearest() if nearest else model, count)
-    if nearest:
-        model.check_library()
-    encoder = getattr(model.network.encoder, "module", None)
-    cluster = connected(scheduler, model.kind, {**model.settings, "encoder": encoder})
-    with ExitStack() as on_failure:
-        on_failure.callback(cluster.close)
-        cluster.adopt_file(path, device, model.batch_size, nearest)
-        on_failure.pop_all()
-    return cluster
-
-
-def connected(scheduler: str, kind: Kind, settings: Mapping[str, Any]) -> "ClusterWorkers":
-    if kind.adapter(settings).needs_whole_input:
-        raise SettingError(
-            f"the {kind.plural} of one network are scored on one machine; leave out --scheduler"
-        )
-    if settings.get("encoder") is not None:
-        raise SettingError(
-            "a cluster's workers cannot make your own encoder; leave out the scheduler"
-        )
-    cluster: ClusterWorkers = import_extra("graphad.screening.cluster", "cluster").ClusterWorkers(
-        scheduler
-    )
-    return cluster
 
 
 def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
@@ -215,28 +156,3 @@ def _spooled(spool: Spool, names: tuple[Any, ...]) -> Iterator[pa.Table]:
             name = os.fsencode(names[index]).decode(errors="backslashreplace")
             table = table.append_column("file", pa.repeat(name, len(table)))
         yield table
-
-
-def _warn_of_drift(model: Model, counts: ranking.Counts, level: float) -> bool:
-    is_many = model.calibration.suggests_drift(counts.flagged, counts.scored, level)
-    if is_many:
-        cause = model.kind.burst_hint or "they may have drifted from the training data"
-        warnings.warn(
-            f"{counts.flagged / counts.scored:.1%} of the records were flagged, where normal data "
-            f"would give {level:.1%}; {cause}",
-            GraphadWarning,
-            stacklevel=3,
-        )
-    return is_many and (not model.kind.burst_hint or 2 * counts.flagged > counts.scored)
-
-
-def summary_of(
-    model: Model, counts: ranking.Counts, level: float, fdr: float | None
-) -> dict[str, Any]:
-    return asdict(counts) | {
-        "false_alarm_rate": None if fdr else level,
-        "fdr": fdr,
-        "largest_p_value_flagged": level,
-        "threshold": model.calibration.threshold(level) if level else None,
-        "held_out": model.counts["held_out"],
-    }

@@ -18,7 +18,7 @@ from graphad.limits import MAX_EDGES, MAX_NODES
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.graphs.collection import Graphs
-from graphad.readers.tables.header import USUAL_NAMES, is_index_name
+from graphad.readers.tables.names import USUAL_NAMES, is_index_name
 from graphad.records import Graph, plain_name, spelling_of
 
 _CODE_MODULUS = 2**31 - 1

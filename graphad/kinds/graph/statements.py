@@ -13,7 +13,8 @@ from graphad.graphs.structure import N_STRUCTURE_FEATURES
 from graphad.graphs.topology import triangle_counts
 from graphad.kinds import gin
 from graphad.kinds.graph.adapter import GraphAdapter
-from graphad.model.explanation import Case, Explanation, most_unusual
+from graphad.model.explanation import Case, Explanation
+from graphad.model.stating import add_neighbours, most_unusual, say
 from graphad.records import Graph, spelling_of
 
 _NODE_FACTS = {
@@ -72,7 +73,7 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
     graph, packed, reference, adapter = case.sample, case.packed, model.reference, model.adapter
     names, found.node_scores = node_names(graph), gin.node_scores(model, case)
     found.top_nodes = [str(names[node]) for node in most_unusual(found.node_scores, 5)]
-    found._say(f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
+    say(found, f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
     facts = _node_facts(packed, adapter)
     is_said_by_direction = any(
         facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree")
@@ -81,15 +82,17 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
         node, most = int(values.argmax()), reference.extremes[name][1]
         if values[node] > most and not (name == "degree" and is_said_by_direction):
             fact = _NODE_FACTS[name].format(values[node])
-            found._say(
-                f"node {names[node]} {fact}; the most in {case.known} graphs was {most:,}", False
+            say(
+                found,
+                f"node {names[node]} {fact}; the most in {case.known} graphs was {most:,}",
+                False,
             )
     for name, (size,) in _sizes(packed).items():
         fewest, most = reference.extremes[name]
         if not fewest <= size <= most:
             noun = name.removesuffix("s") if size == 1 else name
             usual = " to ".join(dict.fromkeys(f"{count:,}" for count in (fewest, most)))
-            found._say(f"it has {size:,} {noun}; {case.known} graphs had {usual}", False)
+            say(found, f"it has {size:,} {noun}; {case.known} graphs had {usual}", False)
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
@@ -100,9 +103,10 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
             at = int(excess.argmax())
             if excess[at] > (high - low) / 2 or numbers[at] < 0 <= low:
                 ends = [at] if side == "node" else graph.edges[at]
-                found._say(
+                say(
+                    found,
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
                     f"{column.spell(numbers[at])}; usual: {column.usual_range}",
                     False,
                 )
-    found._add_neighbours(reference, case)
+    add_neighbours(found, reference, case)

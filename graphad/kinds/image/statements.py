@@ -13,6 +13,7 @@ from graphad.kinds.image.pictures import decode, resized
 from graphad.model.explanation import Case, Explanation
 from graphad.model.model import Model
 from graphad.model.reference import Reference
+from graphad.model.stating import add_neighbours, say
 from graphad.model.training_set import TrainingSet
 
 THUMBNAIL_SIDE = 32
@@ -43,7 +44,7 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
         return model.scores(model.adapter.pack(images)[0], own)
 
     sample, reference, coarse = case.sample, model.reference, model.adapter.runs_a_network
-    found._add_neighbours(reference, case)
+    add_neighbours(found, reference, case)
     normal = reference.arrays["mean_image"]
     if found.neighbours:
         normal = reference.arrays["thumbnails"][found.neighbours[0].position]
@@ -59,7 +60,7 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
     if (effect := found.node_scores.max()) > 0:
         height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
         width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
-        found._say(f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
+        say(found, f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
 
 
 def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:

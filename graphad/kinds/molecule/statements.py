@@ -16,16 +16,10 @@ from graphad.kinds.molecule.adapter import atom_traits
 from graphad.kinds.molecule.parsing import parse
 from graphad.kinds.molecule.similarity import nearest_molecules
 from graphad.kinds.molecule.standard import ORIGINAL_INDEX
-from graphad.model.explanation import (
-    N_NEIGHBOURS,
-    Case,
-    Explanation,
-    Neighbour,
-    Statement,
-    most_unusual,
-)
+from graphad.model.explanation import N_NEIGHBOURS, Case, Explanation, Neighbour, Statement
 from graphad.model.library import Library
 from graphad.model.reference import Reference
+from graphad.model.stating import most_unusual, say
 from graphad.nn.batching import Batches
 
 
@@ -107,7 +101,8 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
             seen = f"{seen} {n_training:,} {counted} molecules"
             found._fragment_captions[positions[centre]] = f"in {seen}"
-            found._say(
+            say(
+                found,
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} have such an atom "
                 f"with the same neighbours, {fragment[0]}",
                 # Only the default's score has the count as a term, and then only the lowest count.
@@ -146,8 +141,10 @@ def _add_nearest(model: Any, case: Case, found: Explanation) -> None:
     ][:N_NEIGHBOURS]
     closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
     known = "training" if case.identities is None else "other"
-    found._say(
-        f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}", False
+    say(
+        found,
+        f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}",
+        False,
     )
     if (
         case.identities is None

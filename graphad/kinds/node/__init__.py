@@ -11,7 +11,7 @@ from graphad.arrays import Array
 from graphad.errors import InputError, listed
 from graphad.kinds.networks import NetworkKind, side_table
 from graphad.kinds.node import drawing, recipe, statements
-from graphad.kinds.node.adapter import NodeAdapter
+from graphad.kinds.node.adapter import NodeAdapter, sides_of
 from graphad.kinds.parts import Parts
 from graphad.model.settings import Values
 from graphad.readers.blocks import Block
@@ -61,6 +61,9 @@ class NodeKind(NetworkKind):
         network, lines = replace(network, node_columns=columns), network.node_lines
         lines = None if lines is None else pa.array(lines, mask=lines == 0)
         return Block.of(network.ids, Parts.all_of(network), labels, None, fields, lines)
+
+    def sides(self, samples: Sequence[Any]) -> Array | None:
+        return sides_of(samples)
 
     def adapter(self, settings: Values) -> NodeAdapter:
         names = ("directed", "keep_repeats", "node_features", "edge_features", "dirty")

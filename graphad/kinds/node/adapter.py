@@ -181,14 +181,10 @@ class NodeAdapter(NetworkAdapter):
         }
 
     def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
-        degrees, sides = [], []
-        for network, nodes in Parts.of(chunk.block.samples).runs():
-            degrees.append(shape_of(network).degrees[nodes])
-            sides += [] if network.is_target is None else [network.is_target[nodes]]
-        columns = {"n_neighbours": size_column(chunk, np.concatenate(degrees)[chunk.usable])}
-        return columns | (
-            {"side": pa.array(SIDES).take(np.concatenate(sides).astype(np.int8))} if sides else {}
-        )
+        runs, sides = Parts.of(chunk.block.samples).runs(), sides_of(chunk.block.samples)
+        degrees = np.concatenate([shape_of(network).degrees[nodes] for network, nodes in runs])
+        columns = {"n_neighbours": size_column(chunk, degrees[chunk.usable])}
+        return columns if sides is None else columns | {"side": pa.array(sides, pa.string())}
 
     def schema(self) -> dict[str, Any]:
         return {
@@ -245,3 +241,10 @@ def _medians(parts: Sequence[tuple[dict[str, Array], Array]]) -> dict[str, float
         values = values[values > 0 if is_over_edges else ~np.isnan(values)]
         found[name] = float(np.median(values)) if len(values) else 0.0
     return found
+
+
+def sides_of(samples: Sequence[Any]) -> Array | None:
+    """The side of each node, if the network has two."""
+    runs = Parts.of(samples).runs()
+    found = [network.is_target[nodes] for network, nodes in runs if network.is_target is not None]
+    return np.array(SIDES, object)[np.concatenate(found).astype(np.int8)] if found else None

@@ -8,7 +8,8 @@ import numpy as np
 
 from graphad.arrays import Array, row_hashes
 from graphad.errors import InputError, listed
-from graphad.kinds.columns import UNSEEN, Column, why_not_a_feature
+from graphad.kinds.column_choice import names_by_handling, why_not_a_feature
+from graphad.kinds.columns import Column
 from graphad.limits import MAX_ATTRIBUTE_CELLS
 from graphad.model.adapter import Remarks
 from graphad.readers.graphs.network import Network
@@ -77,15 +78,13 @@ class Attributes:
                 f"{network.name}: {len(network):,} nodes with {width:,} numbers each are past the "
                 f"limit of {MAX_ATTRIBUTE_CELLS:,}; choose fewer with --node-features"
             )
-        rows, nodes = np.empty((len(network), width), np.float32, "F"), np.arange(len(network))
+        rows = np.empty((len(network), width), np.float32, "F")
         for column, values in zip(
             self.columns, cells_of(network, [c.name for c in self.columns]), strict=True
         ):
-            cells = column.encode(values)
-            remarks.absorb(column.remarks(cells, values, nodes, "node attribute"))
-            if column.kind == "category":
-                cells.features[cells.unseen, -1] = UNSEEN
-            rows[:, start : (start := start + column.width)] = cells.features
+            features, said = column.features(values, "node attribute")
+            rows[:, start : (start := start + column.width)] = features
+            remarks.absorb(said)
         if network.node_lines is not None:
             remarks.errors = {
                 at: f"line {network.node_lines[at]}: {text}" for at, text in remarks.errors.items()
@@ -105,11 +104,7 @@ class Attributes:
         return placed / np.sqrt(len(centre) / _COMPONENTS)
 
     def describe(self) -> list[str]:
-        handling: dict[str, list[str]] = {}
-        for column in self.columns:
-            handling.setdefault(column.describe(), []).append(column.name)
-        for name, reason in self.left_out.items():
-            handling.setdefault(f"left out ({reason})", []).append(name)
+        handling = names_by_handling(self.columns, self.left_out)
         return [f"node attribute {listed(names)}: {text}" for text, names in handling.items()]
 
 

@@ -14,6 +14,7 @@ from graphad.kinds.node.adapter import NodeAdapter
 from graphad.kinds.node.attributes import cells_of
 from graphad.kinds.node.links import flows_of, shape_of
 from graphad.model.explanation import Case, Explanation
+from graphad.model.stating import add_facts, add_neighbours
 from graphad.readers.graphs.network import Network
 from graphad.records import as_text
 
@@ -195,5 +196,5 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
     account = Account(model.adapter, *case.sample)
     found.node_scores = account.partners.to_numpy()
     found.top_nodes = [*account.network.names(account.partners.index[:3])]
-    found._add_facts([*_amount_facts(account), *_shape_facts(account), *_attribute_facts(account)])
-    found._add_neighbours(model.reference, case)
+    add_facts(found, [*_amount_facts(account), *_shape_facts(account), *_attribute_facts(account)])
+    add_neighbours(found, model.reference, case)

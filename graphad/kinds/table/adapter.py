@@ -9,7 +9,8 @@ import torch
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.columns import UNSEEN, Column, why_not_a_feature
+from graphad.kinds.column_choice import names_by_handling, why_not_a_feature
+from graphad.kinds.columns import Column
 from graphad.kinds.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks
 from graphad.readers.tables.rows import Rows
@@ -86,13 +87,11 @@ class TableAdapter(Adapter):
         return np.full(len(samples), len(self.names) + self.width)
 
     def pack(self, samples: Sequence[Row]) -> tuple[PackedArrays | None, Remarks]:
-        remarks, blocks, owners = Remarks(), [], np.arange(len(samples))
+        remarks, blocks = Remarks(), []
         for column, values in zip(self.columns, self.cells(samples), strict=True):
-            cells = column.encode(values)
-            remarks.absorb(column.remarks(cells, values, owners, "column"))
-            if column.kind == "category":
-                cells.features[cells.unseen, -1] = UNSEEN
-            blocks.append(cells.features)
+            features, said = column.features(values, "column")
+            blocks.append(features)
+            remarks.absorb(said)
         usable = np.delete(np.concatenate(blocks, 1), list(remarks.errors), 0)
         return PackedArrays(usable) if len(usable) else None, remarks
 
@@ -105,11 +104,7 @@ class TableAdapter(Adapter):
         return replace(self, names=schema["names"], columns=columns, left_out=schema["left_out"])
 
     def describe(self) -> list[str]:
-        handling: dict[str, list[str]] = {}
-        for column in self.columns:
-            handling.setdefault(column.describe(), []).append(column.name)
-        for name, reason in self.left_out.items():
-            handling.setdefault(f"left out ({reason})", []).append(name)
+        handling = names_by_handling(self.columns, self.left_out)
         return [
             f"column{'s' * (len(names) > 1)} {listed(names, 30)}: {text}"
             for text, names in handling.items()

@@ -9,6 +9,7 @@ from graphad.arrays import Array, offsets_of
 from graphad.kinds.columns import Column
 from graphad.kinds.dense import PackedArrays
 from graphad.model.explanation import Case, Explanation
+from graphad.model.stating import add_neighbours, say
 from graphad.records import as_text
 
 _MOST_TRIALS = 8
@@ -87,8 +88,9 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
                 remedy = f"that is odd only beside its other values, and another would {_LOWER}"
             value = as_text(cells[at].tolist()[0])[:40] or "missing"
             fact = f"{columns[at].name} is {value} (usual: {columns[at].usual_range})"
-            found._say(
+            say(
+                found,
                 f"{fact}; {remedy} {falls[at]:.3g}",
                 True,
             )
-    found._add_neighbours(model.reference, case)
+    add_neighbours(found, model.reference, case)

@@ -11,6 +11,7 @@ from graphad.kinds.window.adapter import READINGS, WindowAdapter
 from graphad.kinds.window.packed import most_surprising
 from graphad.kinds.window.stream import Stream
 from graphad.model.explanation import Case, Explanation
+from graphad.model.stating import add_facts, add_neighbours
 from graphad.readers.graphs.times import DAY
 
 
@@ -129,5 +130,5 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
     found.node_scores = nodes.to_numpy()
     top = pairs[["source", "target"]].to_numpy()[window.top_pairs(2)].ravel()
     found.top_nodes = [*dict.fromkeys(window.stream.network.names(top))]
-    found._add_facts(list(window.facts(found.parts)))
-    found._add_neighbours(model.reference, case)
+    add_facts(found, list(window.facts(found.parts)))
+    add_neighbours(found, model.reference, case)

@@ -16,7 +16,7 @@ from graphad.kinds.amounts import Amount
 from graphad.readers.graphs.network import Network
 from graphad.readers.graphs.times import read_times, window_starts
 from graphad.readers.source import ReadOptions
-from graphad.readers.tables.header import TIME_NAMES
+from graphad.readers.tables.names import TIME_NAMES
 from graphad.records import spelling_of
 
 _CELLS_LOOKED_AT = 50

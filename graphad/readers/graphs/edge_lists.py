@@ -11,12 +11,8 @@ from graphad.readers.graphs.objects import attribute_columns, with_sides_apart
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Line
-from graphad.readers.tables.header import (
-    USUAL_NAMES,
-    counts_columns,
-    stands_over_codes,
-    stands_over_numbers,
-)
+from graphad.readers.tables.header import counts_columns, stands_over_codes, stands_over_numbers
+from graphad.readers.tables.names import USUAL_NAMES
 from graphad.records import Graph, Record, plain_name
 
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")

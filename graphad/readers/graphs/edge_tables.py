@@ -15,7 +15,8 @@ from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
 from graphad.readers.source import Source
-from graphad.readers.tables.header import USUAL_NAMES, stands_over_codes
+from graphad.readers.tables.header import stands_over_codes
+from graphad.readers.tables.names import USUAL_NAMES
 from graphad.readers.tables.table import Table
 from graphad.records import plain_name
 

@@ -13,7 +13,7 @@ from graphad.readers.graphs.network import Values
 from graphad.readers.graphs.network_tables import whole_columns
 from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import blank_as, texts
-from graphad.readers.tables.header import USUAL_NAMES
+from graphad.readers.tables.names import USUAL_NAMES
 from graphad.readers.tables.table import Table
 from graphad.records import spelling_of
 

@@ -6,7 +6,7 @@ from graphad.errors import InputError, listed
 from graphad.readers.blocks import Texts
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells
-from graphad.readers.tables.header import looks_like_smiles, names_smiles
+from graphad.readers.tables.names import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import Table
 from graphad.records import INCHI_START, plain_name
 

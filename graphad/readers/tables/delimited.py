@@ -19,7 +19,7 @@ from graphad.readers.molecules.smiles import holds_smiles
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Cells, Line
-from graphad.readers.tables.header import looks_like_smiles, names_smiles
+from graphad.readers.tables.names import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
 from graphad.records import INCHI_START
 

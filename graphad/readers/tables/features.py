@@ -2,7 +2,7 @@
 
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells
-from graphad.readers.tables.header import is_index_name
+from graphad.readers.tables.names import is_index_name
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.table import Table
 

@@ -1,52 +1,15 @@
-"""Find a table's header below any title, and tell what its names and cells suggest."""
+"""Find a table's header below any title, and tell it from a row of data."""
 
 import re
 import statistics
-from collections import Counter
 from collections.abc import Sequence
 from itertools import chain, dropwhile
 
 from graphad.readers.tables.cells import Line
+from graphad.readers.tables.names import USUAL_NAMES, looks_like_smiles, names_smiles
 from graphad.readers.tables.numbers import is_number
-from graphad.records import INCHI_START, plain_name
+from graphad.records import plain_name
 
-USUAL_NAMES = {
-    "source": (
-        "source",
-        "src",
-        "from",
-        "sourceid",
-        "srcid",
-        "fromid",
-        "sender",
-        "node1",
-        "startid",
-        "fromnodeid",
-    ),
-    "target": (
-        *("target", "dst", "to", "targetid", "dstid", "toid"),
-        *("dest", "destination", "receiver", "node2", "endid", "tonodeid"),
-    ),
-    "group": ("groupid", "group", "graphid", "graph"),
-    "label_column": (
-        "label",
-        "class",
-        "isanomaly",
-        "anomaly",
-        "outlier",
-        "isoutlier",
-        "isfraud",
-        "groundtruth",
-    ),
-    "id_column": ("id",),
-}
-TIME_NAMES = (
-    *("time", "timestamp", "datetime", "date", "ts", "t", "when", "createdat", "eventtime"),
-    *("starttime", "unixtime", "epoch"),
-)
-_SMILES_LIKE = re.compile(
-    r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+"
-)
 _MOST_TITLE_ROWS, _ROWS_COMPARED = 30, 20
 # Usual names of columns that are as often what a cell says.
 _ALSO_VALUES = {
@@ -54,22 +17,6 @@ _ALSO_VALUES = {
     *("src", "dst", "from", "to", "group", "class", "graph", "node1", "node2"),
 }
 _MISSING = ("na", "nan", "n/a", "null", "none", "?", "-")
-_INDEX_NAME = re.compile(
-    r"Unnamed: \d+(\.\d+)?|index|level_\d|__index_level_\d__|\.\.\.1|row\.?names?"
-)
-
-
-def looks_like_smiles(cell: str) -> bool:
-    """Whether the text uses SMILES's symbols only. A broken SMILES does, and InChI counts."""
-    return cell.startswith(INCHI_START) or bool(
-        _SMILES_LIKE.fullmatch(cell.partition(" |")[0].strip())
-    )
-
-
-def names_smiles(cell: str) -> bool:
-    """Whether a cell is the name of a SMILES column, rather than a sentence about one."""
-    mentions = "smiles" in cell.casefold() or plain_name(cell) in ("smile", "smi")
-    return mentions and len(cell.split()) < 4
 
 
 def _filled(cells: Sequence[str]) -> int:
@@ -98,11 +45,6 @@ def find_header(
     first, *rest = head[start:]
     is_header = not first.fault and bool(named or _looks_like_header(first.cells, rest))
     return start, first.cells if is_header else None
-
-
-def is_index_name(name: str) -> bool:
-    """What pandas and R call the column that they write a row's label in."""
-    return bool(_INDEX_NAME.fullmatch(name))
 
 
 def _column(lines: Sequence[Line], position: int) -> list[str]:
@@ -287,15 +229,3 @@ def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
     if not cells[0].strip() and _column(below, 0)[:3] in (["0", "1", "2"], ["1", "2", "3"]):
         return True
     return not (any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3))
-
-
-def distinct_names(header: list[str]) -> list[str]:
-    while len(header) > 1 and not header[-1].strip():
-        header = header[:-1]
-    seen: Counter[str] = Counter()
-    names = []
-    for position, cell in enumerate(header):
-        name = " ".join(cell.split()).removeprefix("#").strip() or f"Unnamed: {position}"
-        names.append(f"{name}.{seen[name]}" if seen[name] else name)
-        seen[name] += 1
-    return names

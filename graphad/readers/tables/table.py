@@ -13,15 +13,8 @@ from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block, Samples, counted_ids
 from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import Cells, Line, blank_as, is_numeric, texts
-from graphad.readers.tables.header import (
-    USUAL_NAMES,
-    commented_header,
-    counts_columns,
-    distinct_names,
-    find_header,
-    has_levels,
-    is_index_name,
-)
+from graphad.readers.tables.header import commented_header, counts_columns, find_header, has_levels
+from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name
 from graphad.readers.tables.numbers import NumberStyle, is_number
 from graphad.records import is_id_name, plain_name, spelling_of
 

@@ -18,7 +18,7 @@ from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile, check_unpacked_size, reading
 from graphad.readers.tables.cells import Cells, Line, texts
-from graphad.readers.tables.header import names_smiles
+from graphad.readers.tables.names import names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
 from graphad.records import as_text
 

@@ -1,0 +1,85 @@
+"""Add statements to an explanation, in the ways that every kind shares."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from graphad.arrays import Array
+from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
+from graphad.model.explanation import Case, Explanation, Neighbour, Statement
+from graphad.model.reference import Reference
+
+_LARGEST_P_VALUE_WITH_CAUSES = 0.2
+_NOTABLE_SHARE = 0.2
+_COMMON_MEANINGS = {
+    ANOMALY_PART: "it is unusual in the ways that the known anomalies are",
+    "embedding": "as a whole it lies far from the nearest {known} records",
+    "distance": "its embedding lies outside the boundary around the {known} records",
+}
+
+
+def say_parts(
+    found: Explanation, meanings: Mapping[str, str], known: str, likest: dict[str, str]
+) -> None:
+    """``likest`` names, by the part for each sort of verdict, a judged record that is close."""
+    said = {
+        name: text.format(known=known) for name, text in (_COMMON_MEANINGS | dict(meanings)).items()
+    }
+    if ANOMALY_PART in likest:
+        said[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"
+    raised = sum(value for value in found.parts.values() if value > 0)
+    for name, value in sorted(found.parts.items(), key=lambda part: -part[1]):
+        if name == NORMAL_PART and name in likest and -value > _NOTABLE_SHARE * raised > 0:
+            say(
+                found,
+                f"it is like {likest[name]}, which was judged normal (takes off {-value:.1f})",
+                True,
+            )
+        elif found.p_value <= _LARGEST_P_VALUE_WITH_CAUSES and value > _NOTABLE_SHARE * raised > 0:
+            say(found, f"{said.get(name, name)} (adds {value:.1f})", True)
+        elif (
+            name == ANOMALY_PART
+            and name in likest
+            and found.p_value <= _LARGEST_P_VALUE_WITH_CAUSES
+        ):
+            say(found, said[name], False)
+    if found.note:
+        say(found, found.note, False)
+
+
+def add_facts(found: Explanation, facts: list[tuple[str, tuple[str, ...]]]) -> None:
+    """Each comes with the terms that it accounts for, and leads if they add much."""
+    raised = sum(value for value in found.parts.values() if value > 0)
+    sizes = [sum(max(found.parts.get(name, 0), 0) for name in terms) for _, terms in facts]
+    leading = []
+    for size, (text, _) in sorted(zip(sizes, facts, strict=True), key=lambda pair: -pair[0]):
+        if found.p_value <= _LARGEST_P_VALUE_WITH_CAUSES and size > _NOTABLE_SHARE * raised / 2 > 0:
+            leading.append(Statement(text, True))
+        else:
+            say(found, text, False)
+    found.statements[:0] = leading
+
+
+def add_neighbours(found: Explanation, reference: Reference, case: Case) -> None:
+    """The closest named training records in the projection."""
+    named = reference.embeddings[: len(reference.ids)].astype(np.float64)
+    distances = np.linalg.norm(named - case.encoding.projected.cpu().numpy(), axis=1)
+    closest = case.closest(distances)
+    found.neighbours = [Neighbour(reference.ids[at], at, float(distances[at])) for at in closest]
+    if closest:
+        say(
+            found,
+            f"nearest {case.known} records: {', '.join(n.id for n in found.neighbours)}",
+            False,
+        )
+
+
+def say(found: Explanation, text: str, causes_score: bool) -> None:
+    found.statements.append(Statement(text, causes_score))
+
+
+def most_unusual(scores: Array, most: int = 3) -> list[int]:
+    """The highest positions, and only those that stand out nearly as much as the first."""
+    order = np.argsort(-scores, kind="stable")[:most]
+    floor = (scores.max() + np.median(scores)) / 2
+    return [int(at) for at in order if at == order[0] or scores[at] > floor]
