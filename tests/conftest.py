@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import browsing
 import graphad
-from support import DETECTORS, INPUTS, SAMPLES, planted, run
+from support import DETECTORS, INPUTS, OWN_SIZE, SAMPLES, planted, run
 
 settings.register_profile(
     "seeded",
@@ -26,7 +26,7 @@ def fitted():
 
     @cache
     def fit(kind, method="multisphere"):
-        return DETECTORS[kind](method=method, epochs=8).fit(planted(kind)[0])
+        return DETECTORS[kind](method=method, epochs=8, **OWN_SIZE[kind]).fit(planted(kind)[0])
 
     return fit
 
