@@ -66,6 +66,7 @@ TABLES = {
     "paper-mixed": Table("paper", ["multisphere"], True, variants=MIXED),
     "ubgold": Table("ubgold", [*OURS, "size", "wl-knn"]),
     "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
+    "ubgold-rivals": Table("ubgold", ["glocalkd", "ocgtl"]),
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
     "screening": Table("screening", [*OURS, "size", "tanimoto"]),
     "families": Table("families", ["multisphere", "untrained", "tanimoto"]),

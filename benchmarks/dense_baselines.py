@@ -1,5 +1,6 @@
-"""The paper's other baselines for tables that a maintained library has: pip install pyod deepod."""
+"""The paper's other baselines that a maintained library has, on arrhythmia or the tables named."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,7 @@ class Deep:
 if __name__ == "__main__":
     methods = {"multisphere": "multisphere"} | {name: Deep(name) for name in ("goad", "pyod-svdd")}
     for member in members("tables"):
-        if member["name"] in ("thyroid", "arrhythmia"):
+        if member["name"] in (sys.argv[1:] or ["arrhythmia"]):
             runs = graphad.evaluate(methods=methods, **member | {"seeds": 2})
             means = runs.groupby("method")[["auroc", "f1_at_count"]].mean()
             print(f"{member['name']}\n{markdown(means)}", flush=True)
