@@ -17,7 +17,7 @@ def tidy(ax: Any, x: str, y: str) -> Any:
     ax.set(xlabel=x, ylabel=y)
     ax.spines[["top", "right"]].set_visible(False)
     if ax.get_legend_handles_labels()[0]:
-        ax.legend(frameon=False, fontsize="small")
+        ax.legend(framealpha=0.7, fontsize="small")
     return ax
 
 
