@@ -104,15 +104,18 @@ def test_a_stopped_run_resumes_to_the_same_result(molecule_model, long_run, tmp_
     source, expected = long_run
     output, arguments = tmp_path / "out.csv", ["score", molecule_model, source, "--workers", "1"]
 
-    def cap_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+    def prepare():
+        # Tests that a shell runs in the background ignore Ctrl-C, and their children would too.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if mishap == "full disk":
+            resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     process = subprocess.Popen(
         [*GRAPHAD, *arguments, "-o", output],
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=cap_file_size if mishap == "full disk" else None,
+        preexec_fn=prepare,
     )
     if mishap != "full disk":
         wait_for_a_chunk(output, process)
