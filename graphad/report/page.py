@@ -86,19 +86,19 @@ def write_report(
     if not can_be_read_twice(data):
         data, read_options = as_dataset(fitted.kind, open_for(fitted, data, **read_options)), {}
     rate = fitted.calibration.level(false_alarm_rate or detector.false_alarm_rate)
-    if results is None:
-        name = data.name if isinstance(data, Dataset) else data
-        table = gathered(scored_in_memory(fitted, data, read_options, rate, workers, verbose), name)
-    else:
-        table = read_results(Path(results))
-    flags = table["anomaly_score"] > fitted.calibration.threshold(rate)
-    follows_rate = false_alarm_rate or (flags == table["is_anomaly"]).all()
-    table = table.assign(is_anomaly=flags) if follows_rate else table
-    source = open_for(fitted, data, **read_options)
-    obstacle = why_it_cannot_update(fitted)
-    review = Review([] if obstacle else after_explain(model, *given), obstacle)
-    level = rate if follows_rate else None
     with using_workers(workers):
+        if results is None:
+            name = data.name if isinstance(data, Dataset) else data
+            table = gathered(scored_in_memory(fitted, data, read_options, rate, verbose), name)
+        else:
+            table = read_results(Path(results))
+        flags = table["anomaly_score"] > fitted.calibration.threshold(rate)
+        follows_rate = false_alarm_rate or (flags == table["is_anomaly"]).all()
+        table = table.assign(is_anomaly=flags) if follows_rate else table
+        source = open_for(fitted, data, **read_options)
+        obstacle = why_it_cannot_update(fitted)
+        review = Review([] if obstacle else after_explain(model, *given), obstacle)
+        level = rate if follows_rate else None
         write_page(fitted, source, table, level, output, top, verbose, review)
 
 

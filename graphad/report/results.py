@@ -30,16 +30,11 @@ _MOST_FAILURES_LISTED = 100
 
 
 def scored_in_memory(
-    model: Model,
-    data: Any,
-    read_options: dict[str, Any],
-    rate: float,
-    workers: int | None,
-    verbose: bool,
+    model: Model, data: Any, read_options: dict[str, Any], rate: float, verbose: bool
 ) -> Iterator[pa.Table]:
-    """Score one input on every core, and give its finished rows a chunk at a time."""
+    """Score one input on local workers, and give its finished rows a chunk at a time."""
     inputs = Inputs(model, [data], read_options, None, False, verbose)
-    with closing(LocalWorkers(model, workers)) as pool:
+    with closing(LocalWorkers(model, None)) as pool:
         tables = (table for _, table in inputs.scored(pool, {}))
         yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
     warn_of_trained_on(model.kind, counts.trained_on, counts.scored)
