@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from graphad.chemistry.comparing import compare as compare
     from graphad.chemistry.picking import pick as pick
     from graphad.dataset import Dataset as Dataset
-    from graphad.detectors import Detector as Detector
     from graphad.detectors import GraphDetector as GraphDetector
     from graphad.detectors import ImageDetector as ImageDetector
     from graphad.detectors import MoleculeDetector as MoleculeDetector
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from graphad.detectors import load_model as load_model
     from graphad.errors import GraphadError as GraphadError
     from graphad.errors import GraphadWarning as GraphadWarning
+    from graphad.estimator import Detector as Detector
     from graphad.evaluation.metrics import auroc_scorer as auroc_scorer
     from graphad.evaluation.runs import evaluate as evaluate
     from graphad.evaluation.runs import summarise as summarise
@@ -34,7 +34,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Dataset": "dataset",
-    "Detector": "detectors",
+    "Detector": "estimator",
     "Explanation": "model.explanation",
     "GraphDetector": "detectors",
     "GraphadError": "errors",

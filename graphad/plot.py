@@ -14,8 +14,9 @@ from sklearn import metrics
 
 from graphad.arrays import Array
 from graphad.dataset import as_dataset
-from graphad.detectors import Detector, MoleculeDetector
+from graphad.detectors import MoleculeDetector
 from graphad.errors import SettingError
+from graphad.estimator import Detector
 from graphad.evaluation.metrics import as_truth
 from graphad.kinds.molecule.drawing import draw_molecule
 from graphad.kinds.shading import HEIGHT, WIDTH

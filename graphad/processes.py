@@ -52,9 +52,9 @@ def on_one_thread() -> Iterator[None]:
         _set_threads(before)
 
 
-def worker_count(asked: int | None) -> int:
+def worker_count() -> int:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    count = asked or _requested_workers.get() or cores
+    count = _requested_workers.get() or cores
     return min(count, _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else count
 
 
@@ -93,7 +93,7 @@ def spread_over_cores(
     function: Callable[[Item], Result], items: Iterable[Item], n_records: int
 ) -> Iterator[Result]:
     """``map``, on forked workers where there are records enough to repay starting them."""
-    count = worker_count(None)
+    count = worker_count()
     may_have_children = can_fork() and not multiprocessing.current_process().daemon
     if count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not may_have_children:
         yield from map(function, items)

@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 
 from graphad.arrays import Array, positions_in
 from graphad.dataset import as_dataset, block_of
-from graphad.detectors import Detector, fit_detector, new_detector, save_detector
+from graphad.detectors import new_detector
 from graphad.errors import SettingError
+from graphad.estimator import Detector, fit_detector, save_detector
 from graphad.files import all_or_none
 from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
 from graphad.model.model import Model

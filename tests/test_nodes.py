@@ -194,15 +194,16 @@ def test_a_bipartite_network_keeps_its_sides_apart_and_shows_lockstep():
 
 
 def test_a_verdict_names_its_side_where_an_id_is_on_both():
-    edges = pd.DataFrame([(n % 40, n % 23) for n in range(200)], columns=["source", "target"])
-    data = graphad.read(edges, per="node", bipartite=True)
-    sides = scan(edges, bipartite=True).side.tolist()
+    edges = pd.DataFrame([(n % 40, n % 23) for n in range(200)], columns=["User", "item"])
+    options = {"source": "User", "target": "item", "bipartite": True}
+    data, sides = graphad.read(edges, per="node", **options), scan(edges, **options).side.tolist()
 
     def judged(node, side):
         verdicts = pd.DataFrame({"id": [node], "side": [side], "verdict": ["anomaly"]})
         return [(data.ids[at], sides[at]) for at in judged_in(data, verdicts)]
 
     assert judged(5, "source") + judged(5, "Target") == [("5", "source"), ("5", "target")]
+    assert judged(5, "user") + judged(5, "ITEM") == [("5", "source"), ("5", "target")]
     for node, side, cause in [(30, "target", "no target"), (5, "", "side or row"), (5, "x", "'x'")]:
         with pytest.raises(graphad.GraphadError, match=cause):
             judged(node, side)
@@ -338,7 +339,7 @@ def test_two_jobs_at_once_keep_their_own_models():
     models = [graphad.NodeDetector(epochs=0, random_state=n).fit(transfers()) for n in range(2)]
     data = graphad.read(transfers(seed=1), per="node")
     with ExitStack() as stack:
-        pools = [stack.enter_context(closing(LocalWorkers(m.model_, 1))) for m in models]
+        pools = [stack.enter_context(closing(LocalWorkers(m.model_))) for m in models]
         for pool, model in zip(pools, models, strict=True):
             (table,) = pool.score([graphad.dataset.block_of(data)])
             assert_identical(table["anomaly_score"], model.anomaly_score(data))

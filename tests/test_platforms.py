@@ -28,7 +28,8 @@ def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
     (dgl,) = [r for r in needs if r.name == "dgl" and r.marker.evaluate({"python_version": "3.11"})]
     assert "1.1.2" in dgl.specifier
     monkeypatch.setattr(sys, "platform", "win32")
-    assert processes.worker_count(128) == 61
+    with processes.using_workers(128):
+        assert processes.worker_count() == 61
 
 
 def test_tf32_is_off_while_scoring_and_back_afterwards(fitted):

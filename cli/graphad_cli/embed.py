@@ -23,7 +23,7 @@ def command(
     model: str, data: str, output: Path, projected: bool, device: str, reading: dict[str, Any]
 ) -> None:
     """Write each record's embedding, with its row, id and any message. A bad record gets NaN."""
-    from graphad.detectors import model_of
+    from graphad.estimator import model_of
     from graphad.screening.embeddings import write_embeddings
 
     fitted = model_of(graphad.load_model(model, device))

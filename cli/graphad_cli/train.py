@@ -35,7 +35,8 @@ def command(
     """Learn what the normal records in DATA look like."""
     options.protect([output], [data, verdicts, settings.get("config")], reading)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
-    from graphad.detectors import fit_detector, new_detector
+    from graphad.detectors import new_detector
+    from graphad.estimator import fit_detector
     from graphad.processes import using_workers
     from graphad.reviewing import judged_in
 

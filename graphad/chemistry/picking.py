@@ -18,8 +18,9 @@ import pyarrow.compute as pc
 from graphad.chemistry import filters as usual
 from graphad.chemistry.diversity import Candidates
 from graphad.chemistry.filters import REMOVED_BY, FilteringAdapter, Filters, Range
-from graphad.detectors import Detector, load_model, model_of
+from graphad.detectors import load_model
 from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.estimator import Detector, model_of
 from graphad.files import is_path
 from graphad.model.model import Model
 from graphad.model.results import TRAINED_ON, as_frame
@@ -99,7 +100,7 @@ def pick(
     )
     counts, removed = ranking.Counts(), Counter[str]()
     level = fitted.calibration.attainable(detector.false_alarm_rate)
-    with closing(LocalWorkers(inputs.model, workers)) as pool:
+    with using_workers(workers), closing(LocalWorkers(inputs.model)) as pool:
         tables = (_marked(table, allow_owned) for _, table in inputs.scored(pool, {}))
         best = _best(ranking.flagged(tables, fitted.calibration, level, counts), prefer, removed)
     if not counts.scored:

@@ -12,8 +12,9 @@ from sklearn.svm import OneClassSVM
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of
-from graphad.detectors import Detector, TableDetector, model_of, new_detector
+from graphad.detectors import TableDetector, new_detector
 from graphad.errors import SettingError, listed
+from graphad.estimator import Detector, model_of
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
     DeepRival,

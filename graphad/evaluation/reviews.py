@@ -4,7 +4,7 @@ import numpy as np
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of
-from graphad.detectors import Detector, model_of
+from graphad.estimator import Detector, model_of
 from graphad.model.stages import left_out_scores
 from graphad.model.updating import check_it_can_update, learn_verdicts, update_model
 from graphad.model.verdicts import Verdicts

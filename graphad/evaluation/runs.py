@@ -18,8 +18,8 @@ import pyarrow as pa
 import torch
 
 from graphad.dataset import Dataset, as_dataset, block_of, with_records
-from graphad.detectors import Detector
 from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.estimator import Detector
 from graphad.evaluation import best_epoch
 from graphad.evaluation.methods import left_out_scores, new_method
 from graphad.evaluation.metrics import measure

@@ -14,6 +14,7 @@ from graphad.model.recipe import Recipe
 from graphad.model.reference import Reference
 from graphad.model.settings import Settings, Values
 from graphad.readers.source import Family, ReadOptions, Source
+from graphad.readers.verdicts import Sides
 
 if TYPE_CHECKING:
     from graphad.model.model import Model
@@ -103,7 +104,7 @@ class Kind:
         """Make this kind's records from what a reader found."""
         return source
 
-    def sides(self, samples: Sequence[Any]) -> Array | None:
+    def sides(self, samples: Sequence[Any]) -> Sides | None:
         """Where one id may name a record of each side, the side of each record."""
         return None
 

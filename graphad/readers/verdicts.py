@@ -13,7 +13,6 @@ from graphad.errors import InputError
 from graphad.files import is_path
 from graphad.limits import MAX_VERDICTS
 from graphad.readers.formats import open_table
-from graphad.readers.graphs.network_tables import SIDES
 from graphad.readers.graphs.times import read_times, spell_times
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile
@@ -27,6 +26,13 @@ _WORDS = {
     **dict.fromkeys(("normal", "false", "no", "0", "0.0"), False),
 }
 _MOST_FAULTS_NAMED = 10
+
+
+class Sides(NamedTuple):
+    """The side of each record of a bipartite network, and the side that each word names."""
+
+    of_records: Array
+    words: Mapping[str, str]
 
 
 class _Entry(NamedTuple):
@@ -43,7 +49,7 @@ def read_verdicts(
     ids: list[str],
     data_name: str,
     are_times: bool = False,
-    sides: Array | None = None,
+    sides: Sides | None = None,
 ) -> dict[int, bool]:
     """Return whether each judged record is an anomaly, by its position among ``ids``."""
     name, entries = _entries(verdicts)
@@ -134,16 +140,16 @@ def _meaning(entry: _Entry) -> bool:
 
 
 def _position(
-    entry: _Entry, positions: dict[str, list[int]], sides: Array | None, data_name: str
+    entry: _Entry, positions: dict[str, list[int]], sides: Sides | None, data_name: str
 ) -> int:
     if entry.fault or entry.word.casefold() not in _WORDS:
         raise InputError(f"{entry.word[:40]!r} is no verdict; write anomaly or normal")
     if not (found := next(filter(None, map(positions.get, _spellings(entry.id))), None)):
         raise InputError(f"the id {entry.id[:80]!r} is not in {data_name}")
-    if sides is not None and (side := entry.side.strip().casefold()):
-        if side not in SIDES:
+    if sides is not None and (word := entry.side.strip().casefold()):
+        if not (side := sides.words.get(word)):
             raise InputError(f"the side is {entry.side[:40]!r}, not 'source' or 'target'")
-        if not (found := [position for position in found if sides[position] == side]):
+        if not (found := [position for position in found if sides.of_records[position] == side]):
             raise InputError(f"the id {entry.id[:80]!r} is no {side} in {data_name}")
     rows = {str(position + 1): position for position in found}
     if len(found) > 1 and entry.row.removesuffix(".0") not in rows:

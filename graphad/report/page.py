@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from graphad.dataset import Dataset, as_dataset
-from graphad.detectors import Detector, load_model, model_of
+from graphad.detectors import load_model
 from graphad.errors import SettingError
+from graphad.estimator import Detector, model_of
 from graphad.files import replacing
 from graphad.model.model import Model
 from graphad.model.updating import why_it_cannot_update

@@ -34,7 +34,7 @@ def scored_in_memory(
 ) -> Iterator[pa.Table]:
     """Score one input on local workers, and give its finished rows a chunk at a time."""
     inputs = Inputs(model, [data], read_options, None, False, verbose)
-    with closing(LocalWorkers(model, None)) as pool:
+    with closing(LocalWorkers(model)) as pool:
         tables = (table for _, table in inputs.scored(pool, {}))
         yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
     warn_of_trained_on(model.kind, counts.trained_on, counts.scored)

@@ -28,7 +28,7 @@ from graphad.screening.writers import check_format, is_sdf, write_results
 
 if TYPE_CHECKING:
     # Scoring a model's file does without scikit-learn, which takes a second to import.
-    from graphad.detectors import Detector
+    from graphad.estimator import Detector
 
 
 def screen(

@@ -20,7 +20,7 @@ def workers_for(
 ) -> Workers:
     if scheduler is None:
         with using_workers(count):
-            return LocalWorkers(model.with_nearest() if nearest else model, count)
+            return LocalWorkers(model.with_nearest() if nearest else model)
     if nearest:
         model.check_library()
     encoder = getattr(model.network.encoder, "module", None)

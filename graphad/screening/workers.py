@@ -83,8 +83,8 @@ class LocalWorkers(Workers):
 
     crashes = (BrokenProcessPool,)
 
-    def __init__(self, model: Model, n_workers: int | None) -> None:
-        self._model, self._n_workers = model, worker_count(n_workers)
+    def __init__(self, model: Model) -> None:
+        self._model, self._n_workers = model, worker_count()
         self._on_gpu = model.device.type == "cuda"
         self.capacity = 2 * self._n_workers + 1
         self._cleanup = ExitStack()

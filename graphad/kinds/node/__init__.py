@@ -17,8 +17,9 @@ from graphad.model.settings import Values
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.labels import as_texts, label_name, labels_from
 from graphad.readers.graphs.network import Network
-from graphad.readers.graphs.network_tables import with_node_table
+from graphad.readers.graphs.network_tables import side_words, with_node_table
 from graphad.readers.source import ReadOptions, Source
+from graphad.readers.verdicts import Sides
 from graphad.records import spelling_of
 
 _PLAIN_COMPONENTS = 8
@@ -62,8 +63,11 @@ class NodeKind(NetworkKind):
         lines = None if lines is None else pa.array(lines, mask=lines == 0)
         return Block.of(network.ids, Parts.all_of(network), labels, None, fields, lines)
 
-    def sides(self, samples: Sequence[Any]) -> Array | None:
-        return sides_of(samples)
+    def sides(self, samples: Sequence[Any]) -> Sides | None:
+        if (sides := sides_of(samples)) is None:
+            return None
+        network, _ = next(iter(Parts.of(samples).runs()))
+        return Sides(sides, side_words(network))
 
     def adapter(self, settings: Values) -> NodeAdapter:
         names = ("directed", "keep_repeats", "node_features", "edge_features", "dirty")

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -171,6 +172,12 @@ def _key_column(network: Network, table: Table) -> int | None:
     return key
 
 
+def side_words(network: Network) -> dict[str, str]:
+    """The side that each word names, in lower case: its own name, or its column's in the edges."""
+    words = map(str.casefold, (*network.headings, *SIDES))
+    return dict(zip(words, cycle(SIDES)))
+
+
 def _listed_sides(
     network: Network, table: Table, title: str, attributes: dict[str, Values], lines: Array
 ) -> Array | None:
@@ -180,16 +187,13 @@ def _listed_sides(
     headings = [*map(plain_name, network.headings or SIDES)]
     if name := spelling_of("side", attributes):
         cells = pd.Series(attributes.pop(name).tolist(), dtype=str).str.casefold()
-        words = [
-            {*map(str.casefold, pair)}
-            for pair in zip(SIDES, network.headings or SIDES, strict=True)
-        ]
-        if len(bad := np.flatnonzero(~cells.isin(words[0] | words[1]))):
+        sides = cells.map(side_words(network))
+        if len(bad := np.flatnonzero(sides.isna())):
             raise InputError(
                 f"{table.name}: line {lines[bad[0]]}: the side is {cells[bad[0]]!r}, not "
                 "'source' or 'target'"
             )
-        return cells.isin(words[1]).to_numpy()
+        return (sides == SIDES[1]).to_numpy()
     if plain_name(title) in headings:
         return np.full(len(lines), plain_name(title) == headings[1])
     return None

@@ -1,0 +1,214 @@
+"""The scikit-learn face of graphad: settings go in, and a ``Model`` is held."""
+
+import copy
+import os
+import warnings
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.exceptions import NotFittedError
+
+from graphad.arrays import Array
+from graphad.dataset import Dataset, as_dataset, block_of, reading_of
+from graphad.devices import resolve_device
+from graphad.errors import GraphadError, GraphadWarning, listed
+from graphad.kinds import KINDS
+from graphad.model.adapter import Chunk
+from graphad.model.explanation import Explanation
+from graphad.model.fitting import fit_model
+from graphad.model.model import Model
+from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
+from graphad.model.saved_parts import save_model
+from graphad.model.settings import Settings, check_settings, seed_of
+from graphad.model.verdicts import Judged
+from graphad.readers.source import ReadOptions
+from graphad.reading import open_for, open_records
+from graphad.reviewing import judged_in, reviewed
+
+
+class Detector(Settings, OutlierMixin, BaseEstimator):
+    """Learns what normal records look like, and ranks new ones by how unusual they are.
+
+    Every method takes what ``graphad.read`` takes, or its ``Dataset``.
+    """
+
+    kind: ClassVar[str]
+    model_: Model
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "model_":
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
+        return super().__getattribute__(name)
+
+    @property
+    def settings_(self) -> dict[str, Any]:
+        """The settings of training, with the defaults filled in."""
+        return dict(self.model_.settings)
+
+    @property
+    def training_(self) -> dict[str, int]:
+        """How many records were fitted, held out, skipped, and kept as examples (``anchors``)."""
+        return dict(self.model_.counts)
+
+    @property
+    def history_(self) -> list[dict[str, Any]]:
+        """The losses during training."""
+        return self.model_.history
+
+    @property
+    def training_scores_(self) -> Array:
+        """Each training record's score as if it had been left out, in order; NaN for a bad one.
+
+        With ``dirty`` these are the scores of ``graphad.scan``, and after ``updated`` the 10,000 or
+        fewer records that the model kept have one. Without it, none has one after ``updated``,
+        and most have none in a set of more than 20,000.
+        """
+        if not len(scores := self.model_.roster.scores):
+            raise GraphadError("a model of format 1 kept no training scores; train it again")
+        return scores.copy()
+
+    def fit(self, X: Any, y: Any = None, verdicts: Any = None) -> Self:
+        """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored.
+
+        ``verdicts`` on some of the records are as for ``updated``.
+        """
+        kind = KINDS[self.kind]
+        options = ReadOptions(**{name: getattr(self, name) for name in kind.reading_settings})
+        data = as_dataset(*open_records(X, options, kind))
+        fit_detector(self, data, judged_in(data, verdicts))
+        return self
+
+    def updated(self, X: Any, verdicts: Any) -> Self:
+        """A new detector that has also learned from verdicts on some of ``X``.
+
+        They add to earlier verdicts, and replace any on the same record.
+
+        Parameters
+        ----------
+        verdicts
+            A mapping from id to a boolean that is true for an anomaly, or a table or its file,
+            with the columns ``id``, ``verdict`` and, where ids repeat, ``row``.
+        """
+        better = copy.copy(self)
+        better.model_ = reviewed(model_of(self), X, verdicts)
+        return better
+
+    def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:
+        model = model_of(self)
+        return [use(model, chunk) for chunk in model.faultless_chunks(open_for(model, X))]
+
+    def _level(self) -> float:
+        return self.model_.calibration.level(self.false_alarm_rate)
+
+    def anomaly_score(self, X: Any) -> Array:
+        """Higher is more anomalous. Raises on a bad record, naming it."""
+        return np.concatenate(self._each(X, lambda model, chunk: model.scores(chunk.packed)))
+
+    def score_parts(self, X: Any) -> pd.DataFrame:
+        """The terms whose sum is the score, a column each. Higher is more anomalous."""
+        source = open_for(model := model_of(self), X)
+        parts = [pa.table(model.parts(chunk.packed)) for chunk in model.faultless_chunks(source)]
+        return as_frame(pa.concat_tables(parts), source.index)
+
+    def score_table(self, X: Any, *, nearest: bool = False) -> pd.DataFrame:
+        """The command line's columns; a higher score is more anomalous. Bad records keep a row.
+
+        ``nearest`` adds each record's nearest training record, and their similarity.
+        """
+        source = open_for(model := model_of(self, nearest), X)
+        table = pa.concat_tables(
+            map(model.score_block, model.blocks(source)), promote_options="default"
+        )
+        warn_of_trained_on(model.kind, count_trained_on(table), len(table))
+        rows = np.arange(1, len(table) + 1)
+        return as_frame(finished(table, rows, model.calibration, self._level()), source.index)
+
+    def p_value(self, X: Any) -> Array:
+        """Lower is more anomalous: the share of held-out normal records that score as high."""
+        return self.model_.calibration.p_values(self.anomaly_score(X))
+
+    def is_anomaly(self, X: Any) -> Array:
+        """True for an anomaly: where the p-value is at most the false-alarm rate."""
+        return self.p_value(X) <= self._level()
+
+    @property
+    def threshold_(self) -> float:
+        """The score above which a record is flagged."""
+        return self.model_.calibration.threshold(self.false_alarm_rate)
+
+    @property
+    def offset_(self) -> float:
+        """The threshold in scikit-learn's sign."""
+        return -self.threshold_
+
+    def score_samples(self, X: Any) -> Array:
+        """Higher is more normal, as in scikit-learn: exactly ``-anomaly_score(X)``."""
+        return -self.anomaly_score(X)
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for an anomaly, as in scikit-learn."""
+        return self.score_samples(X) - self.offset_
+
+    def predict(self, X: Any) -> Array:
+        """-1 for an anomaly and +1 for a normal record, as in scikit-learn."""
+        return np.where(self.is_anomaly(X), -1, 1)
+
+    def embed(self, X: Any, projected: bool = True) -> Array:
+        """One row a record: its projected embedding, or else the encoder's own."""
+        return np.concatenate(
+            self._each(X, lambda model, chunk: model.embed(chunk.packed, projected))
+        )
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """Say, for each record, what drives its score and what it is closest to."""
+        chunks = self._each(X, lambda model, chunk: [*model.explain(chunk, self.false_alarm_rate)])
+        return [explanation for chunk in chunks for explanation in chunk]
+
+    def node_scores(self, X: Any) -> list[Array]:
+        """Higher is more anomalous: one array a record, in the order of its own atoms or nodes.
+
+        An atom that was not scored, such as a counter-ion's, has NaN. A table row gets a value
+        for each feature column, and an image a grid.
+        """
+        return [explanation.node_scores for explanation in self.explain(X)]
+
+    def describe(self) -> list[str]:
+        """Say what the model is, what it does with its input and how it was calibrated."""
+        return self.model_.describe(self.false_alarm_rate)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that holds all that scoring needs. ``graphad.load_model`` reads it."""
+        save_detector(self, path)
+
+
+def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
+    """Give the detector a model, and return the records as they were packed for it."""
+    check_settings(settings := detector.get_params())
+    settings["random_state"] = seed_of(detector.random_state)
+    if len(labels := data.label_counts()) > 1 and not (detector.dirty or judged):
+        warnings.warn(
+            f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
+            "normal; choose one with --normal-label, or with Dataset.with_label",
+            GraphadWarning,
+            stacklevel=3,
+        )
+    detector.model_, training = fit_model(
+        KINDS[detector.kind], data.name, block_of(data), settings, reading_of(data), judged
+    )
+    return training.chunk
+
+
+def save_detector(detector: Detector, path: str | os.PathLike[str]) -> str:
+    """Return the file's SHA-256."""
+    seed = detector.model_.settings["random_state"]
+    return save_model(path, detector.model_, detector.get_params() | {"random_state": seed})
+
+
+def model_of(detector: Detector, nearest: bool = False) -> Model:
+    """The detector's model, ready to score on its device and in its batches."""
+    detector.model_ = detector.model_.on(resolve_device(detector.device))
+    return detector.model_.ready(detector.device, detector.batch_size, nearest)
