@@ -75,6 +75,18 @@ def test_mol2_is_read(molecule_detector):
     assert_identical(table, molecule_detector.anomaly_score(["CCO"]))
 
 
+@pytest.mark.parametrize("line_break", ["\n", "\r\n", "\r"])
+def test_line_breaks_may_be_any_and_the_last_missing(line_break, molecule_detector, tmp_path):
+    def resaved(path):
+        (tmp_path / path.name).write_text(path.read_text().rstrip(), newline=line_break)
+        return tmp_path / path.name
+
+    table = molecule_detector.score_table(resaved(EXPORTS / "molecules" / "ethanol.mol2"))
+    assert table.smiles.tolist() == ["CCO"]
+    rows = graphad.read(resaved(TABLES / "parts.arff"))
+    assert (len(rows), rows[0].sample.values.tolist()) == (60, [11.23, 49.5])
+
+
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

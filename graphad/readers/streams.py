@@ -188,7 +188,9 @@ class InputFile:
         return b"".join(blocks)
 
     def whole_text(self) -> str:
-        return self.content().decode(self.encoding, "backslashreplace").replace("\r\n", "\n")
+        return io.TextIOWrapper(
+            io.BytesIO(self.content()), self.encoding, "backslashreplace"
+        ).read()
 
     def seekable(self) -> Any:
         """A path or a buffer, for libraries that jump about in a file."""

@@ -23,6 +23,7 @@ def read_mol2(file: InputFile, options: ReadOptions) -> Source:
                     name, error=f"the record is past the limit of {_MOST_CHARACTERS:,} characters"
                 )
             else:
-                yield Record(name, Mol2Block(MOL2_START + text))
+                # RDKit takes a last line with no line break for a file cut short.
+                yield Record(name, Mol2Block(f"{MOL2_START}{text}\n"))
 
     return Source(file.name, "molecules", blocks_of(records()))
