@@ -6,6 +6,10 @@ BIN := .venv/bin
 demo: .venv/plain
 	$(BIN)/graphad demo
 
+# Tests run side by side, and a thread that spins while it waits takes the other test's core.
+test test-lowest: export OMP_WAIT_POLICY = passive
+test test-lowest: export OPENBLAS_THREAD_TIMEOUT = 4
+
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal $(TESTS)
 

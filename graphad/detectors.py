@@ -122,6 +122,7 @@ class WindowDetector(WindowSettings, Detector):
 
     Examples
     --------
+    >>> import pandas as pd
     >>> rows = [(60 * at, at % 7, 7 + at % 5) for at in range(3000)] + [(7200, 99, 7)] * 400
     >>> edges = pd.DataFrame(rows, columns=["time", "source", "target"])
     >>> int(WindowDetector(window="1h", dirty=True, epochs=5).fit(edges).training_scores_.argmax())
@@ -144,6 +145,7 @@ class TableDetector(TableSettings, Detector):
 
     Examples
     --------
+    >>> import numpy as np
     >>> rows = np.random.default_rng(0).normal(size=(200, 3))
     >>> detector = TableDetector(epochs=5).fit(rows)
     >>> int(detector.anomaly_score([[0, 0, 0], [0, 9, 0]]).argmax())
@@ -176,6 +178,7 @@ class ImageDetector(ImageSettings, Detector):
 
     Examples
     --------
+    >>> import numpy as np
     >>> dark = np.random.default_rng(0).integers(60, size=(40, 16, 16), dtype=np.uint8)
     >>> detector = ImageDetector(epochs=3).fit(dark)
     >>> int(detector.anomaly_score([dark[0], 255 * np.eye(16)]).argmax())

@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import graphad
-from support import assert_identical
+from support import ROOT, assert_identical
 
 # Graphs, mean nodes, mean edges, and the graphs with each label.
 TU_COUNTS = {
@@ -32,19 +32,27 @@ def distinct_edges(graph):
     return len(np.unique(np.sort(graph.edges, axis=1) @ [graph.n_nodes, 1]))
 
 
-@pytest.mark.parametrize("name", TU_COUNTS)
-def test_tu_counts(public_data, name):
-    data = graphad.read(public_data / "tu" / name)
+def counts_of(data):
     means = np.mean([(r.sample.n_nodes, distinct_edges(r.sample)) for r in data], 0).round(2)
-    assert (len(data), *means, list(data.label_counts().values())) == TU_COUNTS[name]
+    return (len(data), *means.tolist(), list(data.label_counts().values()))
+
+
+@pytest.mark.parametrize("name", [name for name in TU_COUNTS if name != "COLLAB"])
+def test_tu_counts(public_data, name):
+    assert counts_of(graphad.read(public_data / "tu" / name)) == TU_COUNTS[name]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
-def test_collab_is_read_in_under_one_and_a_half_gigabytes(public_data):
-    code = "import graphad, sys; graphad.read(sys.argv[1]); print(open('/proc/self/status').read())"
-    command = [sys.executable, "-c", code, public_data / "tu" / "COLLAB"]
-    kibibytes = subprocess.check_output(command, text=True).partition("VmHWM:")[2].split()[0]
-    assert int(kibibytes) * 1024 < 1.5e9
+def test_collab_has_its_counts_and_is_read_in_under_one_and_a_half_gigabytes(public_data):
+    code = (
+        "import graphad, sys; data = graphad.read(sys.argv[1]); "
+        "print(open('/proc/self/status').read()); "
+        "from test_public_data import counts_of; print(counts_of(data))"
+    )
+    command = [sys.executable, "-c", code, (public_data / "tu" / "COLLAB").absolute()]
+    said = subprocess.check_output(command, text=True, cwd=ROOT / "tests")
+    assert int(said.partition("VmHWM:")[2].split()[0]) * 1024 < 1.5e9
+    assert said.splitlines()[-1] == str(TU_COUNTS["COLLAB"])
 
 
 def test_ogb_bace_has_its_splits_and_scores_as_its_smiles(public_data, molecule_detector):
