@@ -308,3 +308,12 @@ def test_evaluate_measures_known_anomalies_and_reviews(subtle):
     assert rival["auroc"] == rival["auroc_before"]
     ours, _ = graphad.evaluate(frame, protocol="pile", reviews=100, **how).to_dict("records")
     assert ours["finds"] > 1.5 * ours["finds_before"]
+
+
+@pytest.mark.filterwarnings("error:cov")
+def test_a_pile_may_be_judged_down_to_its_last_record():
+    normal, _, odd = planted("table")
+    pile = graphad.read(np.array([*odd, *normal[:58]]))
+    verdicts = {name: at < 2 for at, name in enumerate(pile.ids[:-1])}
+    detector = graphad.TableDetector(dirty=True, epochs=0).fit(pile, verdicts=verdicts)
+    assert set(detector.anomaly_score(pile).argsort()[-2:]) == {0, 1}

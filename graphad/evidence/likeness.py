@@ -122,7 +122,8 @@ class Likeness(Fitted):
         self.standards[1] = _standard(learned)
         self.standards[2] = _standard(blended := self._blended(learned, deviations))
         # The less the lesson agrees with the score, the more normal records it lifts past others.
-        agreement = torch.stack([blended, deviations.asinh()]).corrcoef()[0, 1]
+        both = torch.stack([blended, deviations.asinh()])
+        agreement = both.corrcoef()[0, 1] if len(usual) > 1 else both.new_ones(())
         self.handicap = _HANDICAP * (_FAIR_AGREEMENT - agreement.nan_to_num(1).clamp(min=0))
 
     def forward(self, points: Tensor, terms: Tensor) -> dict[str, Tensor]:
