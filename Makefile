@@ -9,6 +9,8 @@ demo: .venv/plain
 # Tests run side by side, and a thread that spins while it waits takes the other test's core.
 test test-lowest: export OMP_WAIT_POLICY = passive
 test test-lowest: export OPENBLAS_THREAD_TIMEOUT = 4
+# glibc then keeps freed memory, rather than fault it in again for each batch.
+test test-lowest: export MALLOC_TOP_PAD_ = 67108864
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal $(TESTS)

@@ -136,10 +136,12 @@ def originals(tmp_path_factory):
 def test_damage_gives_records_or_a_one_line_error(originals, name, edits, choice):
     files = sorted(p for p in (originals / name).rglob("*") if p.is_file()) or [originals / name]
     path = files[choice % len(files)]
-    content = intact = path.read_bytes()
+    content = path.read_bytes()
     for place, removed, added in edits:
         start = int(place * len(content))
         content = content[:start] + added + content[start + removed :]
+    # Moved aside, since ext4 waits for the disk when a file is written over.
+    kept = path.rename(originals / "intact")
     path.write_bytes(content)
     try:
         data = graphad.read(originals / name)
@@ -147,4 +149,5 @@ def test_damage_gives_records_or_a_one_line_error(originals, name, edits, choice
     except graphad.GraphadError as error:
         assert str(originals) in str(error) or "no column can be a feature" in str(error)
     finally:
-        path.write_bytes(intact)
+        path.unlink()
+        kept.rename(path)

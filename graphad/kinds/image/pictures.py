@@ -74,6 +74,8 @@ def _from_array(pixels: Array) -> Image.Image:
             f"an image is an array of numbers with 1, 3 or 4 channels, not {pixels.dtype} "
             f"of shape {pixels.shape}"
         )
+    if pixels.dtype == np.uint8:
+        return Image.fromarray(pixels)
     if pixels.dtype == np.uint16:
         pixels = pixels / 257
     elif pixels.dtype.kind in "bf" and pixels.max() <= 1:
