@@ -203,3 +203,9 @@ def test_a_timestamp_out_of_range_is_one_bad_cell(tmp_path):
     table = detector.score_table(tmp_path / "bad.parquet")
     assert error_rows(table) == [40]
     assert "out of range" in table.message[39]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_one_large_number_is_not_in_the_order_of_times():
+    (batch,) = graphad.read(pd.DataFrame({"revenue": [1.5e9], "staff": [40]})).batches(device="cpu")
+    assert len(batch) == 1

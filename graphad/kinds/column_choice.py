@@ -36,7 +36,7 @@ def _counts_time(column: Column, values: Array) -> bool:
         spans += [(30_000, 55_000)] * ("date" in column.name.lower())
     if not any(start <= low <= high <= end for start, end in spans):
         return False
-    return is_named or (np.diff(column.numbers(values)) >= 0).mean() > 0.95
+    return is_named or (len(values) > 1 and (np.diff(column.numbers(values)) >= 0).mean() > 0.95)
 
 
 def why_not_a_feature(column: Column, values: Array, is_first: bool = False) -> str | None:
