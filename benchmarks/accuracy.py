@@ -129,7 +129,8 @@ def main(names: tuple[str, ...], journals: Path) -> None:
             runs = pd.concat(
                 [runs.assign(method="no verdicts", **{table.metric: runs[before]}), runs]
             )
-        if "auroc_best_test_epoch" in runs:
+        # A suite's tables share a journal, so the column may be another table's.
+        if table.variants.get("", {}).get("best_test_epoch"):
             best = runs.assign(
                 method=runs["method"] + ", best", auroc=runs["auroc_best_test_epoch"]
             )
