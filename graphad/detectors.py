@@ -14,7 +14,7 @@ from graphad.kinds.node.recipe import NodeSettings
 from graphad.kinds.table.recipe import TableSettings
 from graphad.kinds.window.recipe import WindowSettings
 from graphad.model.saved_parts import load_model_parts
-from graphad.model.settings import check_settings
+from graphad.model.settings import check_settings, with_listed_names
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,7 +60,8 @@ class GraphDetector(GraphSettings, Detector):
     keep_repeats
         Count repeated edges rather than merge them.
     node_features, edge_features
-        The attributes to use. By default those of TU, OGB and DGL graphs, and no others.
+        The attributes to use. By default those of TU, OGB and DGL graphs, and of others the
+        amounts: numbers and durations, but no times, ids, codes, labels or marks of 0 and 1.
 
     Examples
     --------
@@ -197,7 +198,7 @@ def _class_of(kind: str) -> type[Detector]:
 
 def new_detector(kind: str, settings: dict[str, Any]) -> Detector:
     """An unfitted detector, with a clear error for a setting that this kind does not have."""
-    known = vars(KINDS[kind].settings())
+    known, settings = vars(KINDS[kind].settings()), with_listed_names(settings)
     if unknown := [name for name in settings if name not in known]:
         is_elsewhere = any(set(unknown) <= set(vars(k.settings())) for k in KINDS.values())
         hint = (is_elsewhere and KINDS[kind].setting_hint) or f"the settings are {', '.join(known)}"

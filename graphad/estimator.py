@@ -23,7 +23,7 @@ from graphad.model.fitting import fit_model
 from graphad.model.model import Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.saved_parts import save_model
-from graphad.model.settings import Settings, check_settings, seed_of
+from graphad.model.settings import Settings, check_settings, seed_of, with_listed_names
 from graphad.model.verdicts import Judged
 from graphad.readers.source import ReadOptions
 from graphad.reading import open_for, open_records
@@ -187,7 +187,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
 def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
     """Give the detector a model, and return the records as they were packed for it."""
-    check_settings(settings := detector.get_params())
+    check_settings(settings := with_listed_names(detector.get_params()))
     settings["random_state"] = seed_of(detector.random_state)
     if len(labels := data.label_counts()) > 1 and not (detector.dirty or judged):
         warnings.warn(

@@ -120,5 +120,5 @@ def read(
     >>> read(["CCO", "C1CC"]).errors
     {1: 'not valid SMILES: ring 1 is not closed'}
     """
-    options: dict[str, Any] = dict(locals(), keep=[keep] if isinstance(keep, str) else keep)
+    options: dict[str, Any] = dict(locals())
     return as_dataset(*open_records(options.pop("data"), ReadOptions(**options)))

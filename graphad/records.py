@@ -98,6 +98,15 @@ def spelling_of(name: str, present: Collection[str]) -> str | None:
     return name if name in present else next(alike, None)
 
 
+def as_names(names: Any) -> list[str]:
+    """List the names in any collection: a pandas index, an array, a set. One name is a list."""
+    if isinstance(names, str):
+        return [names]
+    if isinstance(names, set | frozenset):
+        return sorted(map(str, names))
+    return [str(name) for name in names]
+
+
 def is_id_name(name: str) -> bool:
     return bool(_ID_NAME.fullmatch(name))
 

@@ -21,7 +21,9 @@ from graphad.estimator import Detector, fit_detector, save_detector
 from graphad.files import all_or_none
 from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
 from graphad.model.model import Model
+from graphad.model.privacy import privacy_line
 from graphad.model.results import as_frame, ranked, scored_chunk
+from graphad.model.settings import with_listed_names
 from graphad.outputs import check_outputs, check_page
 from graphad.processes import spread_over_cores, using_workers
 from graphad.readers.blocks import between
@@ -29,6 +31,7 @@ from graphad.readers.source import ReadOptions, Source
 from graphad.reading import open_records, read
 from graphad.report.next_step import after_scan
 from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
+from graphad.report.privacy import OWN_RECORDS
 from graphad.report.results import gathered
 from graphad.reviewing import judged_in
 from graphad.screening import ranking
@@ -49,6 +52,8 @@ class Scan:
     table: pa.Table
     index: Any
     summary: dict[str, Any]
+    # What the saved files hold of the input.
+    privacy: list[str]
 
 
 def scan(
@@ -132,8 +137,7 @@ def scan_pile(
     check_options(options.get("false_alarm_rate"), fdr, top=top, limit=limit, workers=workers)
     if not options.get("dirty", True):
         raise SettingError("a scan always takes its data as dirty; train on clean data instead")
-    if isinstance(options.get("keep"), str):
-        options = options | {"keep": [options["keep"]]}
+    options = with_listed_names(options)
     reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
     check_outputs([output, report, save_model], [data, verdicts], reading)
     check_page(report)
@@ -177,7 +181,12 @@ def scan_pile(
         "model": {"sha256": digest, "kind": kind.name, "method": detector.method},
         "seconds": round(time.perf_counter() - started, 3),
     }
-    return Scan(table, source.index, summary)
+    privacy = []
+    if report is not None:
+        privacy.append(f"privacy: the report holds {OWN_RECORDS}")
+    if save_model is not None:
+        privacy.append(privacy_line(model))
+    return Scan(table, source.index, summary, privacy)
 
 
 def _nearest_others(model: Model, chunk: Chunk) -> dict[str, pa.Array]:

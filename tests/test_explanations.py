@@ -143,12 +143,13 @@ def test_a_held_out_record_can_be_the_nearest(fitted, kind):
         assert nearest.similarity == 1 if kind == "molecule" else nearest.distance < 1e-4
 
 
-def test_a_graphs_drawing_has_whole_names_hubs_loops_and_amounts(fitted):
+def test_a_graphs_drawing_has_whole_names_hubs_loops_and_amounts(trained):
     hub, graph = "an account with a rather long name, number 12345", nx.MultiDiGraph()
     graph.add_edges_from(
         [(hub, leaf) for leaf in "abcdef"] + [("a", "a"), (hub, "a")], amount=700.0
     )
-    detector, (record,) = fitted("graph"), graphad.read([graph])
+    detector = graphad.load_model(trained(SAMPLES / "payments.csv"))
+    (record,) = graphad.read([graph])
     (found,) = detector.explain([graph])
     found.top_nodes = ["a"]
     picture = detector.model_.kind.illustrate(detector.model_, record.sample, found).pictures[0][0]

@@ -25,12 +25,25 @@ from graphad_cli.help import Command
     help="What 'graphad score' wrote for DATA, to save scoring it again.",
 )
 @click.option("--false-alarm-rate", type=options.RATE, help="The share of normal records to flag.")
+@click.option(
+    "--keep",
+    metavar="A,B",
+    callback=options.names,
+    help="Unused input columns to put in the report's exports; '*' keeps all.",
+)
 @options.workers
 @options.device
 @options.reading
 def command(
-    model: str, data: str, output: Path, device: str, reading: dict[str, Any], **how: Any
+    model: str,
+    data: str,
+    output: Path,
+    device: str,
+    keep: list[str] | None,
+    reading: dict[str, Any],
+    **how: Any,
 ) -> None:
     """Write one offline HTML report that says why the most unusual records are unusual."""
+    reading = reading | {"keep": keep or ()}
     graphad.write_report(model, data, output, device=device, verbose=True, **how, **reading)
     click.echo(f"saved {output}", err=True)

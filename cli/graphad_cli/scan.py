@@ -53,5 +53,7 @@ def command(
             data, {"verbose": True, "keep": keep or ()} | settings | reading, output, **how
         )
         say_summary(found.summary, summary)
+    for line in found.privacy:
+        click.echo(line, err=True)
     for path in filter(None, (how["report"], how["save_model"])):
         click.echo(f"saved {path}", err=True)

@@ -21,6 +21,7 @@ from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.atoms import AtomType
 from graphad.kinds.molecule.salts import DOUBTFUL_CHARGE
 from graphad.model.adapter import Chunk
+from graphad.records import as_names
 
 USUAL_WEIGHT, USUAL_LOGP = (150, 500), (-2, 5)
 USUAL_ELEMENTS = ("C", "N", "O", "S", "P", "F", "Cl", "Br", "I")
@@ -62,6 +63,8 @@ class Filters:
         ):
             if isinstance(given, str):
                 raise SettingError(f"{name} must be a list of names, not {given!r}")
+            if given is not None:
+                object.__setattr__(self, name, given := as_names(given))
             if unknown := [word for word in given or () if str(word).casefold() not in known]:
                 choices = f"; choose from {listed(known, 30).upper()}" * (name == "alerts")
                 raise SettingError(f"{listed(unknown)} is not one of the {name}{choices}")

@@ -28,6 +28,7 @@ from graphad.evaluation.reviews import finds_in, finds_while_learning, teach
 from graphad.files import replacing
 from graphad.kinds import KINDS
 from graphad.model.recipe import DEFAULT_METHOD
+from graphad.model.settings import with_listed_names
 from graphad.outputs import check_outputs
 from graphad.progress import progress_bar
 from graphad.readers.source import ReadOptions
@@ -100,7 +101,7 @@ def evaluate(
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())
     check_outputs([output], [data, test], ReadOptions(family=kind.family))
-    dataset, settings = as_dataset(kind, source), dict(settings or {})
+    dataset, settings = as_dataset(kind, source), with_listed_names(settings or {})
     if test is not None:
         testing = open_records(test, ReadOptions(remembered=source.reading), kind)
         dataset = joined(dataset, as_dataset(*testing))
@@ -109,7 +110,9 @@ def evaluate(
         raise SettingError("reviews goes with the pile protocol, and known with the others")
     dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
     settings = {"dirty": True} | settings if protocol == "pile" else settings
-    named = _by_name(methods or (DEFAULT_METHOD, *kind.usual_baselines))
+    if methods is None or not len(methods):
+        methods = (DEFAULT_METHOD, *kind.usual_baselines)
+    named = _by_name(methods)
     for method in named.values():
         new_method(method, kind, 0, settings)
     if dataset.errors:

@@ -2,18 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.columns import read_numbers
+from graphad.kinds.column_choice import holds_times, why_not_a_feature
+from graphad.kinds.column_values import Quantity, quantity_of, read_numbers
+from graphad.kinds.columns import Column
+from graphad.model.privacy import category_names
 from graphad.readers.graphs.labels import as_texts
-from graphad.readers.graphs.network import Network
+from graphad.readers.graphs.network import Network, Values
+from graphad.readers.graphs.times import DAY, read_times, spell_times
 from graphad.readers.tables.names import TIME_NAMES, USUAL_NAMES, is_index_name
 from graphad.records import is_id_name, plain_name
 
@@ -32,7 +35,8 @@ class Amount:
     """A column of numbers, or with ``category`` whether a column of text has that value.
 
     Amounts have long tails, so they are compared as logarithms past ``unit``. ``centre`` and
-    ``spread`` are on that scale.
+    ``spread`` are on that scale. Durations are in seconds, and dates in days from ``origin``,
+    which is in epoch seconds.
     """
 
     column: str
@@ -40,20 +44,36 @@ class Amount:
     unit: float = 1.0
     centre: float = 0.0
     spread: float = 1.0
+    quantity: Quantity = "number"
+    origin: int = 0
+    # How many records had to have the category for it to be kept.
+    least_count: int = 1
 
     @property
     def title(self) -> str:
+        if self.quantity == "date":
+            return f"{self.column} (days from {spell_times(np.array([self.origin]), False)[0]})"
+        if self.quantity == "duration":
+            return f"{self.column} (seconds)"
         return self.column if self.category is None else f"{self.column} {self.category!r}"
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether its total over several edges is an amount too."""
+        return self.category is None and self.quantity != "date"
 
     def numbers(self, network: Network) -> Array:
         """One for each edge, and NaN for a blank."""
-        if (key := f"numbers of {self.title}") not in network.worked_out:
+        key = f"numbers of {self.column, self.category, self.quantity, self.origin}"
+        if key not in network.worked_out:
             name, cells = network.edge_column(self.column, ", which the model was trained with")
-            if self.category is None:
-                found = numbers_in(network, name)
+            if self.category is not None:
+                numbers = np.asarray(as_texts(cells).to_pandas() == self.category, np.float64)
+            elif self.quantity == "date":
+                numbers = (_epoch_seconds(network, name) - self.origin) / DAY
             else:
-                found = np.asarray(as_texts(cells).to_pandas() == self.category, np.float64)
-            network.worked_out[key] = found
+                numbers = numbers_in(network, name, self.quantity)
+            network.worked_out[key] = numbers
         return network.worked_out[key]
 
     def logged(self, numbers: Array) -> Array:
@@ -69,59 +89,121 @@ class Amount:
             return self
         sizes = counts.groupby(np.abs(counts.index)).sum().drop(0, errors="ignore").cumsum()
         unit = float((sizes >= 0.1 * sizes.iloc[-1]).idxmax()) if len(sizes) else 1.0
+        if self.quantity == "date" and len(sizes):
+            # Time has no long tail, so nearly all of it lies in the linear part of the scale.
+            unit = float((sizes >= 0.9 * sizes.iloc[-1]).idxmax())
         logs = np.arcsinh(counts.index.to_numpy() / unit)
         centre = float(np.average(logs, weights=counts))
         spread = float(np.sqrt(np.average((logs - centre) ** 2, weights=counts)))
-        return Amount(self.column, self.category, unit, centre, max(spread, _LEAST_SPREAD))
+        return replace(self, unit=unit, centre=centre, spread=max(spread, _LEAST_SPREAD))
 
 
-def numbers_in(network: Network, name: str) -> Array:
-    numbers, is_blank = read_numbers(network.edge_columns[name], dates=False)
-    network.refuse_rows(
-        ~(np.abs(numbers) < _LARGEST) & ~is_blank, name, f"a finite number under {_LARGEST:g}"
-    )
+def numbers_in(network: Network, name: str, quantity: Quantity = "number") -> Array:
+    numbers, is_blank = read_numbers(network.edge_columns[name], quantity)
+    wanted = f"a finite number under {_LARGEST:g}"
+    if quantity == "duration":
+        wanted = "a duration as H:MM:SS"
+    network.refuse_rows(~(np.abs(numbers) < _LARGEST) & ~is_blank, name, wanted)
     return numbers
 
 
-def _holds_numbers(cells: Any) -> bool:
-    if isinstance(cells, pa.Array) and pa.types.is_timestamp(cells.type):
-        return False
-    if isinstance(cells, pa.Array):
-        cells = cells.take(np.arange(0, len(cells), len(cells) // _CELLS_LOOKED_AT + 1))
-    numbers, is_blank = read_numbers(cells, dates=False)
-    return not is_blank.all() and (~np.isnan(numbers[~is_blank])).mean() >= _READABLE_SHARE
+def _epoch_seconds(network: Network, name: str) -> Array:
+    times = read_times(cells := network.edge_columns[name])
+    is_bad = np.isnan(times.seconds)
+    if is_bad.any():
+        is_bad[is_bad] = ~read_numbers(cells.take(np.flatnonzero(is_bad)))[1]
+    network.refuse_rows(is_bad, name, times.wanted)
+    return times.seconds
 
 
-def _is_amount(name: str, network: Network) -> bool:
-    """A column of 0 and 1 is a mark, and often the very label that is sought."""
-    cells, words = network.edge_columns[name], re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) or [""]
-    if plain_name(name) in _NOT_AMOUNTS or _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()):
+def _sample(cells: Values) -> Values:
+    """Evenly spaced cells of a column of text, which is slow to read whole."""
+    if isinstance(cells, np.ndarray) and cells.dtype != object:
+        return cells
+    return cells.take(np.arange(0, len(cells), len(cells) // _CELLS_LOOKED_AT + 1))
+
+
+def _quantity(name: str, cells: Values) -> Quantity | None:
+    """What a column holds, where epoch times count as dates."""
+    quantity = quantity_of(cells := _sample(cells), _READABLE_SHARE)
+    if quantity != "number":
+        return quantity
+    # Edges come in any order, so epoch times are told by their range alone.
+    numbers = read_numbers(cells[:: len(cells) // _CELLS_LOOKED_AT + 1])[0]
+    numbers = np.sort(numbers[~np.isnan(numbers)])
+    return "date" if holds_times(Column.learn(name, numbers), numbers) else "number"
+
+
+def is_amount(name: str, cells: Values) -> bool:
+    """Whether an edge column is used by default: numbers or durations, but no times or codes."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) or [""]
+    if plain_name(name) in _NOT_AMOUNTS or is_id_name(name) or is_index_name(name):
         return False
-    is_mark = (
-        isinstance(cells, np.ndarray) and not ((cells > 1) | (cells < 0) | (cells % 1 > 0)).any()
+    quantity = _quantity(name, cells)
+    if quantity == "duration":
+        # A wait_time is an amount, unless it is written as a clock is, like a start_time.
+        is_clock = all(re.match(r"\d\d:|$", str(cell)) for cell in _sample(cells).tolist())
+        return not (is_clock and _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()))
+    if quantity != "number" or _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()):
+        return False
+    # A column of 0 and 1 is a mark, and often the very label that is sought.
+    numbers = read_numbers(_sample(cells))[0]
+    return bool(((numbers > 1) | (numbers < 0) | (numbers % 1 > 0)).any())
+
+
+def is_worth_naming(name: str, cells: Values) -> bool:
+    """Whether to suggest an unused column. Times, labels, ids and free text would mislead."""
+    if plain_name(name) in _NOT_AMOUNTS or is_id_name(name) or is_index_name(name):
+        return False
+    cells = cells.take(np.arange(0, len(cells), len(cells) // _CELLS_LOOKED_AT + 1))
+    is_time = _quantity(name, cells) == "date"
+    return not is_time and why_not_a_feature(Column.learn(name, cells), cells) is None
+
+
+def _category_amounts(
+    name: str, rows: Sequence[tuple[Network, Any]], least_count: int, owners: Array | None
+) -> list[Amount]:
+    texts = pd.concat(
+        pd.Series(as_texts(network.edge_column(name)[1]).to_pandas().to_numpy()[chosen])
+        for network, chosen in rows
     )
-    return not (is_mark or is_id_name(name) or is_index_name(name)) and _holds_numbers(cells)
+    counts = texts.value_counts().sort_index()
+    if counts.empty:
+        raise InputError(f"{rows[0][0].name}: the edge column {name!r} has no values")
+    if least_count > 1:
+        counts = counts[pd.Series(owners).groupby(texts.to_numpy()).nunique() >= least_count]
+    if counts.empty:
+        raise InputError(
+            f"{rows[0][0].name}: no value of the edge column {name!r} is common enough to be kept "
+            "under --no-reference; leave it out of --edge-features"
+        )
+    commonest = counts.sort_values(ascending=False, kind="stable").index[:_MOST_CATEGORIES]
+    return [Amount(name, category, least_count=least_count) for category in commonest]
 
 
 def learn_amounts(
-    wanted: Sequence[str] | None, rows: Sequence[tuple[Network, Any]]
+    wanted: Sequence[str] | None,
+    rows: Sequence[tuple[Network, Any]],
+    least_count: int = 1,
+    owners: Array | None = None,
 ) -> list[Amount]:
-    """From some rows of each network. By default, every column of numbers but times and codes."""
+    """Learn from some rows of each network: the ``wanted`` columns, or else all the amounts.
+
+    A category is kept only if ``least_count`` records have it. ``owners`` numbers each row's.
+    """
     first, amounts = rows[0][0], []
     if wanted is None:
-        wanted = [name for name in first.edge_columns if _is_amount(name, first)]
+        wanted = [name for name, cells in first.edge_columns.items() if is_amount(name, cells)]
     for name, cells in dict(map(first.edge_column, wanted)).items():
-        if _holds_numbers(cells):
-            amounts.append(Amount(name))
-            continue
-        counts = pd.concat(
-            pd.Series(as_texts(network.edge_column(name)[1]).to_pandas().to_numpy()[chosen])
-            for network, chosen in rows
-        ).value_counts()
-        if counts.empty:
-            raise InputError(f"{first.name}: the edge column {name!r} has no values")
-        commonest = counts.sort_index().sort_values(ascending=False, kind="stable")
-        amounts += [Amount(name, category) for category in commonest.index[:_MOST_CATEGORIES]]
+        quantity = _quantity(name, cells)
+        if quantity is None:
+            amounts += _category_amounts(name, rows, least_count, owners)
+        elif quantity == "date":
+            seconds = _epoch_seconds(first, name)[rows[0][1]]
+            origin = int(np.nan_to_num(pd.Series(seconds).median()))
+            amounts.append(Amount(name, quantity=quantity, origin=origin))
+        else:
+            amounts.append(Amount(name, quantity=quantity))
     events = np.concatenate([network.events(chosen) for network, chosen in rows])
     return [
         amount.fitted_to(
@@ -132,12 +214,29 @@ def learn_amounts(
 
 
 def unused_columns(amounts: Sequence[Amount], network: Network) -> list[str]:
+    """The other columns that could be used."""
     used = {plain_name(amount.column) for amount in amounts}
-    return [name for name in network.edge_columns if plain_name(name) not in used]
+    return [
+        name
+        for name, cells in network.edge_columns.items()
+        if plain_name(name) not in used and is_worth_naming(name, cells)
+    ]
+
+
+def amount_summaries(amounts: Sequence[Amount]) -> list[str]:
+    """Say what these amounts keep of the training data."""
+    summaries = ["the scales of amounts"] if amounts else []
+    if counts := [amount.least_count for amount in amounts if amount.category is not None]:
+        summaries.append(f"for edges, {category_names(min(counts))}")
+    return summaries
 
 
 def describe_amounts(amounts: Sequence[Amount], unused: Sequence[str]) -> list[str]:
-    used = [*dict.fromkeys(amount.column for amount in amounts)]
-    return [f"edge columns used: {listed(used)}"] * bool(used) + [
-        f"edge columns not used: {listed(unused)} (name them in --edge-features to use them)"
-    ] * bool(unused)
+    lines = []
+    if used := [*dict.fromkeys(amount.column for amount in amounts)]:
+        lines.append(f"edge columns used: {listed(used)}")
+    if unused:
+        lines.append(
+            f"edge columns not used: {listed(unused)} (name them in --edge-features to use them)"
+        )
+    return lines

@@ -2,22 +2,26 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from graphad.arrays import Array, usual_reach
 from graphad.errors import listed
+from graphad.kinds.column_values import (
+    Quantity,
+    distinct_texts,
+    quantity_of,
+    read_numbers,
+    text_counts,
+)
 from graphad.model.adapter import Remarks
 from graphad.readers.tables.numbers import NumberStyle
 from graphad.records import as_text
 
-MISSING_NUMBERS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?", "<na>"})
 MAX_CATEGORIES = 128
 # The feature of a category that training never saw: as stark a thing as a changed constant.
 _UNSEEN = 3
@@ -30,17 +34,7 @@ _LARGEST_FEATURE = 1e6
 _SCALING_REACHES, _WILD_REACHES = 6, 20
 # In standard deviations. Past this a feature grows as a logarithm, and cannot swamp training.
 _LINEAR_LIMIT = 20
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_WITH_A_MONTH = re.compile(
-    rf"\[?(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th)?[-/ ]?{_MONTH}[-/ ,]*\d\d"
-    rf"|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?\b|{_MONTH}[-/ ]\d{{4}}).*",
-    re.IGNORECASE,
-)
-_DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ,].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ,].*)?"
-    rf"|(19|20)\d\d(-[01]\d|-?Q[1-4]|-?W\d\d|\d{{4}}T\d{{4,6}}Z?)|{_WITH_A_MONTH.pattern}",
-    re.IGNORECASE,
-)
+_WANTED = {"date": "a date as YYYY-MM-DD", "duration": "a duration as H:MM:SS"}
 
 
 class Cells(NamedTuple):
@@ -62,57 +56,17 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _distinct(values: Any) -> tuple[list[str], Array]:
-    if isinstance(values, pa.Array):
-        encoded = values.dictionary_encode()
-        positions, distinct = encoded.indices.to_numpy(), encoded.dictionary.to_pylist()
-    else:
-        hashable = (
-            values if values.dtype != object else np.array(list(map(as_text, values)), object)
-        )
-        positions, distinct = pd.factorize(hashable, use_na_sentinel=False)
-    texts = [as_text(value).strip() for value in distinct]
-    return [t.lower() if t.lower() in ("true", "false") else t for t in texts], positions
-
-
-def read_numbers(values: Any, dates: bool) -> tuple[Array, Array]:
-    """Return the numbers (NaN where there is none) and which values are merely missing."""
-    if isinstance(values, pa.Array) and not dates:
-        with suppress(pa.ArrowInvalid):
-            values = values.cast(pa.float64()).to_numpy()
-    if isinstance(values, np.ndarray) and values.dtype.kind in "fiu" and not dates:
-        return values.astype(np.float64), np.isnan(values)
-    texts, positions = _distinct(values)
-    cells = pd.Series(texts, dtype=object)
-    if dates:
-        spelled = cells.str.removesuffix(" UTC").str.removesuffix(" GMT")
-        times = pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True)
-        if (
-            has_month := times.isna()
-            & cells.str.fullmatch(_WITH_A_MONTH)
-            & cells.str.contains(r"\d{4}")
-        ).any():
-            named = pd.to_datetime(
-                spelled.where(has_month), format="mixed", errors="coerce", utc=True
-            )
-            times = times.dt.as_unit("us").fillna(named.dt.as_unit("us"))
-        numbers = (times - pd.Timestamp("1970", tz="UTC").as_unit("s")) / np.timedelta64(1, "D")
-    else:
-        numbers = pd.to_numeric(cells, errors="coerce")
-    missing = np.array([text.lower() in MISSING_NUMBERS for text in texts], bool)
-    return numbers.to_numpy(np.float64)[positions], missing[positions]
-
-
 @dataclass
 class Column:
     """What training learned about a column. ``usual`` is its 1st and 99th percentile.
 
     ``reach`` is None in a model of format 1, whose features are linear at any size.
     ``emphasis`` is the size of each category's feature, where they differ.
+    ``least_count`` is how many records had to have a category for its name to be kept.
     """
 
     name: str
-    kind: Literal["number", "date", "category", "empty"]
+    kind: Quantity | Literal["category", "empty"]
     centre: float = 0.0
     scale: float = 0.0
     median: float = 0.0
@@ -122,26 +76,35 @@ class Column:
     n_missing: int = 0
     reach: float | None = None
     emphasis: list[float] = field(default_factory=list)
+    least_count: int = 1
 
     @staticmethod
-    def learn(name: str, values: Array, categorical: bool = False) -> "Column":
-        numbers, missing = read_numbers(values, dates=False)
-        if missing.all():
-            return Column(name, "empty")
-        if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
-            return Column._of_numbers(name, "number", numbers, missing)
-        texts, positions = _distinct(values)
-        is_date = np.array([bool(_DATE.fullmatch(text)) for text in texts])[positions]
-        if not categorical and is_date[~missing].mean() >= _READABLE_SHARE:
-            return Column._of_numbers(name, "date", *read_numbers(values, dates=True))
-        counts = pd.Series(np.bincount(positions), index=texts).groupby(level=0).sum()
-        commonest = counts.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
-        return Column(name, "category", categories=sorted(commonest), n_distinct=len(counts))
-
-    @staticmethod
-    def _of_numbers(
-        name: str, kind: Literal["number", "date"], numbers: Array, missing: Array
+    def learn(
+        name: str,
+        values: Array,
+        categorical: bool = False,
+        least_count: int = 1,
+        owners: Array | None = None,
     ) -> "Column":
+        """``owners`` numbers the record of each value, where a record has several."""
+        quantity = quantity_of(values, _READABLE_SHARE)
+        if quantity and not categorical:
+            return Column._of_numbers(name, quantity, *read_numbers(values, quantity))
+        if not quantity and read_numbers(values)[1].all():
+            return Column(name, "empty")
+        counts = text_counts(values)
+        shared = counts[text_counts(values, owners) >= least_count] if least_count > 1 else counts
+        commonest = shared.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
+        return Column(
+            name,
+            "category",
+            categories=sorted(commonest),
+            n_distinct=len(counts),
+            least_count=least_count,
+        )
+
+    @staticmethod
+    def _of_numbers(name: str, kind: Quantity, numbers: Array, missing: Array) -> "Column":
         finite = np.sort(numbers[np.abs(numbers) < 1e150])
         if not len(finite):
             return Column(name, kind)
@@ -181,21 +144,31 @@ class Column:
     def width(self) -> int:
         return len(self.categories) + 1 if self.kind == "category" else 1
 
+    @property
+    def _has_unnamed(self) -> bool:
+        """Whether training saw categories that got no slot of their own."""
+        return self.n_distinct > len(self.categories)
+
     def describe(self) -> str:
         if self.kind == "category":
-            rest = "; the rarest share one slot" if self.n_distinct > MAX_CATEGORIES else ""
+            rest = "; the rarest share one slot" if self._has_unnamed else ""
             return f"category with {self.n_distinct} values ({listed(self.categories, 4)}){rest}"
         if not self.scale:
-            return f"constant at {self.median:g}; a change counts as unusual"
+            constant = self.spell(self.median) if self.kind == "duration" else f"{self.median:g}"
+            return f"constant at {constant}; a change counts as unusual"
         gaps = f"; {self.n_missing} missing, filled with the median" if self.n_missing else ""
         return f"{self.kind}, standardised{gaps}"
 
     def numbers(self, values: Array) -> Array:
-        return read_numbers(values, dates=self.kind == "date")[0]
+        return read_numbers(values, self.kind)[0]
 
     def spell(self, number: float) -> str:
         if self.kind == "date":
             return str(np.datetime64(int(number), "D"))
+        if self.kind == "duration":
+            if abs(number) < 60:
+                return f"{number:.4g} seconds"
+            return str(pd.Timedelta(round(number), "s")).removeprefix("0 days ")
         return spell_number(number)
 
     @property
@@ -214,14 +187,14 @@ class Column:
     def encode(self, values: Array) -> Cells:
         nowhere = np.zeros(len(values), bool)
         if self.kind == "category":
-            texts, positions = _distinct(values)
+            texts, positions = distinct_texts(values)
             slots = {category: slot for slot, category in enumerate(self.categories)}
             found = [slots.get(text, self._alike.get(_folded(text), len(slots))) for text in texts]
             codes = np.array(found, np.int64)[positions]
             features = self.slots[codes]
             unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
             return Cells(features, codes, nowhere, nowhere, unseen, nowhere)
-        numbers, missing = read_numbers(values, dates=self.kind == "date")
+        numbers, missing = read_numbers(values, self.kind)
         usable = np.isfinite(numbers)
         filled = np.where(usable, numbers, self.median).clip(-1e150, 1e150)
         features = self.standardised(filled)
@@ -252,7 +225,8 @@ class Column:
     def remarks(self, cells: Cells, values: Array, owners: Array, place: str) -> Remarks:
         """Word the faults of ``cells``, once for each record in ``owners`` that has any."""
         subject = f"{place} {self.name!r}"
-        wanted = "a date as YYYY-MM-DD" if self.kind == "date" else "a finite number"
+        wanted = _WANTED.get(self.kind, "a finite number")
+        unseen = "rare or unseen" if self._has_unnamed else "unseen"
 
         def first_of_each(mask: Array) -> list[tuple[int, str]]:
             if not mask.any():
@@ -263,12 +237,13 @@ class Column:
 
         remarks = Remarks()
         for record, text in first_of_each(cells.invalid):
-            hint = " (if it is one, set --decimal)" if re.fullmatch(r"-?[\d.,]+", text) else ""
+            may_be_one = self.kind != "duration" and re.fullmatch(r"-?[\d.,]+", text)
+            hint = " (if it is one, set --decimal)" if may_be_one else ""
             remarks.errors[record] = f"{subject} holds {text!r}, not {wanted}{hint}"
         for record, _ in first_of_each(cells.missing):
             remarks.notes[record] = f"{subject} is missing; used the training median"
         for record, text in first_of_each(cells.unseen):
-            remarks.notes[record] = f"{subject} has the value {text!r}, unseen in training"
+            remarks.notes[record] = f"{subject} has the value {text!r}, {unseen} in training"
         for record, text in first_of_each(cells.wild):
             remarks.wild[record] = f"{subject} holds {text}, far beyond the others"
         return remarks

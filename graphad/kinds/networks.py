@@ -8,7 +8,7 @@ import numpy as np
 
 from graphad.arrays import Array, offsets_of
 from graphad.errors import InputError
-from graphad.kinds.amounts import numbers_in
+from graphad.kinds.amounts import Amount, numbers_in
 from graphad.kinds.columns import spell_number
 from graphad.kinds.gin import GINSettings
 from graphad.kinds.parts import Parts
@@ -109,7 +109,9 @@ def event_noun(network: Network) -> str:
     return name.lower() if is_plural else "events"
 
 
-def edge_sheet(network: Network, rows: Array, record: str) -> Sheet | None:
+def edge_sheet(
+    network: Network, rows: Array, record: str, amounts: Sequence[Amount]
+) -> Sheet | None:
     """The input's own rows, each under the id of the record that they belong to."""
     if len(rows) > MOST_EXPORTED_EDGES:
         return None
@@ -120,8 +122,11 @@ def edge_sheet(network: Network, rows: Array, record: str) -> Sheet | None:
         *map(network.names, network.edges[rows].T),
         *(c.take(rows).tolist() for c in columns.values()),
     ]
+    used = {network.edge_column(amount.column)[0] for amount in amounts}
     return Sheet(
-        ["id", "source", "target", *columns], [[record, *row] for row in zip(*cells, strict=True)]
+        ["id", "source", "target", *columns],
+        [[record, *row] for row in zip(*cells, strict=True)],
+        set(network.edge_columns) - used,
     )
 
 

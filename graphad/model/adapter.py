@@ -61,6 +61,8 @@ class Adapter:
     needs_whole_input: ClassVar[bool] = False
     # What to do about an input that makes just one record.
     lone_record_hint: ClassVar[str] = ""
+    # For the privacy line: what the examples that scores are measured against hold of a record.
+    example_contents: ClassVar[str] = ""
 
     def learned(self, samples: Sequence[Any]) -> Self:
         """An adapter with the same settings, which knows these samples and no others."""
@@ -115,6 +117,10 @@ class Adapter:
     def describe(self) -> list[str]:
         """Say what is done with each part of the input."""
         raise NotImplementedError
+
+    def summaries(self) -> list[str]:
+        """Say what a model of this kind keeps of its training data as a whole."""
+        return []
 
     def treatment(self, samples: Sequence[Any]) -> list[str]:
         """Say what scoring leaves out of these samples, where a user could expect otherwise."""

@@ -1,6 +1,6 @@
 """All that the rest of graphad may ask about a kind of record."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
@@ -22,10 +22,11 @@ if TYPE_CHECKING:
 
 
 class Sheet(NamedTuple):
-    """Part of an exported table."""
+    """Part of an exported table. The model does not read the ``unused`` columns."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    unused: Collection[str] = ()
 
 
 @dataclass

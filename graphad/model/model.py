@@ -20,6 +20,7 @@ from graphad.model.calibration import Calibration
 from graphad.model.explanation import Case, Explanation
 from graphad.model.kind import Kind
 from graphad.model.library import Library
+from graphad.model.privacy import privacy_line
 from graphad.model.recipe import Blueprint
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
@@ -283,10 +284,6 @@ class Model:
                 "estimated from the {normal:,} taken as normal"
             )
         calibration = self.calibration
-        kept = sum(
-            len(p or ())
-            for p in (self.held_out, self.typical, self.verdicts and self.verdicts.packed)
-        )
         return [
             f"model: {self.settings['method']} for {self.kind.name} input",
             f"training records: {counts.format(**self.counts)}",
@@ -299,6 +296,5 @@ class Model:
             f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
             f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
             f"{calibration.smallest_p_value:.3g}",
-            f"privacy: the model holds {self.reference.describe(self.library)}"
-            + f", and {kept:,} whole records for updates" * bool(kept),
+            privacy_line(self),
         ]

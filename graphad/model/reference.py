@@ -34,7 +34,7 @@ class Reference:
 
     def describe(self, library: Library | None) -> str:
         if not self.ids:
-            return "no training ids, structures or thumbnails (their embeddings remain)"
+            return "no training ids, structures or thumbnails"
         if library is not None:
             thumbnails = f", thumbnails of {len(self.ids):,}" * ("thumbnails" in self.arrays)
             held = "positions" if library.structures is None else "structures"

@@ -16,7 +16,7 @@ from graphad.model.library import Library
 from graphad.model.model import Model, new_head
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
-from graphad.model.settings import check_settings
+from graphad.model.settings import check_settings, with_listed_names
 from graphad.model.verdicts import Verdicts
 from graphad.nn.network import Network
 
@@ -32,7 +32,9 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> s
     """``parameters`` are a detector's settings as its user gave them."""
     header = {
         "kind": model.kind.name,
-        "parameters": {n: v for n, v in parameters.items() if n not in _RUN_ONLY},
+        "parameters": {
+            n: v for n, v in with_listed_names(parameters).items() if n not in _RUN_ONLY
+        },
         "settings": {n: v for n, v in model.settings.items() if n not in _RUN_ONLY},
         "blueprint": model.blueprint,
         "schema": model.adapter.schema(),

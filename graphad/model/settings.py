@@ -1,14 +1,16 @@
 """The settings that every detector shares, and their checks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from graphad.errors import SettingError, listed
 from graphad.model.calibration import check_rate
+from graphad.records import as_names
 
 # Settings by name.
 Values = Mapping[str, Any]
@@ -127,10 +129,22 @@ def check_settings(settings: dict[str, Any]) -> None:
                 wanted = f"a whole number from {low} to {high:,}"
         elif name in _AMOUNTS and not (isinstance(value, Real) and 0 <= float(value) < 1e12):
             wanted = "a number that is not negative"
-        elif name in _NAME_LISTS and (isinstance(value, str) or not hasattr(value, "__len__")):
+        elif name in _NAME_LISTS and not _holds_names(value):
             wanted = "a list of names"
         if wanted:
             raise SettingError(f"{name} must be {wanted}, not {value!r}")
+
+
+def with_listed_names(settings: Values) -> dict[str, Any]:
+    """Make a list of text of each setting that was given some other collection of names."""
+    return {
+        name: as_names(value) if name in _NAME_LISTS and _holds_names(value) else value
+        for name, value in settings.items()
+    }
+
+
+def _holds_names(value: Any) -> bool:
+    return isinstance(value, Sized) and is_list_like(value) and getattr(value, "ndim", 1) == 1
 
 
 def seed_of(random_state: Any) -> int:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from graphad.arrays import Array
 from graphad.readers.blocks import Block
+from graphad.records import as_names
 
 # What a reader can find in a file. Each kind of record is made from one of these.
 Family = Literal["molecules", "graphs", "table rows", "images"]
@@ -52,6 +53,9 @@ class ReadOptions:
     keep: Sequence[str] = ()
     family: Family | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "keep", () if self.keep is None else tuple(as_names(self.keep)))
 
     def to_remember(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _REMEMBERED if getattr(self, name)}

@@ -1,5 +1,6 @@
 """The explained records, ready for the page."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,7 @@ from graphad.model.kind import Illustration, Sheet
 from graphad.model.model import Model
 from graphad.progress import progress_bar
 from graphad.readers.blocks import Block
-from graphad.records import as_text
+from graphad.records import MOLFILE_FIELD, as_text, spelling_of
 from graphad.report.groups import group_leaders
 from graphad.spreadsheets import guarded
 
@@ -25,13 +26,22 @@ class Card:
     shown: Illustration
     # The row of the first card in its group of similar ones.
     leader: int
+    # The input columns that the user asked to keep.
+    kept: Mapping[str, str]
 
     @property
     def files(self) -> dict[str, Any]:
         """Its part of each exported file: text, or a table whose text cannot run as a formula."""
 
         def spelled(part: Sheet) -> list[list[str]]:
-            return [[guarded(as_text(cell)) for cell in row] for row in (part.columns, *part.rows)]
+            shown = [
+                at
+                for at, name in enumerate(part.columns)
+                # The first is the record's id, even if an unused column has the same name.
+                if at == 0 or name not in part.unused or spelling_of(name, self.kept)
+            ]
+            rows = (part.columns, *part.rows)
+            return [[guarded(as_text(row[at])) for at in shown] for row in rows]
 
         return {n: spelled(p) if isinstance(p, Sheet) else p for n, p in self.shown.exports.items()}
 
@@ -39,13 +49,16 @@ class Card:
         found = self.explanation
         texts = self.shown.notation | ({series_noun: self.shown.series} if series_noun else {})
         texts |= {"causes": "; ".join(found.causes), "context": "; ".join(found.context)}
-        return {
+        columns = {
             "row": self.row,
             "id": guarded(found.id),
             "anomaly_score": found.anomaly_score,
             "p_value": found.p_value,
             "is_anomaly": bool(found.is_anomaly),
         } | {name: guarded(text) for name, text in texts.items()}
+        for name, text in self.kept.items():
+            columns[guarded(f"input_{name}" if name in columns else name)] = guarded(text)
+        return columns
 
 
 def unjudged(model: Model, records: Block) -> Array:
@@ -79,9 +92,10 @@ def make_cards(
                     * model.settings["dirty"]
                 )
             found.is_anomaly = bool(listed["is_anomaly"])
-            cards.append(
-                Card(row, found, model.kind.illustrate(model, chunk.block.samples[0], found), row)
-            )
+            (record,) = chunk.block
+            kept = {n: text for n, text in (record.fields or {}).items() if n != MOLFILE_FIELD}
+            illustration = model.kind.illustrate(model, record.sample, found)
+            cards.append(Card(row, found, illustration, row, kept))
             packs.append(chunk.packed)
             bar.update()
     leaders = group_leaders(model, model.adapter.packed_type.concatenate(packs))

@@ -25,6 +25,7 @@ from graphad.reading import open_for
 from graphad.report import charts
 from graphad.report.cards import Card, make_cards, unjudged
 from graphad.report.next_step import VERDICT_FILE, after_explain
+from graphad.report.privacy import privacy_notice
 from graphad.report.rendering import picture, template
 from graphad.report.results import (
     errors_by_cause,
@@ -152,6 +153,7 @@ def write_page(
         name=Path(source.name).name or source.name,
         kind=model.kind,
         review=review,
+        privacy=privacy_notice(model, review.is_scan),
         state={
             "key": _key(source.name, cards),
             "earlier": earlier,

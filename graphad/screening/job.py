@@ -18,6 +18,7 @@ from graphad.model.results import warn_of_trained_on
 from graphad.model.saved_parts import load_model_parts
 from graphad.outputs import check_outputs
 from graphad.readers.source import ReadOptions
+from graphad.records import as_names
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest
 from graphad.screening.options import check_options
@@ -80,6 +81,8 @@ def screen(
     )
     if not data or (len(data) > 1 and not all(map(is_path, data))):
         raise SettingError("give one input, or several files")
+    if read_options.get("keep") is not None:
+        read_options["keep"] = as_names(read_options["keep"])
     files = [
         *data,
         *(read_options[n] for n in ("nodes", "labels") if read_options.get(n) is not None),

@@ -14,6 +14,7 @@ from graphad.kinds.graph.ego import ego_networks
 from graphad.model.explanation import Explanation
 from graphad.model.kind import Illustration, Kind
 from graphad.model.model import Model
+from graphad.model.privacy import least_count
 from graphad.model.reference import Reference
 from graphad.model.settings import Values
 from graphad.model.training_set import TrainingSet
@@ -39,7 +40,9 @@ class GraphKind(Kind):
 
     def adapter(self, settings: Values) -> GraphAdapter:
         wanted = {side: settings[f"{side}_features"] for side in ("node", "edge")}
-        return GraphAdapter(settings["directed"], settings["keep_repeats"], wanted)
+        return GraphAdapter(
+            settings["directed"], settings["keep_repeats"], wanted, least_count(settings)
+        )
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"substructures": 1, "size": 0.4, "extreme_amounts": 0.5, "projected": 0.5}

@@ -1,5 +1,6 @@
 """The input adapter for graphs: shape, direction, repeats and attributes become features."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
@@ -9,16 +10,17 @@ import pyarrow as pa
 import torch
 
 from graphad.arrays import Array
-from graphad.errors import InputError, listed
+from graphad.errors import GraphadWarning, listed
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.structure import N_STRUCTURE_FEATURES, structure_features
+from graphad.kinds.column_choice import column_summaries
 from graphad.kinds.columns import Cells, Column
+from graphad.kinds.graph.attributes import learn_attributes, matched
 from graphad.limits import MAX_EDGES, MAX_NODES
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.graphs.collection import Graphs
-from graphad.readers.tables.names import USUAL_NAMES, is_index_name
 from graphad.records import Graph, plain_name, spelling_of
 
 _CODE_MODULUS = 2**31 - 1
@@ -43,10 +45,6 @@ def _combined_codes(cells: Sequence[Cells], size: int) -> Array:
     return codes
 
 
-def _is_label_or_index(name: str) -> bool:
-    return plain_name(name) in USUAL_NAMES["label_column"] or is_index_name(name)
-
-
 def _features(cells: Cells) -> Array:
     # Amounts have heavy tails; this keeps a huge one far out without letting it swamp the rest.
     return cells.features if cells.codes is not None else np.arcsinh(cells.features)
@@ -58,51 +56,44 @@ class GraphAdapter(Adapter):
 
     A node's features are its structure, whether it has a self-loop, its counts of arcs in and out
     (if directed) and of repeats (if kept), its own attributes, and last the extremes of the
-    numbers on its edges.
+    numbers on its edges. New graphs may lack the ``optional`` attributes: the amounts that
+    neither the user nor the format asked for.
     """
 
     packed_type = PackedGraphs
+    example_contents = "fingerprints, and any scaled amounts of nodes"
     lone_record_hint = "see --per node and --window, or --group if it holds several"
     directed: bool
     keep_repeats: bool
     wanted: dict[str, Sequence[str] | None]
+    least_count: int = 1
     columns: dict[str, list[Column]] = field(default_factory=lambda: {"node": [], "edge": []})
     unused: dict[str, list[str]] = field(default_factory=lambda: {"node": [], "edge": []})
+    optional: dict[str, list[str]] = field(default_factory=lambda: {"node": [], "edge": []})
 
     def learned(self, samples: Sequence[Graph]) -> Self:
-        graphs, columns, unused = Graphs.of(samples), {}, {}
+        graphs, columns, unused, optional = Graphs.of(samples), {}, {}, {}
         for side, wanted in self.wanted.items():
-            present = graphs.attributes(side)
-            declared = [name for name in present if (side, name) in graphs.features]
-            names = self._match(declared if wanted is None else wanted, list(present), side)
-            learned = [Column.learn(n, present[n], n in graphs.categorical) for n in names]
-            if wanted and (empty := [c.name for c in learned if c.kind == "empty"]):
-                raise InputError(f"the {side} attribute {listed(empty)} has no values")
-            columns[side] = [column for column in learned if column.kind != "empty"]
-            used = {column.name for column in columns[side]}
-            unused[side] = [
-                name for name in present if name not in used and not _is_label_or_index(name)
-            ]
-        return replace(self, columns=columns, unused=unused)
-
-    @staticmethod
-    def _match(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
-        found = [spelling_of(name, present) for name in wanted]
-        if absent := [name for name, match in zip(wanted, found, strict=True) if match is None]:
-            raise InputError(
-                f"the model needs the {side} attribute {listed(absent)} ({side} labels or "
-                f"features), but these graphs have {listed(present)}; supply it, or train with "
-                f"other --{side}-features"
+            columns[side], unused[side] = learn_attributes(
+                samples, graphs, side, wanted, self.least_count
             )
-        return [name for name in found if name is not None]
+            names = [] if wanted else [column.name for column in columns[side]]
+            optional[side] = [name for name in names if (side, name) not in graphs.features]
+        return replace(self, columns=columns, unused=unused, optional=optional)
 
     def check(self, samples: Sequence[Graph]) -> None:
         graphs = Graphs.of(samples)
         for side, columns in self.columns.items():
-            if graphs.counts(side).any():
-                self._match(
-                    [column.name for column in columns], list(graphs.attributes(side)), side
+            if not graphs.counts(side).any():
+                continue
+            present, optional = list(graphs.attributes(side)), self.optional[side]
+            matched([c.name for c in columns if c.name not in optional], present, side)
+            if absent := [name for name in optional if spelling_of(name, present) is None]:
+                message = (
+                    f"these graphs lack the {side} attribute {listed(absent)}, so they are scored "
+                    "as if it had its training median"
                 )
+                warnings.warn(message, GraphadWarning, stacklevel=2)
 
     @property
     def n_edge_amounts(self) -> int:
@@ -212,11 +203,16 @@ class GraphAdapter(Adapter):
 
     def schema(self) -> dict[str, Any]:
         columns = {side: list(map(asdict, found)) for side, found in self.columns.items()}
-        return {"columns": columns, "unused": self.unused}
+        return {"columns": columns, "unused": self.unused, "optional": self.optional}
 
     def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
         columns = {side: [Column(**c) for c in schema["columns"][side]] for side in self.columns}
-        return replace(self, columns=columns, unused=schema["unused"])
+        optional = schema.get("optional", self.optional)
+        return replace(self, columns=columns, unused=schema["unused"], optional=optional)
+
+    def summaries(self) -> list[str]:
+        columns = [*self.columns["node"], *self.columns["edge"]]
+        return ["the extremes of sizes and degrees", *column_summaries(columns)]
 
     def treatment(self, samples: Sequence[Graph]) -> list[str]:
         direction = "directed" if self.directed else "undirected"

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from graphad.arrays import Array
-from graphad.kinds.columns import Column
 from graphad.kinds.diagram import draw_diagram
 from graphad.kinds.graph.statements import node_names
 from graphad.kinds.shading import shades
@@ -27,26 +26,26 @@ def illustrate(graph: Graph, found: Explanation, adapter: Any) -> Illustration:
     caption += f"; edges show their total {amount}" * bool(amount)
     picture = draw_graph(graph, found, adapter.directed, amount)
     return Illustration(
-        [(picture, caption)], size=graph.n_nodes, exports={"edges.csv": _edges(graph, found.id)}
+        [(picture, caption)],
+        size=graph.n_nodes,
+        exports={"edges.csv": _edges(graph, found.id, adapter)},
     )
 
 
 def _amount_column(graph: Graph, adapter: Any) -> str | None:
-    """The first edge attribute that holds numbers, and for choice one that the model uses."""
-    columns = graph.edge_columns
-    used = filter(None, (spelling_of(column.name, columns) for column in adapter.columns["edge"]))
-    names = (name for name in (*used, *columns) if name not in graph.categorical)
-    return next(
-        (name for name in names if Column.learn(name, columns[name]).kind == "number"), None
-    )
+    """The first edge attribute of numbers that the model uses."""
+    names = (column.name for column in adapter.columns["edge"] if column.kind == "number")
+    return next(filter(None, (spelling_of(name, graph.edge_columns) for name in names)), None)
 
 
-def _edges(graph: Graph, name: str) -> Sheet | None:
+def _edges(graph: Graph, name: str, adapter: Any) -> Sheet | None:
     if len(graph.edges) > MOST_EXPORTED_EDGES:
         return None
     ends = np.array(node_names(graph), object)[graph.edges].T
     rows = zip(repeat(name), *ends, *graph.edge_columns.values())
-    return Sheet(["group", "source", "target", *graph.edge_columns], list(rows))
+    used = {spelling_of(column.name, graph.edge_columns) for column in adapter.columns["edge"]}
+    unused = set(graph.edge_columns) - used
+    return Sheet(["group", "source", "target", *graph.edge_columns], list(rows), unused)
 
 
 def _around(graph: Graph, scores: Array) -> Array:

@@ -46,6 +46,7 @@ class PixelAdapter(Adapter):
     """Resizes every image to one square: grey if the training images are, and RGB otherwise."""
 
     packed_type = PackedArrays
+    example_contents = "copies of 8 by 8 pixels, with their outlines"
     side: int
     width: int = 3
 
@@ -74,6 +75,9 @@ class PixelAdapter(Adapter):
     def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
         return replace(self, side=schema["side"], width=schema["channels"])
 
+    def summaries(self) -> list[str]:
+        return ["the mean image"]
+
     def describe(self) -> list[str]:
         colour = "grey" if self.width == 1 else "RGB"
         return [f"images: turned upright and resized to {self.side} x {self.side}, {colour}"]
@@ -91,6 +95,7 @@ class BackboneAdapter(Adapter):
     """Passes images through a frozen, pretrained model."""
 
     packed_type = PackedArrays
+    example_contents = "the pretrained model's features"
     name: str
     backbone: Any = None
     width: int = 0
@@ -136,6 +141,9 @@ class BackboneAdapter(Adapter):
     def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
         backbone = Backbone.restored(schema["backbone"], arrays)
         return replace(self, backbone=backbone, width=schema["width"])
+
+    def summaries(self) -> list[str]:
+        return ["the mean image"]
 
     def describe(self) -> list[str]:
         side = self.backbone.preparation["side"]

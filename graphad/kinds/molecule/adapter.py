@@ -45,6 +45,7 @@ class MoleculeAdapter(Adapter):
     """Standardises molecules and packs their atoms and bonds."""
 
     packed_type = PackedGraphs
+    example_contents = "fingerprints"
     standard: Standard
     seen: frozenset[str] = frozenset()
 
@@ -120,6 +121,9 @@ class MoleculeAdapter(Adapter):
     def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
         standard = self.standard._replace(rules=schema.get("rules", 1))
         return replace(self, standard=standard, seen=frozenset(schema["seen"]))
+
+    def summaries(self) -> list[str]:
+        return ["counts of fragments", "the elements seen"]
 
     def describe(self) -> list[str]:
         salts = "kept" if self.standard.keep_salts else "stripped, and acids and bases neutralised"

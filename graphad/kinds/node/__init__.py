@@ -13,6 +13,7 @@ from graphad.kinds.networks import NetworkKind, side_table
 from graphad.kinds.node import drawing, recipe, statements
 from graphad.kinds.node.adapter import NodeAdapter, sides_of
 from graphad.kinds.parts import Parts
+from graphad.model.privacy import least_count
 from graphad.model.settings import Values
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.labels import as_texts, label_name, labels_from
@@ -71,7 +72,8 @@ class NodeKind(NetworkKind):
 
     def adapter(self, settings: Values) -> NodeAdapter:
         names = ("directed", "keep_repeats", "node_features", "edge_features", "dirty")
-        return NodeAdapter(recipe.depth(settings), *map(settings.__getitem__, names))
+        chosen = [*(settings[name] for name in names), least_count(settings)]
+        return NodeAdapter(recipe.depth(settings), *chosen)
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"shape": 0.8, "amounts": 0.8, "repeats": 0.3, "attributes": 0.8, "projected": 0.3}

@@ -11,7 +11,14 @@ import torch
 
 from graphad.arrays import Array
 from graphad.graphs.sampled import PackedNodes
-from graphad.kinds.amounts import Amount, describe_amounts, learn_amounts, unused_columns
+from graphad.kinds.amounts import (
+    Amount,
+    amount_summaries,
+    describe_amounts,
+    learn_amounts,
+    unused_columns,
+)
+from graphad.kinds.column_choice import column_summaries
 from graphad.kinds.columns import Column
 from graphad.kinds.networks import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.node.attributes import Attributes, cells_of
@@ -37,6 +44,7 @@ class NodeAdapter(NetworkAdapter):
     """``typical`` holds the median of each fact, over the training nodes that have it."""
 
     packed_type = PackedNodes
+    example_contents = "the scaled counts, amounts and attributes of nodes"
 
     depth: int
     wants_direction: bool
@@ -44,6 +52,7 @@ class NodeAdapter(NetworkAdapter):
     node_features: Sequence[str] | None
     edge_features: Sequence[str] | None
     dirty: bool
+    least_count: int = 1
     directed: bool = False
     bipartite: bool = False
     amounts: list[Amount] = field(default_factory=list)
@@ -56,7 +65,9 @@ class NodeAdapter(NetworkAdapter):
         for network, chosen in nodes:
             is_chosen = np.bincount(chosen, minlength=len(network)) > 0
             rows.append((network, is_chosen[network.edges[:, 0]] | is_chosen[network.edges[:, 1]]))
-        first, amounts = nodes[0][0], learn_amounts(self.edge_features, rows)
+        senders = np.concatenate([network.edges[chosen, 0] for network, chosen in rows])
+        first = nodes[0][0]
+        amounts = learn_amounts(self.edge_features, rows, self.least_count, senders)
         found = replace(
             self,
             # In a bipartite network a node's side says which way its edges run.
@@ -64,7 +75,7 @@ class NodeAdapter(NetworkAdapter):
             bipartite=first.is_target is not None,
             amounts=amounts,
             unused=unused_columns(amounts, first),
-            attributes=Attributes.learn(self.node_features, nodes, self.dirty),
+            attributes=Attributes.learn(self.node_features, nodes, self.dirty, self.least_count),
             typical={},
         )
         found.typical.update(
@@ -141,6 +152,7 @@ class NodeAdapter(NetworkAdapter):
             amount.logged(facts[f"largest {side} {at}"])
             for side in sides
             for at, amount in enumerate(self.amounts)
+            if amount.quantity != "date"
         ]
         return [
             np.log1p(shape.cohesion),
@@ -208,6 +220,13 @@ class NodeAdapter(NetworkAdapter):
             attributes=Attributes(columns, schema["left_out"], arrays["basis"].numpy()),
             **{name: schema[name] for name in ("directed", "bipartite", "unused", "typical")},
         )
+
+    def summaries(self) -> list[str]:
+        return [
+            "the typical node's counts",
+            *amount_summaries(self.amounts),
+            *column_summaries(self.attributes.columns),
+        ]
 
     def describe(self) -> list[str]:
         direction = (

@@ -43,7 +43,11 @@ class Attributes:
 
     @classmethod
     def learn(
-        cls, wanted: Sequence[str] | None, nodes: Sequence[tuple[Network, Array]], dirty: bool
+        cls,
+        wanted: Sequence[str] | None,
+        nodes: Sequence[tuple[Network, Array]],
+        dirty: bool,
+        least_count: int,
     ) -> Self:
         first, found = nodes[0][0], cls()
         names = list(first.node_columns if wanted is None else wanted)
@@ -52,7 +56,7 @@ class Attributes:
         ):
             taken = [cells.take(chosen) for cells, (_, chosen) in zip(parts, nodes, strict=True)]
             values = np.concatenate(taken) if taken[1:] else taken[0]
-            column = Column.learn(name, values, name in first.categorical)
+            column = Column.learn(name, values, name in first.categorical, least_count)
             if column.kind == "empty":
                 found.left_out[name] = "it is empty"
             elif wanted is None and name.endswith("_mask"):

@@ -19,7 +19,7 @@ def illustrate(model: Any, sample: Any, found: Explanation) -> Illustration:
     account = Account(model.adapter, *sample)
     network, degree = account.network, len(account.partners)
     nodes = pd.Index([account.node, *account.partners.index[:_MOST_DRAWN]])
-    amounts = [at for at, amount in enumerate(model.adapter.amounts) if amount.category is None]
+    amounts = [at for at, amount in enumerate(model.adapter.amounts) if amount.adds_up]
     totals: dict[tuple[int, int], float] = {}
     for side, edges in enumerate(account.edges):
         drawn = edges[edges["other"].isin(nodes)].groupby("other")[[*amounts, "events"][0]].sum()
@@ -45,7 +45,7 @@ def illustrate(model: Any, sample: Any, found: Explanation) -> Illustration:
     elif max(totals.values(), default=0) > 1:
         caption += f"; numbers count {event_noun(network)}"
     rows = np.unique(pd.concat(account.edges)["row"])
-    exports = {"edges.csv": edge_sheet(network, rows, found.id)}
+    exports = {"edges.csv": edge_sheet(network, rows, found.id, model.adapter.amounts)}
     return Illustration([(picture, caption)], size=degree, exports=exports)  # type: ignore[arg-type]
 
 

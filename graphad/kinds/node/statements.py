@@ -69,7 +69,7 @@ class Account:
 def _mean_fact(account: Account, side: int, at: int) -> str:
     amount = account.adapter.amounts[at]
     total, count = account.edges[side].dropna(subset=[at])[[at, "events"]].sum()
-    verb, name, edges = account.wording(side)[0], amount.column, counted(count, "edges")
+    verb, name, edges = account.wording(side)[0], amount.title, counted(count, "edges")
     if amount.category is not None:
         return (
             f"{verb} {edges}, {total / count:.0%} of them with {amount.title}; the typical node, "
@@ -100,7 +100,8 @@ def _amount_facts(account: Account) -> Iterator[Fact]:
         for at, amount in enumerate(account.adapter.amounts):
             if edges[at].notna().any():
                 sizes[side, at] = abs(account.fact(f"deviation {side} {at}"))
-                totals[side, at] = account.fact(f"largest {side} {at}") / amount.unit
+                if amount.quantity != "date":
+                    totals[side, at] = account.fact(f"largest {side} {at}") / amount.unit
     for case in sorted(sizes, key=lambda case: -sizes[case])[:2]:
         yield _mean_fact(account, *case), ("amounts",) * (2 * sizes[case] >= max(sizes.values()))
     if totals:

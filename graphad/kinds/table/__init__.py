@@ -7,6 +7,7 @@ from graphad.kinds.dense import ARRAY_BASELINES
 from graphad.kinds.table import drawing, recipe, statements
 from graphad.kinds.table.adapter import TableAdapter
 from graphad.model.kind import Kind
+from graphad.model.privacy import least_count
 from graphad.model.settings import Values
 
 _MOST_COLUMNS_KEPT = 512
@@ -30,4 +31,5 @@ class TableKind(Kind):
         )
 
     def adapter(self, settings: Values) -> TableAdapter:
-        return TableAdapter(settings["features"] or [], settings["ignore"] or [], settings["dirty"])
+        wanted, unwanted = settings["features"] or [], settings["ignore"] or []
+        return TableAdapter(wanted, unwanted, settings["dirty"], least_count(settings))

@@ -9,7 +9,7 @@ import torch
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.column_choice import names_by_handling, why_not_a_feature
+from graphad.kinds.column_choice import column_summaries, names_by_handling, why_not_a_feature
 from graphad.kinds.columns import Column
 from graphad.kinds.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks
@@ -22,9 +22,11 @@ class TableAdapter(Adapter):
     """Encodes columns, which it matches by name, or by position where rows have no names."""
 
     packed_type = PackedArrays
+    example_contents = "scaled rows, from which their values can be recovered"
     wanted: Sequence[str]
     unwanted: Sequence[str]
     dirty: bool = False
+    least_count: int = 1
     names: list[str] = field(default_factory=list)
     columns: list[Column] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
@@ -37,12 +39,12 @@ class TableAdapter(Adapter):
         cells = dict(zip([*names, *rows.spare], rows.columns, strict=True))
         names += [name for name in rows.spare if plain_name(name) in asked]
         wanted, unwanted = (
-            {[*cells][at] for at in _positions(given, [*cells])}
+            {[*cells][at] for at in _positions(_as_numbered(given, rows), [*cells])}
             for given in (self.wanted, self.unwanted)
         )
         found = replace(self, names=names, columns=[], left_out={})
         for name in names:
-            column = Column.learn(name, values := cells[name])
+            column = Column.learn(name, values := cells[name], least_count=self.least_count)
             if column.kind == "empty":
                 found.left_out[name] = "it is empty"
             elif name in unwanted or (wanted and name not in wanted):
@@ -63,7 +65,12 @@ class TableAdapter(Adapter):
 
     def cells(self, samples: Sequence[Row]) -> list[Any]:
         """The raw values of each feature column."""
-        rows, used = Rows.of(samples), [column.name for column in self.columns]
+        rows = Rows.of(samples)
+        return [rows.columns[at] for at in self.positions(rows)]
+
+    def positions(self, rows: Rows) -> list[int]:
+        """Where each feature column stands in these rows."""
+        used = [column.name for column in self.columns]
         if rows.names is None and rows.width not in (len(self.names), len(used)):
             raise InputError(
                 f"X has {rows.width} features, but TableDetector is expecting {len(self.names)} "
@@ -78,7 +85,7 @@ class TableAdapter(Adapter):
         ):
             rows = replace(rows, names=None)
         present = rows.names or (self.names if rows.width == len(self.names) else used)
-        return [rows.columns[at] for at in _positions(used, [*present, *rows.spare])]
+        return _positions(used, [*present, *rows.spare])
 
     def check(self, samples: Sequence[Row]) -> None:
         self.cells(samples)
@@ -103,6 +110,9 @@ class TableAdapter(Adapter):
         columns = [Column(**column) for column in schema["columns"]]
         return replace(self, names=schema["names"], columns=columns, left_out=schema["left_out"])
 
+    def summaries(self) -> list[str]:
+        return column_summaries(self.columns)
+
     def describe(self) -> list[str]:
         handling = names_by_handling(self.columns, self.left_out)
         return [
@@ -113,6 +123,15 @@ class TableAdapter(Adapter):
 
 def _numbered(width: int) -> list[str]:
     return [f"x{at}" for at in range(width)]
+
+
+def _as_numbered(given: Sequence[str], rows: Rows) -> list[str]:
+    """Where columns have no names, take a DataFrame's labels, or else positions, for them."""
+    if rows.names is not None:
+        return list(given)
+    labels = rows.labels or map(str, range(rows.width))
+    numbered = dict(zip(labels, _numbered(rows.width), strict=True))
+    return [numbered.get(name, name) for name in given]
 
 
 def _positions(names: Sequence[str], present: Sequence[str]) -> list[int]:

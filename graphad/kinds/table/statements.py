@@ -19,7 +19,8 @@ _LOWER = "lower the score by"
 
 def _usual_features(column: Column) -> Array:
     if column.kind == "category":
-        return column.slots[:-1][column.slots.diagonal()[:-1] == 1][: 4 * _MOST_TRIALS]
+        usual = column.slots[:-1][column.slots.diagonal()[:-1] == 1]
+        return usual[: 4 * _MOST_TRIALS] if len(usual) else column.slots
     low, high = column.usual or [0, 0]
     values = np.append(np.linspace(low, high, _MOST_TRIALS - 1), column.median)
     return column.standardised(values)[:, None]

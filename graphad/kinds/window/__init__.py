@@ -14,6 +14,7 @@ from graphad.kinds.parts import Parts
 from graphad.kinds.window import drawing, recipe, statements
 from graphad.kinds.window.adapter import WindowAdapter
 from graphad.kinds.window.stream import Stream, time_column
+from graphad.model.privacy import least_count
 from graphad.model.settings import Values
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.labels import as_texts, label_name, labels_from
@@ -57,7 +58,10 @@ class WindowKind(NetworkKind):
 
     def adapter(self, settings: Values) -> WindowAdapter:
         return WindowAdapter(
-            settings["directed"], settings["keep_repeats"], settings["edge_features"]
+            settings["directed"],
+            settings["keep_repeats"],
+            settings["edge_features"],
+            least_count(settings),
         )
 
     def likeness(self, settings: Values) -> dict[str, float]:

@@ -13,7 +13,13 @@ import torch
 
 from graphad.arrays import Array, shuffled
 from graphad.errors import GraphadWarning, InputError
-from graphad.kinds.amounts import Amount, describe_amounts, learn_amounts, unused_columns
+from graphad.kinds.amounts import (
+    Amount,
+    amount_summaries,
+    describe_amounts,
+    learn_amounts,
+    unused_columns,
+)
 from graphad.kinds.networks import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.parts import Parts
 from graphad.kinds.window.history import History, Surprise
@@ -44,11 +50,13 @@ class WindowAdapter(NetworkAdapter):
     """``known`` holds the identities of the windows in the history, and ``end`` is when it ends."""
 
     packed_type = PackedWindows
+    example_contents = "the counts of windows"
     lone_record_hint = "try a shorter --window"
 
     wants_direction: bool
     keep_repeats: bool
     edge_features: Sequence[str] | None
+    least_count: int = 1
     directed: bool = True
     bipartite: bool = False
     length: int = 0
@@ -62,7 +70,9 @@ class WindowAdapter(NetworkAdapter):
     def learned(self, samples: Sequence[Any]) -> Self:
         runs = list(Parts.of(samples).runs())
         first = runs[0][0]
-        amounts = learn_amounts(self.edge_features, [(s.network, s.rows_of(w)) for s, w in runs])
+        rows = [(stream.network, stream.rows_of(windows)) for stream, windows in runs]
+        starts = np.concatenate([np.repeat(s.starts[w], np.diff(s.offsets)[w]) for s, w in runs])
+        amounts = learn_amounts(self.edge_features, rows, self.least_count, starts)
         found = replace(
             self,
             directed=self.wants_direction and first.network.directed,
@@ -267,6 +277,10 @@ class WindowAdapter(NetworkAdapter):
         return replace(
             self, **plain, amounts=amounts, known=arrays["known"].numpy(), histories=histories
         )
+
+    def summaries(self) -> list[str]:
+        history = "how busy each pair and node was, under hashes that a guessed id can be tried on"
+        return [history, "when the history ends", *amount_summaries(self.amounts)]
 
     def describe(self) -> list[str]:
         direction = "bipartite" if self.bipartite else "directed" if self.directed else "undirected"

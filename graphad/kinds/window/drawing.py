@@ -25,7 +25,7 @@ def illustrate(model: Any, sample: Any, found: Explanation) -> Illustration:
         for at in range(len(nodes))
     ]
     is_top = np.isin(np.arange(len(layout)), [0, len(sources)])
-    amounts = [at for at, amount in enumerate(model.adapter.amounts) if amount.category is None]
+    amounts = [at for at, amount in enumerate(model.adapter.amounts) if amount.adds_up]
     picture = draw_diagram(
         np.column_stack([tails, heads + len(sources)]),
         dict(enumerate(stream.network.names([*sources, *targets]))),
@@ -39,6 +39,7 @@ def illustrate(model: Any, sample: Any, found: Explanation) -> Illustration:
     caption = (
         f"the {len(drawn)} most surprising of its {len(pairs):,} pairs; edges show their {numbers}"
     )
-    sheet = edge_sheet(stream.network, stream.rows_of(np.array([position])), found.id)
+    rows = stream.rows_of(np.array([position]))
+    sheet = edge_sheet(stream.network, rows, found.id, model.adapter.amounts)
     size = len(np.unique(pairs[["source", "target"]]))
     return Illustration([(picture, caption)], size=size, exports={"edges.csv": sheet})

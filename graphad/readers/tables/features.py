@@ -19,11 +19,12 @@ def read_feature_table(table: Table) -> Source:
     # A column that only looks like an id, such as store_id, may yet be a feature.
     features = [at for at in range(len(table.header)) if at not in (label, given_id, *indexes)]
     names = tuple(table.header[at] for at in features) if table.has_header else None
+    labels = tuple(table.header[at] for at in features if table.is_frame and not names)
     spare = {table.header[at]: at for at in (*indexes, label) if at is not None}
 
     def rows(run: Cells) -> Rows:
         columns = [table.values(run, at) for at in (*features, *spare.values())]
-        return Rows(names, columns, len(run), tuple(spare))
+        return Rows(names, columns, len(run), tuple(spare), labels)
 
     roles = {f"index {number}": at for number, at in enumerate(indexes, 1) if at != name}
     facts = table.describe({"id": name, "label": label} | roles, "other columns")

@@ -24,12 +24,15 @@ class Rows(Columnar):
         None where the columns have positions only.
     spare
         Columns that are no features, such as an index or a label, unless a model asks.
+    labels
+        What a DataFrame calls its columns, where that is not text.
     """
 
     names: tuple[str, ...] | None
     columns: list[Any]
     n_rows: int
     spare: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
 
     @staticmethod
     def of(samples: Sequence[Row]) -> "Rows":

@@ -1,0 +1,38 @@
+"""What a model keeps of its training data, and the words that tell its user."""
+
+from typing import TYPE_CHECKING
+
+from graphad.model.settings import Values
+
+if TYPE_CHECKING:
+    from graphad.model.model import Model
+
+# Without the reference, a model keeps no text that fewer training records than this have.
+_FEW_RECORDS = 10
+
+
+def least_count(settings: Values) -> int:
+    """How many training records must have a category for the model to keep its name."""
+    return 1 if settings["keep_reference"] else _FEW_RECORDS
+
+
+def category_names(count: int) -> str:
+    if count > 1:
+        return f"the names of categories that at least {count} records have"
+    return "the names of categories, however rare"
+
+
+def privacy_line(model: "Model") -> str:
+    """Say all that the model's file holds of its training data."""
+    held = model.reference.describe(model.library)
+    whole = (model.held_out, model.typical, model.verdicts and model.verdicts.packed)
+    if n_whole := sum(len(records or ()) for records in whole):
+        held += f", and {n_whole:,} whole records for updates"
+    others = ["hashes and embeddings of training records"]
+    # The paper's heads keep only a centre. Verdicts are compared as examples are, under any head.
+    has_examples = bool(model.blueprint["head"].get("terms")) or model.likeness is not None
+    if has_examples and model.adapter.example_contents:
+        others.append(f"examples as {model.adapter.example_contents}")
+    others += model.adapter.summaries()
+    besides = "also" if model.reference.ids else "still"
+    return f"privacy: the model holds {held}. It {besides} holds {'; '.join(others)}"

@@ -1,0 +1,105 @@
+"""What models and reports hold of their data, and what they say about it."""
+
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphad
+from support import SAMPLES, discs, run
+
+ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"]).assign(
+    id=[f"secret-id-{row}" for row in range(200)],
+    ward=["secret-ward" if row % 50 == 0 else "general" for row in range(200)],
+    note=[f"secret note {row}" if row % 5 < 3 else "" for row in range(200)],
+)
+
+
+def edges(name):
+    """With a memo that is on many edges, but all in one graph or window and from one node."""
+    frame = pd.read_csv(SAMPLES / f"{name}.csv")[:1200].assign(memo="rent")
+    frame = pd.concat([frame, frame[:1].assign(memo="secret-memo").iloc[[0] * 30]])
+    return frame.assign(source="secret-" + frame.source, target="secret-" + frame.target)
+
+
+def saved(detector, path):
+    detector.save(path)
+    with zipfile.ZipFile(path) as archive:
+        return b"".join(map(archive.read, archive.namelist()))
+
+
+def cases():
+    transfers, memo = edges("transfers"), {"edge_features": ["memo"]}
+    nodes = pd.DataFrame({"id": pd.unique(transfers[["source", "target"]].to_numpy().ravel())})
+    nodes["ward"] = ["secret-ward"] * 3 + ["general"] * (len(nodes) - 3)
+    egos = graphad.read(transfers[:300], nodes=nodes, ego_radius=2)
+    return {
+        "table": (graphad.TableDetector, {}, ROWS),
+        "named": (graphad.TableDetector, {"features": ["x", "note"], "dirty": True}, ROWS),
+        "graph": (graphad.GraphDetector, memo, edges("payments")),
+        "ego": (graphad.GraphDetector, {"node_features": ["ward"]}, egos),
+        "node": (graphad.NodeDetector, memo, (transfers, nodes)),
+        "window": (graphad.WindowDetector, memo | {"window": "1h", "dirty": True}, transfers),
+        "image": (
+            graphad.ImageDetector,
+            {"image_size": 16},
+            {f"secret-{number}.png": disc for number, disc in enumerate(discs(30))},
+        ),
+    }
+
+
+@pytest.mark.parametrize("case", ["table", "named", "graph", "ego", "node", "window", "image"])
+def test_without_the_reference_no_rare_text_is_saved(case, tmp_path):
+    detector, settings, data = cases()[case]
+    detector = detector(epochs=0, keep_reference=False, **settings).fit(data)
+    assert b"secret" not in saved(detector, tmp_path / "model")
+    loaded = graphad.load_model(tmp_path / "model")
+    np.testing.assert_allclose(loaded.anomaly_score(data), detector.anomaly_score(data))
+    if case != "image":
+        graphad.write_report(loaded, data, tmp_path / "page.html", top=1, workers=1)
+        assert "It shows no training record." in (tmp_path / "page.html").read_text()
+
+
+def test_inspect_says_what_remains(tmp_path):
+    lines = {}
+    for method in ("multisphere", "dohsc"):
+        detector = graphad.TableDetector(method=method, epochs=0, keep_reference=False)
+        assert b"general" in saved(detector.fit(ROWS), tmp_path / "model")
+        lines[method] = run("inspect", tmp_path / "model").stdout
+        assert "the names of categories that at least 10 records have" in lines[method]
+    assert "scaled rows, from which their values can be recovered" in lines["multisphere"]
+    assert "scaled rows" not in lines["dohsc"]
+
+
+@pytest.mark.parametrize("keep_reference", [True, False])
+def test_a_page_says_whether_it_shows_training_data(keep_reference, tmp_path):
+    detector = graphad.TableDetector(epochs=0, keep_reference=keep_reference).fit(ROWS)
+    new = ROWS[:3].assign(id=["a", "b", "c"], ward="unknown", note="")
+    graphad.write_report(detector, new, tmp_path / "page.html", workers=1)
+    page = (tmp_path / "page.html").read_text()
+    assert ("secret" in page) == ("It also shows training data" in page) == keep_reference
+
+
+@pytest.mark.parametrize(
+    ("name", "flags"),
+    [
+        ("parts", []),
+        ("new_payments", []),
+        ("new_transfers", ["--per", "node"]),
+        ("new_transfers", ["--window", "1h"]),
+    ],
+)
+def test_a_report_embeds_only_the_columns_used_or_kept(name, flags, tmp_path):
+    frame = pd.read_csv(SAMPLES / f"{name}.csv")[:500]
+    frame = frame.assign(owner=[f"Secret Person {row}" for row in range(len(frame))])
+    frame.to_csv(data := tmp_path / "data.csv", index=False)
+    page, model = tmp_path / "page.html", tmp_path / "model"
+    scan = ["scan", data, *flags, "--epochs", 0, "--top", 2, "--workers", 1, "--report", page]
+    said = run(*scan, "--save-model", model).stderr
+    assert "Secret Person" not in page.read_text()
+    assert "privacy: the report holds" in said
+    assert graphad.load_model(model).describe()[-1] in said
+    if not flags:
+        run("explain", model, data, "-o", page, "--top", 2, "--workers", 1, "--keep", "owner")
+        assert "Secret Person" in page.read_text()
