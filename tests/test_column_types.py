@@ -43,6 +43,12 @@ def test_durations_are_numbers_in_every_form(tmp_path):
     assert "not a duration" in detector.score_table(NEW_WAITS.assign(wait="soon")).message[0]
 
 
+def test_a_sparse_column_is_numbers():
+    sparse = WAITS.astype({"x": pd.SparseDtype(float, 0)})
+    detector = graphad.TableDetector(epochs=0).fit(sparse)
+    assert_identical(detector.anomaly_score(sparse), detector.anomaly_score(WAITS))
+
+
 def test_a_clock_is_a_number_unless_it_runs_on_from_row_to_row():
     clocks = [datetime.time(9, int(minute)) for minute in np.arange(120) * 7 % 60]
     frame = WAITS[["x"]].assign(opened=clocks, time=sorted(clocks), screen=["2D", "3D"] * 60)

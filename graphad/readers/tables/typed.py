@@ -109,6 +109,8 @@ def parquet_table(file: InputFile, options: ReadOptions) -> Table:
 
 def frame_table(frame: pd.DataFrame, options: ReadOptions) -> Table:
     def arrow(column: pd.Series | pd.Index) -> pa.Array:
+        if isinstance(column.dtype, pd.SparseDtype):
+            column = pd.Series(np.asarray(column))
         if column.dtype.kind in "iufM" or isinstance(column.dtype, pd.StringDtype):
             return pa.table({"cells": pa.array(column)})[0].combine_chunks()
         return pa.array(map(as_text, column.tolist()), pa.string())
