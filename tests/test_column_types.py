@@ -125,7 +125,17 @@ def test_a_time_that_is_named_is_a_time():
         assert_identical(scores[-1], scores[0].anomaly_score)
     highest = scores[0].anomaly_score.idxmax()
     assert scores[0].id[highest] == "a37"
-    assert "mean time (days from 2025-03" in repr(detector.explain(new)[highest])
+    assert "mean time 2026-01-01T00:00:00; the typical node, 2025-03" in repr(
+        detector.explain(new)[highest]
+    )
+
+
+def test_windows_may_name_the_time_that_they_are_cut_by():
+    plain, named = (
+        graphad.WindowDetector(window="1h", epochs=0, edge_features=names).fit(TRANSFERS)
+        for names in (["amount"], ["amount", "time"])
+    )
+    assert_identical(named.anomaly_score(TRANSFERS), plain.anomaly_score(TRANSFERS))
 
 
 @pytest.mark.parametrize(

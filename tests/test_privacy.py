@@ -61,6 +61,14 @@ def test_without_the_reference_no_rare_text_is_saved(case, tmp_path):
         assert "It shows no training record." in (tmp_path / "page.html").read_text()
 
 
+def test_a_category_that_was_not_kept_counts_as_an_unseen_one():
+    detector = graphad.TableDetector(epochs=0, keep_reference=False).fit(ROWS)
+    wards = ["general", "secret-ward", "new"]
+    table = detector.score_table(ROWS.iloc[[1, 1, 1]].assign(ward=wards).reset_index(drop=True))
+    assert table.anomaly_score[0] < table.anomaly_score[1] == pytest.approx(table.anomaly_score[2])
+    assert "rare or unseen in training" in table.message[1]
+
+
 def test_inspect_says_what_remains(tmp_path):
     lines = {}
     for method in ("multisphere", "dohsc"):
@@ -102,4 +110,6 @@ def test_a_report_embeds_only_the_columns_used_or_kept(name, flags, tmp_path):
     assert graphad.load_model(model).describe()[-1] in said
     if not flags:
         run("explain", model, data, "-o", page, "--top", 2, "--workers", 1, "--keep", "owner")
+        assert "Secret Person" in page.read_text()
+        run(*scan[:-1], page := tmp_path / "kept.html", "--keep", "owner")
         assert "Secret Person" in page.read_text()

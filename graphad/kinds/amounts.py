@@ -11,7 +11,7 @@ import pandas as pd
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
 from graphad.kinds.column_choice import holds_times, why_not_a_feature
-from graphad.kinds.column_values import Quantity, quantity_of, read_numbers
+from graphad.kinds.column_values import Quantity, read_numbers, sort_of_time
 from graphad.kinds.columns import Column
 from graphad.model.privacy import category_names
 from graphad.readers.graphs.labels import as_texts
@@ -52,7 +52,7 @@ class Amount:
     @property
     def title(self) -> str:
         if self.quantity == "date":
-            return f"{self.column} (days from {spell_times(np.array([self.origin]), False)[0]})"
+            return f"{self.column} (days from {self.spell_time(0)})"
         if self.quantity == "duration":
             return f"{self.column} (seconds)"
         return self.column if self.category is None else f"{self.column} {self.category!r}"
@@ -75,6 +75,9 @@ class Amount:
                 numbers = numbers_in(network, name, self.quantity)
             network.worked_out[key] = numbers
         return network.worked_out[key]
+
+    def spell_time(self, days: float) -> str:
+        return str(spell_times(np.array([self.origin + round(days * DAY)]), is_utc=False)[0])
 
     def logged(self, numbers: Array) -> Array:
         return np.arcsinh(numbers / self.unit)
@@ -124,13 +127,15 @@ def _sample(cells: Values) -> Values:
 
 
 def _quantity(name: str, cells: Values) -> Quantity | None:
-    """What a column holds, where epoch times count as dates."""
-    quantity = quantity_of(cells := _sample(cells), _READABLE_SHARE)
-    if quantity != "number":
-        return quantity
+    """What a column holds, where epoch times count as dates. None is for text, or nothing."""
+    numbers, is_blank = read_numbers(cells := _sample(cells))
+    if is_blank.all():
+        return None
+    if (~np.isnan(numbers[~is_blank])).mean() < _READABLE_SHARE:
+        return sort_of_time(cells, is_blank, _READABLE_SHARE)
     # Edges come in any order, so epoch times are told by their range alone.
-    numbers = read_numbers(cells[:: len(cells) // _CELLS_LOOKED_AT + 1])[0]
-    numbers = np.sort(numbers[~np.isnan(numbers)])
+    numbers = numbers[~np.isnan(numbers)]
+    numbers = np.sort(numbers[:: len(numbers) // _CELLS_LOOKED_AT + 1])
     return "date" if holds_times(Column.learn(name, numbers), numbers) else "number"
 
 

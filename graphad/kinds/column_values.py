@@ -56,13 +56,8 @@ def text_counts(values: Any, owners: Array | None = None) -> pd.Series:
     return pd.Series(np.bincount(codes, minlength=len(distinct)), distinct)
 
 
-def quantity_of(values: Any, least_share: float) -> Quantity | None:
-    """Say what at least this share of the filled cells are, or None for text or for no cell."""
-    numbers, missing = read_numbers(values)
-    if missing.all():
-        return None
-    if (~np.isnan(numbers[~missing])).mean() >= least_share:
-        return "number"
+def sort_of_time(values: Any, missing: Array, least_share: float) -> Quantity | None:
+    """Say whether at least this share of the filled cells are written as dates, or as durations."""
     texts, positions = distinct_texts(values)
     patterns: dict[Quantity, re.Pattern[str]] = {"date": _DATE, "duration": _DURATION}
     for quantity, pattern in patterns.items():

@@ -14,8 +14,8 @@ from graphad.errors import listed
 from graphad.kinds.column_values import (
     Quantity,
     distinct_texts,
-    quantity_of,
     read_numbers,
+    sort_of_time,
     text_counts,
 )
 from graphad.model.adapter import Remarks
@@ -87,11 +87,13 @@ class Column:
         owners: Array | None = None,
     ) -> "Column":
         """``owners`` numbers the record of each value, where a record has several."""
-        quantity = quantity_of(values, _READABLE_SHARE)
-        if quantity and not categorical:
-            return Column._of_numbers(name, quantity, *read_numbers(values, quantity))
-        if not quantity and read_numbers(values)[1].all():
+        numbers, missing = read_numbers(values)
+        if missing.all():
             return Column(name, "empty")
+        if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
+            return Column._of_numbers(name, "number", numbers, missing)
+        if not categorical and (quantity := sort_of_time(values, missing, _READABLE_SHARE)):
+            return Column._of_numbers(name, quantity, *read_numbers(values, quantity))
         counts = text_counts(values)
         shared = counts[text_counts(values, owners) >= least_count] if least_count > 1 else counts
         commonest = shared.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]

@@ -71,9 +71,15 @@ class NodeKind(NetworkKind):
         return Sides(sides, side_words(network))
 
     def adapter(self, settings: Values) -> NodeAdapter:
-        names = ("directed", "keep_repeats", "node_features", "edge_features", "dirty")
-        chosen = [*(settings[name] for name in names), least_count(settings)]
-        return NodeAdapter(recipe.depth(settings), *chosen)
+        return NodeAdapter(
+            depth=recipe.depth(settings),
+            wants_direction=settings["directed"],
+            keep_repeats=settings["keep_repeats"],
+            node_features=settings["node_features"],
+            edge_features=settings["edge_features"],
+            dirty=settings["dirty"],
+            least_count=least_count(settings),
+        )
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"shape": 0.8, "amounts": 0.8, "repeats": 0.3, "attributes": 0.8, "projected": 0.3}

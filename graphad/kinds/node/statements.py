@@ -75,6 +75,12 @@ def _mean_fact(account: Account, side: int, at: int) -> str:
             f"{verb} {edges}, {total / count:.0%} of them with {amount.title}; the typical node, "
             f"{account.adapter.typical[f'mean {side} {at}']:.0%}"
         )
+    if amount.quantity == "date":
+        typical = amount.spell_time(account.adapter.typical[f"mean {side} {at}"])
+        return (
+            f"{verb} {edges} with mean {amount.column} {amount.spell_time(total / count)}; "
+            f"the typical node, {typical}"
+        )
     has_plural = name.isalpha() and name.islower() and len(name) > 3 and name[-1] not in "sy"
     what = f"{counted(count, name + 's')} with mean" if has_plural else f"{edges} with mean {name}"
     return (

@@ -28,6 +28,7 @@ from graphad.kinds.window.stream import Stream
 from graphad.model.adapter import Chunk, Remarks
 from graphad.model.results import size_column
 from graphad.readers.graphs.times import DAY, spell_length, spell_times
+from graphad.records import spelling_of
 
 # Each reading is the greatest, over the parties of one sort in a window, of one sort of surprise.
 READINGS = {
@@ -72,7 +73,11 @@ class WindowAdapter(NetworkAdapter):
         first = runs[0][0]
         rows = [(stream.network, stream.rows_of(windows)) for stream, windows in runs]
         starts = np.concatenate([np.repeat(s.starts[w], np.diff(s.offsets)[w]) for s, w in runs])
-        amounts = learn_amounts(self.edge_features, rows, self.least_count, starts)
+        wanted = self.edge_features
+        if wanted is not None:
+            # The times that windows are cut by are used already.
+            wanted = [name for name in wanted if not spelling_of(name, [first.time_column])]
+        amounts = learn_amounts(wanted, rows, self.least_count, starts)
         found = replace(
             self,
             directed=self.wants_direction and first.network.directed,

@@ -80,6 +80,7 @@ class Stream:
     starts: Array
     offsets: Array
     rows: Array
+    time_column: str
 
     @staticmethod
     def of(network: Network, time: str, length: int, label: str | None) -> "Stream":
@@ -89,7 +90,13 @@ class Stream:
         owners, starts = pd.factorize(window_starts(times.seconds, length), sort=True)
         offsets, rows = offsets_of(np.bincount(owners)), np.argsort(owners, kind="stable")
         return Stream(
-            network.without_edge_columns(time, label), length, times.is_utc, starts, offsets, rows
+            network.without_edge_columns(time, label),
+            length,
+            times.is_utc,
+            starts,
+            offsets,
+            rows,
+            time,
         )
 
     def __len__(self) -> int:
