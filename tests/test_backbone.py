@@ -113,3 +113,42 @@ def test_weights_are_saved_under_their_published_names(family, tmp_path):
     for weights in (Backbone.named(str(tmp_path)).weights(), _as_published(in_memory, family)):
         assert weights.keys() == published.keys()
         assert all(published[name].equal(array) for name, array in weights.items())
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """Stand in for the hub with one repository, ``someone/tiny``. Yield its folder."""
+    folder, conversions = tmp_path / "repository", []
+    real = transformers.utils.hub.cached_files
+
+    def cached_files(path_or_repo_id, filenames, **options):
+        if path_or_repo_id != "someone/tiny":
+            return real(path_or_repo_id, filenames, **options)
+        return [str(folder / name) for name in filenames if (folder / name).exists()] or None
+
+    monkeypatch.setattr(transformers.utils.hub, "cached_files", cached_files)
+    # Any other call to the hub fails here, and never leaves the process.
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("transformers.modeling_utils.is_offline_mode", lambda: False)
+    monkeypatch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
+    monkeypatch.setattr(
+        "transformers.modeling_utils.auto_conversion",
+        lambda name, **_: conversions.append(name) or (None, "main", False),
+    )
+    yield folder
+    assert conversions == []
+
+
+def test_no_service_is_asked_to_convert_pickled_weights(backbone, hub):
+    shutil.copytree(backbone, hub)
+    (hub / "model.safetensors").rename(hub / "pytorch_model.bin")
+    with pytest.raises(graphad.GraphadError, match="no safetensors weights"):
+        Backbone.named("someone/tiny")
+
+
+@pytest.mark.parametrize("shard_size", ["1GB", "20KB"])
+def test_a_repository_is_loaded_from_its_safetensors(backbone, hub, shard_size):
+    original = transformers.AutoModel.from_pretrained(backbone)
+    original.save_pretrained(hub, max_shard_size=shard_size)
+    loaded = Backbone.named("someone/tiny").model.state_dict()
+    assert all(loaded[name].equal(array) for name, array in original.state_dict().items())

@@ -49,6 +49,29 @@ def _transformers() -> Any:
     return transformers
 
 
+def _cached(name: str, file: str) -> str | None:
+    """The local path of one file of a hub repository or a folder, or None if it has none."""
+    return _transformers().utils.cached_file(
+        name, file, _raise_exceptions_for_missing_entries=False
+    )
+
+
+def _weights_folder(name: str) -> str:
+    """Download a model's safetensors files, and return the folder that holds them."""
+    # Given the name of a repository that lacks them, transformers asks a service to convert its
+    # weights and to open a pull request there. So it is only ever given a folder.
+    if weights := _cached(name, "model.safetensors"):
+        return str(Path(weights).parent)
+    if not (index := _cached(name, "model.safetensors.index.json")):
+        raise SettingError(
+            "it has no safetensors weights, and .bin weights are pickles, which could run code; "
+            "if you trust them, convert them with save_pretrained and name that folder"
+        )
+    for shard in sorted(set(json.loads(Path(index).read_bytes())["weight_map"].values())):
+        _cached(name, shard)
+    return str(Path(index).parent)
+
+
 def _load(place: str, config: Any) -> Any:
     model, found = _transformers().AutoModel.from_pretrained(
         place,
@@ -78,11 +101,9 @@ class Backbone:
             config = getattr(config, "vision_config", config)
             if config.model_type == "vit_mae":
                 config.mask_ratio = 0.0
-            model = _load(name, config)
+            model = _load(_weights_folder(name), config)
             # The image processors themselves need torchvision, so only their numbers are read.
-            found = transformers.utils.cached_file(
-                name, "preprocessor_config.json", _raise_exceptions_for_missing_entries=False
-            )
+            found = _cached(name, "preprocessor_config.json")
         except (OSError, ValueError, ImportError) as error:
             cause = str(error).strip().splitlines()[0]
             raise SettingError(f"backbone {name!r} cannot be loaded: {cause}") from None
