@@ -5,13 +5,15 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from contextlib import ExitStack
 
 import pandas as pd
 import pytest
 from distributed import Client
 
-from support import assert_identical, failure, run
+import graphad
+from support import assert_identical, failure, run, trees
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -34,22 +36,46 @@ def cluster(tmp_path):
         yield client, workers, scheduler
 
 
+def assert_files_are_read_as_here(detector, address):
+    """With relative paths, in a folder that is not the workers' own."""
+    pd.DataFrame({"node": [0, 1], "age": [30, 40]}).to_csv("nodes.csv", index=False)
+    for name, tree in zip(("a.csv", "b.csv"), trees(2), strict=True):
+        pd.DataFrame(tree.edges, columns=["source", "target"]).to_csv(name, index=False)
+
+    def screened(**where):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            summary = graphad.screen(
+                detector, "a.csv", "b.csv", nodes="nodes.csv", output="out.csv", **where
+            )
+        said = [str(w.message) for w in caught if w.category is graphad.GraphadWarning]
+        return pd.read_csv("out.csv").round(4).to_csv(), summary["input"], said
+
+    here = screened(workers=1)
+    assert sum("nodes.csv: column 'node' lists 2 of" in message for message in here[2]) == 2
+    assert screened(scheduler=address) == here
+
+
 def test_results_equal_a_local_run_though_a_worker_dies(
-    molecule_model, long_run, cluster, tmp_path
+    molecule_model, long_run, cluster, fitted, tmp_path, monkeypatch
 ):
     (source, expected), (client, workers, scheduler) = long_run, cluster
     flags = ["--scheduler", client.scheduler.address, "-o", tmp_path / "out.csv"]
 
+    client.get_task_stream()
     lines = source.read_text().splitlines(keepends=True)
     shards = [tmp_path / f"shard-{start}.smi" for start in range(3)]
     for start, shard in enumerate(shards):
         shard.write_text("".join(lines[500 * start : 500 * (start + 1)]))
     run("score", molecule_model, *shards, *flags, "--summary", tmp_path / "run.json")
+    assert sum("score_file" in str(task["key"]) for task in client.get_task_stream()) == 3
     found = pd.read_csv(tmp_path / "out.csv")
     assert_identical(found, expected.anomaly_score[:1500])
     assert found.file.tolist() == [str(shard) for shard in shards for _ in range(500)]
-    # Nothing was read in this process, so it has nothing to say about the input.
-    assert json.loads((tmp_path / "run.json").read_text())["input"] == []
+    assert "SMILES column: 'smiles'" in json.loads((tmp_path / "run.json").read_text())["input"]
+
+    (tmp_path / "client").mkdir()
+    monkeypatch.chdir(tmp_path / "client")
+    assert_files_are_read_as_here(fitted("graph"), client.scheduler.address)
 
     scans = [tmp_path / "here.csv", tmp_path / "there.csv"]
     for output, where in zip(scans, ([], flags[:2]), strict=True):

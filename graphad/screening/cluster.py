@@ -1,6 +1,5 @@
 """The same chunks on a Dask cluster. Importing this module needs the ``cluster`` extra."""
 
-import os
 import tempfile
 import uuid
 from collections import deque
@@ -23,11 +22,8 @@ from graphad.model.model import Model
 from graphad.model.saved_parts import load_model_parts
 from graphad.processes import use_one_thread
 from graphad.readers.blocks import Block
-from graphad.reading import open_for
+from graphad.screening.shards import Shard, ShardTask
 from graphad.screening.workers import Workers
-
-# A file's results come back in one piece, so a larger one is read here and sent in chunks.
-_LARGEST_SHARD_BYTES = 64 * 2**20
 
 
 class _Model(WorkerPlugin):
@@ -55,12 +51,8 @@ def _model(plugin: str) -> Model:
     return get_worker().plugins[plugin].model
 
 
-def _score_file(plugin: str, path: str, size: int, options: dict[str, Any]) -> pa.Table | None:
-    if not os.path.isfile(path) or os.path.getsize(path) != size:
-        return None
-    model = _model(plugin)
-    blocks = model.blocks(open_for(model, path, **options))
-    return pa.concat_tables(map(model.score_block, blocks), promote_options="default")
+def _score_file(plugin: str, item: "_Opaque") -> Shard | None:
+    return item.content.scored(_model(plugin))
 
 
 class ClusterWorkers(Workers):
@@ -139,16 +131,14 @@ class ClusterWorkers(Workers):
     def submit(self, block: Block) -> Any:
         return self._submit(_apply, Model.score_block, _Opaque(block))
 
-    def score_files(self, paths: list[str], options: dict[str, Any]) -> Iterator[pa.Table | None]:
+    def score_files(self, paths: list[str], options: dict[str, Any]) -> Iterator[Shard | None]:
         """Have workers read whole files. None stands for one that must be read here instead."""
         futures: deque[Any] = deque()
         upcoming = deque(paths)
         while upcoming or futures:
             while upcoming and len(futures) < self.capacity:
-                path = os.path.abspath(upcoming.popleft())
-                is_shard = os.path.isfile(path) and os.path.getsize(path) <= _LARGEST_SHARD_BYTES
-                arguments = (path, os.path.getsize(path), options) if is_shard else None
-                futures.append(arguments and self._submit(_score_file, *arguments))
+                task = ShardTask.of(upcoming.popleft(), options)
+                futures.append(task and self._submit(_score_file, _Opaque(task)))
             try:
                 yield self.result(future) if (future := futures.popleft()) else None
             except KilledWorker:

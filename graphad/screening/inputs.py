@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from graphad.errors import GraphadWarning
 from graphad.files import is_path
 from graphad.model.model import Model
 from graphad.progress import progress_bar
@@ -18,6 +20,7 @@ from graphad.readers.source import Source
 from graphad.readers.streams import files_under, reading
 from graphad.reading import open_for
 from graphad.records import MOLFILE_FIELD, MolBlock
+from graphad.screening.shards import Shard
 from graphad.screening.workers import Workers
 
 
@@ -41,7 +44,7 @@ def content_digest(paths: Iterable[Any]) -> str:
 class Inputs:
     """``options`` are those of ``graphad.read``, and ``limit`` counts records over all inputs.
 
-    ``facts`` says how the first input to be read here was understood.
+    ``facts`` says how the first input was understood.
     """
 
     model: Model
@@ -63,7 +66,10 @@ class Inputs:
                     return
                 source, before = None, read - done.get(index, 0)
                 if index not in done and (shard := next(shards, None)) is not None:
-                    tables: Iterable[pa.Table] = [shard]
+                    tables: Iterable[pa.Table] = [shard.table]
+                    self.facts = self.facts or shard.facts
+                    for message in shard.warnings:
+                        warnings.warn(message, GraphadWarning, stacklevel=2)
                 else:
                     source = open_for(self.model, self.items[index], **self.options)
                     stop = self.limit and self.limit - before
@@ -76,7 +82,7 @@ class Inputs:
                     bar.total = max(min(expected, self.limit or expected), read)
                     bar.update(len(table))
 
-    def _shards(self, workers: Any, start: int) -> Iterator[pa.Table | None]:
+    def _shards(self, workers: Any, start: int) -> Iterator[Shard | None]:
         is_sharded = len(self.items) > 1 and not self.limit and not self.keeps_molfiles
         if is_sharded and hasattr(workers, "score_files"):
             return workers.score_files(self.items[start:], self.options)
