@@ -2,10 +2,13 @@
 
 import os
 import shutil
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import TextIO
 
 from graphad.errors import GraphadError
 
@@ -36,9 +39,38 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
+def standard_output() -> Iterator[TextIO]:
+    """Yield standard output as a stream that raises ``OSError`` unless all of it is written."""
+    if sys.stdout is not sys.__stdout__:
+        yield sys.stdout
+        sys.stdout.flush()
+        return
+    # Under PYTHONUNBUFFERED, Python's own stream drops whatever a full disk does not take.
+    sys.stdout.flush()
+    with open(
+        sys.stdout.fileno(),
+        "w",
+        encoding=sys.stdout.encoding,
+        errors=sys.stdout.errors,
+        closefd=False,
+    ) as stream:
+        yield stream
+
+
+@contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yield a temporary path that takes the place of ``path`` if the block succeeds."""
+    """Yield a temporary path that takes the place of ``path`` if the block succeeds.
+
+    ``-`` is standard output.
+    """
     target = Path(path)
+    if str(target) == "-":
+        with tempfile.TemporaryDirectory(prefix="graphad-") as folder:
+            yield (temporary := Path(folder, "output"))
+            with standard_output() as stream, temporary.open("rb") as written:
+                stream.flush()
+                shutil.copyfileobj(written, stream.buffer)
+        return
     if is_device(target):
         with _naming(path, target):
             yield target

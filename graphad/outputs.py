@@ -1,4 +1,4 @@
-"""Make sure, before a job starts, that nothing it writes replaces an input or is read as one."""
+"""Make sure, before a job starts, that nothing it writes replaces a model or an input."""
 
 import os
 import sys
@@ -17,14 +17,21 @@ from graphad.readers.source import ReadOptions
 from graphad.readers.streams import files_under
 
 
-def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], options: ReadOptions) -> None:
-    """``-`` is a standard stream, and what is not a file is passed over."""
+def check_outputs(
+    outputs: Iterable[Any], inputs: Iterable[Any], options: ReadOptions, model_output: Any = None
+) -> None:
+    """Refuse an output that would replace a model or an input, or be read as an input.
+
+    Only ``model_output``, where a new model is saved, may replace a model. ``-`` is a standard
+    stream, and an input that is not a file is passed over.
+    """
     names = [
         item.name if isinstance(item, Dataset) else item
         for item in (*inputs, options.nodes, options.labels)
     ]
     sources = [Path(name).expanduser() for name in names if is_path(name)]
-    targets = [Path(output) for output in outputs if output is not None]
+    results = [Path(output) for output in outputs if output is not None]
+    targets = results if model_output is None else [*results, Path(model_output)]
     files = [target.resolve() for target in targets if not is_device(target)]
     if len(set(files)) < len(files):
         raise SettingError(f"{max(files, key=files.count)}: the outputs need a file each")
@@ -41,11 +48,13 @@ def check_outputs(outputs: Iterable[Any], inputs: Iterable[Any], options: ReadOp
                     f"{name}: this would be read as one of the inputs in {source}; write it "
                     "outside that folder"
                 )
-
-
-def check_page(path: Any) -> None:
-    if path is not None and is_model_file(path):
-        raise GraphadError(f"{path}: this is a model, and the output is a web page; name another")
+    for target in results:
+        if is_device(target) or str(target) == "-":
+            continue
+        if is_model_file(target) or target.suffix.lower() == ".graphad":
+            raise GraphadError(
+                f"{target}: this is a model's file, and the output is not a model; name another"
+            )
 
 
 def _identity(path: Path, stream: Any = None) -> tuple[int, int] | None:

@@ -24,7 +24,7 @@ from graphad.model.model import Model
 from graphad.model.privacy import privacy_line
 from graphad.model.results import as_frame, ranked, scored_chunk
 from graphad.model.settings import with_listed_names
-from graphad.outputs import check_outputs, check_page
+from graphad.outputs import check_outputs
 from graphad.processes import spread_over_cores, using_workers
 from graphad.readers.blocks import between
 from graphad.readers.source import ReadOptions, Source
@@ -139,8 +139,7 @@ def scan_pile(
         raise SettingError("a scan always takes its data as dirty; train on clean data instead")
     options = with_listed_names(options)
     reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
-    check_outputs([output, report, save_model], [data, verdicts], reading)
-    check_page(report)
+    check_outputs([output, report], [data, verdicts], reading, model_output=save_model)
     kind, source = open_records(data, reading)
     settings = {name: value for name, value in options.items() if name not in _READING}
     detector = new_detector(kind.name, settings | {"dirty": True})

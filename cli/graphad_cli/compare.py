@@ -44,6 +44,6 @@ def command(
             "  more: {name}, {count_a:,} in A and {count_b:,} in B".format(**feature)
             for feature in found[f"only_in_{side}"][:_NAMED]
         ] or ["  no group or scaffold is clearly commoner"]
-    click.echo("\n".join(lines), err=any(str(p) == "/dev/stdout" for p in (output, summary)))
+    click.echo("\n".join(lines), err=any(str(p) in ("-", "/dev/stdout") for p in (output, summary)))
     if output:
         click.echo(f"saved {output}", err=True)

@@ -8,6 +8,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,7 @@ import click
 
 import graphad
 from graphad.errors import GraphadError, GraphadWarning, SettingError
+from graphad.files import standard_output
 from graphad_cli import (
     compare,
     demo,
@@ -66,7 +68,11 @@ class _Commands(Group):
                 signal.signal(number, lambda received, _: sys.exit(128 + received))
                 context.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
         try:
-            with warnings.catch_warnings(action="always", category=GraphadWarning):
+            with (
+                standard_output() as stream,
+                redirect_stdout(stream),
+                warnings.catch_warnings(action="always", category=GraphadWarning),
+            ):
                 warnings.showwarning = _show_warning
                 return _unmasking_interrupts(partial(super().invoke, context))
         except BrokenPipeError:

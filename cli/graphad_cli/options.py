@@ -191,10 +191,16 @@ def with_config(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def protect(
-    outputs: list[Any], inputs: list[Any], reading: dict[str, Any], model: Any = None
+    outputs: list[Any],
+    inputs: list[Any],
+    reading: dict[str, Any],
+    model: Any = None,
+    model_output: Any = None,
 ) -> None:
-    """Refuse an output that is an input, or would become one. ``model`` says what will be read."""
+    """Refuse outputs as ``check_outputs`` does. ``model`` says what will be read."""
     from graphad.outputs import check_outputs
     from graphad.readers.source import ReadOptions
 
-    check_outputs(outputs, inputs, ReadOptions(family=model and model.kind.family, **reading))
+    check_outputs(
+        outputs, inputs, ReadOptions(family=model and model.kind.family, **reading), model_output
+    )

@@ -76,7 +76,7 @@ def command(
     """Choose N molecules of DATA that are novel, unlike each other, and not junk."""
     if "weight" in reading:
         raise SettingError("the filter on molecular weight is --weight-range")
-    options.protect([output, summary], [model, data], reading)
+    options.protect([output or "-", summary], [model, data], reading)
     given = {name: value for name, value in how.items() if value is not None}
     given |= {name: None for name, value in given.items() if value == ()}
     with all_or_none():

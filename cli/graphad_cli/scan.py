@@ -45,8 +45,11 @@ def command(
 
     # A reader who asks for the report alone does not want a terminal full of rows.
     output = output or (None if how["report"] and sys.stdout.isatty() else "-")
-    written = [output, how["report"], how["save_model"], summary]
-    options.protect(written, [data, how["verdicts"], settings.get("config")], reading)
+    written, inputs = (
+        [output, how["report"], summary],
+        [data, how["verdicts"], settings.get("config")],
+    )
+    options.protect(written, inputs, reading, model_output=how["save_model"])
     settings = options.with_config(settings | {"method": method, "random_state": seed})
     with all_or_none():
         found = scan_pile(

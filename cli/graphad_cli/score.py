@@ -37,12 +37,11 @@ def command(
 
         fitted = load_model_parts(model, KINDS)[0]
         options.protect(
-            [output, f"{output}.partial" if output else None, summary],
+            [output or "-", f"{output}.partial" if output else None, summary],
             [model, *data],
             reading,
             fitted,
         )
-    output = None if output == "-" else output
     found = graphad.screen(
         model, *data, output=output, verbose=True, keep=keep or (), **how, **reading
     )

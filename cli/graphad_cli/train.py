@@ -33,7 +33,7 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Learn what the normal records in DATA look like."""
-    options.protect([output], [data, verdicts, settings.get("config")], reading)
+    options.protect([], [data, verdicts, settings.get("config")], reading, model_output=output)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
     from graphad.detectors import new_detector
     from graphad.estimator import fit_detector

@@ -31,7 +31,7 @@ def command(
 
     old, parameters = load_model_parts(model, KINDS)
     check_it_can_update(old, model)
-    options.protect([output], [model, data, verdicts], reading, old)
+    options.protect([], [model, data, verdicts], reading, old, model_output=output)
     new = reviewed(old.on(resolve_device(device)), data, verdicts, **reading)
     save_model(output, new, parameters)
     click.echo(

@@ -15,7 +15,7 @@ from graphad.chemistry.groups import GROUPS
 from graphad.chemistry.survey import Survey, containing, properties, surveyed
 from graphad.errors import SettingError
 from graphad.evidence.tanimoto import most_similar
-from graphad.outputs import check_outputs, check_page
+from graphad.outputs import check_outputs
 from graphad.processes import using_workers
 from graphad.readers.source import ReadOptions
 from graphad.screening.options import check_options
@@ -57,7 +57,6 @@ def compare(
         raise SettingError(f"{output}: the output is a web page; --summary writes JSON")
     options = ReadOptions(family="molecules", **read_options)
     check_outputs([output], [a, b], options)
-    check_page(output)
     with using_workers(workers):
         first, second = (surveyed(data, options, verbose) for data in (a, b))
         only_in_a, only_in_b = _enriched(first, second)

@@ -1,5 +1,6 @@
 """Run methods on the same splits, and keep one row for each run."""
 
+import csv
 import hashlib
 import json
 import os
@@ -245,6 +246,8 @@ class _Journal:
     """The runs made so far, on disk if there is a path."""
 
     def __init__(self, path: str | os.PathLike[str] | None) -> None:
+        if str(path) == "-":
+            raise SettingError("the table of runs is saved after each one, so name a file for it")
         self._path, self._rows = path, []
         if path is not None and os.path.isfile(path) and os.path.getsize(path):
             try:
@@ -263,4 +266,6 @@ class _Journal:
         if self._path is not None:
             self._rows.append(row | {name: guarded(str(row[name])) for name in _KEY})
             with replacing(self._path) as temporary:
-                pd.DataFrame(self._rows).to_csv(temporary, index=False)
+                pd.DataFrame(self._rows).to_csv(
+                    temporary, index=False, quoting=csv.QUOTE_NONNUMERIC
+                )

@@ -19,7 +19,7 @@ from graphad.readers.streams import InputFile
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.typed import frame_table
 from graphad.records import as_text
-from graphad.spreadsheets import guarded
+from graphad.spreadsheets import unguarded
 
 _WORDS = {
     **dict.fromkeys(("anomaly", "true", "yes", "1", "1.0"), True),
@@ -126,8 +126,7 @@ def _plain(text: str) -> str:
 
 def _spellings(text: str) -> list[str]:
     """As written, or as it was before it was guarded for a spreadsheet, or taken for a number."""
-    found = [text, *[text[1:]] * (guarded(text[1:]) == text), text.removesuffix(".0")]
-    return list(map(_plain, found))
+    return list(map(_plain, (text, unguarded(text), text.removesuffix(".0"))))
 
 
 def _respelled_time(text: str, example: str) -> str:

@@ -17,7 +17,7 @@ from graphad.estimator import Detector, model_of
 from graphad.files import replacing
 from graphad.model.model import Model
 from graphad.model.updating import why_it_cannot_update
-from graphad.outputs import check_outputs, check_page
+from graphad.outputs import check_outputs
 from graphad.processes import using_workers
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
@@ -83,7 +83,6 @@ def write_report(
     fitted = model_of(detector)
     options = ReadOptions(family=fitted.kind.family, **read_options)
     check_outputs([output], [model, data, results], options)
-    check_page(output)
     given = data, read_options
     if not can_be_read_twice(data):
         data, read_options = as_dataset(fitted.kind, open_for(fitted, data, **read_options)), {}

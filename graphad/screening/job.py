@@ -59,7 +59,7 @@ def screen(
     data
         One input or several. With several, results have a ``file`` column.
     output
-        A CSV, TSV, Parquet or SDF file; by default CSV on standard output.
+        A CSV, TSV, Parquet or SDF file. By default, or with ``-``, CSV on standard output.
     false_alarm_rate, fdr
         Flag at this rate, or else by Benjamini-Hochberg at this false discovery rate.
     top, limit
@@ -75,7 +75,10 @@ def screen(
     read_options
         As for ``graphad.read``.
     """
-    started, target = time.perf_counter(), None if output is None else Path(output)
+    started, target = (
+        time.perf_counter(),
+        None if output is None or str(output) == "-" else Path(output),
+    )
     check_options(
         false_alarm_rate, fdr, top=top, limit=limit, workers=workers, batch_size=batch_size
     )

@@ -1,25 +1,21 @@
 """Write results as CSV, TSV, Parquet or SDF."""
 
-import csv
 import io
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 import pyarrow.parquet
 
 from graphad.errors import SettingError
-from graphad.files import replacing
+from graphad.files import replacing, standard_output
 from graphad.kinds.molecule.sdf import sdf_record
 from graphad.readers.source import Family
 from graphad.readers.streams import data_suffix
 from graphad.records import MOLFILE_FIELD
-from graphad.spreadsheets import guarded
+from graphad.spreadsheets import csv_lines
 
 _SDF_SUFFIXES = (".sdf", ".sd")
 _NOT_WRITTEN = {".xlsx", ".xls", ".json", ".zip", ".xz", ".zst"}
@@ -43,7 +39,8 @@ def check_format(path: Path, family: Family, also_not: Iterable[str] = ()) -> No
 def write_results(tables: Iterable[pa.Table], path: Path | None, verbatim: bool) -> None:
     """The format follows the name. Without one, CSV goes to standard output."""
     if path is None:
-        _write_csv(tables, sys.stdout, ",", verbatim)
+        with standard_output() as output:
+            _write_csv(tables, output, ",", verbatim)
         return
     with replacing(path) as temporary:
         if data_suffix(path) == ".parquet":
@@ -71,30 +68,12 @@ def _text_rows(table: pa.Table) -> Iterator[tuple[str, ...]]:
     return zip(*columns, strict=True)
 
 
-def _guarded_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type != pa.string():
-        return column
-    doubtful = pc.any(pc.match_substring_regex(column, r"^([=+@-]|[^!-~])")).as_py()
-    return pa.array(map(guarded, column.fill_null("").to_pylist())) if doubtful else column
-
-
 def _write_csv(tables: Iterable[pa.Table], stream: IO[str], delimiter: str, verbatim: bool) -> None:
-    writer = csv.writer(stream, delimiter=delimiter, lineterminator="\n")
-    unquoted = pyarrow.csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="none"
-    )
     for position, table in enumerate(tables):
-        names = table.column_names
-        if not verbatim:
-            table = pa.table(list(map(_guarded_column, table.columns)), names)
         if not position:
-            writer.writerow(names if verbatim else map(guarded, names))
-        # Arrow is several times faster, but quotes either all text or none.
-        try:
-            pyarrow.csv.write_csv(table, lines := io.BytesIO(), unquoted)
-            stream.write(lines.getvalue().decode())
-        except pa.ArrowInvalid:
-            writer.writerows(_text_rows(table))
+            header = pa.table([[name] for name in table.column_names], table.column_names)
+            stream.write(csv_lines(header, delimiter, verbatim))
+        stream.write(csv_lines(table, delimiter, verbatim))
         stream.flush()
 
 
