@@ -14,7 +14,8 @@ from graphad.kinds.parts import Part
 from graphad.model.kind import Kind
 from graphad.model.model import Model
 from graphad.readers.blocks import blocks_of
-from graphad.readers.opening import check_family, open_source
+from graphad.readers.opening import check_family, only_split, open_source
+from graphad.readers.read_before import with_options
 from graphad.readers.source import ReadOptions, Source
 from graphad.records import Record
 
@@ -37,11 +38,12 @@ def open_records(data: Any, options: ReadOptions, kind: Kind | None = None) -> t
         check_family(source, options.family)
         if own.is_part and own is not kind:
             raise InputError(f"{data.name} holds {own.plural}, but the model expects {kind.plural}")
-        if own is not kind:
-            source.reading = source.reading | options.to_remember()
+        source = with_options(source, options, is_cut=own.is_part)
     elif kind and isinstance(data, list) and data and isinstance(data[0], Record):
         source = Source("the input", kind.family, blocks_of(data), total=len(data))
         source.kind = kind.name if isinstance(data[0].sample, Part) else None
+        if options.split:
+            source = only_split(source, options.split)
     else:
         source = open_source(data, options)
         kind = kind or next(found for found in KINDS.values() if found.family == source.family)

@@ -25,13 +25,11 @@ FORMATS = (*READERS, *FOLDER_FORMATS)
 def open_source(data: Any, options: ReadOptions) -> Source:
     if options.format not in (None, *FORMATS):
         raise SettingError(f"format must be one of {listed(FORMATS, 30)}, not {options.format!r}")
-    _check_parts(options)
+    check_parts(options)
     is_path = isinstance(data, str | os.PathLike)
     source = _open_path(os.fspath(data), options) if is_path else read_object(data, options)
     check_family(source, options.family)
-    for flag, is_given in (("ego-radius", options.ego_radius), ("bipartite", options.bipartite)):
-        if is_given and source.family != "graphs":
-            raise InputError(f"{source.name}: --{flag} needs a graph, not {source.family}")
+    check_graph_options(source, options)
     if (group := options.remembered.get("group")) and any(NO_GROUP in f for f in source.facts):
         message = (
             f"{source.name}: in training the column {group!r} said which graph an edge is in. It "
@@ -39,10 +37,10 @@ def open_source(data: Any, options: ReadOptions) -> Source:
         )
         warnings.warn(message, GraphadWarning, stacklevel=2)
     source.reading |= options.to_remember()
-    return _only_split(source, options.split) if options.split else source
+    return only_split(source, options.split) if options.split else source
 
 
-def _check_parts(options: ReadOptions) -> None:
+def check_parts(options: ReadOptions) -> None:
     if options.per not in (None, "node", "window"):
         raise SettingError(f"per must be 'node' or 'window', not {options.per!r}")
     if options.part == "node" and options.window:
@@ -54,6 +52,12 @@ def _check_parts(options: ReadOptions) -> None:
     for name in ("weight", "labels"):
         if not options.part and getattr(options, name) is not getattr(ReadOptions, name):
             raise SettingError(f"--{name} goes with --per node or --window")
+
+
+def check_graph_options(source: Source, options: ReadOptions) -> None:
+    for flag, is_given in (("ego-radius", options.ego_radius), ("bipartite", options.bipartite)):
+        if is_given and source.family != "graphs":
+            raise InputError(f"{source.name}: --{flag} needs a graph, not {source.family}")
 
 
 def check_family(source: Source, expected: Family | None) -> None:
@@ -75,7 +79,7 @@ def _open_path(name: str, options: ReadOptions) -> Source:
     return read_file(path, options)
 
 
-def _only_split(source: Source, split: str) -> Source:
+def only_split(source: Source, split: str) -> Source:
     if split not in source.splits:
         raise InputError(
             f"{source.name}: there is no split {split!r}; found {listed(source.splits)}"

@@ -6,7 +6,22 @@ from graphad.errors import InputError
 from graphad.readers.graphs.edge_lists import EDGE_LIST_SUFFIXES
 from graphad.readers.streams import InputFile
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+IMAGE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".bmp",
+    ".gif",
+    ".tif",
+    ".tiff",
+    ".webp",
+    ".ppm",
+    ".pgm",
+    ".pbm",
+    ".pnm",
+    ".jfif",
+    ".jpe",
+)
 WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 BY_SUFFIX = {
     **dict.fromkeys((".sdf", ".sd", ".mol"), "sdf"),
@@ -112,9 +127,9 @@ _NOT_READ: list[tuple[str, str, str, bytes | None]] = [
 
 def detect_format(file: InputFile, otherwise: str = "csv") -> str:
     head = file.head[:16_384].removeprefix(b"\xef\xbb\xbf")
-    if b"graphad.json" in head[:64]:
+    if head.startswith(b"PK") and b"graphad.json" in head[:64]:
         raise InputError(f"{file.name}: this is a model, where data was expected")
-    if head[257:262] == b"ustar":
+    if head[257:265].startswith((b"ustar\0", b"ustar  \0")):
         raise InputError(f"{file.name}: this is a tar archive; unpack it first")
     by_start = next((name for name, start in _BY_START.items() if re.match(start, head)), None)
     if file.suffix in BY_SUFFIX:

@@ -31,8 +31,24 @@ def is_hidden(path: Path) -> bool:
 
 
 def files_under(folder: Path) -> list[Path]:
-    found = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
-    return sorted(path for path in found if not is_hidden(path.relative_to(folder)))
+    """Every file that is not hidden, those behind links to other folders included."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    files = []
+    # A link to a folder that is read already would repeat its files, perhaps without end.
+    roots = [folder.resolve()]
+    for top, subfolders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        files += [Path(top, name) for name in names if not is_hidden(Path(name))]
+        subfolders[:] = sorted(name for name in subfolders if not is_hidden(Path(name)))
+        for link in [Path(top, name) for name in subfolders if Path(top, name).is_symlink()]:
+            target = link.resolve()
+            if any(target.is_relative_to(root) or root.is_relative_to(target) for root in roots):
+                subfolders.remove(link.name)
+            else:
+                roots.append(target)
+    return sorted(files)
 
 
 def data_suffix(name: str | Path) -> str:

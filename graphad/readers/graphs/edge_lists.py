@@ -2,11 +2,13 @@
 
 import ast
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from graphad.errors import InputError, RecordError
+from graphad.readers.graphs.comments import comment_lines
 from graphad.readers.graphs.objects import attribute_columns, with_sides_apart
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
@@ -18,20 +20,19 @@ from graphad.records import Graph, Record, plain_name
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")
 _MARKS = re.compile(
     r"(?m)^# Nodes: \d+ Edges: \d+|^# ?FromNodeId\s|\A% (a?sym|bip) "
-    r"|\A(?:#.*\n)*(?:\S+ \S+|\(.*\) \(.*\)|[^,\t]+([,\t])[^,\t]+)[ ,\t]\{(?:'\w+':.*)?\}\r?$"
+    r"|\A(?:#.*\n)*(?:\S+ \S+|\(.*\) \(.*\)|[^,\t\n]+([,\t])[^,\t\n]+)[ ,\t]\{(?:'\w+':.*)?\}\r?$"
 )
 _TUPLES = re.compile(r"(\([^()]*\))[\s,;]+(\([^()]*\))[\s,;]*(.*)")
 _CONSTANTS = {"nan": np.nan, "inf": np.inf, "True_": True, "False_": False, "NA": None, "NaT": None}
 _LINES_LOOKED_AT = 200
+_COMMENT_MARKS = "#%"
 _SPACED_NAMES = "the names of nodes seem to hold spaces; separate the fields with tabs or commas"
 
 
 def _first_lines(file: InputFile) -> list[Line]:
-    texts = [
-        t
-        for t in file.head_text.splitlines()[:_LINES_LOOKED_AT]
-        if t.strip(" \t,;") and t[0] not in "#%"
-    ]
+    written = file.head_text.splitlines()[:_LINES_LOOKED_AT]
+    comments = comment_lines([text.strip() for text in written], _COMMENT_MARKS)
+    texts = [text for at, text in enumerate(written) if text.strip(" \t,;") and at not in comments]
     delimiter = _delimiter(texts[0]) if texts else None
     return [
         Line(0, [cell.strip(' "') for cell in text.partition("{")[0].split(delimiter)])
@@ -41,14 +42,15 @@ def _first_lines(file: InputFile) -> list[Line]:
 
 def _names_endpoints(lines: list[Line], options: ReadOptions) -> bool:
     known = {*USUAL_NAMES["source"], *USUAL_NAMES["target"], *map(plain_name, options.column_names)}
-    return any(
-        len(
-            known
-            & {plain_name(word) for cell in cells for word in (cell, *re.split(r"[\s,;|]", cell))}
-        )
-        > 1
-        for _, cells, _ in lines[:30]
-    )
+    widths = set()
+    for _, cells, _ in lines[:30]:
+        words = {plain_name(word) for cell in cells for word in (cell, *re.split(r"[\s,;|]", cell))}
+        width = sum(map(bool, cells))
+        # Below a line that is as wide, the names are those of nodes.
+        if len(known & words) > 1 and (width < 2 or width not in widths):
+            return True
+        widths.add(width)
+    return False
 
 
 def _first_edge_is_joined(lines: list[Line]) -> bool:
@@ -165,18 +167,25 @@ def _check_fields(attributes: list[dict[str, Any]], nodes: dict[str, int]) -> No
         )
 
 
-def read_edge_list(file: InputFile, name: str) -> Record:
+def _edge_lines(file: InputFile) -> Iterator[tuple[int, str]]:
+    lines = [line if line is LONG_LINE else line.strip(" \t\n,;") for line in file.lines()]
+    comments = comment_lines(lines, _COMMENT_MARKS)
+    return ((at + 1, text) for at, text in enumerate(lines) if text and at not in comments)
+
+
+def read_edge_list(files: Iterable[InputFile], name: str, names_files: bool = False) -> Record:
+    """Read one graph from a file, or from several that share their nodes."""
     nodes: dict[str, int] = {}
     ends: list[int] = []
-    attributes, delimiter, has_dicts, place = [], None, False, ""
+    attributes, delimiter, has_dicts, place, head = [], None, False, "", b""
+    lines = ((file, *line) for file in files for line in _edge_lines(file))
     try:
-        for number, line in enumerate(file.lines(), 1):
-            place = f"line {number}: "
-            if line is LONG_LINE:
+        for file, number, text in lines:
+            place = f"line {number} of {file.path.name}: " if names_files else f"line {number}: "
+            if text is LONG_LINE:
                 raise RecordError(LONG_LINE_FAULT)
-            if not (text := line.strip(" \t\n,;")) or text[0] in "#%":
-                continue
-            delimiter = delimiter if ends else _delimiter(text)
+            if not ends:
+                delimiter, head = _delimiter(text), file.head
             pair, rest = _edge(text, delimiter)
             attributes.append(_attributes(rest, delimiter))
             has_dicts |= "{" in rest
@@ -189,6 +198,6 @@ def read_edge_list(file: InputFile, name: str) -> Record:
     edges = np.array(ends, np.int32).reshape(-1, 2)
     columns = attribute_columns(attributes) if any(attributes) else {}
     graph = Graph(
-        len(nodes), edges, {}, columns, list(nodes), directed=not file.head.startswith(b"% sym")
+        len(nodes), edges, {}, columns, list(nodes), directed=not head.startswith(b"% sym")
     )
-    return Record(name, with_sides_apart(graph) if file.head.startswith(b"% bip") else graph)
+    return Record(name, with_sides_apart(graph) if head.startswith(b"% bip") else graph)

@@ -170,7 +170,7 @@ class _Nodes:
             warnings.warn(message, GraphadWarning, stacklevel=2)
         keys = pa.table({str(at): whole.texts[at] for at in (node, group) if at is not None})
         if len(repeats := whole.lines[keys.to_pandas().duplicated().to_numpy()]):
-            raise InputError(f"{table.name}: line {repeats[0]}: this node is listed twice")
+            raise InputError(f"{table.place(repeats[0])}: this node is listed twice")
         del whole.attributes[title]
         facts += [f"node column: {title!r}", f"node attributes: {listed(whole.attributes)}"]
         return _Nodes(
@@ -265,13 +265,12 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
             f"{table.name}: the column of groups, {group_name!r}, is blank in every row"
         )
     if not is_named.all():
-        message = (
-            f"left out for having no group: line {listed(whole.lines[~is_named[owners[:n_edges]]])}"
-        )
+        lines = map(table.origins.spell, whole.lines[~is_named[owners[:n_edges]]])
+        message = f"left out for having no group: line {listed(lines)}"
         warnings.warn(f"{table.name}: {message}".replace("'", ""), GraphadWarning, stacklevel=2)
     blanks = pc.indices_nonzero(pc.or_(*(pc.equal(side, "") for side in sides))).to_pylist()
     faults = {
-        row: f"line {whole.lines[row]}: an endpoint is blank" for row in blanks
+        row: f"line {table.origins.spell(whole.lines[row])}: an endpoint is blank" for row in blanks
     } | whole.faults
     errors = {int(owners[row]): faults[row] for row in sorted(faults, reverse=True)}
     edge_rows, node_rows = (_Grouping(part, len(names)) for part in np.split(owners, [n_edges]))

@@ -51,8 +51,6 @@ def labels_from(table: Table, keys: Any, keys_of: Callable[[pa.Array], Any]) -> 
     if not best.isin(wanted).any():
         raise InputError(f"{table.name}: none of its columns holds the ids of these records")
     if best.has_duplicates:
-        raise InputError(
-            f"{table.name}: line {lines[best.duplicated()][0]}: this id is listed twice"
-        )
+        raise InputError(f"{table.place(lines[best.duplicated()][0])}: this id is listed twice")
     rows: Array = best.get_indexer(wanted)
     return blank_as(labels.take(pa.array(rows, mask=rows < 0)), None)

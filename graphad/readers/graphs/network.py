@@ -14,6 +14,7 @@ from graphad.errors import InputError, listed
 from graphad.limits import MAX_NETWORK_EDGES, MAX_NETWORK_NODES
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
+from graphad.readers.tables.cells import Origins
 from graphad.records import Graph, as_text, spelling_of
 
 # Numbers in NumPy, or else text or times in Arrow.
@@ -49,6 +50,7 @@ class Network:
     lines: Array | None = None
     node_lines: Array | None = None
     headings: tuple[str, ...] = ()
+    origins: Origins = field(default_factory=Origins)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -80,7 +82,7 @@ class Network:
             return
         place = "the edge from {!r} to {!r}".format(*self.names(self.edges[rows[0]]))
         if self.lines is not None:
-            place = f"line {self.lines[rows[0]]}"
+            place = f"line {self.origins.spell(self.lines[rows[0]])}"
         cell = as_text(self.edge_columns[column].take(rows[:1]).tolist()[0])[:40]
         more = f" (and {len(rows) - 1:,} more like it)" * (len(rows) > 1)
         raise InputError(f"{self.name}: {place}: {column!r} holds {cell!r}, not {wanted}{more}")
@@ -119,7 +121,12 @@ def network_of(name: str, blocks: Sequence[Block]) -> Network:
     block = Block.join(blocks)
     if errors := block.errors:
         raise InputError(f"{name}: {errors[min(errors)]}")
-    if isinstance(block.samples[0], Network):
+    if any(isinstance(sample, Network) for sample in block.samples):
+        if len(block) > 1:
+            raise InputError(
+                f"{name}: tables of edges and other graph files cannot make one network; save "
+                "them all in one format"
+            )
         return block.samples[0]
     wholes: list[Graph] = list(block.samples)
     check_size(name, sum(g.n_nodes for g in wholes), sum(len(g.edges) for g in wholes))

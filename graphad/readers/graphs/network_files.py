@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from graphad.errors import InputError, RecordError, listed
 from graphad.limits import MAX_NODES
 from graphad.readers.blocks import blocks_of
+from graphad.readers.graphs.comments import comment_lines
 from graphad.readers.graphs.objects import record_of_graph
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile
@@ -36,6 +37,7 @@ _TITLES = {
     "graph6": "graph6",
     "adjlist": "as an adjacency list",
 }
+_TRAILING_COMMENT = re.compile(r"\s+#(\s.*)?$")
 # Text, which stays as it is, and numbers that other programs spell as NetworkX does not read them.
 _GML_TOKENS = re.compile(
     r'"[^"]*"|(?<=\s)([+-]?\d+)([eE][+-]?\d+)\b|(?<=\w\s)(?i:([+-]?)(nan|inf)(?:inity)?)(?=[\s\]])|\bmultigraph\s+\d'
@@ -149,14 +151,17 @@ def _graph6(file: InputFile, nx: Any) -> Builders:
 
 
 def _adjacency_list(file: InputFile, nx: Any) -> Builders:
-    lines = [
-        line.strip() for line in file.whole_text().splitlines() if line.strip()[:1] not in ("", "#")
-    ]
+    written = [line.strip() for line in file.whole_text().split("\n")]
+    comments = comment_lines(written, "#")
+    lines = [line for at, line in enumerate(written) if line and at not in comments]
+    # NetworkX cuts a line at any comment mark, so it is given one that no line holds.
+    options = {"comments": "\n", "create_using": nx.MultiDiGraph}
+    lines = [line if line.endswith("}") else _TRAILING_COMMENT.sub("", line) for line in lines]
     if any(line.endswith("}") for line in lines):
-        graph = nx.parse_multiline_adjlist(iter(lines), create_using=nx.MultiDiGraph)
+        graph = nx.parse_multiline_adjlist(iter(lines), **options)
     else:
         delimiter = next((mark for mark in "\t," if any(mark in line for line in lines)), None)
-        graph = nx.parse_adjlist(lines, delimiter=delimiter, create_using=nx.MultiDiGraph)
+        graph = nx.parse_adjlist(lines, delimiter=delimiter, **options)
     return [(None, lambda: graph)]
 
 

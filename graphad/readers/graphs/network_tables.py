@@ -69,7 +69,7 @@ def read_network_table(table: Table) -> Source:
     columns, lines = whole_columns(table, ends)
     sides = without_float_marks(*map(columns.pop, ends))
     if blanks := pc.indices_nonzero(pc.or_(*(pc.equal(side, "") for side in sides))):
-        raise InputError(f"{table.name}: line {lines[blanks[0].as_py()]}: an endpoint is blank")
+        raise InputError(f"{table.place(lines[blanks[0].as_py()])}: an endpoint is blank")
     encoded = pa.chunked_array(sides).dictionary_encode().combine_chunks()
     # Numbered again, so that nodes are in the order in which the rows mention them.
     numbers, order = pd.factorize(encoded.indices.to_numpy().reshape(2, -1).T.ravel())
@@ -80,6 +80,7 @@ def read_network_table(table: Table) -> Source:
         numbers.astype(np.int32).reshape(-1, 2),
         {table.header[at]: cells for at, cells in columns.items()},
         lines=lines,
+        origins=table.origins,
         headings=tuple(table.header[at] for at in ends),
     )
     facts = table.describe(dict(zip(SIDES, ends, strict=True)), "other edge columns") + shared_ids(
@@ -98,7 +99,7 @@ def with_node_table(network: Network, table: Table, facts: list[str]) -> Network
     )
     attributes = {table.header[at]: cells for at, cells in columns.items()}
     if blanks := pc.indices_nonzero(pc.equal(names, "")):
-        raise InputError(f"{table.name}: line {lines[blanks[0].as_py()]}: the node's id is blank")
+        raise InputError(f"{table.place(lines[blanks[0].as_py()])}: the node's id is blank")
     sides = _listed_sides(network, table, title, attributes, lines)
     listed_keys, own_keys = (
         _keys(names, sides),
@@ -107,8 +108,8 @@ def with_node_table(network: Network, table: Table, facts: list[str]) -> Network
     first = pc.index_in(listed_keys, listed_keys).to_numpy()
     if len(repeats := np.flatnonzero(first != np.arange(len(first)))):
         raise InputError(
-            f"{table.name}: line {lines[repeats[0]]}: the node {names[repeats[0]].as_py()!r} is "
-            f"listed twice, first on line {lines[first[repeats[0]]]}"
+            f"{table.place(lines[repeats[0]])}: the node {names[repeats[0]].as_py()!r} is "
+            f"listed twice, first on line {table.origins.spell(lines[first[repeats[0]]])}"
         )
     rows = pc.index_in(own_keys, listed_keys).fill_null(-1).to_numpy()
     _warn_of_mismatches(table, title, rows, has_attributes=bool(attributes.keys() - {"label"}))
@@ -190,7 +191,7 @@ def _listed_sides(
         sides = cells.map(side_words(network))
         if len(bad := np.flatnonzero(sides.isna())):
             raise InputError(
-                f"{table.name}: line {lines[bad[0]]}: the side is {cells[bad[0]]!r}, not "
+                f"{table.place(lines[bad[0]])}: the side is {cells[bad[0]]!r}, not "
                 "'source' or 'target'"
             )
         return (sides == SIDES[1]).to_numpy()

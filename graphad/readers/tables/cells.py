@@ -1,5 +1,6 @@
 """A run of a table's rows, as columns of cells."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,6 +19,24 @@ class Line(NamedTuple):
     number: int
     cells: list[str]
     fault: str | None = None
+
+
+@dataclass(frozen=True)
+class Origins:
+    """The files of a table whose lines are numbered through, and the lines before each."""
+
+    names: Sequence[str] = ()
+    offsets: Sequence[int] = ()
+
+    def file_of(self, number: int) -> int:
+        return bisect_left(self.offsets, number) - 1
+
+    def spell(self, number: int) -> str:
+        """A line's number, as ``7``, or as ``7 of monday.csv`` where there are several files."""
+        if not self.names:
+            return str(number)
+        file = self.file_of(number)
+        return f"{number - self.offsets[file]} of {self.names[file]}"
 
 
 @dataclass

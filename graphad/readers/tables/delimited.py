@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain, islice
@@ -19,12 +18,12 @@ from graphad.readers.molecules.smiles import holds_smiles
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Cells, Line
+from graphad.readers.tables.delimiters import find_delimiter
 from graphad.readers.tables.names import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
 from graphad.records import INCHI_START
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles", ".cxsmi", ".inchi")
-_DELIMITERS = "\t;,|"
 _SMILES_LINE = re.compile(r"(\S+(?: +\|[^|]*\|?)?)\s*(.*)", re.ASCII | re.DOTALL)
 
 
@@ -44,7 +43,7 @@ def delimited_table(file: InputFile, options: ReadOptions) -> Table:
     elif _is_list_of_smiles(sample, is_smiles_file, file.suffix):
         return _smiles_table(file, head, options)
     else:
-        text = _Delimited(file, _delimiter(sample, file.suffix))
+        text = _Delimited(file, find_delimiter(head, file.suffix))
     return Table(
         file.name,
         text.rows(file.lines()),
@@ -101,30 +100,11 @@ def _smiles_table(file: InputFile, head: list[str], options: ReadOptions) -> Tab
     return Table(file.name, text.rows(file.lines()), text.body, options, header)
 
 
-def _delimiter(sample: list[str], suffix: str) -> str:
-    """The candidate that cuts the most lines into the same number of fields."""
-    is_one_number = all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in sample[1:])
-    if sample[1:] and "," not in sample[0] and is_one_number:
-        return ";"
-    agreeing = {}
-    for delimiter in _DELIMITERS:
-        unquoted = (re.sub(r'"[^"]*"| \|[^|\s]+\|', "", line) for line in sample)
-        counts = Counter(line.count(delimiter) for line in unquoted if delimiter in line)
-        agreeing[delimiter] = max(counts.values(), default=0)
-    best = max(agreeing, key=agreeing.__getitem__)
-    if 3 * agreeing[best] > len(sample) or (agreeing[best] > 1 and suffix in (".csv", ".tsv")):
-        return best
-    spaced = 2 * sum(len(line.split()) > 1 for line in sample) > len(sample)
-    return (
-        " " if spaced and (suffix != ".csv" or len({len(s.split()) for s in sample}) == 1) else "\t"
-    )
-
-
 class _Delimited:
     """Arrow parses runs of regular lines. The csv module takes the rest, and finds faults."""
 
     def __init__(self, file: InputFile, delimiter: str, skipped: int = 0) -> None:
-        self.file, self.delimiter, self._started = file, delimiter, False
+        self.file, self.delimiter, self._widest = file, delimiter, 0
         self.lines_read = len(list(islice(file.lines(), skipped)))
 
     def body(self, width: int) -> Iterator[Cells | list[Line]]:
@@ -191,9 +171,17 @@ class _Delimited:
                 )
             if fault or cells[:1] == [LONG_LINE]:
                 yield Line(number, [], fault or LONG_LINE_FAULT)
-            elif cells and not _is_comment(cells, self.delimiter, self._started):
-                self._started = True
+            elif cells and not self._is_comment(cells):
+                self._widest = max(self._widest, len(cells))
                 yield Line(number, cells)
+
+    def _is_comment(self, cells: list[str]) -> bool:
+        """A row as wide as the table, such as ``#sale,``, is data, and ``#smiles,id`` a header."""
+        if not cells[0].startswith("#") or re.fullmatch(r"#[A-Z/0]+[?!]?", cells[0]):
+            return False
+        if cells[0] == "#" and self.delimiter == " ":
+            return True
+        return not any(cells[1:]) and len(cells) != self._widest
 
 
 class _SmilesLines(_Delimited):
@@ -224,14 +212,3 @@ class _SmilesLines(_Delimited):
                 name = [rest.partition("\t")[0].strip()]
                 others = name if self.width == 2 else rest.split(None, self.width - 2)
                 yield Line(self.lines_read, [smiles, *others, *[""] * self.width][: self.width])
-
-
-def _is_comment(cells: list[str], delimiter: str, started: bool) -> bool:
-    """``#sale,b`` and ``#NAME?`` are data, and ``#smiles,id`` is a header."""
-    if not cells[0].startswith("#"):
-        return False
-    if len(cells) == 1 or not any(cells[1:]):
-        return not re.fullmatch(r"#[A-Z/0]+[?!]?", cells[0])
-    return (cells[0] == "#" and delimiter == " ") or (
-        cells[0].startswith("# ") and not started and len(cells[0].split()) > 2
-    )

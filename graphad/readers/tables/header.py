@@ -1,7 +1,6 @@
-"""Find a table's header below any title, and tell it from a row of data."""
+"""Tell a table's header from a row of data."""
 
 import re
-import statistics
 from collections.abc import Sequence
 from itertools import chain, dropwhile
 
@@ -10,7 +9,7 @@ from graphad.readers.tables.names import USUAL_NAMES, looks_like_smiles, names_s
 from graphad.readers.tables.numbers import is_number
 from graphad.records import plain_name
 
-_MOST_TITLE_ROWS, _ROWS_COMPARED = 30, 20
+_ROWS_COMPARED = 20
 # Usual names of columns that are as often what a cell says.
 _ALSO_VALUES = {
     *("anomaly", "outlier", "sender", "receiver", "source", "target", "destination", "dest"),
@@ -19,32 +18,47 @@ _ALSO_VALUES = {
 _MISSING = ("na", "nan", "n/a", "null", "none", "?", "-")
 
 
-def _filled(cells: Sequence[str]) -> int:
+def count_filled(cells: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in cells)
 
 
-def find_header(
-    head: list[Line], given_names: list[str], may_be_prose: bool
-) -> tuple[int, list[str] | None]:
-    """Return where the table starts among the first lines, and that line if it is a header."""
-    fullest = statistics.mode(_filled(line.cells) for line in reversed(head[-20:]))
-    top = head[:_MOST_TITLE_ROWS]
-    if _lacks_a_name_for_its_row_names(head, may_be_prose):
-        return 0, ["", *head[0].cells]
-    named = [
-        at
-        for at, line in enumerate(top)
-        if _filled(line.cells) >= min(2, fullest) and _names_columns(at, head, fullest, given_names)
-    ]
-    if named:
-        # Of a title that mentions SMILES and the header below it, the header is the later.
-        start = max(named, key=lambda i: (*_header_merits(top[i].cells, given_names), -i))
-    if not named or any(_holds_a_record(line, fullest) for line in top[:start]):
-        named = []
-        start = next((i for i, line in enumerate(top) if _begins_table(line, fullest)), 0)
-    first, *rest = head[start:]
-    is_header = not first.fault and bool(named or _looks_like_header(first.cells, rest))
-    return start, first.cells if is_header else None
+def is_plainly_a_header(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether a line names the numbers or the SMILES below it, or both ends of an edge."""
+    words = {*map(plain_name, cells)}
+    names_ends = all(words.intersection(USUAL_NAMES[end]) for end in ("source", "target"))
+    is_words = not any(map(is_number, cells))
+    return is_words and (
+        names_ends or stands_over_numbers(cells, below) or stands_over_smiles(cells, below)
+    )
+
+
+def stands_over_smiles(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether a line names a column of SMILES, and there are some below that name."""
+    named = (at for at, cell in enumerate(cells) if names_smiles(cell))
+    return any(looks_like_smiles(cell) for at in named for cell in _column(below, at))
+
+
+def _is_a_row_of_data(cells: list[str], below: Sequence[Line]) -> bool:
+    """Whether a line has numbers that are like those below, and no word that names a column."""
+    numbers = [cell for cell in cells if is_number(cell)]
+    if not numbers or stands_over_numbers(cells, below) or stands_over_smiles(cells, below):
+        return False
+    is_counting = len(numbers) > 1 and numbers == list(map(str, range(len(numbers))))
+    if is_counting or _is_a_run(cells, below):
+        return False
+
+    def shape(text: str) -> str:
+        return re.sub("[a-z]+", "a", re.sub("[A-Z]", "A", text.strip()))
+
+    def is_like_those_below(at: int) -> bool:
+        column = _column(below, at)
+        is_alike = 2 * [*map(shape, column)].count(shape(cells[at])) > len(column)
+        return cells[at].strip() in column or (is_alike and not cells[at].islower())
+
+    usual = {*chain(*USUAL_NAMES.values())}
+    return all(
+        is_like_those_below(at) for at, cell in enumerate(cells) if plain_name(cell) in usual
+    )
 
 
 def _column(lines: Sequence[Line], position: int) -> list[str]:
@@ -77,11 +91,13 @@ def stands_over_codes(cells: list[str], below: Sequence[Line]) -> bool:
     )
 
 
-def _names_columns(at: int, head: list[Line], fullest: int, given_names: list[str]) -> bool:
+def names_columns(at: int, head: list[Line], fullest: int, given_names: list[str]) -> bool:
     """Whether a line has a usual name of a column, and not merely the same word as a value."""
     cells, below = head[at].cells, head[at + 1 :]
     words, given = [*map(plain_name, cells)], {*map(plain_name, given_names)}
     known = {*chain(*USUAL_NAMES.values())}.intersection(words)
+    if not given.intersection(words) and _is_a_row_of_data(cells, below):
+        return False
     if (
         known - _ALSO_VALUES
         or given.intersection(words) - _ALSO_VALUES
@@ -99,15 +115,15 @@ def _names_columns(at: int, head: list[Line], fullest: int, given_names: list[st
     if numbers:
         # As in class,2023,2024.
         return not at and not recurs and words[0] in known and len({*numbers}) == len(numbers) > 1
-    is_first = not any(_filled(line.cells) >= fullest for line in head[:at])
+    is_first = not any(count_filled(line.cells) >= fullest for line in head[:at])
     return is_first or (not recurs and (len(known) > 1 or bool(known & given)))
 
 
-def _lacks_a_name_for_its_row_names(head: list[Line], may_be_prose: bool) -> bool:
+def lacks_a_name_for_its_row_names(head: list[Line], may_be_prose: bool) -> bool:
     """R writes a name for each row, and none for that column."""
     first, *rows = head
     width, names = len(first.cells) + 1, _column(rows, 0)
-    if len(rows) < 2 or any(map(is_number, first.cells)) or _filled(first.cells) < width - 1:
+    if len(rows) < 2 or any(map(is_number, first.cells)) or count_filled(first.cells) < width - 1:
         return False
     if any(len(row.cells) != width for row in rows[:_ROWS_COMPARED]) or not _column(
         rows, width - 1
@@ -133,28 +149,6 @@ def _lacks_a_name_for_its_row_names(head: list[Line], may_be_prose: bool) -> boo
         and is_data
         and len({*names}) == len(names)
         and not any("." in n and is_number(n) for n in names)
-    )
-
-
-def _header_merits(cells: list[str], given_names: list[str]) -> tuple[int, int, int]:
-    given = {*map(plain_name, cells)} & {*map(plain_name, given_names)}
-    return len(given), _filled(cells), -len("".join(cells))
-
-
-def _holds_a_record(line: Line, fullest: int) -> bool:
-    return _filled(line.cells) >= fullest and any(
-        looks_like_smiles(cell) or is_number(cell) for cell in line.cells if len(cell) > 2
-    )
-
-
-def _begins_table(line: Line, fullest: int) -> bool:
-    cells = [cell for cell in line.cells if cell.strip()]
-    if line.fault or looks_like_smiles(cells[0]) or is_number(cells[0]):
-        return True
-    return not cells[0].startswith("#") and (
-        len(cells) >= fullest
-        or 2 * len(cells) > fullest + 1
-        or ((len(cells) > 1 or len(line.cells) == fullest == 2) and not line.cells[0].strip())
     )
 
 
@@ -210,12 +204,13 @@ def commented_header(
     return names if fits and is_numbers and all(map(_is_word, names)) else None
 
 
-def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
+def looks_like_header(cells: list[str], below: list[Line]) -> bool:
     for position, cell in enumerate(cells):
         column = _column(below, position)
         if (
             looks_like_smiles(cell)
             and len(cell) > 2
+            and (column or not below)
             and 2 * sum(map(looks_like_smiles, column)) >= len(column)
         ):
             return False
@@ -228,4 +223,8 @@ def _looks_like_header(cells: list[str], below: list[Line]) -> bool:
         return False
     if not cells[0].strip() and _column(below, 0)[:3] in (["0", "1", "2"], ["1", "2", "3"]):
         return True
-    return not (any(map(is_number, cells)) or (looks_like_smiles(cells[0]) and len(cells) < 3))
+    firsts = _column(below, 0)
+    is_molecule = looks_like_smiles(cells[0]) and 2 * sum(map(looks_like_smiles, firsts)) >= len(
+        firsts
+    )
+    return not (any(map(is_number, cells)) or (is_molecule and len(cells) < 3))

@@ -12,16 +12,25 @@ import pyarrow as pa
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block, Samples, counted_ids
 from graphad.readers.source import ReadOptions
-from graphad.readers.tables.cells import Cells, Line, blank_as, is_numeric, texts
-from graphad.readers.tables.header import commented_header, counts_columns, find_header, has_levels
-from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name
+from graphad.readers.tables.cells import Cells, Line, Origins, blank_as, is_numeric, texts
+from graphad.readers.tables.header import commented_header, counts_columns, has_levels
+from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name, names_smiles
 from graphad.readers.tables.numbers import NumberStyle, is_number
+from graphad.readers.tables.titles import find_header
 from graphad.records import is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
 _NAME_COLUMNS = ("name", "title", "compound", "compoundname", "moleculename", "molname")
 # Given the table's width, the rest of it: as columns where it is regular, and otherwise as lines.
 Body = Callable[[int], Iterable[Cells | list[Line]]]
+
+
+class EmptyTableError(InputError):
+    """A table has no rows, unless the line that was taken for its header is one."""
+
+    def __init__(self, message: str, header_line: Line | None = None) -> None:
+        super().__init__(message)
+        self.header_line = header_line
 
 
 def _is_filled(line: Line) -> bool:
@@ -40,6 +49,7 @@ class Table:
     is_frame = False
     index_names: Sequence[str] = ()
     index_ids: pa.Array | None = None
+    origins = Origins()
 
     def __init__(
         self,
@@ -53,12 +63,13 @@ class Table:
         opening: Sequence[str] = (),
     ) -> None:
         self.name, self.options, self.delimiter = name, options, delimiter
-        self._body, self._is_typed = body, is_typed
+        self._body, self.is_typed = body, is_typed
         self.head = list(islice(lines if is_typed else filter(_is_filled, lines), HEAD_ROWS))
         self.facts: list[str] = []
+        self.header_line: Line | None = None
         if header is None and self.head:
-            may_be_prose = delimiter == " " and not "".join(opening).startswith('"')
-            start, header = find_header(self.head, options.column_names, may_be_prose)
+            start, header = find_header(self.head, options.column_names, delimiter, opening)
+            self.header_line = self.head[start] if header else None
             del self.head[: start + (header is not None)]
             if header and has_levels(header, self.head):
                 raise InputError(
@@ -72,7 +83,7 @@ class Table:
             if start:
                 self.facts.append(f"skipped {start} title line{'s' * (start > 1)} above the table")
         if not self.head:
-            raise InputError(f"{name}: there are no records")
+            raise EmptyTableError(f"{name}: there are no records", self.header_line)
         self.has_header, self._written_header = header is not None, header
         widths = Counter(len(line.cells) for line in self.head if line.cells)
         if not widths and not header:
@@ -95,13 +106,12 @@ class Table:
 
     def runs(self) -> Iterator[Cells]:
         width, header = len(self.header), self._written_header
-        # A row may well equal a header of numbers.
-        header = header if header and not all(map(is_number, header)) else None
-        for run in chain([] if self._is_typed else [self.head], self._body(width)):
+        # A row may well equal a header of numbers, or the name of a lone column of words.
+        if header and (all(map(is_number, header)) or (width == 1 and not names_smiles(header[0]))):
+            header = None
+        for run in chain([] if self.is_typed else [self.head], self._body(width)):
             if isinstance(run, Cells):
-                if self._is_typed or not any(
-                    map(run.has_row, filter(None, ([""] * width, header)))
-                ):
+                if self.is_typed or not any(map(run.has_row, filter(None, ([""] * width, header)))):
                     yield run
                     continue
                 run = run.lines(len(run))
@@ -128,11 +138,18 @@ class Table:
                     labels,
                     run.faults,
                     fields,
-                    None if self._is_typed else run.numbers,
+                    self._line_names(run),
                 )
                 start += len(run)
 
         return stream(self.kept())
+
+    def place(self, line: int) -> str:
+        """Name one of the table's lines in a message."""
+        return f"{self.name}: line {self.origins.spell(line)}"
+
+    def _line_names(self, run: Cells) -> Any:
+        return None if self.is_typed else run.numbers
 
     def values(self, run: Cells, column: int) -> Any:
         """NumPy numbers if the column has that type, and else text with numbers respelled."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile, check_unpacked_size, reading
 from graphad.readers.tables.cells import Cells, Line, texts
-from graphad.readers.tables.names import names_smiles
+from graphad.readers.tables.header import stands_over_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
 from graphad.records import as_text
 
@@ -45,11 +46,7 @@ def workbook_table(file: InputFile, options: ReadOptions) -> Table:
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{file.name}: the workbook cannot be read: {error}") from None
     filled = [name for name in names if sum(any(c != "" for c in row) for row in sheets[name]) > 1]
-    with_smiles = [
-        name
-        for name in filled
-        if any(names_smiles(str(cell)) for row in sheets[name][:30] for cell in row)
-    ]
+    with_smiles = [name for name in filled if _has_smiles_column(sheets[name])]
     chosen = with_smiles or filled or names
     if len(chosen) > 1:
         raise InputError(f"{file.name}: choose one of the sheets {listed(chosen)} with --sheet")
@@ -67,6 +64,13 @@ def workbook_table(file: InputFile, options: ReadOptions) -> Table:
     )
     table.facts.insert(0, f"sheet: {chosen[0]!r}")
     return table
+
+
+def _has_smiles_column(rows: list[list[Any]]) -> bool:
+    lines = [Line(0, list(map(as_text, row))) for row in rows[:60]]
+    return any(
+        stands_over_smiles(line.cells, lines[at + 1 :]) for at, line in enumerate(lines[:30])
+    )
 
 
 def _error_cells(name: str, content: io.BytesIO, sheet: str) -> Iterator[tuple[int, int, str]]:
