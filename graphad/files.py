@@ -41,7 +41,8 @@ def check_writable(path: Path) -> None:
 @contextmanager
 def standard_output() -> Iterator[TextIO]:
     """Yield standard output as a stream that raises ``OSError`` unless all of it is written."""
-    if sys.stdout is not sys.__stdout__:
+    is_redirected = sys.stdout is not sys.__stdout__
+    if is_redirected:
         yield sys.stdout
         sys.stdout.flush()
         return

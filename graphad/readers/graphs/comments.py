@@ -34,4 +34,4 @@ def comment_lines(lines: Sequence[str], marks: str) -> set[int]:
             return True
         return at > plain[0] and len(words[at]) in widths
 
-    return marked - set(filter(is_data, doubtful))
+    return marked - {at for at in doubtful if is_data(at)}

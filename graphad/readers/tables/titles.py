@@ -79,7 +79,7 @@ def _latest_start(head: list[Line], delimiter: str | None, opening: Sequence[str
 
 
 def _is_metadata(cells: list[str]) -> bool:
-    """Whether a line is a comment such as ``#version,2``, and no header such as ``# sold,price``."""
+    """Whether a line is a comment like ``#version,2``, and no header like ``# sold,price``."""
     return cells[0].startswith("#") and (":" in cells[0] or any(map(is_number, cells)))
 
 
