@@ -11,20 +11,15 @@ _FORMULA = re.compile(rf"[\t\r]|\s*(?!{_NUMBER}\Z)[=+@-]")
 # A spreadsheet that splits on semicolons alone ignores a quote in mid-line. The closing quote
 # still spoils a formula at the end of a cell, but not one that the cell itself brings to an end.
 _BREAK = r"[;\t\r\n]"
-_INNER_FORMULA = rf'(?= *(?!{_NUMBER}{_BREAK})[=+@-][^;\t\r\n"]*[;\t\r\n"])'
+_INNER_FORMULA = re.compile(
+    rf'(?<={_BREAK})(?= *(?!{_NUMBER}{_BREAK})[=+@-][^;\t\r\n"]*[;\t\r\n"])'
+)
 
 
 def guarded(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet could take for a formula."""
-    text = re.sub(f"(?<={_BREAK}){_INNER_FORMULA}", "'", text)
+    text = _INNER_FORMULA.sub("'", text)
     return f"'{text}" if _FORMULA.match(text) else text
-
-
-def unguarded(text: str) -> str:
-    """Take out the apostrophes that ``guarded`` puts in."""
-    if text.startswith("'") and _FORMULA.match(text[1:]):
-        text = text[1:]
-    return re.sub(f"(?<={_BREAK})'{_INNER_FORMULA}", "", text)
 
 
 def csv_lines(table: pa.Table, delimiter: str, verbatim: bool) -> str:

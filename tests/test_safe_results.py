@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import graphad
-from graphad.spreadsheets import guarded, unguarded
+from graphad.spreadsheets import guarded
 from support import GRAPHAD, SAMPLES, A, failure, run
 
 CANDIDATES = SAMPLES / "candidates.csv"
@@ -91,7 +91,7 @@ def test_a_cell_with_any_separator_is_quoted(molecule_detector, suffix, tmp_path
 
 def test_a_formula_that_quotes_cannot_spoil_gets_an_apostrophe():
     for text, safe in (("a;=4+4;b", "a;'=4+4;b"), ("=1\n@x\ny", "'=1\n'@x\ny")):
-        assert (guarded(text), unguarded(safe)) == (safe, text)
+        assert guarded(text) == safe
 
 
 def test_the_table_of_evaluations_is_quoted(tmp_path):

@@ -19,7 +19,7 @@ from graphad.readers.streams import InputFile
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.typed import frame_table
 from graphad.records import as_text
-from graphad.spreadsheets import unguarded
+from graphad.spreadsheets import guarded
 
 _WORDS = {
     **dict.fromkeys(("anomaly", "true", "yes", "1", "1.0"), True),
@@ -55,6 +55,7 @@ def read_verdicts(
     name, entries = _entries(verdicts)
     if are_times:
         entries = [entry._replace(id=_respelled_time(entry.id, ids[0])) for entry in entries]
+    entries = _unguarded(entries, ids)
     wanted = {spelling for entry in entries for spelling in _spellings(entry.id)}
     positions: dict[str, list[int]] = {}
     for position, text in enumerate(ids):
@@ -119,14 +120,24 @@ def _table_entries(table: Table) -> Iterator[_Entry]:
             )
 
 
+def _unguarded(entries: list[_Entry], ids: list[str]) -> list[_Entry]:
+    """Spell ids as they were before they were guarded for a spreadsheet."""
+    bare = {_plain(entry.id.replace("'", "")) for entry in entries if "'" in entry.id}
+    if not bare:
+        return entries
+    alike = [text for text in ids if _plain(text.replace("'", "")) in bare]
+    originals = {_plain(guarded(text)): text for text in alike} | {_plain(t): t for t in alike}
+    return [entry._replace(id=originals.get(_plain(entry.id), entry.id)) for entry in entries]
+
+
 def _plain(text: str) -> str:
     """Systems differ in how they store an accent or a space."""
     return unicodedata.normalize("NFKC", text).strip()
 
 
 def _spellings(text: str) -> list[str]:
-    """As written, or as it was before it was guarded for a spreadsheet, or taken for a number."""
-    return list(map(_plain, (text, unguarded(text), text.removesuffix(".0"))))
+    """As written, or as it was before it was taken for a number."""
+    return list(map(_plain, (text, text.removesuffix(".0"))))
 
 
 def _respelled_time(text: str, example: str) -> str:
