@@ -58,6 +58,21 @@ def shuffled(numbers: Array) -> Array:
     return pd.util.hash_array(numbers).view(np.int64)
 
 
+def mixed(hashes: Array, more: Array) -> Array:
+    """Hash each pair of whole numbers, in which the order matters."""
+    return shuffled(shuffled(hashes) + more)
+
+
+def number_hashes(numbers: Array) -> Array:
+    """Hash whole numbers exactly, and others to 12 digits, past which parsers of text disagree."""
+    fractions, exponents = np.frexp(np.nan_to_num(numbers))
+    with np.errstate(over="ignore"):
+        rounded = np.ldexp(np.rint(fractions * 2.0**40), exponents - 40)
+    # Adding zero turns -0.0 into 0.0.
+    bits = (np.where(numbers == np.rint(numbers), numbers, rounded) + 0.0).view(np.int64)
+    return shuffled(np.where(np.isnan(numbers), -1, bits))
+
+
 def usual_reach(values: Array) -> float:
     """How far nine in ten values stray from the median, if they stray at all.
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
@@ -47,6 +46,9 @@ class Dataset:
     ) -> None:
         self.name, self.kind, self.facts, self.splits = name, kind, list(facts), splits or {}
         self._content, self._reading, self._index = records, dict[str, Any](), None
+        # The data set that this one was cut from, and the errors of a block, which never changes.
+        self._whole: Dataset | None = None
+        self._errors: dict[int, str] | None = None
 
     @property
     def records(self) -> list[Record]:
@@ -57,7 +59,7 @@ class Dataset:
 
     @records.setter
     def records(self, records: list[Record]) -> None:
-        self._content = records
+        self._content, self._errors = records, None
 
     def __len__(self) -> int:
         return len(self._content)
@@ -78,9 +80,11 @@ class Dataset:
         if isinstance(indices, list) and not indices:
             indices = slice(0)
         chosen, held = np.arange(len(self))[indices], self._content
-        return with_records(
+        subset = with_records(
             self, held.take(chosen) if isinstance(held, Block) else [held[at] for at in chosen]
         )
+        subset._whole = self._whole or self
+        return subset
 
     @property
     def shape(self) -> tuple[int]:
@@ -97,21 +101,29 @@ class Dataset:
         """Each record's label as the input writes it, or None."""
         return np.array(block_of(self).about["label"].to_pylist(), object)
 
-    @cached_property
+    @property
     def errors(self) -> dict[int, str]:
         """Why each bad record cannot be used, by its position from 0."""
+        if self._errors is not None and isinstance(self._content, Block):
+            return self._errors
         adapter, remarks = plain_adapter(self), Remarks()
         for chunk in adapter.pack_all(block_of(self)):
             remarks.absorb(chunk.remarks, chunk.start + np.arange(len(chunk.block)))
-        return dict(sorted(remarks.errors.items()))
+        self._errors = dict(sorted(remarks.errors.items()))
+        return self._errors
+
+    @errors.setter
+    def errors(self, errors: dict[int, str]) -> None:
+        self._errors = errors
 
     def batches(self, batch_size: int = 512, device: str = "auto") -> Iterator[Any]:
         """Yield the usable records in order, in batches on the device.
 
         A batch of graphs or molecules has the batched DGL ``graph``, ``node_features`` and
-        ``edge_features``. A batch of rows or images is a tensor.
+        ``edge_features``. A batch of rows or images is a tensor. A subset has the categories and
+        scales of the data set that it was cut from, so a record has the same features in each.
         """
-        for chunk in plain_adapter(self).pack_all(block_of(self)):
+        for chunk in plain_adapter(self._whole or self).pack_all(block_of(self)):
             order = np.arange(len(chunk.usable))
             yield from (
                 Batches(chunk.packed, order, batch_size, resolve_device(device))
@@ -176,6 +188,10 @@ def with_records(
     found = Dataset(data.name, data.kind, records, data.facts, splits)
     found._reading = data._reading
     return found
+
+
+def without_labels(data: Dataset) -> Dataset:
+    return with_records(data, block_of(data).changed(label=[None] * len(data)), data.splits)
 
 
 def plain_adapter(data: Dataset) -> Adapter:

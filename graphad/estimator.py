@@ -2,7 +2,6 @@
 
 import copy
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -15,15 +14,16 @@ from sklearn.exceptions import NotFittedError
 from graphad.arrays import Array
 from graphad.dataset import Dataset, as_dataset, block_of, reading_of
 from graphad.devices import resolve_device
-from graphad.errors import GraphadError, GraphadWarning, listed
+from graphad.errors import GraphadError, RecordError
 from graphad.kinds import KINDS
+from graphad.labels import labelled_anomalies
 from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
 from graphad.model.model import Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.saved_parts import save_model
-from graphad.model.settings import Settings, check_settings, seed_of, with_listed_names
+from graphad.model.settings import Settings, check_settings, refuse_idle, seed_of, with_listed_names
 from graphad.model.verdicts import Judged
 from graphad.readers.source import ReadOptions
 from graphad.reading import open_for, open_records
@@ -74,13 +74,33 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None, verdicts: Any = None) -> Self:
         """Learn from normal records. Bad ones are skipped with a warning, and ``y`` is ignored.
 
+        Records that the input labels as anomalies are left out, unless the data is ``dirty``.
         ``verdicts`` on some of the records are as for ``updated``.
         """
-        kind = KINDS[self.kind]
-        options = ReadOptions(**{name: getattr(self, name) for name in kind.reading_settings})
-        data = as_dataset(*open_records(X, options, kind))
+        data = self._read(X)
         fit_detector(self, data, judged_in(data, verdicts))
         return self
+
+    def fit_predict(self, X: Any, y: Any = None, verdicts: Any = None) -> Array:
+        """Give the flags of ``graphad.scan``: -1 for an anomaly and +1 for a normal record.
+
+        ``X`` is taken as ``dirty``, and each record is scored as if it had been left out. In
+        ``fit(X).predict(X)`` each would be its own nearest neighbour. Raises on a bad record.
+        """
+        data, scanner = self._read(X), copy.copy(self).set_params(dirty=True)
+        if errors := fit_detector(scanner, data, judged_in(data, verdicts)).remarks.errors:
+            raise RecordError(
+                f"{data.name}: record {(first := min(errors)) + 1} (id {data.ids[first]!r}): "
+                f"{errors[first]}; graphad.scan keeps a row for each bad record"
+            )
+        self.model_ = scanner.model_
+        p_values = self.model_.calibration.p_values(self.training_scores_)
+        return np.where(p_values <= self._level(), -1, 1)
+
+    def _read(self, X: Any) -> Dataset:
+        kind = KINDS[self.kind]
+        options = ReadOptions(**{name: getattr(self, name) for name in kind.reading_settings})
+        return as_dataset(*open_records(X, options, kind))
 
     def updated(self, X: Any, verdicts: Any) -> Self:
         """A new detector that has also learned from verdicts on some of ``X``.
@@ -189,15 +209,12 @@ def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
     """Give the detector a model, and return the records as they were packed for it."""
     check_settings(settings := with_listed_names(detector.get_params()))
     settings["random_state"] = seed_of(detector.random_state)
-    if len(labels := data.label_counts()) > 1 and not (detector.dirty or judged):
-        warnings.warn(
-            f"{data.name} has {len(labels)} labels ({listed(labels, 6)}), and all are taken as "
-            "normal; choose one with --normal-label, or with Dataset.with_label",
-            GraphadWarning,
-            stacklevel=3,
-        )
+    kind, reading = KINDS[detector.kind], reading_of(data)
+    refuse_idle(kind.idle_settings(settings) | kind.unread_settings(settings, reading))
+    # A pile is ranked by its records alone, so that its labels can judge the ranking.
+    is_anomaly = np.zeros(len(data), bool) if detector.dirty else labelled_anomalies(data, judged)
     detector.model_, training = fit_model(
-        KINDS[detector.kind], data.name, block_of(data), settings, reading_of(data), judged
+        kind, data.name, block_of(data), settings, reading, judged, is_anomaly
     )
     return training.chunk
 

@@ -49,7 +49,7 @@ def test_groups_stay_on_one_side_of_the_split(groups):
 
 def test_fifty_graphs_are_usable_and_the_warning_says_what_it_takes():
     detector = graphad.GraphDetector(epochs=2).fit(trees(50))
-    with pytest.warns(graphad.GraphadWarning, match=r"rate of 0\.0909, not 0\.01.*takes 99"):
+    with pytest.warns(graphad.GraphadWarning, match=r"only 50 normal.*rate of 0\.01.*takes 99"):
         assert len(detector.is_anomaly(trees(3))) == 3
 
 

@@ -13,6 +13,7 @@ from support import DETECTORS
 MODELS = [
     (folder / f"{name}.graphad", rows)
     for folder in (FROZEN / f"format-{number + 1}" for number in range(FORMAT_VERSION))
+    if folder.exists()
     for name, rows in json.loads((folder / "expected.json").read_text()).items()
 ]
 

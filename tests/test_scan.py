@@ -85,11 +85,11 @@ class TestEveryKind:
         assert_identical([e.anomaly_score for e in found], detector.training_scores_[rows])
         assert all(e.neighbours and e.id not in [n.id for n in e.neighbours] for e in found)
 
-    def test_a_few_copies_do_not_hide_and_a_tenth_is_common(self, kind):
+    def test_a_few_copies_do_not_hide_and_a_quarter_is_common(self, kind):
         normal, odd = pile(kind)[:180], planted(kind)[2][0]
         odd = np.full(6, 5.0) if kind == "table" else odd
         few, many = (
-            graphad.scan(normal + [odd] * count, epochs=1, **OWN_SIZE[kind]) for count in (8, 20)
+            graphad.scan(normal + [odd] * count, epochs=1, **OWN_SIZE[kind]) for count in (8, 60)
         )
         assert sorted(few["rank"][180:]) == list(range(1, 9))
         assert few.is_anomaly[180:].all()

@@ -8,7 +8,12 @@ import graphad
 from support import SAMPLES, planted
 
 
-@parametrize_with_checks([graphad.TableDetector(epochs=1, false_alarm_rate=0.1)])
+@parametrize_with_checks(
+    [graphad.TableDetector(epochs=1, false_alarm_rate=0.1)],
+    expected_failed_checks=lambda _: {
+        "check_outliers_fit_predict": "fit_predict leaves each record out, and predict cannot"
+    },
+)
 def test_scikit_learns_estimator_checks(estimator, check):
     check(estimator)
 

@@ -35,6 +35,7 @@ def command(
     """Learn what the normal records in DATA look like."""
     options.protect([], [data, verdicts, settings.get("config")], reading, model_output=output)
     settings = options.with_config(settings | {"method": method, "random_state": seed})
+    from graphad.dataset import without_labels
     from graphad.detectors import new_detector
     from graphad.estimator import fit_detector
     from graphad.processes import using_workers
@@ -45,7 +46,7 @@ def command(
     if normal_label is not None:
         kept = sorted({*records.has_label(normal_label).nonzero()[0].tolist(), *judged})
         records, judged = (
-            records[kept],
+            without_labels(records[kept]),
             {at: judged[row] for at, row in enumerate(kept) if row in judged},
         )
     detector = new_detector(records.kind, {"verbose": True} | settings)

@@ -1,7 +1,7 @@
 """Every method that ``evaluate`` knows by name."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +27,7 @@ from graphad.evaluation.graph_baselines import (
 )
 from graphad.evaluation.network_baselines import Busiest, OddBall
 from graphad.model.kind import Kind
+from graphad.model.settings import refuse_idle
 
 _DEEP_SVDD = {"method": "dohsc", "projection": "none"}
 
@@ -101,11 +102,27 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
     """From a name, ``module:factory`` or an estimator, make one that takes a ``Dataset``."""
     if isinstance(method, str) and method in (*_OURS, *kind.baselines):
         ours = new_detector(kind.name, settings | {"random_state": seed})
-        return _MAKERS[method](ours, **kind.baselines.get(method, {}))
+        made = _MAKERS[method](ours, **kind.baselines.get(method, {}))
+        # The methods of one evaluation share its settings, and each takes those that apply to it.
+        defaults = vars(kind.settings())
+        ours.set_params(**{name: defaults[name] for name in kind.idle_settings(ours.get_params())})
+        return made
     estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
     return estimator if isinstance(estimator, Detector) else Foreign(estimator)
+
+
+def check_methods(methods: Iterable[Any], kind: Kind, settings: dict[str, Any]) -> None:
+    """Refuse a method that cannot be made, and a setting that is idle in all of our detectors."""
+    idle = []
+    for method in methods:
+        made = new_method(method, kind, 0, settings)
+        if isinstance(method, str) and isinstance(made, Detector) and ":" not in method:
+            ours = new_detector(kind.name, settings)
+            idle.append(kind.idle_settings(_MAKERS[method](ours).get_params()))
+    for reasons in idle[:1]:
+        refuse_idle({name: text for name, text in reasons.items() if all(name in i for i in idle)})
 
 
 def left_out_scores(estimator: Any, pile: Dataset) -> Array:

@@ -18,11 +18,11 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from graphad.dataset import Dataset, as_dataset, block_of, with_records
+from graphad.dataset import Dataset, as_dataset, block_of, with_records, without_labels
 from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.estimator import Detector
 from graphad.evaluation import best_epoch
-from graphad.evaluation.methods import left_out_scores, new_method
+from graphad.evaluation.methods import check_methods, left_out_scores, new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
 from graphad.evaluation.reviews import finds_in, finds_while_learning, teach
@@ -114,8 +114,7 @@ def evaluate(
     if methods is None or not len(methods):
         methods = (DEFAULT_METHOD, *kind.usual_baselines)
     named = _by_name(methods)
-    for method in named.values():
-        new_method(method, kind, 0, settings)
+    check_methods(named.values(), kind, settings)
     if dataset.errors:
         message = f"{dataset.name}: {len(dataset.errors):,} bad records are left out"
         warnings.warn(message, GraphadWarning, stacklevel=2)
@@ -153,7 +152,7 @@ def _run(estimator: Any, task: Task, reviews: int, peeks: bool) -> dict[str, Any
         start = time.perf_counter()
         peeks &= isinstance(estimator, Detector)
         with best_epoch.aurocs_by_epoch(task, peeks) as by_epoch:
-            estimator.fit(task.train)
+            estimator.fit(without_labels(task.train))
         fitted = time.perf_counter()
         if task.is_pile:
             scores = left_out_scores(estimator, task.test)

@@ -126,7 +126,10 @@ class Likeness(Fitted):
         agreement = both.corrcoef()[0, 1] if len(usual) > 1 else both.new_ones(())
         self.handicap = _HANDICAP * (_FAIR_AGREEMENT - agreement.nan_to_num(1).clamp(min=0))
 
-    def forward(self, points: Tensor, terms: Tensor) -> dict[str, Tensor]:
+    def forward(
+        self, points: Tensor, terms: Tensor, is_copy: Tensor | None = None
+    ) -> dict[str, Tensor]:
+        """``is_copy`` marks the known anomalies, which an isomer, say, lies just as near to."""
         distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
         (deviations, excused), parts = self._deviations(distances, terms), {}
         if normal:
@@ -136,6 +139,8 @@ class Likeness(Fitted):
             learned = _GAIN * self._standardised(blended, 2) - self.handicap
             learned = learned - excused * learned.relu()
             is_known = distances[:, : int(anomalies)].amin(1) < _SAME
+            if is_copy is not None:
+                is_known &= is_copy
             learned = learned.where(~is_known, learned.maximum(self.surely_odd))
             parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
         return {name: self.standards[0, 1] * part for name, part in parts.items()}

@@ -10,6 +10,7 @@ import torch
 
 from graphad.arrays import Array, offsets_of, row_hashes, shuffled
 from graphad.graphs.batch import GraphBatch
+from graphad.graphs.canonical import canonical_hashes
 from graphad.graphs.dgl_runtime import Adjacency
 from graphad.graphs.topology import environment_hashes, gather_runs
 
@@ -56,7 +57,8 @@ class PackedGraphs:
     """Graphs as compressed rows. ``sources`` counts nodes from the start of the whole pack.
 
     ``discrete`` says that the codes alone decide the features, so that two nodes with the same
-    surroundings have the same embedding.
+    surroundings have the same embedding. ``hashes`` identify the graphs, where the codes hold
+    less than all of each.
     """
 
     node_offsets: Array
@@ -65,6 +67,7 @@ class PackedGraphs:
     nodes: FeatureTable
     arcs: FeatureTable | None
     discrete: bool = False
+    hashes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1
@@ -87,6 +90,7 @@ class PackedGraphs:
     def concatenate(cls, packs: Sequence[Self]) -> Self:
         shifts = offsets_of([pack.node_offsets[-1] for pack in packs])[:-1].astype(np.int32)
         arcs, discrete = [pack.arcs for pack in packs if pack.arcs], packs[0].discrete
+        hashes = [pack.hashes for pack in packs if pack.hashes is not None]
         return cls(
             offsets_of(np.concatenate([np.diff(pack.node_offsets) for pack in packs])),
             offsets_of(np.concatenate([np.diff(pack.starts) for pack in packs])),
@@ -94,6 +98,7 @@ class PackedGraphs:
             FeatureTable.concatenate([pack.nodes for pack in packs], discrete),
             FeatureTable.concatenate(arcs, discrete) if arcs else None,
             discrete,
+            np.concatenate(hashes) if len(hashes) == len(packs) else None,
         )
 
     def take(self, indices: Array) -> Self:
@@ -106,12 +111,15 @@ class PackedGraphs:
             self.nodes.take(old, indices),
             self.arcs.take(self.arc_offsets, indices) if self.arcs else None,
             self.discrete,
+            None if self.hashes is None else self.hashes[indices],
         )
 
     def arrays(self) -> dict[str, Array]:
         found = {name: getattr(self, name) for name in _STRUCTURE}
         for side, table in (("nodes", self.nodes), ("arcs", self.arcs)):
             found |= {f"{side}.{n}": array for n, array in (vars(table) if table else {}).items()}
+        if self.hashes is not None:
+            found["graph_hashes"] = self.hashes
         return found | {"discrete": np.array(self.discrete)}
 
     @classmethod
@@ -121,7 +129,8 @@ class PackedGraphs:
 
         node_offsets, starts, sources = (arrays[name] for name in _STRUCTURE)
         arcs = table("arcs") if "arcs.rows" in arrays else None
-        return cls(node_offsets, starts, sources, table("nodes"), arcs, bool(arrays["discrete"]))
+        discrete, hashes = bool(arrays["discrete"]), arrays.get("graph_hashes")
+        return cls(node_offsets, starts, sources, table("nodes"), arcs, discrete, hashes)
 
     def environments(self, mask: int = -1, radius: int = ENVIRONMENT_RADIUS) -> Array:
         """Hash each node's surroundings, by the code bits in ``mask``; a row for each radius."""
@@ -130,7 +139,17 @@ class PackedGraphs:
         return environment_hashes(self.starts, self.sources, node_codes, arc_codes, radius)
 
     def identities(self) -> Array:
-        """Give each graph a number that its duplicates share, however they are numbered."""
+        """Give each graph a number that only its copies share, however they are numbered."""
+        if self.hashes is not None:
+            return self.hashes
+        arc_codes = np.zeros(len(self.sources), np.int64)
+        if self.arcs:
+            arc_codes = self.arcs.codes[self.arcs.rows]
+        node_codes = self.nodes.codes[self.nodes.rows]
+        return canonical_hashes(self.node_offsets, self.starts, self.sources, node_codes, arc_codes)
+
+    def feature_hashes(self) -> Array:
+        """Hash each graph's nodes by their features and their surroundings out to three edges."""
         node_hashes = self.environments()[-1]
         if not self.discrete:
             node_hashes = node_hashes * (2 * row_hashes(self.nodes.features)[self.nodes.rows] + 1)

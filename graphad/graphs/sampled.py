@@ -67,6 +67,9 @@ class PackedNodes:
     def identities(self) -> Array:
         return self.hashes[self.chosen]
 
+    def feature_hashes(self) -> Array:
+        return self.identities()
+
     def spellings(self) -> Array:
         return self.identities()
 

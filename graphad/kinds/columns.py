@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from graphad.arrays import Array, usual_reach
+from graphad.arrays import Array, number_hashes, usual_reach
 from graphad.errors import listed
 from graphad.kinds.column_values import (
     Quantity,
@@ -121,6 +121,14 @@ class Column:
             name, kind, centre, scale, median, [low, high], [], 0, int(missing.sum()), reach
         )
 
+    def rescaled(self, values: Array) -> "Column":
+        """Learn a number's scale, or each category's rarity, again from these values."""
+        if self.kind == "category":
+            return replace(self, emphasis=[]).weighed_by_rarity(values) if self.emphasis else self
+        if self.kind == "empty":
+            return self
+        return Column._of_numbers(self.name, self.kind, *read_numbers(values, self.kind))
+
     def weighed_by_rarity(self, values: Array) -> "Column":
         """Among dirty data no category is unseen, so the rarest must count as if they were."""
         if (codes := self.encode(values).codes) is None:
@@ -203,6 +211,14 @@ class Column:
         changed = nowhere if self.scale else features != 0
         wild = np.abs(filled - self.median) > _WILD_REACHES * (self.reach or np.inf)
         return Cells(features[:, None], None, missing, ~usable & ~missing, changed, wild)
+
+    def hashes(self, values: Array) -> Array:
+        """Hash each value itself, since many values may be encoded alike."""
+        if self.kind != "category":
+            return number_hashes(self.numbers(values))
+        texts, positions = distinct_texts(values)
+        encoded = np.array([text.encode(errors="surrogatepass") for text in texts], object)
+        return pd.util.hash_array(encoded, categorize=False).view(np.int64)[positions]
 
     def features(self, values: Array, place: str) -> tuple[Array, Remarks]:
         """For a column with one value for each record."""

@@ -19,7 +19,10 @@ _VALUES_PER_ROW = 32
 
 @dataclass
 class PackedArrays:
+    """``hashes`` identify the records, where ``values`` hold less than all of each."""
+
     values: Array
+    hashes: Array | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -31,19 +34,24 @@ class PackedArrays:
 
     @classmethod
     def concatenate(cls, packs: Sequence[Self]) -> Self:
-        return cls(np.concatenate([pack.values for pack in packs]))
+        values = np.concatenate([pack.values for pack in packs])
+        return cls(values, np.concatenate([pack.identities() for pack in packs]))
 
     def take(self, indices: Array) -> Self:
-        return type(self)(self.values[indices])
+        hashes = None if self.hashes is None else self.hashes[indices]
+        return type(self)(self.values[indices], hashes)
 
     def arrays(self) -> dict[str, Array]:
-        return {"values": np.ascontiguousarray(self.values)}
+        return {"values": np.ascontiguousarray(self.values), "hashes": self.identities()}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         return cls(**arrays)
 
     def identities(self) -> Array:
+        return self.feature_hashes() if self.hashes is None else self.hashes
+
+    def feature_hashes(self) -> Array:
         return row_hashes(self.values)
 
     def spellings(self) -> Array:

@@ -12,7 +12,7 @@ from graphad.model.explanation import Case
 from graphad.model.model import Model
 from graphad.model.recipe import DEFAULT_METHOD, Plan
 from graphad.model.reference import Reference
-from graphad.model.settings import Settings
+from graphad.model.settings import Idle, Settings
 from graphad.nn.encoder import Encoding
 
 PAPER_PLAN = Plan((16, 4, 64), (100, 25, 150))
@@ -32,6 +32,21 @@ BASELINES: dict[str, dict[str, Any]] = {
     )
 } | {"iforest": {"on_graphs": True}}
 _TYPICAL_SAMPLE = 200
+IDLE_WITH_OWN_ENCODER = Idle(
+    ("hidden_dim", "layers"),
+    lambda settings: settings["encoder"] is not None,
+    "with your own encoder",
+)
+IDLE_PRETRAINING = Idle(
+    ("pretrain_epochs",),
+    lambda settings: not settings["mutual_information"],
+    "without mutual_information, which is the only loss of pretraining",
+)
+IDLE_TRAINING = Idle(
+    ("epochs", "learning_rate", "weight_decay"),
+    lambda settings: settings["method"] == DEFAULT_METHOD and not settings["mutual_information"],
+    f"without mutual_information, which is the only loss of {DEFAULT_METHOD!r} here",
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -10,16 +10,19 @@ from graphad.arrays import Array, offsets_of
 from graphad.errors import InputError
 from graphad.kinds.amounts import Amount, numbers_in
 from graphad.kinds.columns import spell_number
-from graphad.kinds.gin import GINSettings
+from graphad.kinds.gin import IDLE_PRETRAINING, IDLE_TRAINING, GINSettings
 from graphad.kinds.parts import Parts
 from graphad.model.adapter import Adapter
 from graphad.model.kind import Kind, Sheet
+from graphad.model.settings import Values
 from graphad.readers.blocks import Block
 from graphad.readers.formats import open_side_table
 from graphad.readers.graphs.edge_tables import NO_GROUP
 from graphad.readers.graphs.network import Network, network_of, with_two_sides
+from graphad.readers.graphs.times import window_seconds
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.tables.table import Table
+from graphad.records import plain_name
 
 MOST_EXPORTED_EDGES = 2_000
 
@@ -36,11 +39,22 @@ class NetworkSettings(GINSettings):
 
 class NetworkKind(Kind):
     family, is_part, piles_are_whole = "graphs", True, True
+    idle_rules = (IDLE_PRETRAINING, IDLE_TRAINING)
     reading_settings: ClassVar[tuple[str, ...]] = ("bipartite", "weight", "source", "target")
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:
         """The records of a network. What is worth saying or remembering is added to ``source``."""
         raise NotImplementedError
+
+    def unread_settings(self, settings: Values, reading: Values) -> dict[str, str]:
+        def meaning(name: str, value: Any) -> Any:
+            return window_seconds(value) if name == "window" and value else plain_name(str(value))
+
+        return {
+            name: "on records that were read without it"
+            for name in self.reading_settings
+            if settings[name] and meaning(name, settings[name]) != meaning(name, reading.get(name))
+        }
 
     def records(self, source: Source, options: ReadOptions) -> Source:
         blocks = list(source.blocks)
@@ -96,6 +110,14 @@ def _weighted(network: Network, name: str) -> Network:
 
 def side_table(data: Any, options: ReadOptions, **named: Any) -> Table:
     return open_side_table(data, ReadOptions(decimal=options.decimal, **named))
+
+
+def label_table(options: ReadOptions, source: Source) -> Table:
+    """Open the table of labels, and add the name of their column to the facts."""
+    table = side_table(options.labels, options, label_column=options.label_column)
+    if (position := table.find("label_column")) is not None:
+        source.facts.append(f"label column: {table.header[position]!r}")
+    return table
 
 
 def counted(count: float, noun: str) -> str:

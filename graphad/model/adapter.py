@@ -53,8 +53,15 @@ class Chunk:
     start: int = 0
 
 
+@dataclass(frozen=True, eq=False)
 class Adapter:
-    """Holds the vocabulary and scales learned in training. Learning returns a new adapter."""
+    """Holds the vocabulary and scales learned in training. Learning returns a new adapter.
+
+    With ``identifies_by_features``, records that the model sees alike count as copies. That is
+    for a model from before format 3, which knows its training records by no other hash.
+    """
+
+    identifies_by_features: bool = field(default=False, kw_only=True)
 
     packed_type: ClassVar[Any]
     # Whether each sample refers to all of its input, which is too much to send to a worker.
@@ -66,6 +73,10 @@ class Adapter:
 
     def learned(self, samples: Sequence[Any]) -> Self:
         """An adapter with the same settings, which knows these samples and no others."""
+        return self
+
+    def rescaled(self, samples: Sequence[Any]) -> Self:
+        """Learn the scales again from these samples. The same records stay usable."""
         return self
 
     def observed(self, packed: Any) -> Self:
@@ -145,6 +156,8 @@ class Adapter:
         if len(readable):
             packed, found = self.pack(samples)
             remarks.absorb(found, readable)
+        if packed and self.identifies_by_features:
+            packed = identified_by_features(packed)
         usable = np.delete(np.arange(len(block)), list(remarks.errors))
         return Chunk(block, packed, usable, remarks)
 
@@ -160,6 +173,13 @@ class Adapter:
     def pack_whole(self, block: Block) -> Any:
         """For a block with no bad record."""
         return self.packed_type.concatenate([chunk.packed for chunk in self.pack_all(block)])
+
+
+def identified_by_features(packed: Any) -> Any:
+    """The same records, with their feature hashes as their identities."""
+    hashes = packed.feature_hashes()
+    is_so_already = packed.hashes is not None and np.array_equal(hashes, packed.identities())
+    return packed if is_so_already else replace(packed, hashes=hashes)
 
 
 def _recut(waiting: list[tuple[Block, Array]]) -> Iterator[Block]:

@@ -18,7 +18,7 @@ from graphad.errors import ModelFileError
 from graphad.files import replacing
 from graphad.limits import MAX_IN_MEMORY_BYTES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _HEADER, _ARRAYS, _SEAL = "graphad.json", "arrays.safetensors", "header_sha256"
 _LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
 

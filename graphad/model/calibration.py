@@ -11,7 +11,7 @@ from graphad.errors import GraphadWarning, SettingError
 
 # Scores this close are one score: rounding must not move a record across a threshold.
 _TIE = 1e-7
-ENOUGH_FOR_ONE_PERCENT = 199
+FEWEST_FOR_ONE_PERCENT, ENOUGH_FOR_ONE_PERCENT = 99, 199
 MOST_HELD_OUT = 10_000
 
 
@@ -22,10 +22,15 @@ def check_rate(name: str, rate: object) -> None:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The held-out scores, in ascending order, or an estimate of them where none was held out."""
+    """The held-out scores, in ascending order, or an estimate of them where none was held out.
+
+    If it ``extrapolates``, p-values go on falling past the highest score, as the inverse square of
+    the distance from the median. That tail is heavier than real ones, so any rate can be kept to.
+    """
 
     scores: Array
     is_estimate: bool = False
+    extrapolates: bool = False
 
     @property
     def smallest_p_value(self) -> float:
@@ -35,26 +40,45 @@ class Calibration:
     def _limits(self) -> Array:
         return self.scores + _TIE * np.maximum(np.abs(self.scores), 1)
 
+    @property
+    def _reach(self) -> float:
+        return float(self._limits[-1] - np.median(self.scores))
+
     def ranks(self, scores: Array) -> Array:
         """One more than the number of held-out records that score at least as high."""
         return 1 + len(self.scores) - np.searchsorted(self._limits, scores, side="left")
 
     def p_values(self, scores: Array) -> Array:
-        return np.where(np.isnan(scores), np.nan, self.ranks(scores) / (len(self.scores) + 1))
+        p_values = self.ranks(scores) / (len(self.scores) + 1)
+        if self.extrapolates:
+            excess = np.maximum(scores - self._limits[-1], 0) / self._reach
+            p_values = p_values * (1 / (1 + excess)) ** 2
+        return np.where(np.isnan(scores), np.nan, p_values)
 
     def attainable(self, rate: float) -> float:
         """The false-alarm rate that flags will use: the one asked for, if it can be met."""
         check_rate("false_alarm_rate", rate)
-        return max(rate, self.smallest_p_value)
+        return rate if self.extrapolates else max(rate, self.smallest_p_value)
 
     def threshold(self, rate: float) -> float:
         """The score above which the p-value is at most the attainable rate."""
+        if self.attainable(rate) < self.smallest_p_value:
+            excess = math.sqrt(self.smallest_p_value / rate) - 1
+            return float(self._limits[-1] + excess * self._reach)
         levels = np.arange(1, len(self.scores) + 1) / (len(self.scores) + 1)
         return float(self._limits[-int((levels <= self.attainable(rate)).sum())])
 
     def level(self, rate: float) -> float:
-        """The largest p-value to flag, with a warning if it is not the rate asked for."""
-        if self.attainable(rate) > rate:
+        """The largest p-value to flag, with a warning if too few records stand behind it."""
+        if self.extrapolates and self.attainable(rate) < self.smallest_p_value:
+            warnings.warn(
+                f"only {len(self.scores):,} normal records set the threshold, so at a false-alarm "
+                f"rate of {rate:g} a record is flagged only if it scores well above them all; "
+                f"that rate takes {math.ceil(1 / rate - 1e-9) - 1:,}",
+                GraphadWarning,
+                stacklevel=3,
+            )
+        elif self.attainable(rate) > rate:
             needed = math.ceil(1 / rate - 1e-9) - 1
             records = 5 * needed if needed <= ENOUGH_FOR_ONE_PERCENT else 10 * needed
             remedy = f"about {records:,} training records, or " if needed <= MOST_HELD_OUT else ""
@@ -69,6 +93,11 @@ class Calibration:
                 stacklevel=3,
             )
         return self.attainable(rate)
+
+    def describe_floor(self) -> str:
+        if self.extrapolates:
+            return f"p-values under {self.smallest_p_value:.3g} are extrapolated"
+        return f"the smallest p-value is {self.smallest_p_value:.3g}"
 
     def discovery_level(self, rank_counts: Array, fdr: float) -> float:
         """The Benjamini-Hochberg cut on p-values, or 0 if nothing passes.
@@ -94,3 +123,17 @@ class Calibration:
         """Whether more was flagged than chance, in both the new and held-out records, explains."""
         spread = math.sqrt(rate * (1 - rate) * (1 / max(scored, 1) + 1 / len(self.scores)))
         return flagged >= 5 and flagged / scored > max(2 * rate, rate + 3 * spread)
+
+
+def pooled(held_out: Array, fitted: Array, margin: float) -> Array:
+    """Join the held-out scores and those of fitted records.
+
+    The network has seen the fitted ones, so they may score lower and closer together than new
+    records do. They are raised to the held-out ones' median, and stretched to their tail and then
+    by ``margin``. They are never lowered or drawn together.
+    """
+    centre = np.median(fitted)
+    new_centre = max(np.median(held_out), centre)
+    reach = np.quantile(fitted, len(held_out) / (len(held_out) + 1)) - centre
+    stretch = max((held_out.max() - new_centre) / reach, 1) if reach > _TIE else 1
+    return np.concatenate([held_out, new_centre + margin * stretch * (fitted - centre)])

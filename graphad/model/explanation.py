@@ -21,7 +21,7 @@ class Case(NamedTuple):
     identities, left_out
         None unless it is left out of the model.
     own_examples
-        The positions of the examples that are this record, where it is left out.
+        The positions in the reference that are this record, and so never its neighbours.
     known
         The word for the records that it is measured against.
     """

@@ -12,7 +12,7 @@ from graphad.model.explanation import Case, Explanation
 from graphad.model.library import MOST_POINTS, Library
 from graphad.model.recipe import Recipe
 from graphad.model.reference import Reference
-from graphad.model.settings import Settings, Values
+from graphad.model.settings import IDLE_SETTINGS, Idle, Settings, Values, idle_settings
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.verdicts import Sides
 
@@ -72,6 +72,8 @@ class Kind:
         For each term of the score, what a high value says about a record.
     earlier_settings
         For a model saved before a setting existed, its value, where that is not today's default.
+    idle_rules
+        When settings have no effect for this kind, beyond the ``IDLE_SETTINGS`` of every kind.
     baselines
         The rivals that ``evaluate`` offers, by name, with their options.
     """
@@ -82,6 +84,7 @@ class Kind:
     settings: ClassVar[type[Settings]]
     meanings: ClassVar[Mapping[str, str]] = {}
     earlier_settings: ClassVar[Mapping[str, Any]] = {}
+    idle_rules: ClassVar[tuple[Idle, ...]] = ()
     baselines: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
     usual_baselines: ClassVar[tuple[str, ...]] = ()
     # Whether the ``pile`` protocol takes a set at its own share of anomalies.
@@ -100,6 +103,14 @@ class Kind:
     series_noun: ClassVar[str] = ""
     is_not: ClassVar[str] = "faulty or harmful"
     reading_hint: ClassVar[str] = ""
+
+    def idle_settings(self, settings: Values) -> dict[str, str]:
+        """Give the reason for each of these settings that would have no effect."""
+        return idle_settings(settings, vars(self.settings()), (*IDLE_SETTINGS, *self.idle_rules))
+
+    def unread_settings(self, settings: Values, reading: Values) -> dict[str, str]:
+        """Give the reason for each of the ``reading_settings`` that the data was not read by."""
+        return {}
 
     def records(self, source: Source, options: ReadOptions) -> Source:
         """Make this kind's records from what a reader found."""
@@ -122,7 +133,7 @@ class Kind:
 
     def groups(self, training: "TrainingSet", settings: Values) -> Array:
         """A number for each record. Records that share one are held out together."""
-        return training.identities
+        return training.copy_groups
 
     def reference(
         self, model: "Model", training: "TrainingSet", examples: Array, fitted: Array

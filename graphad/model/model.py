@@ -167,7 +167,7 @@ class Model:
         known
             Terms that have been worked out already.
         """
-        found, start = [], 0
+        found, start, is_copy = [], 0, self._is_known_anomaly(packed, identities)
         with torch.no_grad(), full_precision():
             for encoding in self.encodings(packed):
                 batch = slice(start, start := start + len(encoding.embeddings))
@@ -176,17 +176,29 @@ class Model:
                 given = {
                     n: torch.from_numpy(v[batch]).to(self.device) for n, v in (known or {}).items()
                 }
-                found.append(self._batch_parts(encoding, left_out, given))
+                copies = None if is_copy is None else is_copy[batch]
+                found.append(self._batch_parts(encoding, left_out, given, copies))
         return {n: torch.cat([part[n] for part in found]).cpu().numpy() for n in found[0]}
 
+    def _is_known_anomaly(self, packed: Packed, identities: Array | None) -> torch.Tensor | None:
+        """Mark the copies of known anomalies, if the model holds the identities of any."""
+        if not len(self.roster.anomalies):
+            return None
+        identities = packed.identities() if identities is None else identities
+        return torch.from_numpy(np.isin(identities, self.roster.anomalies)).to(self.device)
+
     def _batch_parts(
-        self, encoding: Encoding, left_out: LeftOut | None, known: dict[str, torch.Tensor]
+        self,
+        encoding: Encoding,
+        left_out: LeftOut | None,
+        known: dict[str, torch.Tensor],
+        is_copy: torch.Tensor | None,
     ) -> dict[str, torch.Tensor]:
         parts = self.head.parts(encoding, left_out, skipped=known) | known
         if self.likeness is None:
             return parts
         terms = torch.stack([parts[name] for name in self.blueprint["head"].get("terms", parts)], 1)
-        return parts | self.likeness(_points(encoding, self.blueprint["likeness"]), terms)
+        return parts | self.likeness(_points(encoding, self.blueprint["likeness"]), terms, is_copy)
 
     def _likest(self, encoding: Encoding) -> dict[str, str]:
         """For each sort of verdict, the judged record that this one is close to, if any."""
@@ -257,7 +269,8 @@ class Model:
             own = None if identities is None else self.roster.left_out(identities, self.device)
             with torch.no_grad(), full_precision():
                 encoding = next(self.encodings(alone))
-                parts = {n: float(v) for n, v in self._batch_parts(encoding, own, {}).items()}
+                terms = self._batch_parts(encoding, own, {}, self._is_known_anomaly(alone, None))
+                parts = {name: float(value) for name, value in terms.items()}
                 score = sum(parts.values())
                 p_value = float(self.calibration.p_values(np.array([score]))[0])
                 is_anomaly = score > self.calibration.threshold(rate)
@@ -265,12 +278,20 @@ class Model:
                 found = Explanation(record.id, score, p_value, is_anomaly, parts, note)
                 known = "typical" if self.settings["dirty"] else "training"
                 say_parts(found, self.kind.meanings, known, self._likest(encoding))
-                copies = np.flatnonzero(
-                    np.isin(self.roster.examples, [] if identities is None else identities)
-                )
+                copies = self._own_examples(record.id, alone.identities()[0], left_out)
                 case = Case(record.sample, alone, encoding, identities, own, copies, known)
                 self.kind.explain(self, case, found)
             yield found
+
+    def _own_examples(self, name: str, identity: int, left_out: bool) -> Array:
+        """Find the examples that are this record, where it must not be its own neighbour."""
+        own = np.zeros(0, np.int64)
+        if left_out or self.settings["dirty"]:
+            own = np.flatnonzero(self.roster.examples == identity)
+        # A node is the same one in a later network, however much it has changed.
+        if self.kind.is_part:
+            own = np.union1d(own, np.flatnonzero(np.array(self.reference.ids, object) == name))
+        return own
 
     def describe_verdicts(self) -> list[str]:
         judged = self.likeness and self.likeness.counts.tolist()
@@ -294,7 +315,7 @@ class Model:
             ),
             *self.adapter.describe(),
             f"calibration: scores above {calibration.threshold(rate):.4g} are flagged, at a "
-            f"false-alarm rate of {calibration.attainable(rate):.3g}; the smallest p-value is "
-            f"{calibration.smallest_p_value:.3g}",
+            f"false-alarm rate of {calibration.attainable(rate):.3g}; "
+            + calibration.describe_floor(),
             privacy_line(self),
         ]

@@ -10,12 +10,12 @@ from graphad.errors import InputError
 from graphad.model.calibration import MOST_HELD_OUT, Calibration
 from graphad.model.training_set import TrainingSet
 
-_COMMON_SHARE = 0.07
+_COMMON_SHARE, _SCALING_SHARE = 0.07, 0.01
 _FEW_COPIES = 5
 # Enough copies of a common record to be all of its own nearest neighbours.
 _ENOUGH_COPIES = 12
 # At least this share of a pile is taken as normal.
-_SURELY_NORMAL = 0.8
+_SURELY_NORMAL, MOST_ANOMALIES = 0.8, 0.2
 # A Gaussian tail has its 99.7th percentile 1.5 times as far past the 95th as that is past the 80th.
 _TAIL_REACH, _REACH_BOUNDS = 1.5, (1.3, 3)
 _LIKELY_SHARE_OF_ANOMALIES = 0.07
@@ -31,17 +31,18 @@ class Pile(NamedTuple):
 
     members: Array
     is_common: Array
+    is_wild: Array
 
     @staticmethod
-    def of(training: TrainingSet) -> "Pile":
-        distinct, record, copies = np.unique(training.identities, False, True, True)
-        if len(distinct) < 2:
+    def of(training: TrainingSet, is_wild: Array) -> "Pile":
+        """No record that ``is_wild`` marks is common, however many copies it has."""
+        distinct, record, copies = np.unique(
+            training.copy_groups, return_inverse=True, return_counts=True
+        )
+        if len(np.unique(training.feature_hashes)) < 2:
             raise InputError(f"{training.name}: all the records are the same, so none stands out")
         copies = copies[record]
-        is_common = copies >= max(_COMMON_SHARE * len(training), 3)
-        # Where most records have many copies, to have many is to be usual.
-        if not is_common.all() and np.median(copies[~is_common]) > _FEW_COPIES:
-            is_common |= copies > _FEW_COPIES
+        is_common = _is_often_copied(copies) & ~is_wild
         spellings = np.zeros(len(training), np.int64)
         if len(repeated := np.flatnonzero(copies > 1)):
             spellings[repeated] = training.packed.take(repeated).spellings()
@@ -50,9 +51,26 @@ class Pile(NamedTuple):
         most = max(len(distinct) // 4, _ENOUGH_COPIES)
         wanted = np.where(is_common, copies.clip(max=most), 1)[order]
         # Copies are spread evenly, so that any first part of the members has its share of them.
-        places = (copy_numbers + shuffled(training.identities[order]) / 2.0**64 + 0.5) / wanted
+        places = (copy_numbers + shuffled(training.feature_hashes[order]) / 2.0**64 + 0.5) / wanted
         kept = copy_numbers < wanted
-        return Pile(order[kept][np.argsort(places[kept], kind="stable")], is_common)
+        return Pile(order[kept][np.argsort(places[kept], kind="stable")], is_common, is_wild)
+
+
+def _is_often_copied(copies: Array) -> Array:
+    is_often = copies >= max(_COMMON_SHARE * len(copies), 3)
+    # Where most records have many copies, to have many is to be usual.
+    if not is_often.all() and np.median(copies[~is_often]) > _FEW_COPIES:
+        is_often |= copies > _FEW_COPIES
+    return is_often
+
+
+def could_hide(copies: Array) -> Array:
+    """Mark the records with copies enough to pass as common or set a scale, but not to be usual.
+
+    ``copies`` gives, for each record of a pile, how many it has.
+    """
+    is_many = _is_often_copied(copies) | (copies > max(_SCALING_SHARE * len(copies), _FEW_COPIES))
+    return is_many & (copies <= MOST_ANOMALIES * len(copies))
 
 
 def normal_limit(scores: Array, is_common: Array) -> float:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+import torch
+
+from graphad.errors import SettingError
 from graphad.model.settings import Values
+from graphad.nn.network import Network
 
 Terms = dict[str, dict[str, Any]]
 Blueprint = dict[str, Any]
@@ -63,6 +67,18 @@ class Recipe:
             "nu": _NU.get(settings["method"]),
         }
         return {name: defaults.get(name) if v is None else v for name, v in settings.items()}
+
+    def check_projection(self, settings: Values) -> None:
+        """Refuse a ``projection_dim`` that was given, and is more than the embedding's width."""
+        if (wanted := settings["projection_dim"]) is None:
+            return
+        with torch.random.fork_rng([]):
+            network = Network(self.blueprint(self.completed(settings)), settings.get("encoder"))
+        if wanted > (width := network.encoder.embedding_dim):
+            raise SettingError(
+                f"projection_dim must be at most {width:,}, the width of this encoder's embedding, "
+                f"not {wanted:,}"
+            )
 
     def blueprint(self, settings: Values) -> Blueprint:
         """A saved model keeps this, so that later defaults cannot change what it computes."""

@@ -12,6 +12,10 @@ from graphad.model.training_set import TrainingSet
 from graphad.nn.heads import LeftOut
 
 
+def _no_identities() -> Array:
+    return np.zeros(0, np.int64)
+
+
 @dataclass(frozen=True)
 class Roster:
     """Records are known by their identities, which are hashes of their content.
@@ -24,13 +28,22 @@ class Roster:
         For each record of the input, its score when left out, or NaN.
     by_row
         For each record of the input, its identity, or 0 for a bad one.
+    anomalies
+        The identities of the known anomalies.
+    calibrating
+        Those of the examples whose left-out scores join the held-out ones, where these are few.
+    wild
+        Those of a pile's often repeated records that lie far from all the others.
     """
 
     identities: Array
     counted: Array
     examples: Array
     scores: Array
-    by_row: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    by_row: Array = field(default_factory=_no_identities)
+    anomalies: Array = field(default_factory=_no_identities)
+    calibrating: Array = field(default_factory=_no_identities)
+    wild: Array = field(default_factory=_no_identities)
 
     @staticmethod
     def of(training: TrainingSet, fitted: Array, examples: Array, of_examples: object) -> "Roster":

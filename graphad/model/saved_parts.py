@@ -1,6 +1,7 @@
 """Take a model apart into JSON and arrays, and put it together again from any format."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from graphad.model.archive import Location, read_model, write_model
 from graphad.model.calibration import Calibration
 from graphad.model.kind import Kind
 from graphad.model.library import Library
+from graphad.model.migration import from_format_2
 from graphad.model.model import Model, new_head
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
@@ -22,9 +24,11 @@ from graphad.nn.network import Network
 
 _RUN_ONLY = ("device", "verbose", "encoder")
 _DAMAGE = (LookupError, TypeError, RuntimeError, ValueError, AttributeError)
+_FLAGS_OF_FORMAT_3 = ("identifies_by_features", "extrapolates")
 _PART_TYPES = {
     **dict.fromkeys(("parameters", "settings", "blueprint", "schema", "reading"), dict),
     **{"training": dict, "reference": dict, "history": list},
+    **dict.fromkeys(_FLAGS_OF_FORMAT_3, bool),
 }
 
 
@@ -38,9 +42,11 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> s
         "settings": {n: v for n, v in model.settings.items() if n not in _RUN_ONLY},
         "blueprint": model.blueprint,
         "schema": model.adapter.schema(),
+        "identifies_by_features": model.adapter.identifies_by_features,
         "reading": model.reading,
         "training": model.counts,
         "history": model.history,
+        "extrapolates": model.calibration.extrapolates,
         "reference": model.reference.schema(),
     }
     if model.verdicts:
@@ -75,6 +81,8 @@ def load_model_parts(
     try:
         if header["format_version"] == 1:
             header, arrays = _from_format_1(header, arrays)
+        if header["format_version"] < 3:
+            header |= dict.fromkeys(_FLAGS_OF_FORMAT_3, False)
         if (header["blueprint"]["encoder"]["type"] == "given") != (encoder is not None):
             raise GraphadError(
                 f"{path}: the model has graphad's own encoder, and takes no other"
@@ -84,7 +92,8 @@ def load_model_parts(
             )
         kind = kinds[header["kind"]]
         header |= {n: {**kind.earlier_settings, **header[n]} for n in ("settings", "parameters")}
-        return _rebuild(header, arrays, kind, encoder), header["parameters"]
+        model = _rebuild(header, arrays, kind, encoder)
+        return from_format_2(model) if header["format_version"] < 3 else model, header["parameters"]
     except _DAMAGE as error:
         if type(error) is GraphadError:
             raise
@@ -129,6 +138,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
     check_settings(settings)
     check_settings(vars(kind.settings(**header["parameters"])))
     adapter = kind.adapter(settings).restored(header["schema"], group("adapter"))
+    if header["identifies_by_features"]:
+        adapter = replace(adapter, identifies_by_features=True)
     with torch.random.fork_rng([]):
         network, head = (
             Network(header["blueprint"], encoder),
@@ -147,7 +158,11 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
         header["blueprint"],
         network=network,
         head=head,
-        calibration=Calibration(**plain("calibration"), is_estimate=settings["dirty"]),
+        calibration=Calibration(
+            **plain("calibration"),
+            is_estimate=settings["dirty"],
+            extrapolates=header["extrapolates"],
+        ),
         reference=Reference(group("reference"), **header["reference"]),
         roster=Roster(**plain("roster")),
         library=Library.from_arrays(plain("library")) if group("library") else None,

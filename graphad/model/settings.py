@@ -1,9 +1,9 @@
 """The settings that every detector shares, and their checks."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from pandas.api.types import is_list_like
@@ -44,6 +44,8 @@ _NAME_LISTS = ("node_features", "edge_features", "features", "ignore")
 class Settings:
     """None stands for the default of the method and the kind of data.
 
+    A setting that would have no effect, given the others, is refused.
+
     Parameters
     ----------
     method : {"multisphere", "dohsc", "do2hsc"}
@@ -56,7 +58,7 @@ class Settings:
     projection : {"standardised", "unscaled", "none"}
         The orthogonal projection, the same without dividing by the singular values, or none.
     projection_dim
-        The number of directions that the projection keeps, ``k``.
+        The number of directions that the projection keeps, ``k``: at most the embedding's width.
     nu
         The share of training records left outside each radius of ``dohsc`` and ``do2hsc``.
     boundary_weight
@@ -145,6 +147,65 @@ def with_listed_names(settings: Values) -> dict[str, Any]:
 
 def _holds_names(value: Any) -> bool:
     return isinstance(value, Sized) and is_list_like(value) and getattr(value, "ndim", 1) == 1
+
+
+class Idle(NamedTuple):
+    """These settings have no effect ``when`` the others are so. ``reason`` ends the refusal."""
+
+    names: tuple[str, ...]
+    when: Callable[[Values], bool]
+    reason: str
+
+
+def _trains_nothing(settings: Values) -> bool:
+    return settings["epochs"] == 0 and not (
+        settings["pretrain_epochs"] or settings["warmup_epochs"]
+    )
+
+
+IDLE_SETTINGS = (
+    Idle(
+        ("nu", "boundary_weight", "pretrain_epochs"),
+        lambda settings: settings["method"] == "multisphere",
+        "unless method is 'dohsc' or 'do2hsc'",
+    ),
+    Idle(
+        ("warmup_epochs",),
+        lambda settings: settings["method"] != "do2hsc",
+        "unless method is 'do2hsc'",
+    ),
+    Idle(
+        ("projection_dim",),
+        lambda settings: settings["projection"] == "none",
+        "with projection 'none'",
+    ),
+    Idle(
+        ("learning_rate", "weight_decay"), _trains_nothing, "with 0 epochs, as nothing is trained"
+    ),
+    Idle(
+        ("boundary_weight",),
+        lambda settings: settings["epochs"] == 0 and not settings["warmup_epochs"],
+        "with 0 epochs, as no boundary is trained",
+    ),
+)
+
+
+def idle_settings(settings: Values, defaults: Values, rules: Iterable[Idle]) -> dict[str, str]:
+    """Give the reason for each setting that was changed from its default and has no effect."""
+    # No epochs, or no weight, of what does not happen is just what is done.
+    return {
+        name: rule.reason
+        for rule in rules
+        if rule.when(settings)
+        for name in rule.names
+        if settings[name] != defaults[name] and (name == "nu" or settings[name] != 0)
+    }
+
+
+def refuse_idle(reasons: Mapping[str, str]) -> None:
+    if reasons:
+        faults = "; ".join(f"{name} has no effect {reason}" for name, reason in reasons.items())
+        raise SettingError(f"{faults}; leave {'it' if len(reasons) == 1 else 'them'} out")
 
 
 def seed_of(random_state: Any) -> int:

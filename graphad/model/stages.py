@@ -11,12 +11,12 @@ import torch
 from graphad.arrays import Array, few_of, positions_in
 from graphad.errors import GraphadWarning, InputError, SettingError, TrainingError
 from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
-from graphad.model.calibration import Calibration
+from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, Calibration, pooled
 from graphad.model.kind import Kind
 from graphad.model.learning import choose_examples
 from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.pile import Pile, estimated_calibration, normal_limit
-from graphad.model.recipe import WIDE
+from graphad.model.recipe import DEFAULT_METHOD, WIDE
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
@@ -31,6 +31,8 @@ from graphad.progress import progress_bar
 _TYPICAL_RECORDS = 1_000
 _SCORED_AT_ONCE = 4096
 _ISOLATED_DEVIATIONS = 2
+# The paper's heads cannot leave a record out, and their fitted records have far shorter tails.
+_IN_SAMPLE_MARGIN = 2
 
 
 def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -> Split:
@@ -40,8 +42,7 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
         raise SettingError(
             f"calibration_size {size:,} leaves too few of {len(training):,} records to train on"
         )
-    # One slip among the held-out records would set the threshold. Many are a tail, and should.
-    wild = training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
+    wild = _slips(training)
     for row, text in wild.items():
         message = f"training record {row + 1}: {text}; it sets no scale and no threshold"
         warnings.warn(message, GraphadWarning, stacklevel=4)
@@ -62,8 +63,13 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
     return chosen
 
 
+def _slips(training: TrainingSet) -> dict[int, str]:
+    """The wild values, if few. One would set the threshold; many are a tail, and should."""
+    return training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
+
+
 def check_variety(training: TrainingSet, fitted: Array) -> None:
-    if len(np.unique(training.identities[fitted])) < 2:
+    if len(np.unique(training.feature_hashes[fitted])) < 2:
         raise InputError("too few distinct records to learn from: nearly all are the same")
 
 
@@ -147,11 +153,35 @@ def _without_own_verdicts(model: Model) -> Model:
     return replace(model, likeness=model.likeness and model.likeness.without_own_verdicts())
 
 
+def enlist_examples(model: Model, training: TrainingSet, chosen: Split) -> Model:
+    """Have the examples' left-out scores join the calibration, if too few records are held out."""
+    if len(chosen.held_out) >= FEWEST_FOR_ONE_PERCENT or model.settings["calibration_size"]:
+        return model
+    slips = training.identities[training.positions(np.array([*_slips(training)], int))]
+    calibrating = np.setdiff1d(model.roster.examples, slips)
+    return replace(model, roster=replace(model.roster, calibrating=calibrating))
+
+
+def _calibrating_scores(model: Model) -> Array:
+    """The left-out scores of the enlisted examples, less those since judged to be anomalies."""
+    if not len(enlisted := np.setdiff1d(model.roster.calibrating, model.roster.anomalies)):
+        return np.zeros(0)
+    identities = model.typical.identities()
+    chosen = np.flatnonzero(np.isin(identities, enlisted))
+    return left_out_scores(_without_own_verdicts(model), model.typical, identities, chosen)[0]
+
+
 def calibrate(model: Model, held_out: Packed, known: Mapping[str, Array] | None = None) -> Model:
     """``known`` are terms of the held-out records that have not changed."""
     parts = _without_own_verdicts(model).parts(held_out, known=known)
     terms = {name: part for name, part in parts.items() if name not in (ANOMALY_PART, NORMAL_PART)}
-    calibration = Calibration(np.sort(np.sum(list(parts.values()), 0)))
+    scores = np.sum(list(parts.values()), 0)
+    if len(left_out := _calibrating_scores(model)):
+        is_left_out = model.settings["method"] == DEFAULT_METHOD
+        scores = pooled(scores, left_out, margin=1 if is_left_out else _IN_SAMPLE_MARGIN)
+    # An update leaves a model from before format 3 with the p-values that it had.
+    extrapolates = model.calibration is None or model.calibration.extrapolates
+    calibration = Calibration(np.sort(scores), extrapolates=extrapolates)
     return replace(model, calibration=calibration, held_out=held_out, held_out_terms=terms)
 
 
@@ -215,7 +245,8 @@ def estimate_calibration(
             plain = left_out[0] - left_out[1]
             is_open &= plain <= normal_limit(plain[is_open], is_common[is_open])
     scores = left_out[0, is_open]
-    limit = normal_limit(scores, is_common[is_open])
+    is_tame = is_open & ~np.isin(identities, model.roster.wild)
+    limit = normal_limit(left_out[0, is_tame], is_common[is_tame])
     calibration = estimated_calibration(scores, limit, model.settings["calibration_size"])
     count = round(model.counts["fitted"] * (scores <= limit).sum() / len(identities))
     return replace(model, calibration=calibration, counts={**model.counts, "normal": count})

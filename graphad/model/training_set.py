@@ -1,9 +1,11 @@
 """The training records, packed by an adapter."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from graphad.arrays import Array, positions_in
 from graphad.errors import InputError
@@ -80,6 +82,20 @@ class TrainingSet:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def feature_hashes(self) -> Array:
+        """The same for all copies. Draws go by these, which no rounding of the input moves."""
+        _, first, record = np.unique(self.identities, return_index=True, return_inverse=True)
+        return self.packed.take(first).feature_hashes()[record]
+
+    @cached_property
+    def copy_groups(self) -> Array:
+        """Number the distinct records from 0, in the order of their feature hashes."""
+        order = np.lexsort((self.identities, self.feature_hashes))
+        groups = np.empty(len(order), np.int64)
+        groups[order] = pd.factorize(self.identities[order])[0]
+        return groups
 
     @property
     def chunk(self) -> Chunk:

@@ -49,9 +49,10 @@ def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
         verdicts.n_anomalies,
         len(verdicts.ids) - verdicts.n_anomalies,
     )
-    unknown = replace(model.roster, scores=np.full_like(model.roster.scores, np.nan))
+    unknown = np.full_like(model.roster.scores, np.nan)
+    roster = replace(model.roster, scores=unknown, anomalies=verdicts.anomalies)
     blueprint = model.blueprint | {"likeness": list(model.kind.likeness(model.settings))}
-    return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=unknown)
+    return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=roster)
 
 
 def update_model(model: Model, verdicts: Verdicts) -> Model:

@@ -51,7 +51,7 @@ class Verdicts:
         if len(ids) > MAX_VERDICTS:
             raise InputError(f"that makes {len(ids):,} verdicts, and the limit is {MAX_VERDICTS:,}")
         whole = adapter.packed_type.concatenate(packs)
-        order = np.lexsort((whole.identities(), ~np.array(flags)))
+        order = np.lexsort((whole.identities(), whole.feature_hashes(), ~np.array(flags)))
         return Verdicts(whole.take(order), [ids[at] for at in order], sum(flags))
 
     @cached_property

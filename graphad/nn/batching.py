@@ -31,7 +31,11 @@ class Packed(Protocol):
 
     def take(self, indices: Array) -> Self: ...
 
-    def identities(self) -> Array: ...
+    def identities(self) -> Array:
+        """A hash of each record's whole content, which only its copies share."""
+
+    def feature_hashes(self) -> Array:
+        """A hash of what the model sees of each record, which no rounding changes."""
 
     def spellings(self) -> Array: ...
 

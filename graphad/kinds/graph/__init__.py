@@ -28,6 +28,7 @@ class GraphKind(Kind):
     name, plural, family, size_noun = "graph", "graphs", "graphs", "nodes"
     settings, meanings = recipe.GraphSettings, recipe.MEANINGS
     baselines, usual_baselines = gin.BASELINES, ("wl-knn", "size")
+    idle_rules = (gin.IDLE_WITH_OWN_ENCODER, gin.IDLE_PRETRAINING, gin.IDLE_TRAINING)
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)
 

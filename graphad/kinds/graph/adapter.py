@@ -17,6 +17,7 @@ from graphad.graphs.structure import N_STRUCTURE_FEATURES, structure_features
 from graphad.kinds.column_choice import column_summaries
 from graphad.kinds.columns import Cells, Column
 from graphad.kinds.graph.attributes import learn_attributes, matched
+from graphad.kinds.graph.identity import attribute_hashes, graph_identities
 from graphad.limits import MAX_EDGES, MAX_NODES
 from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.results import size_column
@@ -177,7 +178,10 @@ class GraphAdapter(Adapter):
             codes = flow_codes + 256 * arcs.greatest(_combined_codes(edge_cells, len(edges)))
             rows = np.arange(len(codes), dtype=np.int32)
             arc_table = FeatureTable(rows, np.column_stack(blocks).astype(np.float32), codes)
-        return PackedGraphs(offsets, arcs.starts, arcs.sources, nodes, arc_table)
+        packed = PackedGraphs(offsets, arcs.starts, arcs.sources, nodes, arc_table)
+        hashes = {side: attribute_hashes(graphs, side, own) for side, own in self.columns.items()}
+        is_one_way = ~both_ways & self.directed
+        return replace(packed, hashes=graph_identities(packed, edges, arcs, hashes, is_one_way))
 
     def _encode(self, graphs: Graphs, side: str, remarks: Remarks) -> list[Cells]:
         encoded, present = [], graphs.attributes(side)

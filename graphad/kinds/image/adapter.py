@@ -1,5 +1,6 @@
 """The input adapters for images: small squares of pixels, or a pretrained model's features."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -37,6 +38,12 @@ def _decoded(samples: Sequence[Any], remarks: Remarks) -> Iterator[tuple[int, Im
             remarks.errors[position] = str(error)
 
 
+def _pixel_hash(picture: Image.Image) -> int:
+    """Hash a picture at its full size, since resizing makes different ones equal."""
+    digest = hashlib.sha256(repr(picture.size).encode() + picture.tobytes()).digest()
+    return int.from_bytes(digest[:8], signed=True)
+
+
 def _has_colour(pixels: Array) -> bool:
     return bool(np.ptp(pixels, axis=0).max() > 8)
 
@@ -59,7 +66,7 @@ class PixelAdapter(Adapter):
         return np.maximum([getattr(sample, "nbytes", 0) for sample in samples], 3 * self.side**2)
 
     def pack(self, samples: Sequence[Any]) -> tuple[PackedArrays | None, Remarks]:
-        remarks, images = Remarks(), []
+        remarks, images, hashes = Remarks(), [], []
         for position, picture in _decoded(samples, remarks):
             pixels = resized(picture, self.side)
             if self.width == 1:
@@ -67,7 +74,8 @@ class PixelAdapter(Adapter):
                     remarks.note(position, "scored in grey, as the training images had no colour")
                 pixels = pixels.mean(0, keepdims=True).round().astype(np.uint8)
             images.append(pixels)
-        return PackedArrays(np.stack(images)) if images else None, remarks
+            hashes.append(_pixel_hash(picture))
+        return PackedArrays(np.stack(images), np.array(hashes)) if images else None, remarks
 
     def schema(self) -> dict[str, Any]:
         return {"side": self.side, "channels": self.width}
@@ -125,12 +133,14 @@ class BackboneAdapter(Adapter):
             return PackedArrays(np.stack([sample.values for sample in samples])), remarks
         side, blocks = self.backbone.preparation["side"], []
         pictures = (
-            picture.resize((side, side), Image.Resampling.BICUBIC)
+            (picture.resize((side, side), Image.Resampling.BICUBIC), _pixel_hash(picture))
             for _, picture in _decoded(samples, remarks)
         )
         while batch := list(islice(pictures, _BACKBONE_BATCH)):
-            blocks.append(self.backbone.features(batch, self.device))
-        return PackedArrays(np.concatenate(blocks)) if blocks else None, remarks
+            squares, hashes = zip(*batch, strict=True)
+            features = self.backbone.features(list(squares), self.device)
+            blocks.append(PackedArrays(features, np.array(hashes)))
+        return PackedArrays.concatenate(blocks) if blocks else None, remarks
 
     def schema(self) -> dict[str, Any]:
         return {"width": self.width, "backbone": self.backbone.schema()}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
-from graphad.model.settings import Settings, Values
+from graphad.model.settings import Idle, Settings, Values
 
 MEANINGS = {
     "features": "the pretrained model sees it as unlike the nearest {known} images",
@@ -21,6 +21,13 @@ MEANINGS = {
 class ImageSettings(Settings):
     image_size: int = 32
     backbone: str | None = None
+
+
+IDLE_SIZE = Idle(
+    ("image_size",),
+    lambda settings: bool(settings["backbone"]),
+    "with a backbone, which has a size of its own",
+)
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:

@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 
 from graphad.arrays import Array
-from graphad.errors import SettingError
 from graphad.kinds import gin
 from graphad.kinds.molecule import drawing, recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
@@ -37,14 +36,11 @@ class MoleculeKind(Kind):
         "relative within each molecule."
     )
     earlier_settings = MappingProxyType({"tautomers": "keep"})
+    idle_rules = (gin.IDLE_WITH_OWN_ENCODER, gin.IDLE_PRETRAINING, recipe.IDLE_SPLIT)
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)
 
     def adapter(self, settings: Values) -> MoleculeAdapter:
-        if settings["dirty"] and settings["calibration_split"] != "random":
-            raise SettingError(
-                "calibration_split cannot apply to dirty data, as nothing is held out"
-            )
         return MoleculeAdapter(Standard(settings["keep_salts"], settings["tautomers"] == "merge"))
 
     def likeness(self, settings: Values) -> dict[str, float]:
@@ -52,12 +48,12 @@ class MoleculeKind(Kind):
 
     def groups(self, training: TrainingSet, settings: Values) -> Array:
         if settings["calibration_split"] == "random":
-            return training.identities
+            return training.copy_groups
         cores = self.adapter(settings).standard.scaffolds(
             training.block.take(training.rows).samples
         )
         # Chains have no scaffold, and would otherwise count as one huge series.
-        return np.where(cores == "", training.identities, pd.factorize(cores)[0])
+        return np.where(cores == "", ~training.copy_groups, pd.factorize(cores)[0])
 
     def reference(
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array

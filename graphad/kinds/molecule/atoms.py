@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 from numba import njit
 from rdkit import Chem
+from rdkit.Chem import rdqueries
 from rdkit.Chem.rdMolDescriptors import GetConnectivityInvariants
 
 from graphad.arrays import Array, offsets_of
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.topology import LARGEST_RING, smallest_rings
+from graphad.limits import MAX_ATOMS
 
 _COMMON_ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14, 34)
 AROMATIC_BOND = 3
 _N_BOND_TYPES = 4
 _ANY_LARGER_RING = LARGEST_RING + 1
+_RADICAL_BIT = 1 << 62
 
 
 class AtomType(NamedTuple):
@@ -97,10 +100,18 @@ def _list_arcs(orders: Array) -> Array:
     return arcs[:end]
 
 
-class MoleculePacker:
-    """Collects molecules, each as two whole-molecule RDKit calls, and packs them together."""
+@cache
+def _radical_query() -> Chem.Mol:
+    query = Chem.RWMol()
+    query.AddAtom(rdqueries.NumRadicalElectronsGreaterQueryAtom(0))
+    return query.GetMol()
 
-    # RDKit's invariant and the bonds around an atom decide all of its type but the ring size.
+
+class MoleculePacker:
+    """Collects molecules, each as three whole-molecule RDKit calls, and packs them together."""
+
+    # RDKit's invariant, the bonds around an atom and whether it is a radical decide all of its
+    # type but the ring size. The first two leave the third open, as for a ligand of a metal.
     _codes_by_key: dict[int, int] = {}  # noqa: RUF012
 
     def __init__(self) -> None:
@@ -108,7 +119,9 @@ class MoleculePacker:
         self._arcs: list[Array] = []
 
     def add(self, molecule: Chem.Mol) -> None:
-        self._invariants.append(GetConnectivityInvariants(molecule))
+        self._invariants.append(invariants := GetConnectivityInvariants(molecule))
+        for (index,) in molecule.GetSubstructMatches(_radical_query(), maxMatches=MAX_ATOMS):
+            invariants[index] |= _RADICAL_BIT
         self._arcs.append(_list_arcs(Chem.GetAdjacencyMatrix(molecule, True, 0, True)))
 
     def pack(self, molecule_at: Callable[[int], Chem.Mol]) -> PackedGraphs:

@@ -6,7 +6,7 @@ from typing import Any
 from graphad.kinds import gin
 from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES, PLAIN_ATOM
 from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
-from graphad.model.settings import Values
+from graphad.model.settings import Idle, Values
 
 MEANINGS = {
     "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
@@ -29,6 +29,11 @@ class MoleculeSettings(gin.WholeGraphSettings):
     calibration_split: str = "random"
 
 
+IDLE_SPLIT = Idle(
+    ("calibration_split",),
+    lambda settings: settings["dirty"],
+    "on dirty data, as nothing is held out",
+)
 # Among diverse molecules some rare fragment is the rule, so most terms speak only when far out.
 _SHARP = {
     "unexpected_atom": term(

@@ -59,20 +59,7 @@ def nearest_molecules(
         np.searchsorted(library.identities, identities, side) for side in ("left", "right")
     )
     for at in np.flatnonzero(stops > starts).tolist():
-        alike = range(starts[at], min(stops[at], starts[at] + k + 2))
-        if (
-            len(alike) <= k
-            and set(alike) == set(positions[at, : len(alike)])
-            and similarities[at, len(alike) - 1] == 1
-        ):
-            continue
-        name = standard.smiles(samples[at])
-        same = [
-            p
-            for p in alike
-            if library.structures and standard.smiles(library.structures[p].as_py()) == name
-        ]
-        found = dict.fromkeys(same, 1.0)
+        found = dict.fromkeys(range(starts[at], min(stops[at], starts[at] + k)), 1.0)
         found |= {
             p: s for p, s in zip(positions[at], similarities[at], strict=True) if p not in found
         }

@@ -14,8 +14,8 @@ from graphad.evidence.rarity import Rarity
 from graphad.kinds import gin
 from graphad.kinds.molecule.adapter import atom_traits
 from graphad.kinds.molecule.parsing import parse
-from graphad.kinds.molecule.similarity import nearest_molecules
-from graphad.kinds.molecule.standard import ORIGINAL_INDEX
+from graphad.kinds.molecule.similarity import library_fingerprints, nearest_molecules
+from graphad.kinds.molecule.standard import ORIGINAL_INDEX, Standard
 from graphad.model.explanation import N_NEIGHBOURS, Case, Explanation, Neighbour, Statement
 from graphad.model.library import Library
 from graphad.model.reference import Reference
@@ -113,24 +113,26 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
 
 
 @lru_cache(maxsize=2)
-def _library_of_examples(ids: tuple[str, ...], structures: tuple[str, ...]) -> Library:
-    """An earlier release kept only these."""
-    return Library(
+def _library_of_examples(
+    ids: tuple[str, ...], structures: tuple[str, ...], standard: Standard
+) -> Library:
+    """Make a library of the examples, which are all that a model of format 1 kept."""
+    library = Library(
         np.arange(len(ids)), np.zeros(len(ids), np.int64), pa.array(ids), pa.array(structures)
     )
+    library_fingerprints(library, standard)
+    return library
 
 
 def _add_nearest(model: Any, case: Case, found: Explanation) -> None:
     reference, identities = model.reference, case.packed.identities()
     library: Any = model.library or _library_of_examples(
-        tuple(reference.ids), tuple(reference.structures)
+        tuple(reference.ids), tuple(reference.structures), model.adapter.standard
     )
-    # In a scan its copies are left out with it.
-    own = (
-        np.flatnonzero(library.identities == identities[0])
-        if case.identities is not None
-        else np.zeros(0)
-    )
+    copies = np.flatnonzero(library.identities == identities[0])
+    names = library.ids.take(copies).to_pylist()
+    # In a pile its copies are left out with it.
+    own = copies if model.library and model.settings["dirty"] else case.own_examples
     nearest = nearest_molecules(
         library, model.adapter.standard, [case.sample], identities, N_NEIGHBOURS + len(own)
     )
@@ -140,17 +142,14 @@ def _add_nearest(model: Any, case: Case, found: Explanation) -> None:
         if at not in own
     ][:N_NEIGHBOURS]
     closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
-    known = "training" if case.identities is None else "other"
+    known = "training" if case.identities is None and not len(own) else "other"
     say(
         found,
         f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}",
         False,
     )
-    if (
-        case.identities is None
-        and library.identities[found.neighbours[0].position] == identities[0]
-    ):
-        text = f"it is in the training data, as {found.neighbours[0].id}"
+    if case.identities is None and names:
+        text = f"it is in the training data, as {found.id if found.id in names else names[0]}"
         if identities[0] not in model.roster.examples:
             text += ", but is not one of the examples that scores are measured against"
         found.statements.insert(0, Statement(text, False))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.networks import NetworkKind, side_table
+from graphad.kinds.networks import NetworkKind, label_table, side_table
 from graphad.kinds.node import drawing, recipe, statements
 from graphad.kinds.node.adapter import NodeAdapter, sides_of
 from graphad.kinds.parts import Parts
@@ -57,7 +57,7 @@ class NodeKind(NetworkKind):
             labels = as_texts(columns.pop(name))
             source.facts.append(f"label column: {name!r}")
         if options.labels is not None:
-            table = side_table(options.labels, options, label_column=options.label_column)
+            table = label_table(options, source)
             labels = labels_from(table, network.ids.to_pandas(), lambda cells: cells.to_pandas())
         source.facts.append(f"records: the nodes of one network of {len(network.edges):,} edges")
         network, lines = replace(network, node_columns=columns), network.node_lines

@@ -26,6 +26,7 @@ from graphad.kinds.node.links import Shape, flows_of, shape_of
 from graphad.kinds.parts import Parts
 from graphad.model.adapter import Chunk, Remarks
 from graphad.model.results import size_column
+from graphad.model.settings import refuse_idle
 from graphad.readers.graphs.network import Network
 from graphad.readers.graphs.network_tables import SIDES
 
@@ -68,6 +69,8 @@ class NodeAdapter(NetworkAdapter):
         senders = np.concatenate([network.edges[chosen, 0] for network, chosen in rows])
         first = nodes[0][0]
         amounts = learn_amounts(self.edge_features, rows, self.least_count, senders)
+        if self.wants_direction and not first.directed:
+            refuse_idle({"directed": "on a network whose edges have no direction"})
         found = replace(
             self,
             # In a bipartite network a node's side says which way its edges run.

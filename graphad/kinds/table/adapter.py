@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from graphad.arrays import Array
+from graphad.arrays import Array, mixed
 from graphad.errors import InputError, listed
 from graphad.kinds.column_choice import column_summaries, names_by_handling, why_not_a_feature
 from graphad.kinds.columns import Column
@@ -59,6 +59,9 @@ class TableAdapter(Adapter):
             raise InputError(f"no column can be a feature: {'; '.join(found.describe())}")
         return found
 
+    def rescaled(self, samples: Sequence[Row]) -> Self:
+        return replace(self, columns=list(map(Column.rescaled, self.columns, self.cells(samples))))
+
     @property
     def width(self) -> int:
         return sum(column.width for column in self.columns)
@@ -94,13 +97,15 @@ class TableAdapter(Adapter):
         return np.full(len(samples), len(self.names) + self.width)
 
     def pack(self, samples: Sequence[Row]) -> tuple[PackedArrays | None, Remarks]:
-        remarks, blocks = Remarks(), []
+        remarks, blocks, hashes = Remarks(), [], np.zeros(len(samples), np.int64)
         for column, values in zip(self.columns, self.cells(samples), strict=True):
             features, said = column.features(values, "column")
             blocks.append(features)
             remarks.absorb(said)
-        usable = np.delete(np.concatenate(blocks, 1), list(remarks.errors), 0)
-        return PackedArrays(usable) if len(usable) else None, remarks
+            hashes = mixed(hashes, column.hashes(values))
+        usable = np.delete(np.arange(len(samples)), list(remarks.errors))
+        packed = PackedArrays(np.concatenate(blocks, 1), hashes).take(usable)
+        return packed if len(usable) else None, remarks
 
     def schema(self) -> dict[str, Any]:
         columns = list(map(asdict, self.columns))

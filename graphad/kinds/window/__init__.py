@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from graphad.arrays import Array
 from graphad.errors import SettingError
-from graphad.kinds.networks import NetworkKind, side_table
+from graphad.kinds.networks import NetworkKind, label_table
 from graphad.kinds.parts import Parts
 from graphad.kinds.window import drawing, recipe, statements
 from graphad.kinds.window.adapter import WindowAdapter
@@ -45,8 +45,10 @@ class WindowKind(NetworkKind):
         label = label_name(source.name, network.edge_columns, options)
         stream = Stream.of(network, time, length, label)
         labels = None if label is None else _window_labels(stream, network.edge_columns[label])
+        if label is not None:
+            source.facts.append(f"label column: {label!r}")
         if options.labels is not None:
-            table = side_table(options.labels, options, label_column=options.label_column)
+            table = label_table(options, source)
             labels = labels_from(table, stream.starts.astype(np.float64), _seconds)
         source.reading |= {"window": spell_length(length), "time": time}
         source.reading.pop("per", None)

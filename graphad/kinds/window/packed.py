@@ -46,6 +46,9 @@ class PackedWindows:
     def identities(self) -> Array:
         return self.hashes
 
+    def feature_hashes(self) -> Array:
+        return self.hashes
+
     def spellings(self) -> Array:
         return self.hashes
 

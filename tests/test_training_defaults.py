@@ -1,0 +1,135 @@
+"""What training makes of labels, small sets, repeated anomalies and idle settings."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import graphad
+from support import METHODS, SAMPLES, failure, planted, run, trees
+
+
+def rows(count, seed=0):
+    return pd.DataFrame(np.random.default_rng(seed).normal(size=(count, 4))).add_prefix("x")
+
+
+@pytest.mark.parametrize(("method", "count"), [*((m, 120) for m in METHODS), ("multisphere", 30)])
+def test_a_small_training_set_keeps_to_the_rate_asked(method, count):
+    detectors = [
+        graphad.TableDetector(method=method, epochs=3).fit(rows(count, seed)) for seed in range(8)
+    ]
+    assert np.mean([detector.is_anomaly(rows(500, 99)) for detector in detectors]) <= 0.015
+    assert all(detector.is_anomaly([[30, 0, 0, 0]]) for detector in detectors)
+
+
+def test_a_small_model_keeps_its_calibration_through_a_save_and_an_update(tmp_path):
+    graphad.TableDetector(epochs=0).fit(rows(120)).save(tmp_path / "model")
+    detector, new = graphad.load_model(tmp_path / "model"), rows(400, 1) * 3
+    assert len(detector.updated(new, {"1": True}).model_.calibration.scores) == 120
+    detector.false_alarm_rate = 0.001
+    assert (detector.is_anomaly(new) == (detector.anomaly_score(new) > detector.threshold_)).all()
+    assert detector.p_value(new).min() < 0.001
+
+
+def test_fit_predict_gives_the_flags_of_a_scan():
+    detector = graphad.MoleculeDetector(epochs=0, false_alarm_rate=0.08)
+    flags = detector.fit_predict(SAMPLES / "candidates.csv") == -1
+    table = graphad.scan(SAMPLES / "candidates.csv", epochs=0, false_alarm_rate=0.08)
+    assert flags.tolist() == table.is_anomaly.tolist()
+    assert flags.sum() >= 5
+    assert not detector.dirty
+
+
+@pytest.mark.parametrize(
+    ("column", "normal", "anomaly", "count"),
+    [
+        ("is_fraud", 0, 1, 9),
+        ("is_fraud", None, "Yes", 150),
+        ("Outlier", False, True, 150),
+        ("Class", 0, 1, 9),
+        ("label", 1, -1, 9),
+        ("label", "normal.", "smurf.", 200),
+    ],
+)
+def test_labelled_anomalies_are_not_learned_as_normal(column, normal, anomaly, count):
+    frame = rows(300).assign(**{column: [anomaly] * count + [normal] * (300 - count)})
+    frame.iloc[:count, 0] += 12
+    with pytest.warns(graphad.GraphadWarning, match=f"the {count} records labelled"):
+        detector = graphad.TableDetector(epochs=0).fit(frame)
+    assert detector.is_anomaly(rows(30, 1).assign(x0=12)).all()
+    assert np.isnan(detector.training_scores_).tolist() == [at < count for at in range(300)]
+
+
+def test_classes_and_a_chosen_label_are_learned(tmp_path):
+    with pytest.warns(graphad.GraphadWarning, match="all are taken as normal"):
+        detector = graphad.TableDetector(epochs=0).fit(rows(100).assign(label=[0, 1] * 50))
+    assert detector.training_["skipped"] == 0
+    rows(100).assign(is_fraud=[0, 1] * 50).to_csv(path := tmp_path / "rows.csv", index=False)
+    said = run("train", path, "-o", tmp_path / "model", "--epochs", 0, "--normal-label", 1).stderr
+    assert "40 fitted, 10 held out, 0 skipped" in said
+
+
+def test_labelled_molecules_nodes_and_windows_are_left_out():
+    edges = pd.read_csv(SAMPLES / "transfers.csv")
+    nodes = pd.DataFrame({"id": edges.source.unique()}).assign(is_fraud=lambda f: f.index < 3)
+    marked = edges.assign(is_fraud=(edges.index == 5).astype(int))
+    for detector, data, count in [
+        (graphad.MoleculeDetector(epochs=0), SAMPLES / "candidates.csv", 8),
+        (graphad.NodeDetector(epochs=0), (edges, nodes), 3),
+        (graphad.WindowDetector(epochs=0, window="1h"), marked, 1),
+    ]:
+        assert detector.fit(data).training_["skipped"] == count
+
+
+@pytest.mark.parametrize("copies", [6, 100, 500])
+@pytest.mark.parametrize(("levels", "width"), [(5, 3), (2, 2)])
+def test_any_number_of_copies_of_a_wild_row_rank_first_and_are_flagged(levels, width, copies):
+    ratings = np.random.default_rng(0).integers(levels, size=(3000, width))
+    table = graphad.scan(np.r_[ratings, [[99999, *ratings[0, 1:]]] * copies], epochs=0)
+    assert table["rank"][3000:].max() == copies
+    assert table.is_anomaly[3000:].all()
+    assert table.is_anomaly[:3000].mean() < 0.02
+
+
+@pytest.mark.parametrize("kind", ["molecule", "graph", "image"])
+def test_many_copies_of_any_wild_record_are_flagged(kind):
+    normal, _, odd = planted(kind)
+    table = graphad.scan(normal + odd[:1] * 20, epochs=0)
+    assert table.is_anomaly[150:].all()
+
+
+@pytest.mark.parametrize(
+    ("settings", "fault"),
+    [
+        ({"nu": 0.01, "warmup_epochs": 5}, "nu has no effect.*warmup_epochs has no effect"),
+        ({"method": "dohsc", "warmup_epochs": 5}, "warmup_epochs has no effect"),
+        ({"pretrain_epochs": 5}, "pretrain_epochs has no effect"),
+        ({"projection_dim": 128}, "projection_dim must be at most 96"),
+        ({"projection": "none", "projection_dim": 4}, "projection_dim has no effect"),
+        ({"epochs": 0, "learning_rate": 0.1}, "learning_rate has no effect"),
+        ({"mutual_information": False, "epochs": 9}, "epochs has no effect"),
+        ({"encoder": lambda width: None, "layers": 2}, "layers has no effect"),
+    ],
+)
+def test_a_setting_without_effect_is_refused(settings, fault):
+    with pytest.raises(graphad.GraphadError, match=fault):
+        graphad.GraphDetector(**settings).fit(trees(20))
+
+
+def test_a_flag_or_a_reading_setting_without_effect_is_refused(tmp_path):
+    assert "nu has no effect" in failure("scan", SAMPLES / "parts.csv", "--nu", 0.1, status=2)
+    (config := tmp_path / "settings.toml").write_text('window = "1d"')
+    train = "train", SAMPLES / "transfers.csv", "-o", tmp_path / "model", "--config", config
+    assert "window has no effect" in failure(*train, "--window", "1h", status=2)
+
+
+def test_a_saved_model_with_an_idle_setting_opens(tmp_path):
+    graphad.TableDetector(epochs=0).fit(rows(20)).set_params(nu=0.1).save(tmp_path / "model")
+    assert graphad.load_model(tmp_path / "model").nu == 0.1
+
+
+def test_an_evaluation_gives_each_method_the_settings_that_it_takes():
+    frame = rows(60).assign(label=[1] * 5 + [0] * 55)
+    how = {"normal_label": 0, "seeds": 1, "settings": {"nu": 0.1, "epochs": 1}}
+    assert len(graphad.evaluate(frame, ["multisphere", "dohsc"], **how)) == 2
+    with pytest.raises(graphad.GraphadError, match="nu has no effect"):
+        graphad.evaluate(frame, ["multisphere"], **how)
