@@ -75,9 +75,9 @@ def _anomalous(sizes: pd.Series, is_named_for_anomalies: bool) -> set[str]:
         return labels - normal
     if words := set(filter(_ANOMALY.search, labels)):
         return words
-    # Tools differ on which of -1 and 1 is the anomaly.
-    mark = sizes.idxmin() if labels == {"-1", "1"} else "1"
     if is_named_for_anomalies:
-        return {mark} if "-1" in labels else labels - {"0"}
-    is_binary = labels in ({"0", "1"}, {"-1", "1"})
-    return {mark} if is_binary and sizes[mark] <= _MOST_ANOMALIES * sizes.sum() else set()
+        # Tools differ on which of -1 and 1 is the anomaly.
+        return {str(sizes.idxmin())} if labels == {"-1", "1"} else labels - {"0", "-1"}
+    if labels == {"0", "1"} and sizes["1"] <= _MOST_ANOMALIES * sizes.sum():
+        return {"1"}
+    return set()

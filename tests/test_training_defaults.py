@@ -46,7 +46,7 @@ def test_fit_predict_gives_the_flags_of_a_scan():
         ("is_fraud", None, "Yes", 150),
         ("Outlier", False, True, 150),
         ("Class", 0, 1, 9),
-        ("label", 1, -1, 9),
+        ("anomaly", 1, -1, 9),
         ("label", "normal.", "smurf.", 200),
     ],
 )

@@ -78,7 +78,7 @@ def _refined_colours(graph: Graph, colours: Array) -> tuple[Array, Array]:
 
 
 @njit(cache=True)
-def _least_form(graph: Graph, colours: Array) -> int:
+def _least_form(graph: Graph, colours: Array) -> np.int64:
     """Return the least hash of the graph over the numberings that the search reaches.
 
     From the first open cell it singles out each node whose refinement has the least trace. Two
@@ -86,7 +86,7 @@ def _least_form(graph: Graph, colours: Array) -> int:
     is, which can only make renumbered copies of a huge regular graph seem different.
     """
     partition, scratch = _refined_colours(graph, colours)
-    waiting, least_form, spent = [partition], _LARGEST, 0
+    waiting, least_form, spent = [partition], np.int64(_LARGEST), 0
     while waiting:
         partition = waiting.pop()
         cell = _open_cell(graph, partition, scratch, np.int64(0))
@@ -95,7 +95,7 @@ def _least_form(graph: Graph, colours: Array) -> int:
         if cell == len(colours) or spent > _BUDGET:
             least_form = min(least_form, _any_form(graph, partition, scratch))
             continue
-        least_trace, forms, n_waiting = _LARGEST, np.zeros(0, np.int64), len(waiting)
+        least_trace, forms, n_waiting = np.int64(_LARGEST), np.zeros(0, np.int64), len(waiting)
         for place in range(cell, cell + partition[SIZE, cell]):
             finer = partition.copy()
             trace = _single_out(graph, finer, scratch, partition[ORDER, place])
@@ -112,7 +112,7 @@ def _least_form(graph: Graph, colours: Array) -> int:
 
 
 @njit(cache=True)
-def _any_form(graph: Graph, partition: Array, scratch: Array) -> int:
+def _any_form(graph: Graph, partition: Array, scratch: Array) -> np.int64:
     """Single out the first node of each open cell, and hash the graph as that numbers it."""
     starts, sources, labels, node_labels = graph
     cell = _open_cell(graph, partition, scratch, np.int64(0))
@@ -166,7 +166,7 @@ def _move(partition: Array, node: int, place: int) -> None:
 
 
 @njit(cache=True)
-def _single_out(graph: Graph, partition: Array, scratch: Array, node: int) -> int:
+def _single_out(graph: Graph, partition: Array, scratch: Array, node: int) -> np.int64:
     """Give the node a cell of its own, refine, and return the trace."""
     cell = partition[CELL, node]
     partition[SIZE, cell] -= 1
@@ -178,7 +178,7 @@ def _single_out(graph: Graph, partition: Array, scratch: Array, node: int) -> in
 
 
 @njit(cache=True)
-def _refine(graph: Graph, partition: Array, scratch: Array, n_queued: int) -> int:
+def _refine(graph: Graph, partition: Array, scratch: Array, n_queued: int) -> np.int64:
     """Split cells until their nodes are joined alike to every cell. Return a hash of the steps."""
     starts, sources, labels, _ = graph
     trace = np.int64(0)
