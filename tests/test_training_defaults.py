@@ -81,13 +81,22 @@ def test_labelled_molecules_nodes_and_windows_are_left_out():
 
 
 @pytest.mark.parametrize("copies", [6, 100, 500])
-@pytest.mark.parametrize(("levels", "width"), [(5, 3), (2, 2)])
-def test_any_number_of_copies_of_a_wild_row_rank_first_and_are_flagged(levels, width, copies):
-    ratings = np.random.default_rng(0).integers(levels, size=(3000, width))
+@pytest.mark.parametrize(("shares", "width"), [([0.03, 0.07, 0.2, 0.4, 0.3], 3), ([0.5, 0.5], 2)])
+def test_any_number_of_copies_of_a_wild_row_rank_first_and_are_flagged(shares, width, copies):
+    ratings = np.random.default_rng(0).choice(len(shares), (3000, width), p=shares)
     table = graphad.scan(np.r_[ratings, [[99999, *ratings[0, 1:]]] * copies], epochs=0)
     assert table["rank"][3000:].max() == copies
     assert table.is_anomaly[3000:].all()
     assert table.is_anomaly[:3000].mean() < 0.02
+
+
+def test_many_nodes_with_one_wild_attribute_are_flagged():
+    edges = pd.DataFrame(np.arange(1100).reshape(-1, 2), columns=["source", "target"])
+    ratings = np.r_[np.random.default_rng(0).integers(1, 6, 1000), [99999] * 100]
+    nodes = pd.DataFrame({"id": range(1100), "rating": ratings})
+    table = graphad.scan(edges, per="node", nodes=nodes, epochs=0)
+    assert set(table.id[table["rank"] <= 100].astype(int)) == set(range(1000, 1100))
+    assert table.is_anomaly[table["rank"] <= 100].all()
 
 
 @pytest.mark.parametrize("kind", ["molecule", "graph", "image"])

@@ -82,6 +82,13 @@ class GraphAdapter(Adapter):
             optional[side] = [name for name in names if (side, name) not in graphs.features]
         return replace(self, columns=columns, unused=unused, optional=optional)
 
+    def rescaled(self, samples: Sequence[Graph]) -> Self:
+        graphs, columns = Graphs.of(samples), {}
+        for side, own in self.columns.items():
+            present = graphs.attributes(side)
+            columns[side] = [c.rescaled(present[c.name]) if c.name in present else c for c in own]
+        return self if columns == self.columns else replace(self, columns=columns)
+
     def check(self, samples: Sequence[Graph]) -> None:
         graphs = Graphs.of(samples)
         for side, columns in self.columns.items():

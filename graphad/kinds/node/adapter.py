@@ -86,6 +86,11 @@ class NodeAdapter(NetworkAdapter):
         )
         return found
 
+    def rescaled(self, samples: Sequence[Any]) -> Self:
+        if not self.attributes.columns:
+            return self
+        return replace(self, attributes=self.attributes.rescaled(*next(Parts.of(samples).runs())))
+
     @cached_property
     def views(self) -> dict[str, Any]:
         """Where each group of measures stands among a node's features."""

@@ -65,10 +65,17 @@ class Attributes:
                 found.left_out[name] = f"{reason}; name it in --node-features to use it"
             else:
                 found.columns.append(column.weighed_by_rarity(values) if dirty else column)
-        if not found.columns:
-            return found
-        rows = np.concatenate([found.encoded(network)[0][chosen] for network, chosen in nodes])
-        return replace(found, basis=_basis(rows))
+        return found._with_basis(nodes) if found.columns else found
+
+    def rescaled(self, network: Network, chosen: Array) -> Self:
+        """Learn the scales of the same columns again from these nodes."""
+        cells = cells_of(network, [column.name for column in self.columns])
+        columns = list(map(Column.rescaled, self.columns, (own.take(chosen) for own in cells)))
+        return replace(self, columns=columns)._with_basis([(network, chosen)])
+
+    def _with_basis(self, nodes: Sequence[tuple[Network, Array]]) -> Self:
+        rows = np.concatenate([self.encoded(network)[0][chosen] for network, chosen in nodes])
+        return replace(self, basis=_basis(rows))
 
     @property
     def width(self) -> int:
