@@ -1,10 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo encoder test test-lowest lint
 
 demo: .venv/plain
 	$(BIN)/graphad demo
+
+# Rebuild the shipped weights from the data in GRAPHAD_DATA. A stopped run goes on where it was.
+encoder: benchmark-runs/pool/tested.smi
+	$(BIN)/graphad pretrain benchmark-runs/pool/pool.smi --exclude $< --resume \
+		-o graphad/nn/molecules.safetensors
+
+benchmark-runs/pool/tested.smi: | .venv/plain
+	$(BIN)/python benchmarks/pretraining_pool.py $(@D)
 
 # Tests run side by side, and a thread that spins while it waits takes the other test's core.
 test test-lowest: export OMP_WAIT_POLICY = passive

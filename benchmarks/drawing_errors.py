@@ -1,106 +1,80 @@
-"""The share of seeded drawing errors that a model of MOSES flags at a false-alarm rate of 1%."""
+"""How well seeded drawing errors, and Wikipedia's real ones, are found, beside fragment rarity."""
 
-import random
-from collections.abc import Callable
+import warnings
+from collections import Counter
 
+import numpy as np
 import pandas as pd
 from rdkit import Chem, rdBase
+from rdkit.Chem import rdFingerprintGenerator
+from sklearn.metrics import roc_auc_score
 
 import graphad
+from graphad.evaluation.graph_baselines import TanimotoNeighbours
+from molecule_tasks import drawing_errors, wikipedia
 from suites import markdown
-from timing import moses
 
-N_CASES, SEEDS = 500, 3
-TRAINING_SIZES = (3_000, 30_000)
-Mistake = Callable[[Chem.RWMol, random.Random], object]
+SEEDS, TRAINING_SIZES = range(3), (3_000, 30_000)
+_MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=1)
 
 
-def _any(molecule: Chem.Mol, smarts: str, rng: random.Random) -> tuple[int, ...]:
-    return rng.choice(molecule.GetSubstructMatches(Chem.MolFromSmarts(smarts)))
+class FragmentRarity:
+    """The sum of 1 / (1 + count) over a molecule's radius-1 Morgan environments."""
+
+    @staticmethod
+    def _fragments(smiles: str) -> list[int]:
+        molecule = Chem.MolFromSmiles(smiles) or Chem.Mol()
+        return list(_MORGAN.GetSparseCountFingerprint(molecule).GetNonzeroElements())
+
+    def __init__(self, training: list[str]) -> None:
+        self._counts = Counter(key for smiles in training for key in self._fragments(smiles))
+
+    def anomaly_score(self, smiles: list[str]) -> np.ndarray:
+        fragments = map(self._fragments, smiles)
+        return np.array([sum(1 / (1 + self._counts[key]) for key in own) for own in fragments])
 
 
-def _frozen(atom: Chem.Atom, change: int = 0) -> Chem.Atom:
-    atom.SetNumExplicitHs(max(atom.GetTotalNumHs() + change, 0))
-    atom.SetNoImplicit(True)
-    return atom
+def seeded(size: int, seed: int) -> pd.DataFrame:
+    """Fragment rarity has no threshold, so it is given the tested normal molecules' top 1%."""
+    tasks = list(drawing_errors(size, seed))
+    training, normal = tasks[0].training, tasks[0].normal
+    ours, rarity = graphad.MoleculeDetector().fit(training), FragmentRarity(training)
+    usual = ours.anomaly_score(normal), rarity.anomaly_score(normal)
+    thresholds = ours.threshold_, np.quantile(usual[1], 0.99)
+    rows = {"No error": {"Flagged": np.mean(usual[0] > thresholds[0])}}
+    for task in tasks:
+        rows[task.name] = {}
+        for suffix, method, scores, threshold in zip(
+            ("", ", rarity"), (ours, rarity), usual, thresholds, strict=True
+        ):
+            wrong = method.anomaly_score(task.unusual)
+            rows[task.name][f"Flagged{suffix}"] = np.mean(wrong > threshold)
+            rows[task.name][f"AUROC{suffix}"] = roc_auc_score(task.truth, [*scores, *wrong])
+    table = pd.DataFrame(rows).T
+    table.loc["All five"] = table.drop("No error").mean()
+    return table
 
 
-def missing_double_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
-    """Any of the Kekulé structure's, as a chemist draws it."""
-    ends = _any(molecule, "[#6]=[#6,#7,#8]", rng)
-    molecule.GetBondBetweenAtoms(*ends).SetBondType(Chem.BondType.SINGLE)
-    for at in ends:
-        _frozen(molecule.GetAtomWithIdx(at), 1)
-
-
-def nitrogen_for_carbon(molecule: Chem.RWMol, rng: random.Random) -> None:
-    _frozen(molecule.GetAtomWithIdx(*_any(molecule, "[#6;!H0]", rng)), -1).SetAtomicNum(7)
-
-
-def wrong_charge(molecule: Chem.RWMol, rng: random.Random) -> None:
-    """On any C, N, O or S, even where that is only a change of pH."""
-    atom, charge = (
-        molecule.GetAtomWithIdx(*_any(molecule, "[#6,#7,#8,#16;+0]", rng)),
-        rng.choice((1, -1)),
-    )
-    _frozen(atom, -1 if atom.GetAtomicNum() == 6 else charge).SetFormalCharge(charge)
-
-
-def extra_double_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
-    ends = _any(molecule, "[!H0]-[!H0]", rng)
-    molecule.GetBondBetweenAtoms(*ends).SetBondType(Chem.BondType.DOUBLE)
-    for at in ends:
-        _frozen(molecule.GetAtomWithIdx(at), -1)
-
-
-def missing_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
-    molecule.RemoveBond(*(ends := _any(molecule, "*-*", rng)))
-    for at in ends:
-        _frozen(molecule.GetAtomWithIdx(at), 1)
-
-
-MISTAKES: dict[str, Mistake] = {
-    "A double bond missing": missing_double_bond,
-    "N for C": nitrogen_for_carbon,
-    "A wrong charge": wrong_charge,
-    "A double bond too many": extra_double_bond,
-    "A single bond missing": missing_bond,
-}
-
-
-def misdrawn(originals: list[str], mistake: Mistake, seed: int) -> list[str]:
-    """Those that RDKit accepts, since any other is an error row already."""
-    rng, found = random.Random(seed), []
-    with rdBase.BlockLogs():
-        for smiles in originals:
-            molecule = Chem.RWMol(Chem.MolFromSmiles(smiles))
-            Chem.Kekulize(molecule, clearAromaticFlags=True)
-            try:
-                mistake(molecule, rng)
-                Chem.SanitizeMol(molecule)
-            except (IndexError, ValueError):
-                continue
-            found.append(Chem.MolToSmiles(molecule))
-            if len(found) == N_CASES:
-                break
-    return found
-
-
-def flagged(size: int, seed: int) -> dict[str, float]:
-    smiles = random.Random(seed).sample(moses("test"), size + 10 * N_CASES)
-    detector, new = graphad.MoleculeDetector(random_state=seed).fit(smiles[:size]), smiles[size:]
-    shares = {
-        title: detector.is_anomaly(misdrawn(new, mistake, seed)).mean()
-        for title, mistake in MISTAKES.items()
+def real(seed: int) -> dict[str, float]:
+    """The share of errors that score above their correction. A tie is a miss."""
+    task = wikipedia(seed)
+    training, tested = graphad.read(task.training), graphad.read(task.tested)
+    training = training[[at for at in range(len(training)) if at not in training.errors]]
+    scores = {
+        "Tanimoto": TanimotoNeighbours().fit(training).anomaly_score(tested),
+        "Fragment rarity": FragmentRarity(task.training).anomaly_score(task.tested),
     }
-    errors = list(shares.values())
-    means = {"The first three": sum(errors[:3]) / 3, "All five": sum(errors) / len(errors)}
-    return shares | means | {"No error": detector.is_anomaly(new).mean()}
+    for method in ("multisphere", "dohsc"):
+        scores[method] = graphad.MoleculeDetector(method=method).fit(training).anomaly_score(tested)
+    pairs = {name: np.split(values, 2) for name, values in scores.items()}
+    return {name: np.mean(wrong > right + 1e-5) for name, (right, wrong) in pairs.items()}
 
 
 if __name__ == "__main__":
-    columns = {
-        f"{size:,} molecules": pd.DataFrame(flagged(size, seed) for seed in range(SEEDS)).mean()
-        for size in TRAINING_SIZES
-    }
-    print(markdown(pd.DataFrame(columns)))
+    warnings.simplefilter("ignore", graphad.GraphadWarning)
+    rdBase.DisableLog("rdApp.*")
+    for size in TRAINING_SIZES:
+        runs = pd.concat(seeded(size, seed) for seed in SEEDS)
+        print(f"\n{size:,} molecules\n\n{markdown(runs.groupby(level=0, sort=False).mean())}")
+    shares = pd.DataFrame(map(real, SEEDS)).mean().to_frame("Above its correction")
+    print(f"\nWikipedia\n\n{markdown(shares)}")

@@ -77,15 +77,21 @@ def report(title: str, detector: Any, cases: list[Case]) -> None:
     print(f"| {title} | {detector.method} | {shares} |", flush=True)
 
 
+def molecules() -> tuple[list[str], list[str]]:
+    """Those to train on, and those to plant changes in."""
+    smiles = moses("test")
+    random.Random(1).shuffle(smiles)
+    return smiles[:N_TRAINING], smiles[-4 * N_CASES :]
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
-    smiles, rng = moses("test"), random.Random(1)
-    rng.shuffle(smiles)
-    graphs, new = [sparse_graph(rng) for _ in range(1_000 + N_CASES)], smiles[-4 * N_CASES :]
+    (training, new), rng = molecules(), random.Random(1)
+    graphs = [sparse_graph(rng) for _ in range(1_000 + N_CASES)]
     cliques = planted(graphs[1_000:], with_a_clique)
     print("| Change | Method | Flagged | Found | By chance |\n|---|---|---:|---:|---:|")
     for method in ("multisphere", "dohsc", "do2hsc"):
-        detector = graphad.MoleculeDetector(method=method).fit(smiles[:N_TRAINING])
+        detector = graphad.MoleculeDetector(method=method).fit(training)
         report("One atom changed", detector, planted(new, with_one_atom_changed))
         report("An odd group added", detector, planted(new, with_an_odd_group))
         report(

@@ -46,7 +46,7 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
             files = {"data": task / "train.smi", "test": task / "test.csv"}
             yield {"name": task.name, "seeds": 3, **files}
     elif suite == "families":
-        yield from _families(folder / "smiles" / "npclassifier.csv.gz")
+        yield from _families()
     elif suite == "tables":
         for path in sorted((folder / "tabular").iterdir()):
             name = path.stem.rpartition("_")[2].lower()
@@ -59,10 +59,16 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
         yield {"name": "CIFAR-10", "data": data, "seeds": 1, "settings": settings}
 
 
-def _families(path: Path) -> Iterator[dict[str, Any]]:
+def natural_products() -> pd.DataFrame:
+    """Those that have one pathway, shuffled."""
+    table = pd.read_csv(data_folder() / "smiles" / "npclassifier.csv.gz")
+    table = table.dropna(subset=["smiles", "Pathway"]).drop_duplicates("smiles", keep=False)
+    return table.sample(frac=1, random_state=0)
+
+
+def _families() -> Iterator[dict[str, Any]]:
     """Each pathway in turn is normal, and as many of the others are unusual."""
-    table = pd.read_csv(path).dropna(subset=["smiles", "Pathway"])
-    table = table.drop_duplicates("smiles", keep=False).sample(frac=1, random_state=0)
+    table = natural_products()
     for pathway, own in table.groupby("Pathway"):
         n_training = min(3_000, int(0.8 * len(own)))
         normal = own[n_training:][:1_000].assign(label=0)

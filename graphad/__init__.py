@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from graphad.evaluation.runs import evaluate as evaluate
     from graphad.evaluation.runs import summarise as summarise
     from graphad.model.explanation import Explanation as Explanation
+    from graphad.pretraining.job import pretrain as pretrain
     from graphad.reading import read as read
     from graphad.report.page import write_report as write_report
     from graphad.scanning import scan as scan
@@ -49,6 +50,7 @@ _HOMES = {
     "evaluate": "evaluation.runs",
     "load_model": "detectors",
     "pick": "chemistry.picking",
+    "pretrain": "pretraining.job",
     "read": "reading",
     "scan": "scanning",
     "screen": "screening.job",

@@ -27,6 +27,10 @@ class MoleculeDetector(MoleculeSettings, Detector):
         Leave counter-ions, solvents and charges as they are drawn.
     tautomers : {"merge", "keep"}
         Give the tautomers of a compound one score, or score each as it is drawn.
+    pretrained
+        True for the encoder that graphad ships, a file from ``graphad.pretrain``, or false for
+        random weights. By default the shipped one, unless ``hidden_dim``, ``layers`` or ``encoder``
+        asks for another, or ``mutual_information`` is off.
     mutual_information, encoder
         As for ``GraphDetector``.
     calibration_split : {"random", "scaffold"}
@@ -36,7 +40,7 @@ class MoleculeDetector(MoleculeSettings, Detector):
     Examples
     --------
     >>> normal = [f"{'C' * a}C(=O)N{'C' * b}" for a in range(1, 8) for b in range(1, 8)]
-    >>> detector = MoleculeDetector(epochs=5).fit(normal)
+    >>> detector = MoleculeDetector().fit(normal)
     >>> int(detector.anomaly_score(["CCC(=O)NCC", "Brc1ccccc1"]).argmax())
     1
     """

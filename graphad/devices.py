@@ -22,6 +22,18 @@ def resolve_device(name: str | torch.device) -> torch.device:
     return torch.device(name)
 
 
+@contextmanager
+def seeded(seed: int, device: torch.device) -> Iterator[None]:
+    """Seed torch within the block, and leave its random state as it was."""
+    with torch.random.fork_rng([device] if device.type == "cuda" else []):
+        # Seeding every GPU would change the state of those that were not forked.
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cuda":
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
 def precision_switches() -> list[tuple[Any, str, str | bool]]:
     """The settings that keep TF32 out of convolutions and products, with the values that do it."""
     cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul

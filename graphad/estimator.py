@@ -11,6 +11,7 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, OutlierMixin
 from sklearn.exceptions import NotFittedError
 
+from graphad.adding import with_more
 from graphad.arrays import Array
 from graphad.dataset import Dataset, as_dataset, block_of, reading_of
 from graphad.devices import resolve_device
@@ -22,7 +23,7 @@ from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
 from graphad.model.model import Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
-from graphad.model.saved_parts import save_model
+from graphad.model.saved_parts import RUN_ONLY, save_model
 from graphad.model.settings import Settings, check_settings, refuse_idle, seed_of, with_listed_names
 from graphad.model.verdicts import Judged
 from graphad.readers.source import ReadOptions
@@ -102,10 +103,11 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         options = ReadOptions(**{name: getattr(self, name) for name in kind.reading_settings})
         return as_dataset(*open_records(X, options, kind))
 
-    def updated(self, X: Any, verdicts: Any) -> Self:
-        """A new detector that has also learned from verdicts on some of ``X``.
+    def updated(self, X: Any, verdicts: Any = None) -> Self:
+        """Make a new detector that has also learned from verdicts on some of ``X``.
 
-        They add to earlier verdicts, and replace any on the same record.
+        They add to earlier verdicts, and replace any on the same record. Without verdicts, ``X``
+        is more normal molecules, and the new detector is the one that fitting to all would give.
 
         Parameters
         ----------
@@ -114,7 +116,11 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
             with the columns ``id``, ``verdict`` and, where ids repeat, ``row``.
         """
         better = copy.copy(self)
-        better.model_ = reviewed(model_of(self), X, verdicts)
+        if verdicts is not None:
+            better.model_ = reviewed(model_of(self), X, verdicts)
+        else:
+            run_settings = {n: v for n, v in self.get_params().items() if n in RUN_ONLY}
+            better.model_ = with_more(model_of(self), X, run_settings)
         return better
 
     def _each(self, X: Any, use: Callable[[Model, Any], Any]) -> list[Any]:

@@ -8,11 +8,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib import pyplot
 from PIL import Image
 from sklearn import metrics
 
 from graphad.arrays import Array
+from graphad.chemistry.properties import property_values
 from graphad.dataset import as_dataset
 from graphad.detectors import MoleculeDetector
 from graphad.errors import SettingError
@@ -33,7 +35,7 @@ __all__ = [
     "scores",
     "training_curves",
 ]
-_MOST_TRAINING_POINTS = 2_000
+_MOST_TRAINING_POINTS, _MOST_CATEGORIES = 2_000, 10
 
 
 def _axes(ax: Any, **options: Any) -> Any:
@@ -86,12 +88,22 @@ def embedding(
     dimensions: int = 2,
     projected: bool = True,
     ax: Any = None,
+    *,
+    colour_by: Any = None,
 ) -> Any:
     """Embeddings in 2 or 3 principal directions, after the projection or before it.
 
     Where there are spheres, each point is drawn at its true distance from the centre, so that it
     lies inside a drawn sphere exactly when it lies inside the real one.
+
+    Parameters
+    ----------
+    colour_by
+        What to colour ``data`` by: a value for each record, the name of one of its columns, or for
+        molecules the name of an RDKit descriptor, such as ``MolLogP``.
     """
+    if colour_by is not None and (data is None or isinstance(data, Mapping)):
+        raise SettingError("colour_by needs data, as one input and not a dictionary of them")
     if dimensions not in (2, 3) or (data is None and not projected):
         raise SettingError("dimensions must be 2 or 3, and projected=False needs data")
     ax = _axes(ax, subplot_kw={"projection": "3d"} if dimensions == 3 else {})
@@ -109,6 +121,12 @@ def embedding(
     directions = charts.principal_axes(
         np.concatenate([points for _, points, _ in drawn]), dimensions
     )
+    if colour_by is not None:
+        _, points, _ = drawn.pop()
+        values = property_values(detector, data, colour_by)
+        if len(values) != len(points):
+            raise SettingError(f"colour_by has {len(values):,} values for {len(points):,} records")
+        drawn += _coloured(points, values)
     for label, points, colour in drawn:
         flat = (points - centre) @ directions
         if radii:
@@ -116,7 +134,11 @@ def embedding(
                 1e-12
             )
             flat *= lengths[:, None]
-        ax.scatter(*flat.T, s=10, c=colour, alpha=0.6, linewidths=0, label=label)
+        is_scale = isinstance(colour, np.ndarray)
+        name = None if is_scale else label
+        dots = ax.scatter(*flat.T, s=10, c=colour, alpha=0.6, linewidths=0, label=name)
+        if is_scale:
+            ax.figure.colorbar(dots, ax=ax, label=label)
     around, down = np.meshgrid(np.linspace(0, 2 * np.pi, 97), np.linspace(0, np.pi, 13))
     for radius in radii.values():
         x, y, z = radius * np.array(
@@ -127,8 +149,29 @@ def embedding(
         else:
             ax.plot_wireframe(x, y, z, color=charts.FLAGGED, linewidth=0.3, cstride=8)
     ax.set_aspect("equal", "datalim")
-    ax.legend(frameon=False, fontsize="small")
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend(frameon=False, fontsize="small")
     return ax
+
+
+def _coloured(points: Array, values: pd.Series) -> list[tuple[str, Array, Any]]:
+    """Make one cloud on a colour scale of numbers, and otherwise a cloud for each value."""
+    clouds: list[tuple[str, Array, Any]] = []
+    is_known = values.notna().to_numpy()
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    if not np.isnan(numbers[is_known]).any() and values.nunique() > 2:
+        clouds.append((charts.plain(str(values.name or "")), points[is_known], numbers[is_known]))
+    elif values.nunique() > _MOST_CATEGORIES:
+        raise SettingError(
+            f"colour_by has {values.nunique():,} values that are not all numbers; the limit is "
+            f"{_MOST_CATEGORIES}"
+        )
+    else:
+        for number, (value, rows) in enumerate(values.groupby(values).indices.items()):
+            clouds.append((charts.plain(str(value)), points[rows], f"C{number}"))
+    if not is_known.all():
+        clouds.append(("no value", points[~is_known], "black"))
+    return clouds
 
 
 def training_curves(detector: Detector, ax: Any = None) -> Any:

@@ -139,7 +139,8 @@ def scan_pile(
         raise SettingError("a scan always takes its data as dirty; train on clean data instead")
     options = with_listed_names(options)
     reading = ReadOptions(**{name: v for name, v in options.items() if name in _READING})
-    check_outputs([output, report], [data, verdicts], reading, model_output=save_model)
+    inputs = [data, verdicts, options.get("pretrained")]
+    check_outputs([output, report], inputs, reading, model_output=save_model)
     kind, source = open_records(data, reading)
     settings = {name: value for name, value in options.items() if name not in _READING}
     detector = new_detector(kind.name, settings | {"dirty": True})

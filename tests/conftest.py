@@ -26,7 +26,9 @@ def fitted():
 
     @cache
     def fit(kind, method="multisphere"):
-        return DETECTORS[kind](method=method, epochs=8, **OWN_SIZE[kind]).fit(planted(kind)[0])
+        # The encoder of molecules is pretrained, so their defaults are quick.
+        settings = {} if kind == "molecule" else {"epochs": 8, **OWN_SIZE[kind]}
+        return DETECTORS[kind](method=method, **settings).fit(planted(kind)[0])
 
     return fit
 
@@ -38,7 +40,8 @@ def trained(tmp_path_factory):
     @cache
     def train(data, *flags):
         model = tmp_path_factory.mktemp("model") / "model.graphad"
-        run("train", INPUTS / data, "-o", model, "--epochs", 5, *flags)
+        epochs = () if str(data).startswith("smiles/") else ("--epochs", 5)
+        run("train", INPUTS / data, "-o", model, *epochs, *flags)
         return model
 
     return train

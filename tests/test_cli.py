@@ -52,7 +52,7 @@ def test_help_lists_every_command_and_option_with_a_few_first():
         missing = {
             p.opts[-1] for p in command.params if p.opts[-1] not in text and "-" in p.opts[-1]
         }
-        assert "--window" in missing if name in ("pick", "compare") else not missing
+        assert "--window" in missing if name in ("pick", "compare", "pretrain") else not missing
         assert text.partition("Options:")[2].partition("\n\n")[0].count("\n  -") <= 12
 
 

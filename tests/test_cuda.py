@@ -42,3 +42,19 @@ def test_workers_parse_while_the_gpu_scores(molecule_model, long_run, tmp_path):
     run("score", molecule_model, source, "--device", "cuda", "-o", tmp_path / "out.csv")
     found = pd.read_csv(tmp_path / "out.csv").anomaly_score
     np.testing.assert_allclose(found, expected.anomaly_score, 1e-3, 1e-3)
+
+
+def test_the_pretrained_default_is_the_same_on_cuda_and_the_cpu():
+    normal, new, odd = planted("molecule")
+    on_cuda, on_cpu = (
+        graphad.MoleculeDetector(device=device).fit(normal).updated(new).anomaly_score(new + odd)
+        for device in ("cuda", "cpu")
+    )
+    np.testing.assert_allclose(on_cuda, on_cpu, 1e-4, 1e-4)
+
+
+def test_an_encoder_pretrained_on_cuda_serves_a_scan(tmp_path):
+    graphad.pretrain(SAMPLES / "library.smi", tmp_path / "weights", steps=50, device="cuda")
+    normal, _, odd = planted("molecule")
+    table = graphad.scan(normal + odd, pretrained=tmp_path / "weights", device="cuda")
+    assert table.anomaly_score.argmax() >= len(normal)

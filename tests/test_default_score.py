@@ -6,7 +6,6 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from rdkit import Chem
 from scipy.spatial.distance import cdist
 
 import graphad
@@ -104,68 +103,34 @@ def test_graph_terms():
 
 def test_molecule_terms(fitted):
     detector, (normal, new, odd) = fitted("molecule"), planted("molecule")
-    examples, parts = examples_of(detector, normal), detector.score_parts(new := new + odd)
-
-    def environments(smiles, radius, is_plain=False):
-        molecule = Chem.MolFromSmiles(smiles)
-        orders = Chem.GetAdjacencyMatrix(molecule, useBO=True)
-
-        def label(index):
-            atom, ring = (
-                molecule.GetAtomWithIdx(index),
-                molecule.GetRingInfo().MinAtomRingSize(index),
-            )
-            extra = sum(order - 1 for order in orders[index] if order >= 2)
-            traits = atom.GetDegree(), atom.GetTotalNumHs(), atom.GetIsAromatic(), extra, ring
-            return hash((atom.GetAtomicNum(), *(traits[2:3] if is_plain else traits)))
-
-        return colours(nx.from_numpy_array(orders, edge_attr="order"), radius, label)
-
-    rarity = rarity_term(lambda smiles: environments(smiles, 1)[-1], examples, new, 1)
-    np.testing.assert_allclose(parts["rare_fragment"], 9 * (rarity - 1.5).clip(min=0), atol=1e-6)
-    rarity = rarity_term(lambda smiles: environments(smiles, 0, True)[0], examples, new, 1)
-    np.testing.assert_allclose(parts["foreign_atom"], 2 * (rarity - 2).clip(min=0), atol=1e-6)
-    sizes = [np.log([len(environments(s, 0)[0]) for s in part]) for part in (new, examples)]
-    np.testing.assert_allclose(parts["large"], standardised(*sizes, 1.9).clip(min=0), atol=1e-6)
-
-    def atoms(smiles):
-        return list(zip(environments(smiles, 0)[0], environments(smiles, 1, True)[1], strict=True))
-
-    every_atom = [atom for smiles in examples for atom in atoms(smiles)]
-    holders = Counter(around for smiles in examples for around in {a for _, a in atoms(smiles)})
-    sorts = Counter(sort for sort, _ in every_atom)
-    unique = Counter(sort for sort, around in every_atom if holders[around] == 1)
-
-    def surprise(smiles, own):
-        def of(sort, around):
-            count = sorts[sort] - own + 1 + (sorts[sort] - own < 3) * len(every_atom) / 1000
-            return np.log(count / (unique[sort] + 0.5)) / (1 + holders[around] - own) ** 0.7
-
-        return max(of(*atom) for atom in atoms(smiles))
-
-    left_out = [surprise(smiles, 1) for smiles in examples]
-    deviations = (np.array([surprise(s, 0) for s in new]) - np.mean(left_out)) / max(
-        np.std(left_out), 0.3
+    parts, terms = (
+        detector.score_parts(new := new + odd),
+        detector.model_.blueprint["head"]["terms"],
     )
-    np.testing.assert_allclose(
-        parts["unexpected_atom"], 2.5 * (deviations - 3).clip(min=0), atol=1e-6
-    )
-    similar = tanimoto(
-        lambda smiles: {found for level in environments(smiles, 2, True) for found in level}
-    )
-    fingerprint = neighbour_term(similar, examples, new, 3, 4)
-    assert np.median(np.abs(parts["fingerprint"] - fingerprint)) < 0.6
+    known, embedded = (detector.embed(smiles, projected=False) for smiles in (normal, new))
+    ridge = 0.01 * known.var(0).mean() * len(known)
 
-    def directions(smiles):
-        return (points := detector.embed(smiles)) / np.linalg.norm(points, axis=1, keepdims=True)
+    def log_distances(rows, points):
+        """By the rows' own products, which is another road to the same ridge."""
+        rows, points = rows - rows.mean(0), points - rows.mean(0)
+        products = rows @ points.T
+        solved = np.linalg.solve(rows @ rows.T + ridge * np.eye(len(rows)), products)
+        squared = (np.square(points).sum(1) - (products * solved).sum(0)) / ridge
+        return np.log(squared * len(rows) / rows.shape[1] + 1e-4)
 
-    embedding = neighbour_term(cdist, directions(examples), directions(new), 5, 0.2)
-    np.testing.assert_allclose(parts["embedding"], embedding, atol=1e-4)
+    left_out = [log_distances(np.delete(known, at, 0), known[[at]]) for at in range(len(known))]
+    sphere = standardised(log_distances(known, embedded), left_out, 1)
+    np.testing.assert_allclose(parts["sphere"], sphere, atol=1e-3)
+
+    def gated(name, deviations):
+        return terms[name]["weight"] * (deviations - terms[name]["beyond"]).clip(min=0)
+
+    nearest = neighbour_term(cdist, detector.embed(normal), detector.embed(new), 3, 1)
+    np.testing.assert_allclose(parts["embedding"], gated("embedding", nearest), atol=1e-3)
 
 
 TERMS = {
-    "molecule": "embedding odd_atom fingerprint large rare_fragment unexpected_atom foreign_atom "
-    "misplaced_atom incoherence",
+    "molecule": "sphere embedding misplaced_atom",
     "graph": "embedding odd_node fingerprint rare_neighbourhood size",
     "table": "embedding columns relations",
     "image": "embedding edges pixels pose",
@@ -179,6 +144,4 @@ def test_every_term_is_there_and_rises_for_an_anomaly(kind, fitted):
     usual, unusual = map(fitted(kind).score_parts, (new, odd))
     assert list(usual) == TERMS[kind].split()
     assert (pd.concat([usual, unusual]).std() > 0.05).all()
-    # These two mean something only after real training, which test_public_data.py gives them.
-    rises = (unusual.max() - usual.mean()).drop(["misplaced_atom", "incoherence"], errors="ignore")
-    assert (rises > 0.1).all()
+    assert (unusual.max() - usual.mean() > 0.1).all()

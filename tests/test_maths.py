@@ -130,9 +130,11 @@ def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkey
         encoder = copy.deepcopy(detector.model_.network.encoder).cpu().requires_grad_()
         batch = next(data.batches(device="cpu"))
         assert batch.adjacency.uses_dgl is uses_dgl
-        embeddings = encoder(batch).embeddings
+        embeddings = (
+            encoder.gin(batch)[-1].table if kind == "molecule" else encoder(batch).embeddings
+        )
         embeddings.square().sum().backward()
-        outcomes.append((embeddings, encoder.entry.weight.grad))
+        outcomes.append((embeddings, next(encoder.parameters()).grad))
     torch.testing.assert_close(*outcomes)
 
 
@@ -170,8 +172,9 @@ def test_each_of_the_papers_settings_has_an_effect(ablation):
     assert not np.allclose(plain, changed, rtol=1e-6)
 
 
-def test_training_lowers_the_loss(fitted):
-    losses = [point["auxiliary"] for point in fitted("molecule").history_]
+def test_training_lowers_the_loss():
+    detector = graphad.MoleculeDetector(hidden_dim=16, epochs=20).fit(planted("molecule")[0])
+    losses = [point["auxiliary"] for point in detector.history_]
     assert losses[-1] < 0.7 * losses[0]
 
 

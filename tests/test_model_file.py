@@ -37,7 +37,7 @@ def test_a_truncated_edited_foreign_missing_or_newer_model_gets_one_line(molecul
     with_header(
         molecule_model,
         tmp_path / "edited",
-        lambda h: h["blueprint"]["head"]["terms"]["incoherence"].update(view="disag%eement"),
+        lambda h: h["blueprint"]["head"]["terms"]["embedding"].update(view="comp%ct"),
     )
     for model, cause in {
         tmp_path / "edited": "graphad.json has changed since it was saved",

@@ -54,11 +54,11 @@ def test_once_cuda_has_started_workers_are_spawned(molecule_model, molecule_dete
     assert asked == ["spawn"]
 
 
-def test_beside_a_gpu_workers_do_the_tanimoto_search(molecule_detector, monkeypatch):
-    model, data = molecule_detector.model_, graphad.read(planted("molecule")[1])
+def test_beside_a_gpu_workers_do_the_tanimoto_search(fitted, monkeypatch):
+    model, data = fitted("graph").model_, graphad.read(planted("graph")[1])
     chunk, known = workers._work(graphad.dataset.block_of(data), True, model)
-    expected = molecule_detector.anomaly_score(data)
-    assert set(known) == {"fingerprint", "rare_fragment", "unexpected_atom", "foreign_atom"}
+    expected = fitted("graph").anomaly_score(data)
+    assert set(known) == {"fingerprint", "rare_neighbourhood"}
     monkeypatch.delattr("graphad.evidence.records.most_similar_on")
     assert_identical(model.score_chunk(chunk, known)["anomaly_score"], expected)
 

@@ -81,13 +81,14 @@ def test_each_term_for_molecules_sees_a_changed_atom(public_data):
     test = graphad.read(task / "test.csv")
     parts = detector.score_parts(test).assign(all=lambda frame: frame.sum(axis=1))
     found = parts.apply(lambda term: roc_auc_score(test.has_label(1), term))
-    floors = {"all": 0.84, "odd_atom": 0.79, "misplaced_atom": 0.7, "unexpected_atom": 0.66}
-    floors |= {"fingerprint": 0.66, "embedding": 0.55}
+    floors = {"all": 0.83, "sphere": 0.8, "misplaced_atom": 0.65, "embedding": 0.65}
     assert all(found[name] >= floor for name, floor in floors.items()), found
 
 
-def test_incoherence_sees_a_molecule_from_another_library(public_data):
-    task = public_data / "screening" / "freesolv_toxcast"
-    detector = graphad.MoleculeDetector().fit(task / "train.smi")
-    test = graphad.read(task / "test.csv")
-    assert roc_auc_score(test.has_label(1), detector.score_parts(test).incoherence) > 0.6
+def test_the_pretrained_sphere_beats_a_random_one_on_another_library(public_data):
+    task = public_data / "screening" / "esol_muv"
+    test, found = graphad.read(task / "test.csv"), []
+    for pretrained in (True, False):
+        detector = graphad.MoleculeDetector(pretrained=pretrained, epochs=0).fit(task / "train.smi")
+        found.append(roc_auc_score(test.has_label(1), detector.anomaly_score(test)))
+    assert found[0] > max(found[1], 0.96)

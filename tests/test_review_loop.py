@@ -34,7 +34,7 @@ def follow_the_page(browser, folder):
 
 
 def test_a_scan_is_reviewed_twice_and_keeps_every_verdict(browser, pile, tmp_path):
-    run("scan", *pile, "--epochs", 1, "--top", 10, "--report")
+    run("scan", *pile, "--top", 10, "--report")
     browser.get((tmp_path / "report.html").as_uri())
     assert texts(browser, ".group h3")[0].startswith("6 like -pfas")
     click(browser, ".group [data-verdict=normal]")

@@ -126,10 +126,10 @@ def test_atoms_keep_the_numbers_of_the_input(molecule_detector):
 
 
 def test_drawing_errors_are_flagged_at_their_atom():
-    detector = graphad.MoleculeDetector(epochs=3).fit(SAMPLES / "library.smi")
+    detector = graphad.MoleculeDetector().fit(SAMPLES / "library.smi")
     errors = {"OC(c1ccccc1)N1CCOCC1": (0, 1, 8), "O=C(c1ccccc1)N1CNOCC1": (9, 10, 11)}
     assert not detector.is_anomaly(["O=C(c1ccccc1)N1CCOCC1"])[0]
     for found, atoms in zip(detector.explain(list(errors)), errors.values(), strict=True):
         assert found.is_anomaly
         assert found.top_nodes[0] in atoms
-        assert found.parts["unexpected_atom"] > 0
+        assert found.causes[0].startswith(f"atom {found.top_nodes[0]} ")

@@ -68,7 +68,8 @@ def command(
     """Compare methods and baselines on labelled DATA, and print mean AUROC."""
     import pandas as pd
 
-    options.protect([how["output"], "-"], [*data, test, settings.get("config")], reading)
+    inputs = [*data, test, settings.get("config"), settings.get("pretrained")]
+    options.protect([how["output"], "-"], inputs, reading)
     if any(":" in method for method in how["methods"] or ()):
         sys.path.append(os.getcwd())
     how |= {

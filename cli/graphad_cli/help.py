@@ -6,7 +6,7 @@ _QUESTIONS = {
     "What in this pile should I look at first?": "scan",
     "What is unlike these examples?": "train score explain",
     "Given my verdicts, now what?": "update",
-    "For chemists": "pick compare",
+    "For chemists": "pick compare pretrain",
     "Also": "demo inspect evaluate embed",
 }
 _MAIN = "Options"
@@ -15,7 +15,7 @@ _SECTIONS = {
     "summary verbatim keep_reference",
     "Reading, where it is not understood by itself": "format smiles_column id_column "
     "label_column sheet decimal split",
-    "Molecules": "keep_salts tautomers",
+    "Molecules": "keep_salts tautomers pretrained no_pretrained",
     "Graphs and networks": "per window time source target group nodes labels weight bipartite "
     "directed keep_repeats node_features edge_features ego_radius",
     "Tables and images": "features ignore image_size backbone",

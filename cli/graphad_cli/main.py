@@ -25,6 +25,7 @@ from graphad_cli import (
     explain,
     inspect,
     pick,
+    pretrain,
     scan,
     score,
     train,
@@ -106,5 +107,8 @@ def main() -> None:
     """Find the unusual molecules, graphs, nodes, time windows, table rows or images."""
 
 
-for module in (demo, scan, train, score, update, pick, compare, evaluate, explain, embed, inspect):
+for module in (
+    *(demo, scan, train, score, update, pick, compare),
+    *(evaluate, explain, embed, inspect, pretrain),
+):
     main.add_command(module.command)

@@ -96,6 +96,8 @@ settings = _gathered(
         _option(
             "--tautomers", "Give tautomers one score, or not.", type=click.Choice(["merge", "keep"])
         ),
+        _option("--pretrained", "Weights that 'graphad pretrain' wrote.", metavar="FILE"),
+        _option("--no-pretrained", "Start the encoder from random weights.", is_flag=True),
         _option("--directed", "Tell an edge from its reverse.", is_flag=True),
         _option("--keep-repeats", "Count repeated edges.", is_flag=True),
         _list("--node-features", "Node attributes to use, or 'none'."),
@@ -179,6 +181,8 @@ device = click.option("--device", type=DEVICES, default="auto", help="Where to c
 def with_config(flags: dict[str, Any]) -> dict[str, Any]:
     """The settings of ``--config``, under those given as flags."""
     flags = {name: value for name, value in flags.items() if value is not None}
+    if flags.pop("no_pretrained", False) and flags.setdefault("pretrained", False):
+        raise SettingError("give --pretrained or --no-pretrained, not both")
     if not (path := flags.pop("config", None)):
         return flags
     try:

@@ -47,7 +47,7 @@ def command(
     output = output or (None if how["report"] and sys.stdout.isatty() else "-")
     written, inputs = (
         [output, how["report"], summary],
-        [data, how["verdicts"], settings.get("config")],
+        [data, how["verdicts"], settings.get("config"), settings.get("pretrained")],
     )
     options.protect(written, inputs, reading, model_output=how["save_model"])
     settings = options.with_config(settings | {"method": method, "random_state": seed})

@@ -33,8 +33,9 @@ def command(
     settings: dict[str, Any],
 ) -> None:
     """Learn what the normal records in DATA look like."""
-    options.protect([], [data, verdicts, settings.get("config")], reading, model_output=output)
+    inputs = [data, verdicts, settings.get("config")]
     settings = options.with_config(settings | {"method": method, "random_state": seed})
+    options.protect([], [*inputs, settings.get("pretrained")], reading, model_output=output)
     from graphad.dataset import without_labels
     from graphad.detectors import new_detector
     from graphad.estimator import fit_detector

@@ -32,6 +32,10 @@ from graphad.model.settings import refuse_idle
 _DEEP_SVDD = {"method": "dohsc", "projection": "none"}
 
 
+def _unpretrained(ours: Detector) -> Detector:
+    return ours.set_params(pretrained=False) if "pretrained" in ours.get_params() else ours
+
+
 class _Neighbours:
     def __init__(self, k: int) -> None:
         self._k = k
@@ -51,7 +55,7 @@ class _InfoGraphThenSVDD:
     """Two stages: embeddings from InfoGraph alone, then Deep SVDD on them."""
 
     def __init__(self, embedder: Detector) -> None:
-        self._embedder = embedder.set_params(boundary_weight=0.0, **_DEEP_SVDD)
+        self._embedder = _unpretrained(embedder).set_params(boundary_weight=0.0, **_DEEP_SVDD)
         self._svdd = TableDetector(method="dohsc", projection="none")
         self._svdd.random_state = embedder.random_state
 
@@ -68,7 +72,7 @@ _OURS: dict[str, Callable[..., Any]] = {
     "multisphere": lambda ours: ours.set_params(method="multisphere"),
     "dohsc": lambda ours: ours.set_params(method="dohsc"),
     "do2hsc": lambda ours: ours.set_params(method="do2hsc"),
-    "untrained": lambda ours: ours.set_params(method="multisphere", epochs=0),
+    "untrained": lambda ours: _unpretrained(ours).set_params(method="multisphere", epochs=0),
     "as-clean": lambda ours: ours.set_params(method="multisphere", dirty=False),
 }
 _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
@@ -79,7 +83,7 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "wl-svm": lambda _: KernelSVM("WeisfeilerLehman", n_iter=3),
     "nh-svm": lambda ours: KernelSVM("NeighborhoodHash", random_state=ours.random_state, bits=16),
     "rw-svm": lambda _: KernelSVM("RandomWalk", lamda=0.01),
-    "ocgin": lambda ours: ours.set_params(mutual_information=False, **_DEEP_SVDD),
+    "ocgin": lambda ours: _unpretrained(ours).set_params(mutual_information=False, **_DEEP_SVDD),
     "infograph-svdd": _InfoGraphThenSVDD,
     "glocalkd": lambda ours: DeepRival("glocalkd", ours.random_state, ours.epochs, ours.device),
     "ocgtl": lambda ours: DeepRival("ocgtl", ours.random_state, ours.epochs, ours.device),

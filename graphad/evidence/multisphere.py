@@ -5,17 +5,20 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import softplus
 
 from graphad.arrays import usual_reach
 from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres
 from graphad.evidence.rarity import Rarity, Surprise
 from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
+from graphad.evidence.sphere import SphereDistance
 from graphad.evidence.tails import Tail
 from graphad.nn.encoder import Encoding
 from graphad.nn.heads import Head, LeftOut
 
 EVIDENCE: dict[str, type[Evidence]] = {
     "reading": Reading,
+    "sphere": SphereDistance,
     "spheres": Spheres,
     "fingerprints": Fingerprints,
     "node_reading": NodeReading,
@@ -116,6 +119,18 @@ class Multisphere(Head):
     def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
         others = [name for name, term in self.terms.items() if term.evidence.needs_network]
         return self.parts(Encoding(batch, torch.zeros(0)), skipped=others)
+
+    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        """Share out what each term adds to the score of one graph among its nodes.
+
+        Some of the sphere's part is always shared, so that an ordinary graph's nodes differ too.
+        """
+        shared = []
+        for term in self.terms.values():
+            if (shares := term.evidence.node_shares(encoding, left_out)) is not None:
+                part = term.weighted(term.evidence(encoding, left_out).double())
+                shared.append(shares * (softplus(part) if term.beyond is None else part))
+        return torch.stack(shared).sum(0)
 
     def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         """The terms in which a graph is as strange as its strangest node, for every node."""

@@ -34,6 +34,9 @@ class NodeReading(NodeEvidence):
     def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return encoding[self.view]
 
+    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return self.node_values(encoding, left_out).softmax(0)
+
 
 class NodeSpheres(NodeEvidence):
     """Each node's distance to the nearest of the commonest normal nodes.

@@ -59,7 +59,7 @@ class Rarity(NodeEvidence):
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         counted = encoding.batch.node_counts > 0
-        return (self(encoding, LeftOut(counted.long(), counted)),)
+        return (self(encoding, LeftOut(counted.long(), counted, counted)),)
 
     def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return -self.occurrences(encoding.batch, left_out).double().log1p()

@@ -31,6 +31,10 @@ class Evidence(Fitted):
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
 
+    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor | None:
+        """Share the measure of one graph out among its nodes, where that can be done."""
+        return None
+
     def tally(self, batch: Any) -> None:
         """Count whatever needs no network. Every training record passes through here."""
 

@@ -35,7 +35,7 @@ class GraphBatch:
     hash_environments: Callable[..., Array]
     discrete: bool
     measures: Tensor | None = None
-    _distinct: dict[int, tuple[Tensor, Tensor]] = field(default_factory=dict, repr=False)
+    _distinct: dict[int, tuple[Array, Array]] = field(default_factory=dict, repr=False)
 
     _masked: dict[int, Array] = field(default_factory=dict, repr=False)
 
@@ -66,6 +66,12 @@ class GraphBatch:
         """Row r names each node's surroundings out to r edges."""
         return self.hash_environments()
 
+    def environments_to(self, radius: int) -> Array:
+        """The ``environments``, with rows out to at least this radius."""
+        if radius >= len(self.environments):
+            self.environments = self.hash_environments(radius=radius)
+        return self.environments
+
     def environments_by(self, mask: int | None) -> Array:
         """Out to two edges, with nodes told apart only by these bits of their codes."""
         if mask is None:
@@ -74,17 +80,22 @@ class GraphBatch:
             self._masked[mask] = self.hash_environments(mask, 2)
         return self._masked[mask]
 
-    def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
-        """One node for each distinct surrounding, and for every node which of those it equals."""
+    def distinct_on_host(self, radius: int) -> tuple[Array, Array]:
+        """Find one node for each distinct surrounding, and which of those every node equals."""
         if radius not in self._distinct:
-            kinds, distinct = pd.factorize(self.environments[radius])
+            kinds, distinct = pd.factorize(self.environments_to(radius)[radius])
             examples = np.empty(len(distinct), np.int64)
             examples[kinds] = np.arange(len(kinds))
-            self._distinct[radius] = (
-                torch.from_numpy(examples).to(self.device),
-                torch.from_numpy(kinds).to(self.device),
-            )
+            self._distinct[radius] = examples, kinds
         return self._distinct[radius]
+
+    def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
+        """The same, on the device."""
+        examples, kinds = self.distinct_on_host(radius)
+        return self.on_device(examples), self.on_device(kinds)
+
+    def on_device(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device, non_blocking=True)
 
     def repeats(self, radius: int) -> bool:
         """Whether sharing work between equal surroundings pays, as it does for molecules."""

@@ -9,8 +9,11 @@ from functools import cache, cached_property
 from types import ModuleType
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+
+from graphad.arrays import Array, offsets_of
 
 
 def _import_dgl() -> Any:
@@ -59,6 +62,7 @@ class Adjacency:
         self.uses_dgl = dgl_runs_on(device)
         if self.uses_dgl:
             self.graph = self.graph.to(device)
+        self._host_starts = starts.numpy()
         self.starts = starts.to(device, non_blocking=True)
         self.sources = sources.to(device, non_blocking=True)
         self.degrees = self.starts.diff()
@@ -82,12 +86,14 @@ class Adjacency:
             return dgl.ops.copy_e_sum(self.graph, messages)
         return torch.segment_reduce(messages, "sum", offsets=self.starts, unsafe=True)
 
-    def around(self, nodes: Tensor) -> tuple["Hop", Tensor]:
-        """These nodes as a block, and the arcs that reach them."""
-        counts = self.degrees[nodes].long()
-        shifts = self.starts[nodes] - (counts.cumsum(0) - counts)
-        arcs = shifts.repeat_interleave(counts)
-        return Hop(counts.cpu(), counts.device), arcs + torch.arange(len(arcs), device=arcs.device)
+    def around(self, nodes: Array) -> tuple["Hop", Tensor]:
+        """Make a block of these nodes, and list the arcs that reach them."""
+        # On the host, since a GPU would have to be waited for to learn the sizes.
+        firsts, device = self._host_starts[nodes].astype(np.int64), self.starts.device
+        counts = self._host_starts[nodes + 1] - firsts
+        arcs = np.repeat(firsts - offsets_of(counts)[:-1], counts) + np.arange(counts.sum())
+        hop = Hop(torch.from_numpy(counts), device)
+        return hop, torch.from_numpy(arcs).to(device, non_blocking=True)
 
     def multiply(self, values: Tensor) -> Tensor:
         if not len(self.sources):
@@ -104,13 +110,13 @@ class Hop:
     """Some nodes and their sampled neighbours, in the nodes' order, as a DGL block."""
 
     def __init__(self, counts: Tensor, device: torch.device) -> None:
-        starts = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
-        arcs = torch.arange(int(starts[-1]))
-        self.block = dgl.create_block(("csc", (starts, arcs, arcs)), len(arcs), len(counts))
-        self.uses_dgl = dgl_runs_on(device) and len(arcs) > 0
-        if self.uses_dgl:
-            self.block = self.block.to(device)
+        self.uses_dgl = dgl_runs_on(device) and bool(counts.numpy().any())
         self.counts = counts.to(device, non_blocking=True)
+        if self.uses_dgl:
+            starts = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
+            arcs = torch.arange(int(starts[-1]))
+            block = dgl.create_block(("csc", (starts, arcs, arcs)), len(arcs), len(counts))
+            self.block = block.to(device)
 
     def sum_neighbours(self, values: Tensor) -> Tensor:
         if self.uses_dgl:

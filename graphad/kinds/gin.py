@@ -14,6 +14,7 @@ from graphad.model.recipe import DEFAULT_METHOD, Plan
 from graphad.model.reference import Reference
 from graphad.model.settings import Idle, Settings
 from graphad.nn.encoder import Encoding
+from graphad.nn.sphere import node_shares, squared_distances
 
 PAPER_PLAN = Plan((16, 4, 64), (100, 25, 150))
 BASELINES: dict[str, dict[str, Any]] = {
@@ -74,7 +75,16 @@ def with_typical_node(model: Model, packed: Any, examples: Array) -> Reference:
 
 
 def node_scores(model: Model, case: Case) -> Array:
-    """For a head that sees whole graphs: how far the score would fall were each node typical."""
+    """Give each node of a record its part in the score.
+
+    After a whitening that is its share of the terms, or of the squared distance. A narrow sphere
+    has only an estimate: how far the score would fall were the node typical.
+    """
+    if model.whitens and isinstance(model.head, Multisphere):
+        return model.head.node_shares(case.encoding, case.left_out).cpu().numpy()
+    if model.whitens:
+        squared = squared_distances(case.encoding, case.left_out.summed if case.left_out else False)
+        return (squared * node_shares(case.encoding)).cpu().numpy()
     if isinstance(model.head, Multisphere):
         return model.head.node_scores(case.encoding, case.left_out).cpu().numpy()
     network, batch = model.network, case.encoding.batch

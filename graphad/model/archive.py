@@ -31,6 +31,8 @@ def _seal(header: bytes) -> Tensor:
 
 
 def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
 
 

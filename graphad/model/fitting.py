@@ -2,15 +2,14 @@
 
 import warnings
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from graphad.arrays import Array
-from graphad.devices import full_precision, resolve_device
+from graphad.devices import full_precision, resolve_device, seeded
 from graphad.errors import GraphadWarning
 from graphad.model import stages
 from graphad.model.adapter import Remarks
@@ -18,8 +17,9 @@ from graphad.model.kind import Kind
 from graphad.model.learning import choose_examples, train_network
 from graphad.model.model import Model
 from graphad.model.pile import Pile
-from graphad.model.recipe import Recipe
+from graphad.model.recipe import Blueprint
 from graphad.model.repeats import pile_of
+from graphad.model.roster import Roster
 from graphad.model.settings import Values
 from graphad.model.splitting import Split
 from graphad.model.training_set import TrainingSet, first_fault
@@ -41,41 +41,46 @@ def fit_model(
     reading: Mapping[str, Any],
     judged: Judged,
     is_anomaly: Array,
+    earlier: Model | None = None,
 ) -> tuple[Model, TrainingSet]:
     """Fit a model to all of the block but the records that ``is_anomaly`` marks.
 
-    ``settings`` have been checked, and hold a whole number as their ``random_state``.
+    ``settings`` have been checked, and hold a whole number as their ``random_state``. An
+    ``earlier`` model of some of the block hands on its verdicts, and what need not be redone.
     """
     block = _without(block, is_anomaly)
     device, verbose = resolve_device(settings["device"]), settings["verbose"]
-    with torch.random.fork_rng([device] if device.type == "cuda" else []), full_precision():
-        # Seeding every GPU would change the state of those that were not forked.
-        torch.default_generator.manual_seed(settings["random_state"])
-        if device.type == "cuda":
-            with torch.cuda.device(device):
-                torch.cuda.manual_seed(settings["random_state"])
+    with seeded(settings["random_state"], device), full_precision():
         adapter = kind.adapter(settings).on(device)
         if len(samples := block.readable()[1]):
             adapter = adapter.learned(samples)
         training = TrainingSet.of(name, block, adapter, verbose, settings["dirty"])
-        if not settings["dirty"]:
+        verdicts = earlier.verdicts if earlier else None
+        if verdicts:
+            judged = verdicts.on(training)
+        if settings["dirty"]:
+            training, pile = pile_of(kind, training, settings, device)
+            fitted = pile.members
+        elif kind.calibrates_left_out(settings):
+            fitted = (split := stages.left_out_split(training, settings, judged)).fitted
+        else:
             split = stages.split(kind, training, settings, judged)
             training, split = stages.learn_adapter(training, split, verbose)
+            fitted = split.fitted
+        if judged and not verdicts:
+            verdicts = Verdicts.of(block, judged, training.adapter)
+        if earlier and earlier.settings.get("pretrained") and not earlier.history:
+            model = _with_encoder_of(earlier.on(device), settings, training)
         else:
-            training, pile = pile_of(kind, training, settings, device)
-        recipe = kind.recipe(settings, training.adapter)
-        recipe.check_projection(settings)
-        settings = recipe.completed(settings)
-        model = Model(
-            kind, settings, dict(reading), training.adapter, recipe.blueprint(settings), device
-        )
-        if judged:
-            model = replace(model, verdicts=Verdicts.of(block, judged, training.adapter))
-        with nullcontext() if recipe.encoder["type"] == "cnn" else on_one_thread():
+            model = _with_new_network(kind, settings, reading, training, fitted)
+        with _threads_for(model.blueprint):
+            model = replace(model, verdicts=verdicts)
             if settings["dirty"]:
-                model = _fit_dirty(model, training, recipe, pile)
+                model = _fit_dirty(model, training, pile)
+            elif kind.calibrates_left_out(settings):
+                model = _fit_left_out(model, training, split)
             else:
-                model = _fit_clean(model, training, recipe, split)
+                model = _fit_clean(model, training, split)
                 model = _with_whole_history(model, training, split, judged)
     if settings["keep_reference"]:
         model = replace(model, library=kind.library(model, training))
@@ -100,18 +105,74 @@ def _without(block: Block, is_anomaly: Array) -> Block:
     )
 
 
-def _fit_clean(model: Model, training: TrainingSet, recipe: Recipe, split: Split) -> Model:
-    plan, packed = recipe.plan(model.settings["method"]), training.packed
-    examples = choose_examples(packed, split.fitted)
-    model = train_network(model, packed, split.fitted, plan)
-    model = stages.index_evidence(model, training, split.fitted, examples)
-    shown = np.concatenate([examples, split.held_out[:_MOST_HELD_OUT_SHOWN]])
-    model = _taught(stages.add_reference(model, training, split.fitted, shown))
+def _threads_for(blueprint: Blueprint) -> AbstractContextManager[None]:
+    return nullcontext() if blueprint["encoder"]["type"] == "cnn" else on_one_thread()
+
+
+def _with_new_network(
+    kind: Kind, settings: Values, reading: Mapping[str, Any], training: TrainingSet, fitted: Array
+) -> Model:
+    recipe = kind.recipe(settings, training.adapter)
+    recipe.check_projection(settings)
+    settings, device = recipe.completed(settings), resolve_device(settings["device"])
+    blueprint = recipe.blueprint(settings)
+    model = Model(kind, settings, dict(reading), training.adapter, blueprint, device)
+    with _threads_for(blueprint):
+        return train_network(model, training.packed, fitted, recipe.plan(settings["method"]))
+
+
+def _with_encoder_of(earlier: Model, settings: Values, training: TrainingSet) -> Model:
+    """Start from a model's pretrained encoder, and from its sums unless they were trimmed."""
+    blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
+    roster = Roster.empty()
+    if not settings["dirty"]:
+        roster = replace(roster, summed=earlier.roster.summed)
+    return Model(
+        earlier.kind,
+        settings,
+        earlier.reading,
+        training.adapter,
+        blueprint,
+        earlier.device,
+        network=earlier.network,
+        roster=roster,
+    )
+
+
+def _indexed(
+    model: Model, training: TrainingSet, fitted: Array, held_out: Array
+) -> tuple[Model, dict[str, Array]]:
+    """Fit all but the calibration to clean records. Also return the examples' terms."""
+    examples = choose_examples(training.packed, fitted)
+    model, terms = stages.index_evidence(model, training, fitted, examples)
+    shown = np.concatenate([examples, held_out[:_MOST_HELD_OUT_SHOWN]])
+    model = _taught(stages.add_reference(model, training, fitted, shown))
     if len(training) <= _MOST_CLEAN_RECORDS_SCORED:
         model = stages.score_training(model, training)[0]
+    return model, terms
+
+
+def _fit_left_out(model: Model, training: TrainingSet, split: Split) -> Model:
+    model = replace(model, blueprint=model.blueprint | {"calibrates_left_out": True})
+    model, terms = _indexed(model, training, split.fitted, held_out=split.held_out[:0])
+    size, known = len(split.held_out), None
+    if size <= len(model.roster.examples):
+        known = {name: values[:size] for name, values in terms.items()}
+    model = stages.calibrate(model, training.packed.take(split.held_out), known)
+    n_fitted = int(np.isin(training.identities, model.roster.counted).sum())
+    counts = {"fitted": n_fitted, "held_out": 0, "counted": len(split.fitted), "calibrating": size}
+    return replace(model, counts=counts)
+
+
+def _fit_clean(model: Model, training: TrainingSet, split: Split) -> Model:
+    fitted, counts = split.fitted, {"fitted": len(split.fitted), "held_out": len(split.held_out)}
+    if model.whitens:
+        # A record is only left out of the sums if its copies are not in them.
+        fitted = fitted[np.sort(np.unique(training.identities[fitted], return_index=True)[1])]
+        counts["counted"] = len(fitted)
+    model, _ = _indexed(model, training, fitted, split.held_out)
     model = stages.enlist_examples(model, training, split)
-    model = stages.calibrate(model, packed.take(split.held_out))
-    return replace(model, counts={"fitted": len(split.fitted), "held_out": len(split.held_out)})
+    return replace(stages.calibrate(model, training.packed.take(split.held_out)), counts=counts)
 
 
 def _with_whole_history(model: Model, training: TrainingSet, split: Split, judged: Judged) -> Model:
@@ -123,16 +184,15 @@ def _with_whole_history(model: Model, training: TrainingSet, split: Split, judge
     return update_model(model, Verdicts.of(training.block, judged, adapter)) if judged else model
 
 
-def _fit_dirty(model: Model, training: TrainingSet, recipe: Recipe, pile: Pile) -> Model:
-    plan, packed = recipe.plan(model.settings["method"]), training.packed
-    model = train_network(model, packed, pile.members, plan)
-    examples = stages.typical_examples(model, packed, pile, recipe.suspect_share)
+def _fit_dirty(model: Model, training: TrainingSet, pile: Pile) -> Model:
+    packed = training.packed
+    examples = stages.typical_examples(model, packed, pile)
     if model.verdicts:
         stages.check_some_are_open(
             is_open := ~np.isin(training.identities[examples], model.verdicts.anomalies)
         )
         examples = examples[is_open]
-    model = stages.index_evidence(model, training, pile.members, examples)
+    model, _ = stages.index_evidence(model, training, pile.members, examples)
     wild = np.unique(training.identities[pile.is_wild])
     model = replace(model, roster=replace(model.roster, wild=wild))
     model = _taught(stages.add_reference(model, training, pile.members, examples))

@@ -13,6 +13,7 @@ from graphad.model.library import MOST_POINTS, Library
 from graphad.model.recipe import Recipe
 from graphad.model.reference import Reference
 from graphad.model.settings import IDLE_SETTINGS, Idle, Settings, Values, idle_settings
+from graphad.readers.blocks import Block
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.verdicts import Sides
 
@@ -92,6 +93,8 @@ class Kind:
     # Whether its records are parts of one network, and whether their ids are ascending times.
     is_part: ClassVar[bool] = False
     is_timed: ClassVar[bool] = False
+    # Whether its library holds whole records, to which more can be added.
+    keeps_records: ClassVar[bool] = False
     # The settings of its detector that say how to read.
     reading_settings: ClassVar[tuple[str, ...]] = ()
     # Said of far more flags than chance explains, where anomalies come in bursts.
@@ -130,6 +133,14 @@ class Kind:
     def likeness(self, settings: Values) -> dict[str, float]:
         """The encoder's views in which two records are alike for a reviewer, with their weights."""
         return {"inputs": 1, "projected": 0.3}
+
+    def calibrates_left_out(self, settings: Values) -> bool:
+        """Say whether left-out scores are exact, so that no record need be held out."""
+        return False
+
+    def kept_records(self, model: "Model") -> Block:
+        """Give back the training records, if the kind ``keeps_records``."""
+        raise NotImplementedError
 
     def groups(self, training: "TrainingSet", settings: Values) -> Array:
         """A number for each record. Records that share one are held out together."""

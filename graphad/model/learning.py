@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import torch
@@ -17,6 +18,7 @@ from graphad.model.settings import Values
 from graphad.nn.batching import Batches, Packed, ShuffledBatches
 from graphad.nn.network import Network
 from graphad.nn.training import Schedule, train
+from graphad.nn.wide_encoder import WideEncoder
 
 # Examples are the records that others are measured against. They are bounded, so that the cost of
 # scoring stops growing with the training set.
@@ -24,6 +26,10 @@ MAX_EXAMPLES = 10_000
 _MAX_EXAMPLE_COST = 1_500_000
 _STAGE_RECORDS = 2_000
 _MAX_EPOCHS, _MOST_SNAPSHOTS = 500, 50
+COLLAPSED = (
+    "the model collapsed: it gives every training record the same score. The records may be too "
+    "much alike; if not, lower the learning rate or the weight decay"
+)
 _watcher: ContextVar[Callable[[Model], None] | None] = ContextVar("watcher", default=None)
 
 
@@ -43,17 +49,24 @@ def choose_examples(packed: Packed, fitted: Array) -> Array:
 
 
 def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Model:
-    """Give the model a trained and frozen encoder and projection."""
+    """Give the model a trained and frozen encoder, and its projection unless that whitens."""
     settings, device = model.settings, model.device
     network = Network(model.blueprint, settings.get("encoder")).to(device)
+    if plan.weights is not None:
+        cast(WideEncoder, network.encoder).start_from(plan.weights)
     head = new_head(model.blueprint).to(device)
     examples = choose_examples(packed, fitted)
+    stage_records = examples[:_STAGE_RECORDS]
+    if model.whitens and len(head.stages) > 1:
+        # The radii are for records outside the sums, so those are what the boundary is trained on.
+        stage_records = stage_records[: (len(fitted) + 1) // 2]
+        fitted = fitted[len(stage_records) :]
     batches = ShuffledBatches(packed, fitted, settings["batch_size"], device)
     steps = _steps(head.stages, settings, plan, per_epoch := batches.steps_per_epoch)
     schedule = Schedule(
         steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"]
     )
-    some = Batches(packed, examples[:_STAGE_RECORDS], SCORING_BATCH, device)
+    some = Batches(packed, stage_records, SCORING_BATCH, device)
 
     def show_snapshot(stage: str, step: int) -> None:
         epochs = -(-steps[stage] // per_epoch // _MOST_SNAPSHOTS)
@@ -65,13 +78,12 @@ def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Mo
     history = train(network, head, batches, some, schedule, settings["verbose"], show_snapshot)
     network.fit_norms(some)
     network.freeze()
+    if model.whitens:
+        return replace(model, network=network, history=history)
     embeddings = network.fit_projection(Batches(packed, examples, SCORING_BATCH, device))
     spread = embeddings.std(0, correction=0).max()
     if spread <= 1e-7 * embeddings.abs().max() or spread < 1e-12:
-        raise TrainingError(
-            "the model collapsed: it gives every training record the same score. The records may "
-            "be too much alike; if not, lower the learning rate or the weight decay"
-        )
+        raise TrainingError(COLLAPSED)
     return replace(model, network=network, history=history)
 
 

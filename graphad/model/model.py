@@ -92,6 +92,24 @@ class Model:
     history: list[dict[str, Any]] = field(default_factory=list)
     counts: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def whitens(self) -> bool:
+        """Whether its projection is a ``Whitening``, from which a record can be left out."""
+        return "whitening" in self.blueprint
+
+    @property
+    def calibrates_left_out(self) -> bool:
+        """Whether the ``held_out`` records are in the model, and are scored as if they were not."""
+        return self.blueprint.get("calibrates_left_out", False)
+
+    @property
+    def likeness_weights(self) -> dict[str, float]:
+        """The views in which two records are alike for a reviewer, with their weights."""
+        weights = self.kind.likeness(self.settings)
+        if self.whitens:
+            weights["compact"] = weights.pop("projected")
+        return weights
+
     def on(self, device: torch.device) -> "Model":
         if device == self.device:
             return self
@@ -144,7 +162,8 @@ class Model:
             return torch.cat(list(map(read, self.encodings(packed, indices)))).cpu().numpy()
 
     def embed(self, packed: Packed, projected: bool) -> Array:
-        return self.gather(packed, lambda e: (e.projected if projected else e.embeddings).double())
+        view = self.blueprint.get("embedding", "projected")
+        return self.gather(packed, lambda e: (e[view] if projected else e.embeddings).double())
 
     def views(self, packed: Packed, names: Iterable[str]) -> list[torch.Tensor]:
         """Views in which records are alike, with their long tails drawn in."""
@@ -297,9 +316,23 @@ class Model:
         judged = self.likeness and self.likeness.counts.tolist()
         return ["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*judged)] if judged else []
 
+    def _describe_encoder(self) -> list[str]:
+        if not self.whitens:
+            return []
+        start = self.settings["pretrained"] or "not pretrained"
+        if self.settings["pretrained"]:
+            start = "pretrained" if start is True else f"pretrained, from {start}"
+        steps = self.history[-1]["step"] if self.history else 0
+        return [f"encoder: {start}, and " + (f"trained for {steps:,} steps" if steps else "frozen")]
+
     def describe(self, rate: float) -> list[str]:
         counts = "{fitted:,} fitted, {held_out:,} held out, {skipped:,} skipped"
-        if self.settings["dirty"]:
+        if self.calibrates_left_out:
+            counts = (
+                "{fitted:,} fitted, {skipped:,} skipped; p-values come from the left-out scores of "
+                "{calibrating:,}"
+            )
+        elif self.settings["dirty"]:
             counts = (
                 "{fitted:,} that may hold anomalies, {skipped:,} skipped; p-values are "
                 "estimated from the {normal:,} taken as normal"
@@ -307,6 +340,7 @@ class Model:
         calibration = self.calibration
         return [
             f"model: {self.settings['method']} for {self.kind.name} input",
+            *self._describe_encoder(),
             f"training records: {counts.format(**self.counts)}",
             *self.describe_verdicts(),
             *(

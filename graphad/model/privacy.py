@@ -31,7 +31,10 @@ def privacy_line(model: "Model") -> str:
     others = ["hashes and embeddings of training records"]
     # The paper's heads keep only a centre. Verdicts are compared as examples are, under any head.
     has_examples = bool(model.blueprint["head"].get("terms")) or model.likeness is not None
-    if has_examples and model.adapter.example_contents:
+    if model.whitens:
+        width = len(model.network.whitening.total)
+        others.append(f"the sphere's sums, which can confirm any of up to {width:,} records")
+    elif has_examples and model.adapter.example_contents:
         others.append(f"examples as {model.adapter.example_contents}")
     others += model.adapter.summaries()
     besides = "also" if model.reference.ids else "still"

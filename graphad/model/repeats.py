@@ -70,5 +70,5 @@ def _untrained_scores(
     members = np.argsort(shuffled(distinct.feature_hashes), kind="stable")
     torch.default_generator.manual_seed(0)
     model = train_network(model, packed, members, recipe.default)
-    model = stages.index_evidence(model, distinct, members, choose_examples(packed, members))
+    model, _ = stages.index_evidence(model, distinct, members, choose_examples(packed, members))
     return stages.score_training(model, distinct)[1][0]

@@ -34,6 +34,8 @@ class Roster:
         Those of the examples whose left-out scores join the held-out ones, where these are few.
     wild
         Those of a pile's often repeated records that lie far from all the others.
+    summed
+        Those of the records in the sums of a whitening.
     """
 
     identities: Array
@@ -44,6 +46,7 @@ class Roster:
     anomalies: Array = field(default_factory=_no_identities)
     calibrating: Array = field(default_factory=_no_identities)
     wild: Array = field(default_factory=_no_identities)
+    summed: Array = field(default_factory=_no_identities)
 
     @staticmethod
     def of(training: TrainingSet, fitted: Array, examples: Array, of_examples: object) -> "Roster":
@@ -72,7 +75,7 @@ class Roster:
     def left_out(self, identities: Array, device: torch.device) -> LeftOut:
         """What each record has put into the model, and must not be measured against."""
         positions = self._example_positions.reindex(identities, fill_value=-1).to_numpy(copy=True)
-        found = positions, _among(self.counted, identities)
+        found = positions, _among(self.counted, identities), _among(self.summed, identities)
         return LeftOut(*(torch.from_numpy(values).to(device) for values in found))
 
     @cached_property

@@ -22,7 +22,7 @@ from graphad.model.settings import check_settings, with_listed_names
 from graphad.model.verdicts import Verdicts
 from graphad.nn.network import Network
 
-_RUN_ONLY = ("device", "verbose", "encoder")
+RUN_ONLY = ("device", "verbose", "encoder")
 _DAMAGE = (LookupError, TypeError, RuntimeError, ValueError, AttributeError)
 _FLAGS_OF_FORMAT_3 = ("identifies_by_features", "extrapolates")
 _PART_TYPES = {
@@ -36,10 +36,8 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> s
     """``parameters`` are a detector's settings as its user gave them."""
     header = {
         "kind": model.kind.name,
-        "parameters": {
-            n: v for n, v in with_listed_names(parameters).items() if n not in _RUN_ONLY
-        },
-        "settings": {n: v for n, v in model.settings.items() if n not in _RUN_ONLY},
+        "parameters": {n: v for n, v in with_listed_names(parameters).items() if n not in RUN_ONLY},
+        "settings": {n: v for n, v in model.settings.items() if n not in RUN_ONLY},
         "blueprint": model.blueprint,
         "schema": model.adapter.schema(),
         "identifies_by_features": model.adapter.identifies_by_features,
@@ -152,7 +150,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
         likeness.load_state_dict(group("likeness"))
     model = Model(
         kind,
-        {name: value for name, value in settings.items() if name not in _RUN_ONLY},
+        {name: value for name, value in settings.items() if name not in RUN_ONLY},
         header["reading"],
         adapter,
         header["blueprint"],

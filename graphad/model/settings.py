@@ -1,5 +1,6 @@
 """The settings that every detector shares, and their checks."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -123,6 +124,8 @@ def check_settings(settings: dict[str, Any]) -> None:
             continue
         elif name == "encoder" and not callable(value):
             wanted = "a torch.nn.Module, or a function that makes one, given in Python"
+        elif name == "pretrained" and not isinstance(value, bool | str | os.PathLike):
+            wanted = "true, false or a file of weights"
         elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
             wanted = "at least 0 and under 0.5"
         elif name in _WHOLE_NUMBERS:

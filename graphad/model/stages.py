@@ -8,10 +8,11 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from graphad.arrays import Array, few_of, positions_in
+from graphad.arrays import Array, few_of, positions_in, shuffled
 from graphad.errors import GraphadWarning, InputError, SettingError, TrainingError
 from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
-from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, Calibration, pooled
+from graphad.model import trimming
+from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, MOST_HELD_OUT, Calibration, pooled
 from graphad.model.kind import Kind
 from graphad.model.learning import choose_examples
 from graphad.model.model import SCORING_BATCH, Model, new_head
@@ -21,6 +22,7 @@ from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
 from graphad.model.splitting import Split, held_out_size, split_records
+from graphad.model.summing import with_sums
 from graphad.model.training_set import TrainingSet
 from graphad.model.verdicts import Judged
 from graphad.nn.batching import Batches, Packed
@@ -29,6 +31,7 @@ from graphad.processes import requested_cluster, spread_over_cores
 from graphad.progress import progress_bar
 
 _TYPICAL_RECORDS = 1_000
+_MOST_REFERENCE_CELLS = 400_000
 _SCORED_AT_ONCE = 4096
 _ISOLATED_DEVIATIONS = 2
 # The paper's heads cannot leave a record out, and their fitted records have far shorter tails.
@@ -53,14 +56,36 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
         size,
         np.random.default_rng(settings["random_state"]),
     )
-    anomalies = training.positions(np.array([row for row in judged if judged[row]], int))
-    is_open = ~np.isin(training.identities, training.identities[anomalies])
+    is_open = _is_open(training, judged)
     chosen = Split(*(part[is_open[part]] for part in chosen))
-    check_some_are_open(is_open)
     if not len(chosen.held_out):
         raise InputError(f"{training.name}: too few records without a verdict to calibrate on")
     check_variety(training, chosen.fitted)
     return chosen
+
+
+def left_out_split(training: TrainingSet, settings: Values, judged: Judged) -> Split:
+    """Fit one copy of each record but the known anomalies, and calibrate on the first of them too.
+
+    The order is that of a hash, so that neither the seed nor the input's order changes a score.
+    """
+    identities, fitted = np.unique(training.identities, return_index=True)
+    is_open = _is_open(training, judged)
+    fitted = fitted[np.argsort(shuffled(identities))]
+    fitted = fitted[is_open[fitted]]
+    check_variety(training, fitted)
+    if (size := settings["calibration_size"]) and size > len(fitted):
+        raise SettingError(
+            f"calibration_size {size:,} is more than the {len(fitted):,} distinct records"
+        )
+    return Split(fitted, held_out=fitted[: size or MOST_HELD_OUT])
+
+
+def _is_open(training: TrainingSet, judged: Judged) -> Array:
+    """Mark the records that are no copy of a known anomaly."""
+    anomalies = training.positions(np.array([row for row in judged if judged[row]], int))
+    check_some_are_open(is_open := ~np.isin(training.identities, training.identities[anomalies]))
+    return is_open
 
 
 def _slips(training: TrainingSet) -> dict[int, str]:
@@ -100,12 +125,14 @@ def _fitted_head(
     return head, parts
 
 
-def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: float) -> Array:
+def typical_examples(model: Model, packed: Packed, pile: Pile) -> Array:
     """Examples without the most unusual, so that similar anomalies cannot vouch for each other.
 
     A tight group looks very usual by its nearest neighbours, so the wide terms have their own say.
     """
     examples = choose_examples(packed, pile.members)
+    if model.whitens:
+        return examples[trimming.is_typical(model, packed, examples, pile.is_common[examples])]
     blueprint = copy.deepcopy(model.blueprint)
     terms = blueprint["head"].get("terms", {})
     wide = [name for name, term in terms.items() if term.get("k", 1) < 1]
@@ -116,6 +143,7 @@ def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: fl
         term |= {"weight": 1} | ({"beyond": None} if name in gated else {})
     parts = _fitted_head(replace(model, blueprint=blueprint), packed, examples, examples)[1]
     scores = sum(weights.get(name, 1) * values for name, values in parts.items())
+    suspect_share = model.kind.recipe(model.settings, model.adapter).suspect_share
     is_typical = scores <= np.quantile(scores, 1 - suspect_share)
     if wide:
         isolation = np.max([parts[name] for name in wide], 0)
@@ -123,15 +151,20 @@ def typical_examples(model: Model, packed: Packed, pile: Pile, suspect_share: fl
     return examples[is_typical | pile.is_common[examples]]
 
 
-def index_evidence(model: Model, training: TrainingSet, fitted: Array, examples: Array) -> Model:
-    """Give the model a head that counts over ``fitted`` and measures against ``examples``."""
+def index_evidence(
+    model: Model, training: TrainingSet, fitted: Array, examples: Array
+) -> tuple[Model, dict[str, Array]]:
+    """Give the model a head that counts over ``fitted`` and measures against ``examples``.
+
+    Also return the terms of the examples' left-out scores.
+    """
+    if model.whitens:
+        model = with_sums(model, training, examples if model.settings["dirty"] else fitted)
     head, parts = _fitted_head(model, training.packed, fitted, examples)
-    return replace(
-        model,
-        head=head,
-        typical=training.packed.take(examples[:_TYPICAL_RECORDS]),
-        roster=Roster.of(training, fitted, examples, sum(parts.values())),
-    )
+    roster = Roster.of(training, fitted, examples, sum(parts.values()))
+    roster = replace(roster, summed=model.roster.summed)
+    typical = training.packed.take(examples[:_TYPICAL_RECORDS])
+    return replace(model, head=head, typical=typical, roster=roster), parts
 
 
 def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Array) -> Model:
@@ -139,7 +172,10 @@ def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Arr
 
     ``shown`` are the records that can be cited as neighbours, and begins with the examples.
     """
-    embeddings = model.gather(training.packed, lambda found: found.projected.float(), shown)
+    if model.whitens:
+        shown, embeddings = _left_out_embeddings(model, training, shown)
+    else:
+        embeddings = model.gather(training.packed, lambda found: found.projected.float(), shown)
     ids = training.records(shown).ids if model.settings["keep_reference"] else []
     model = replace(
         model,
@@ -147,6 +183,18 @@ def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Arr
         reference=Reference({"embeddings": torch.from_numpy(embeddings)}, ids),
     )
     return replace(model, reference=model.kind.reference(model, training, shown, fitted))
+
+
+def _left_out_embeddings(model: Model, training: TrainingSet, shown: Array) -> tuple[Array, Array]:
+    """Embed as many as are worth keeping, each at its left-out distance from the centre."""
+    width = model.embed(training.packed.take(shown[:1]), projected=True).shape[1]
+    shown = shown[: max(_MOST_REFERENCE_CELLS // width, 1)]
+    points = torch.from_numpy(model.embed(training.packed.take(shown), projected=True))
+    if model.blueprint["embedding"] == "projected":
+        stretch = model.network.whitening.stretch(points.square().sum(1).to(model.device)).cpu()
+        is_summed = torch.from_numpy(np.isin(training.identities[shown], model.roster.summed))
+        points *= stretch.where(is_summed, 1).sqrt()[:, None]
+    return shown, points.float().numpy()
 
 
 def _without_own_verdicts(model: Model) -> Model:
@@ -173,11 +221,12 @@ def _calibrating_scores(model: Model) -> Array:
 
 def calibrate(model: Model, held_out: Packed, known: Mapping[str, Array] | None = None) -> Model:
     """``known`` are terms of the held-out records that have not changed."""
-    parts = _without_own_verdicts(model).parts(held_out, known=known)
+    identities = held_out.identities() if model.calibrates_left_out else None
+    parts = _without_own_verdicts(model).parts(held_out, identities, known)
     terms = {name: part for name, part in parts.items() if name not in (ANOMALY_PART, NORMAL_PART)}
     scores = np.sum(list(parts.values()), 0)
     if len(left_out := _calibrating_scores(model)):
-        is_left_out = model.settings["method"] == DEFAULT_METHOD
+        is_left_out = model.whitens or model.settings["method"] == DEFAULT_METHOD
         scores = pooled(scores, left_out, margin=1 if is_left_out else _IN_SAMPLE_MARGIN)
     # An update leaves a model from before format 3 with the p-values that it had.
     extrapolates = model.calibration is None or model.calibration.extrapolates

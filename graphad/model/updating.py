@@ -31,7 +31,7 @@ def check_it_can_update(model: Model, name: object = "the model") -> None:
 
 def likeness_points(model: Model, records: Packed, typical: Packed) -> tuple[Tensor, Tensor]:
     """The records and then the typical ones as points, and a scale for each column."""
-    weights = model.kind.likeness(model.settings)
+    weights = model.likeness_weights
     views = model.views(type(typical).concatenate([records, typical]), weights)
     return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
 
@@ -51,7 +51,7 @@ def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
     )
     unknown = np.full_like(model.roster.scores, np.nan)
     roster = replace(model.roster, scores=unknown, anomalies=verdicts.anomalies)
-    blueprint = model.blueprint | {"likeness": list(model.kind.likeness(model.settings))}
+    blueprint = model.blueprint | {"likeness": list(model.likeness_weights)}
     return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=roster)
 
 

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphad.arrays import Array
+from graphad.arrays import Array, positions_in
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.limits import MAX_VERDICTS
 from graphad.model.adapter import Adapter
+from graphad.model.training_set import TrainingSet
 from graphad.readers.blocks import Block
 
 # Whether each judged record is an anomaly, by its position in the input.
@@ -53,6 +54,12 @@ class Verdicts:
         whole = adapter.packed_type.concatenate(packs)
         order = np.lexsort((whole.identities(), whole.feature_hashes(), ~np.array(flags)))
         return Verdicts(whole.take(order), [ids[at] for at in order], sum(flags))
+
+    def on(self, training: TrainingSet) -> Judged:
+        """Find the records of a training set that these verdicts are on."""
+        places = positions_in(self.identities, training.identities)
+        rows, places = training.rows[places >= 0], places[places >= 0]
+        return dict(zip(rows.tolist(), (places < self.n_anomalies).tolist(), strict=True))
 
     @cached_property
     def identities(self) -> Array:

@@ -11,20 +11,27 @@ class Encoding:
     """One batch on its way through the network.
 
     Indexing it by name gives whatever else the encoder offers: one row a record, or a node.
+    ``layers`` are for the encoder's own use.
     """
 
     batch: Any
     embeddings: Tensor
     views: dict[str, Tensor] = field(default_factory=dict)
     encoder: "Encoder | None" = None
+    projection: Any = None
+    layers: list[Any] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Tensor:
+        if name == "projected":
+            return self.projected
         if name not in self.views and self.encoder is not None:
             self.views[name] = self.encoder.view(self, name)
         return self.views[name]
 
     @property
     def projected(self) -> Tensor:
+        if "projected" not in self.views:
+            self.views["projected"] = self.projection(self.embeddings)
         return self.views["projected"]
 
 

@@ -9,11 +9,11 @@ from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, no
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding, measure
+from graphad.nn.graph_views import graph_view
 from graphad.nn.infograph import local_global_loss, three_layer_mlp
 
 _SWAP_RATE = 0.2
 _SWAP_WEIGHT = 25.0
-_HASHED_COLUMNS = 2048
 
 
 class _NodeNorm(nn.BatchNorm1d):
@@ -126,7 +126,7 @@ class GINEncoder(Encoder):
         outputs, rows = [], batch.node_rows
         for radius, layer in enumerate(cast(Iterable[GINLayer], self.layers), 1):
             chosen, kinds = batch.distinct_nodes(radius)
-            hop, arcs = batch.adjacency.around(chosen)
+            hop, arcs = batch.adjacency.around(batch.distinct_on_host(radius)[0])
             messages = table.index_select(0, rows[batch.adjacency.sources[arcs]])
             if (
                 layer.edge is not None
@@ -159,16 +159,6 @@ class GINEncoder(Encoder):
         batch, nodes = encoding.batch, encoding.views["nodes"]
         if name in self.measures:
             return measure(encoding, self.measures[name])
-        if name == "counts":
-            return torch.stack([batch.node_counts, batch.edge_counts], 1).to(nodes.dtype)
-        if name == "size":
-            return encoding["counts"].log1p()
-        if name == "log_nodes":
-            return encoding["counts"][:, 0].log()
-        if name == "composition":
-            return batch.pool(batch.node_features.to(nodes.dtype), "mean")
-        if name == "substructures":
-            return _substructure_counts(batch).to(nodes.device)
         if name == "extreme_amounts" and not self.amount_columns:
             return nodes.new_zeros(len(batch), 0)
         if name == "extreme_amounts":
@@ -181,15 +171,9 @@ class GINEncoder(Encoder):
             graphs = encoding.projected.index_select(0, batch.owners)
             local = batch.map_nodes(self.node_mlp, nodes, len(self.layers))
             return softplus(-(local * graphs).sum(1))
-        return super().view(encoding, name)
-
-
-def _substructure_counts(batch: GraphBatch) -> Tensor:
-    """Log counts of each graph's hashed node surroundings, out to two edges, at unit length."""
-    columns = torch.from_numpy(batch.environments[:3] >> 20) % _HASHED_COLUMNS
-    cells = (batch.owners.cpu() * _HASHED_COLUMNS + columns).flatten()
-    counts = cells.bincount(minlength=len(batch) * _HASHED_COLUMNS).view(len(batch), -1)
-    return normalize(counts.double().log1p())
+        if name == "compact":
+            return normalize(encoding.embeddings)
+        return graph_view(encoding, name)
 
 
 def _swapped_rows(batch: GraphBatch) -> Tensor:

@@ -7,13 +7,19 @@ import torch
 from torch import Tensor
 
 from graphad.nn.encoder import Encoding, Fitted
+from graphad.nn.sphere import squared_distances
 
 
 class LeftOut(NamedTuple):
-    """For each record of a batch: its position among the examples or -1, and if it was counted."""
+    """What each record of a batch has put into the model.
+
+    That is its position among the examples or -1, and whether it is in the counts of fragments and
+    in the sums of the sphere.
+    """
 
     example: Tensor
     counted: Tensor
+    summed: Tensor
 
 
 class Head(Fitted):
@@ -51,16 +57,18 @@ class Head(Fitted):
 class Hypersphere(Head):
     """DOHSC (equations 4 to 6): the score is ``d^2 - r^2``, for ``d`` the distance to the centre.
 
-    ``radii`` holds the ``nu`` and ``1 - nu`` quantiles of ``d``.
+    ``radii`` holds the ``nu`` and ``1 - nu`` quantiles of ``d``. After a whitening the centre is
+    the origin, and with ``leaves_out`` those are quantiles of left-out distances: a record pulls a
+    wide sphere toward itself, so its own distance says little about a new one's.
     """
 
     stages: ClassVar[tuple[str, ...]] = ("pretraining", "contraction")
     centre: Tensor
     radii: Tensor
 
-    def __init__(self, nu: float) -> None:
+    def __init__(self, nu: float, leaves_out: bool = False) -> None:
         super().__init__()
-        self.nu = nu
+        self.nu, self.leaves_out = nu, leaves_out
         self.register_buffer("centre", torch.zeros(0))
         self.register_buffer("radii", torch.zeros(2))
 
@@ -71,9 +79,16 @@ class Hypersphere(Head):
         return (projected - self.centre).square().sum(1).mean()
 
     def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
-        projected = torch.cat([encoding.projected for encoding in encodings])
-        self.centre = projected.mean(0)
-        distances = self.distances(projected)
+        if self.leaves_out:
+            squared = []
+            for encoding in encodings:
+                squared.append(squared_distances(encoding, is_summed=True))
+                self.centre = squared[0].new_zeros(encoding.projection.output_dim)
+            distances = torch.cat(squared).sqrt()
+        else:
+            projected = torch.cat([encoding.projected for encoding in encodings])
+            self.centre = projected.mean(0)
+            distances = self.distances(projected)
         self.radii = distances.quantile(distances.new_tensor([self.nu, 1 - self.nu]))
         return {"distance": self.score(distances)}
 
@@ -83,6 +98,9 @@ class Hypersphere(Head):
     def parts(
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
     ) -> dict[str, Tensor]:
+        if self.leaves_out:
+            squared = squared_distances(encoding, left_out.summed if left_out else False)
+            return {"distance": self.score(squared.sqrt())}
         return {"distance": self.score(self.distances(encoding.projected))}
 
 

@@ -1,8 +1,9 @@
 """Encoder and projection as one module, built from a blueprint that is plain JSON."""
 
+import copy
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -15,9 +16,12 @@ from graphad.nn.mlp import MLPEncoder
 from graphad.nn.projection import NoProjection, OrthogonalProjection
 from graphad.nn.rivals import OCGTL, GLocalKD
 from graphad.nn.sampled_gin import SampledGINEncoder
+from graphad.nn.whitening import Moments, Whitening
+from graphad.nn.wide_encoder import WideEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
     "gin": GINEncoder,
+    "wide_gin": WideEncoder,
     "sampled_gin": SampledGINEncoder,
     "given": GivenEncoder,
     "glocalkd": GLocalKD,
@@ -35,14 +39,23 @@ class Network(nn.Module):
         super().__init__()
         options = dict(blueprint["encoder"]) | ({} if given is None else {"given": given})
         self.encoder = ENCODERS[options.pop("type")](**options)
-        self.projection: OrthogonalProjection | NoProjection = NoProjection()
-        if options := blueprint["projection"]:
+        self.projection: Whitening | OrthogonalProjection | NoProjection = NoProjection()
+        if "whitening" in blueprint:
+            self.projection = Whitening(self.encoder.embedding_dim, **blueprint["whitening"])
+        elif options := blueprint["projection"]:
             self.projection = OrthogonalProjection(self.encoder.embedding_dim, **options)
+
+    @property
+    def whitening(self) -> Whitening:
+        """The projection, where the blueprint makes it one."""
+        return cast(Whitening, self.projection)
 
     def forward(self, batch: Any) -> Encoding:
         encoding = self.encoder(batch)
-        encoding.encoder = self.encoder
-        encoding.views["projected"] = self.projection(encoding.embeddings)
+        encoding.encoder, encoding.projection = self.encoder, self.projection
+        # A projection follows the embeddings in training. Later it waits until it is wanted.
+        if self.training:
+            encoding.views["projected"] = self.projection(encoding.embeddings)
         return encoding
 
     def freeze(self) -> None:
@@ -51,10 +64,19 @@ class Network(nn.Module):
         self.eval().requires_grad_(False).double()
         self.encoder.freeze()
 
+    def whitened_by(self, moments: Moments) -> "Network":
+        """Make a network with the same encoder, whose whitening is fitted to these moments."""
+        # Fitting replaces the whitening's buffers, so they need no copy either.
+        shared = {id(part): part for part in (self.encoder, *self.projection.buffers())}
+        network = copy.deepcopy(self, shared)
+        network.whitening.fit_moments(moments)
+        return network
+
     @torch.no_grad()
     def fit_norms(self, batches: Iterable[Any]) -> None:
         """Replace batch norm's running statistics, which lag the weights, by exact ones."""
         norms = [m for m in self.modules() if isinstance(m, nn.BatchNorm1d | nn.BatchNorm2d)]
+        norms = [norm for norm in norms if not getattr(norm, "is_frozen", False)]
         self.eval()
         for seen, batch in enumerate(islice(batches, _NORM_BATCHES if norms else 0)):
             for norm in norms:

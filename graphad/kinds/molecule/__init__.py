@@ -24,6 +24,7 @@ from graphad.model.model import Model
 from graphad.model.reference import Reference
 from graphad.model.settings import Values
 from graphad.model.training_set import TrainingSet
+from graphad.readers.blocks import Block
 
 
 class MoleculeKind(Kind):
@@ -36,7 +37,9 @@ class MoleculeKind(Kind):
         "relative within each molecule."
     )
     earlier_settings = MappingProxyType({"tautomers": "keep"})
-    idle_rules = (gin.IDLE_WITH_OWN_ENCODER, gin.IDLE_PRETRAINING, recipe.IDLE_SPLIT)
+    idle_rules = recipe.IDLE_RULES
+    keeps_records = True
+    calibrates_left_out = staticmethod(recipe.calibrates_left_out)
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)
 
@@ -58,12 +61,16 @@ class MoleculeKind(Kind):
     def reference(
         self, model: Model, training: TrainingSet, examples: Array, fitted: Array
     ) -> Reference:
-        found = gin.with_typical_node(model, training.packed, examples)
-        return found.with_arrays(**statements.fragment_table(training.packed, fitted))
+        return model.reference.with_arrays(**statements.fragment_table(training.packed, fitted))
 
     def library(self, model: Model, training: TrainingSet) -> Library:
         library, chosen = Library.of(training)
         return replace(library, structures=pa.array(as_smiles(training.records(chosen).samples)))
+
+    def kept_records(self, model: Model) -> Block:
+        library: Any = model.check_library()
+        order = np.argsort(library.rows)
+        return Block.of(library.ids.take(order), library.structures.take(order).to_pylist())
 
     def searched(self, model: Any) -> Library:
         library = super().searched(model)

@@ -3,23 +3,43 @@
 from dataclasses import dataclass
 from typing import Any
 
+from graphad.errors import ModelFileError
 from graphad.kinds import gin
-from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES, PLAIN_ATOM
-from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
+from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES
+from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, term
 from graphad.model.settings import Idle, Values
+from graphad.nn.weights import SHIPPED, Weights
 
 MEANINGS = {
+    "sphere": "it has features, or a mix of them, that {known} molecules hardly have",
+    "embedding": "as a whole it is unlike even the nearest {known} molecules",
+    "misplaced_atom": "one atom is not what its surroundings would predict",
+    # Only models of formats 1 and 2 have these terms.
     "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
     "composition": "its mix of atoms sets it apart from nearly all the others",
-    "rare_atom": "it has an atom of a sort that few {known} molecules have",
     "rare_fragment": "it has a fragment that is rare in {known} molecules",
+    "rare_atom": "it has an atom of a sort that few {known} molecules have",
     "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
     "unexpected_atom": "one atom is bonded as such atoms hardly ever are, as in a drawing error",
     "foreign_atom": "it has an element or a charge that few {known} molecules have",
     "large": "it is larger than most {known} molecules",
-    "misplaced_atom": "one atom is not what its surroundings would predict",
     "incoherence": "its parts do not usually go together",
 }
+_HIDDEN_DIM, _LAYERS, _CUT, _RIDGE = 128, 3, 2.0, 0.01
+# The steps of InfoGraph, of DO2HSC's warm-up and of the boundary's main stage.
+_FROZEN, _TUNED_BY_INFOGRAPH, _TUNED = (0, 0, 0), (100, 0, 0), (0, 10, 20)
+_FROM_RANDOM, _FROM_RANDOM_WITH_BOUNDARY = (200, 0, 0), (200, 10, 20)
+# Faster, the boundary losses undo what pretraining taught.
+_TUNING_RATE = 1e-4
+
+EVIDENCE: Terms = {
+    "sphere": {"type": "sphere"},
+    "embedding": {"type": "spheres", "view": "compact", "k": 3, "most_examples": 4096},
+    "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
+}
+# Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
+_CLEAN = {"sphere": (1, None), "embedding": (4, 0.5), "misplaced_atom": (4, 3)}
+_DIRTY = {"sphere": (1, None), "embedding": (2, 0.5), "misplaced_atom": (2, 3)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,58 +47,92 @@ class MoleculeSettings(gin.WholeGraphSettings):
     keep_salts: bool = False
     tautomers: str = "merge"
     calibration_split: str = "random"
+    pretrained: Any = None
 
 
-IDLE_SPLIT = Idle(
-    ("calibration_split",),
-    lambda settings: settings["dirty"],
-    "on dirty data, as nothing is held out",
+def is_pretrained(settings: Values) -> bool:
+    """Unless told, use the shipped weights wherever the other settings leave them possible."""
+    if settings["pretrained"] is not None:
+        return settings["pretrained"] is not False
+    shape = settings["hidden_dim"], settings["layers"], settings.get("encoder")
+    return settings["mutual_information"] and all(part is None for part in shape)
+
+
+def _is_frozen(settings: Values) -> bool:
+    """Say whether the encoder takes no step on the training records."""
+    if settings["pretrain_epochs"] or settings["warmup_epochs"]:
+        return False
+    if settings["method"] != DEFAULT_METHOD:
+        return settings["epochs"] == 0
+    if settings["epochs"] is None and is_pretrained(settings):
+        return settings["learning_rate"] is None and not settings["weight_decay"]
+    return settings["epochs"] == 0 or not settings["mutual_information"]
+
+
+def calibrates_left_out(settings: Values) -> bool:
+    is_full = settings["projection"] == "standardised" and settings["projection_dim"] is None
+    return is_full and _is_frozen(settings) and settings["calibration_split"] == "random"
+
+
+IDLE_RULES = (
+    gin.IDLE_WITH_OWN_ENCODER,
+    gin.IDLE_PRETRAINING,
+    gin.IDLE_TRAINING,
+    Idle(
+        ("calibration_split",),
+        lambda settings: settings["dirty"],
+        "on dirty data, as nothing is held out",
+    ),
+    Idle(
+        ("hidden_dim", "layers", "encoder"),
+        lambda settings: settings["pretrained"] not in (None, False),
+        "with pretrained weights, which fix the encoder",
+    ),
 )
-# Among diverse molecules some rare fragment is the rule, so most terms speak only when far out.
-_SHARP = {
-    "unexpected_atom": term(
-        "surprise", 2.5, radius=1, mask=PLAIN_ATOM, beyond=3, sharp=True, least_spread=0.3
-    ),
-    "foreign_atom": term(
-        "rarity", 2, radius=0, mask=PLAIN_ATOM, beyond=2, sharp=True, least_spread=0.3
-    ),
-}
-_FOR_CLEAN_DATA = {
-    # It adds next to nothing, but programs read its column, so it searches only a few examples.
-    "embedding": term("spheres", 0.2, view="projected", k=5, angular=True, most_examples=512),
-    "odd_atom": term(
-        "node_spheres", 1.25, view="first_layer", radius=1, max_examples=4096, beyond=1.5
-    ),
-    "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=1024, mask=PLAIN_ATOM),
-    # At the same Tanimoto distance, a larger molecule has more that is new.
-    "large": term("reading", 1.9, view="log_nodes", beyond=0, least_spread=0.1),
-    "rare_fragment": term("rarity", 9, radius=1, beyond=1.5, sharp=True, least_spread=0.3),
-    **_SHARP,
-}
-_FOR_DIRTY_DATA = {
-    # The top of a scan must not differ between seeds, as the network's terms do.
-    "fingerprint": term(
-        "fingerprints", 2.5, radius=2, k=6, bits=1024, doubled_past=1.5, mask=PLAIN_ATOM
-    ),
-    "unexpected_atom": _SHARP["unexpected_atom"] | {"weight": 1.5},
-    "composition": term("spheres", 3, view="composition", k=WIDE, beyond=4),
-    # A large group of anomalies makes its own fragments common, so being common earns little.
-    "rare_atom": term("rarity", 1.5, radius=0, beyond=-1),
-    "rare_fragment": term("rarity", 2.5, radius=1, beyond=-1),
-}
+
+
+def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
+    """Give the arguments of a wide encoder, which has twelve units for each hidden one."""
+    hidden_dim, layers = hidden_dim or _HIDDEN_DIM, layers or _LAYERS
+    # There are few sorts of atom, and many more of their surroundings.
+    shares = [1, *range(5, 4 + layers)]
+    return {
+        "node_dim": N_ATOM_FEATURES,
+        "edge_dim": 0,
+        "hidden_dim": hidden_dim,
+        "units": [max(12 * hidden_dim * share // sum(shares), 1) for share in shares],
+        "cut": _CUT,
+    }
+
+
+def default_terms(settings: Values) -> Terms:
+    weights = dict(_DIRTY if settings["dirty"] else _CLEAN)
+    if not is_pretrained(settings):
+        del weights["misplaced_atom"]
+    return {
+        name: term(weight=weight, beyond=beyond, **EVIDENCE[name])
+        for name, (weight, beyond) in weights.items()
+    }
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:
-    terms = dict(_FOR_DIRTY_DATA if settings["dirty"] else _FOR_CLEAN_DATA)
-    if settings["epochs"] != 0:
-        swaps, incoherence = (1.1, 0.5) if settings["dirty"] else (0.4, 0.8)
-        terms["misplaced_atom"] = term("node_reading", swaps, view="swap_chance")
-        if settings["mutual_information"]:
-            gate = {} if settings["dirty"] else {"beyond": 1}
-            terms["incoherence"] = term(
-                "node_reading", incoherence, view="disagreement", reduction="mean", **gate
-            )
-    widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
-    is_default = settings["method"] == DEFAULT_METHOD
-    encoder = gin.encoder(settings, "mean_max", **widths, spots_swaps=is_default)
-    return Recipe(encoder, terms, Plan((32, 2, 32), (600, 0, 0)), gin.PAPER_PLAN, 0.1)
+    shape, tensors = encoder_shape(settings["hidden_dim"], settings["layers"]), None
+    if is_pretrained(settings):
+        path = SHIPPED if settings["pretrained"] in (None, True) else settings["pretrained"]
+        shape, _, tensors = Weights.load(path)
+        if shape.get("node_dim") != N_ATOM_FEATURES or "step" in tensors:
+            raise ModelFileError(f"{path}: not the finished weights of a molecule encoder")
+    encoder = {"type": "wide_gin", "mutual_information": settings["mutual_information"], **shape}
+    sizes = shape["hidden_dim"], len(shape["units"]), None
+    if settings.get("encoder") is not None:
+        widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES, "projection_dim": None}
+        encoder = gin.encoder(settings, "mean_max", **widths)
+    if tensors is None:
+        plans = Plan(sizes, _FROM_RANDOM), Plan(sizes, _FROM_RANDOM_WITH_BOUNDARY)
+    else:
+        steps = _FROZEN if _is_frozen(settings) else _TUNED_BY_INFOGRAPH
+        plans = (
+            Plan(sizes, steps, learning_rate=_TUNING_RATE, weights=tensors),
+            Plan(sizes, _TUNED, learning_rate=_TUNING_RATE, weights=tensors),
+        )
+    return Recipe(encoder, default_terms(settings), *plans, ridge=_RIDGE)

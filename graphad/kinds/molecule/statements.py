@@ -22,6 +22,8 @@ from graphad.model.reference import Reference
 from graphad.model.stating import most_unusual, say
 from graphad.nn.batching import Batches
 
+_NOTABLE_SHARES = 2
+
 
 def _fragment(molecule: Chem.Mol, centre: int) -> str:
     """A neighbour's further double or triple bond is part of the count, so ``=*`` shows it."""
@@ -77,6 +79,7 @@ def _fragment_counts(reference: Reference, case: Case) -> Array:
 def explain(model: Any, case: Case, found: Explanation) -> None:
     sample, reference, standard = case.sample, model.reference, model.adapter.standard
     scores, n_training = gin.node_scores(model, case), model.counts["fitted"]
+    n_training = model.counts.get("counted", n_training)
     counted = "fitted training" if model.roster.has(case.packed.identities())[0] else "training"
     if model.settings["dirty"]:
         is_own = case.left_out is not None and bool(case.left_out.counted)
@@ -105,11 +108,22 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
                 found,
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} have such an atom "
                 f"with the same neighbours, {fragment[0]}",
-                # Only the default's score has the count as a term, and then only the lowest count.
+                # Only a model of format 1 or 2 has the count as a term, and only the lowest.
                 "rare_fragment" in found.parts and counts[centre] == counts.min(),
             )
+    if model.whitens:
+        top = positions.index(found.top_nodes[0])
+        _name_the_cause(found, f"atom {positions[top]} ({_place(molecule, top)})", scores, top)
     if model.library or reference.structures:
         _add_nearest(model, case, found)
+
+
+def _name_the_cause(found: Explanation, atom: str, scores: Array, top: int) -> None:
+    """Say so if one atom has well over its even share of a high score."""
+    share = max(scores[top], 0) / max(scores.clip(min=0).sum(), 1e-12)
+    if found.causes and share >= _NOTABLE_SHARES / len(scores):
+        statement = Statement(f"{atom} accounts for {share:.0%} of what its atoms add", True)
+        found.statements.insert(0, statement)
 
 
 @lru_cache(maxsize=2)

@@ -1,0 +1,80 @@
+"""Seeded errors in drawing a molecule."""
+
+import random
+from collections.abc import Callable
+
+from rdkit import Chem, rdBase
+
+N_CASES = 500
+Mistake = Callable[[Chem.RWMol, random.Random], object]
+
+
+def _any(molecule: Chem.Mol, smarts: str, rng: random.Random) -> tuple[int, ...]:
+    return rng.choice(molecule.GetSubstructMatches(Chem.MolFromSmarts(smarts)))
+
+
+def _frozen(atom: Chem.Atom, change: int = 0) -> Chem.Atom:
+    atom.SetNumExplicitHs(max(atom.GetTotalNumHs() + change, 0))
+    atom.SetNoImplicit(True)
+    return atom
+
+
+def missing_double_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
+    """Any of the Kekulé structure's, as a chemist draws it."""
+    ends = _any(molecule, "[#6]=[#6,#7,#8]", rng)
+    molecule.GetBondBetweenAtoms(*ends).SetBondType(Chem.BondType.SINGLE)
+    for at in ends:
+        _frozen(molecule.GetAtomWithIdx(at), 1)
+
+
+def nitrogen_for_carbon(molecule: Chem.RWMol, rng: random.Random) -> None:
+    _frozen(molecule.GetAtomWithIdx(*_any(molecule, "[#6;!H0]", rng)), -1).SetAtomicNum(7)
+
+
+def wrong_charge(molecule: Chem.RWMol, rng: random.Random) -> None:
+    """On any C, N, O or S, even where that is only a change of pH."""
+    atom, charge = (
+        molecule.GetAtomWithIdx(*_any(molecule, "[#6,#7,#8,#16;+0]", rng)),
+        rng.choice((1, -1)),
+    )
+    _frozen(atom, -1 if atom.GetAtomicNum() == 6 else charge).SetFormalCharge(charge)
+
+
+def extra_double_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
+    ends = _any(molecule, "[!H0]-[!H0]", rng)
+    molecule.GetBondBetweenAtoms(*ends).SetBondType(Chem.BondType.DOUBLE)
+    for at in ends:
+        _frozen(molecule.GetAtomWithIdx(at), -1)
+
+
+def missing_bond(molecule: Chem.RWMol, rng: random.Random) -> None:
+    molecule.RemoveBond(*(ends := _any(molecule, "*-*", rng)))
+    for at in ends:
+        _frozen(molecule.GetAtomWithIdx(at), 1)
+
+
+MISTAKES: dict[str, Mistake] = {
+    "A double bond missing": missing_double_bond,
+    "N for C": nitrogen_for_carbon,
+    "A wrong charge": wrong_charge,
+    "A double bond too many": extra_double_bond,
+    "A single bond missing": missing_bond,
+}
+
+
+def misdrawn(originals: list[str], mistake: Mistake, seed: int) -> list[str]:
+    """Those that RDKit accepts, since any other is an error row already."""
+    rng, found = random.Random(seed), []
+    with rdBase.BlockLogs():
+        for smiles in originals:
+            molecule = Chem.RWMol(Chem.MolFromSmiles(smiles))
+            Chem.Kekulize(molecule, clearAromaticFlags=True)
+            try:
+                mistake(molecule, rng)
+                Chem.SanitizeMol(molecule)
+            except (IndexError, ValueError):
+                continue
+            found.append(Chem.MolToSmiles(molecule))
+            if len(found) == N_CASES:
+                break
+    return found

@@ -1,0 +1,33 @@
+"""The views of a batch of graphs that need no network."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from graphad.graphs.batch import GraphBatch
+from graphad.nn.encoder import Encoding
+
+_HASHED_COLUMNS = 2048
+
+
+def graph_view(encoding: Encoding, name: str) -> Tensor:
+    batch, dtype = encoding.batch, encoding.embeddings.dtype
+    if name == "counts":
+        return torch.stack([batch.node_counts, batch.edge_counts], 1).to(dtype)
+    if name == "size":
+        return encoding["counts"].log1p()
+    if name == "log_nodes":
+        return encoding["counts"][:, 0].log()
+    if name == "composition":
+        return batch.pool(batch.node_features.to(dtype), "mean")
+    if name == "substructures":
+        return _substructure_counts(batch).to(batch.device)
+    raise KeyError(name)
+
+
+def _substructure_counts(batch: GraphBatch) -> Tensor:
+    """Log counts of each graph's hashed node surroundings, out to two edges, at unit length."""
+    columns = torch.from_numpy(batch.environments[:3] >> 20) % _HASHED_COLUMNS
+    cells = (batch.owners.cpu() * _HASHED_COLUMNS + columns).flatten()
+    counts = cells.bincount(minlength=len(batch) * _HASHED_COLUMNS).view(len(batch), -1)
+    return normalize(counts.double().log1p())

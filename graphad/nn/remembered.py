@@ -1,0 +1,119 @@
+"""Keep a frozen wide GIN's units for each surrounding, so that a library's repeats cost little."""
+
+import threading
+from itertools import repeat
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import torch
+from numba import njit
+from torch import Tensor
+
+from graphad.arrays import Array
+from graphad.graphs.batch import GraphBatch
+from graphad.nn.sparse_products import compressed
+from graphad.nn.wide_gin import Rows, WideGIN
+
+_MOST_BYTES = 128 * 2**20
+
+
+class _Growing:
+    """An array that is appended to, with room to spare."""
+
+    def __init__(self, first: Array) -> None:
+        self._buffer, self._length = first, len(first)
+
+    @property
+    def array(self) -> Array:
+        return self._buffer[: self._length]
+
+    def append(self, rows: Array) -> None:
+        start, self._length = self._length, self._length + len(rows)
+        if self._length > len(self._buffer):
+            larger = np.empty((2 * self._length, *rows.shape[1:]), self._buffer.dtype)
+            larger[:start] = self._buffer[:start].reshape(start, *rows.shape[1:])
+            self._buffer = larger
+        self._buffer[start : self._length] = rows
+
+
+class _LayerMemory:
+    """``slots`` gives each surrounding's row of ``hidden``, and of the compressed units."""
+
+    def __init__(self) -> None:
+        self.slots: dict[int, int] = {}
+        self.hidden, self.values = _Growing(np.zeros(0)), _Growing(np.zeros(0))
+        self.starts, self.columns = (
+            _Growing(np.zeros(1, np.uint64)),
+            _Growing(np.zeros(0, np.uint32)),
+        )
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(part.array.nbytes for part in (self.hidden, self.values, self.columns))
+
+    def add(self, hashes: Array, units: Array) -> Array:
+        """Return the new slots."""
+        starts, columns, values = compressed(units)
+        self.starts.append(self.starts.array[-1] + starts[1:])
+        self.columns.append(columns)
+        self.values.append(values)
+        slots = len(self.slots) + np.arange(len(hashes))
+        self.slots.update(zip(hashes.tolist(), slots.tolist(), strict=True))
+        return slots
+
+
+# The units depend on the weights, which key the memory, and on the surroundings, which key a slot.
+_memories: WeakKeyDictionary[WideGIN, list[_LayerMemory]] = WeakKeyDictionary()
+_lock = threading.Lock()
+
+
+@torch.no_grad()
+def remembered_sums(gin: WideGIN, batch: GraphBatch, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each graph's ``unit_sums``, and each node's units times ``weights``.
+
+    The GIN is in float64 on the CPU, and its weights never change again.
+    """
+    sums, products = np.zeros((len(batch), sum(gin.units))), np.zeros(len(batch.owners))
+    with _lock:
+        # A memory is put back only once it is whole, so that an interrupt cannot corrupt it.
+        memories = _memories.pop(gin, None) or [_LayerMemory() for _ in gin.units]
+        inputs, first_unit = gin.features(batch), 0
+        for radius, (layer, memory) in enumerate(zip(gin.layers, memories, strict=True)):
+            nodes, index = batch.distinct_on_host(radius)
+            hashes = batch.environments_to(radius)[radius][nodes]
+            slots = np.fromiter(map(memory.slots.get, hashes.tolist(), repeat(-1)), np.int64)
+            is_last = radius == len(memories) - 1
+            if (is_new := slots < 0).any():
+                hidden, units = layer(batch, inputs, nodes[is_new])
+                slots[is_new] = memory.add(hashes[is_new], units.numpy())
+                if not is_last:
+                    memory.hidden.append(hidden.numpy())
+            slots = slots[index]
+            inputs = Rows(torch.from_numpy(memory.hidden.array), torch.from_numpy(slots))
+            rows = memory.starts.array, memory.columns.array, memory.values.array
+            _add_up(*rows, slots, batch.owners.numpy(), first_unit, weights.numpy(), sums, products)
+            first_unit += gin.units[radius]
+        if sum(memory.n_bytes for memory in memories) <= _MOST_BYTES:
+            _memories[gin] = memories
+    return torch.from_numpy(sums), torch.from_numpy(products)
+
+
+@njit(cache=True)
+def _add_up(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    slots: Array,
+    owners: Array,
+    first_unit: int,
+    weights: Array,
+    sums: Array,
+    products: Array,
+) -> None:
+    for node in range(len(slots)):
+        row, product = sums[owners[node]], 0.0
+        for at in range(starts[slots[node]], starts[slots[node] + 1]):
+            unit = np.uint64(first_unit + columns[at])
+            row[unit] += values[at]
+            product += values[at] * weights[unit]
+        products[node] += product

@@ -1,0 +1,35 @@
+"""Distances in the space of a ``Whitening``, and each node's share of them."""
+
+import torch
+from torch import Tensor
+
+from graphad.nn.encoder import Encoding
+
+
+def squared_distances(encoding: Encoding, is_summed: Tensor | bool) -> Tensor:
+    """Measure to the centre. A record that ``is_summed`` in the projection is left out of it."""
+    squared = encoding.projection.squared_distances(encoding.embeddings)
+    if is_summed is False:
+        return squared
+    return torch.where(
+        torch.as_tensor(is_summed, device=squared.device),
+        squared * encoding.projection.stretch(squared),
+        squared,
+    )
+
+
+def node_shares(encoding: Encoding) -> Tensor:
+    """Share out each graph's squared distance among its nodes. A graph's shares sum to 1.
+
+    A node gets what its own units add, to first order. The rest is spread evenly: it comes from
+    what the graph lacks. Leaving a graph out stretches its distance, and changes no share.
+    """
+    batch = encoding.batch
+    with torch.enable_grad():
+        nodes = encoding["nodes"].detach().requires_grad_()
+        embeddings = encoding.encoder.read_out(batch, nodes)  # type: ignore[union-attr,operator]
+        squared = encoding.projection.squared_distances(embeddings)
+        (gradient,) = torch.autograd.grad(squared.clamp(min=1e-30).log().sum(), nodes)
+    shares = (gradient * nodes.detach()).sum(1)
+    rest = (1 - batch.pool(shares, "sum")) / batch.node_counts
+    return shares + rest[batch.owners]

@@ -1,0 +1,48 @@
+"""A pretrained encoder on disk: safetensors in half precision, with its shape as metadata."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from graphad.errors import ModelFileError
+from graphad.files import replacing
+
+SHIPPED = Path(__file__).with_name("molecules.safetensors")
+_KEY = "graphad"
+
+
+class Weights(NamedTuple):
+    """``shape`` holds the encoder's arguments, and ``history`` says how it was trained."""
+
+    shape: dict[str, Any]
+    history: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+    def halved(self) -> "Weights":
+        tensors = {n: t.half() if t.is_floating_point() else t for n, t in self.tensors.items()}
+        return self._replace(tensors=tensors)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        about = json.dumps({"shape": self.shape, "history": self.history})
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
+        with replacing(path) as temporary:
+            temporary.write_bytes(safetensors.torch.save(tensors, {_KEY: about}))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Weights":
+        if not os.path.isfile(path):
+            raise ModelFileError(f"{path}: there is no such file of pretrained weights")
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                about = json.loads(file.metadata()[_KEY])
+                tensors: dict[str, torch.Tensor] = {n: file.get_tensor(n) for n in file.keys()}  # noqa: SIM118
+            return Weights(dict(about["shape"]), dict(about["history"]), tensors)
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
+            raise ModelFileError(
+                f"{path}: not pretrained weights, or damaged; make them with 'graphad pretrain'"
+            ) from None

@@ -1,0 +1,102 @@
+"""The molecule encoder: a wide GIN, its readout, and the objectives that train it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from graphad.graphs.batch import GraphBatch
+from graphad.nn.encoder import Encoder, Encoding
+from graphad.nn.graph_views import graph_view
+from graphad.nn.infograph import local_global_loss
+from graphad.nn.remembered import remembered_sums
+from graphad.nn.sparse_products import product
+from graphad.nn.wide_gin import FreezableNorm, Rows, WideGIN, node_outputs, read_out, unit_sums
+
+_CRITIC_DIM = 128
+_MOST_DIRECTIONS = 256
+_LEAST_VARIANCE = 1e-7
+
+
+class Critic(nn.Module):
+    """InfoGraph's critic (equation 13), which scores a node against a graph."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.local, self.whole = nn.Linear(width, _CRITIC_DIM), nn.Linear(width, _CRITIC_DIM)
+
+    def forward(self, batch: GraphBatch, layers: list[Rows], embeddings: Tensor) -> Tensor:
+        nodes = node_outputs(layers, self.local)
+        graphs = self.whole(embeddings - embeddings.mean(0))
+        return local_global_loss(nodes, graphs, batch.owners, batch.node_counts)
+
+
+class WideEncoder(Encoder):
+    """Embeds a graph as the root of each unit's sum over its nodes.
+
+    It offers three more views. ``nodes`` are the units themselves. ``edit_logits`` say of each node
+    how likely it was misdrawn. ``compact`` is the embedding's direction among the leading ones of
+    the pretraining pool, whitened, and then any ``n_properties`` that it was taught to predict.
+    """
+
+    directions: Tensor
+
+    def __init__(self, mutual_information: bool, n_properties: int = 0, **shape: Any) -> None:
+        super().__init__()
+        self.gin, self.embedding_dim = WideGIN(**shape), sum(shape["units"])
+        self.critic = Critic(self.embedding_dim) if mutual_information else None
+        self.edits = nn.Linear(self.embedding_dim, 1)
+        self.properties = nn.Linear(self.embedding_dim, n_properties) if n_properties else None
+        # Random directions keep angles, and serve until pretraining finds better.
+        n_directions = min(_MOST_DIRECTIONS, self.embedding_dim)
+        self.register_buffer("directions", torch.randn(self.embedding_dim, n_directions))
+        self._is_frozen = False
+
+    def start_from(self, pretrained: Mapping[str, Tensor]) -> None:
+        """Take these weights, and keep their norms, which a small library must not redefine."""
+        self.load_state_dict({name: pretrained[name] for name in self.state_dict()})
+        for module in self.modules():
+            if isinstance(module, FreezableNorm):
+                module.is_frozen = True
+
+    def freeze(self) -> None:
+        self.critic, self._is_frozen = None, True
+
+    def forward(self, batch: GraphBatch) -> Encoding:
+        if self._is_frozen and batch.device.type == "cpu":
+            sums, logits = remembered_sums(self.gin, batch, self.edits.weight[0])
+            return Encoding(batch, read_out(sums), {"edit_logits": logits + self.edits.bias})
+        layers = self.gin(batch)
+        return Encoding(batch, read_out(unit_sums(batch, layers)), layers=layers)
+
+    def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
+        return read_out(batch.pool(nodes, "sum"))
+
+    def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
+        if self.critic is None:
+            return None
+        return self.critic(encoding.batch, encoding.layers, encoding.embeddings)
+
+    @torch.no_grad()
+    def fit_directions(self, embeddings: Tensor) -> None:
+        rows = normalize(embeddings.double())
+        variances, directions = torch.linalg.eigh(rows.T @ rows / len(rows))
+        leading = slice(-self.directions.shape[1], None)
+        weight = directions[:, leading] * variances[leading].clamp(min=_LEAST_VARIANCE).rsqrt()
+        self.directions = weight.flip(1).to(self.directions).contiguous()
+
+    def view(self, encoding: Encoding, name: str) -> Tensor:
+        if name == "compact":
+            compact = normalize(product(encoding.embeddings, self.directions))
+            if self.properties is not None:
+                compact = torch.cat([compact, self.properties(encoding.embeddings)], 1)
+            # A model keeps thousands of these, and the digits past float32 would double that.
+            return compact.float().to(compact.dtype)
+        if name == "edit_logits":
+            return node_outputs(encoding.layers, self.edits)[:, 0]
+        if name == "nodes":
+            layers = encoding.layers or self.gin(encoding.batch)
+            return torch.cat([rows.table[rows.index] for rows in layers], 1)
+        return graph_view(encoding, name)

@@ -1,0 +1,1 @@
+"""Pretraining a molecule encoder on a library."""
