@@ -83,8 +83,7 @@ class Dataset:
         subset = with_records(
             self, held.take(chosen) if isinstance(held, Block) else [held[at] for at in chosen]
         )
-        subset._whole = self._whole or self
-        return subset
+        return cut_from(self, subset)
 
     @property
     def shape(self) -> tuple[int]:
@@ -188,6 +187,12 @@ def with_records(
     found = Dataset(data.name, data.kind, records, data.facts, splits)
     found._reading = data._reading
     return found
+
+
+def cut_from(data: Dataset, subset: Dataset) -> Dataset:
+    """Make ``subset`` take the categories and scales of its batches from ``data``."""
+    subset._whole = data._whole or data
+    return subset
 
 
 def without_labels(data: Dataset) -> Dataset:

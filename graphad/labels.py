@@ -12,7 +12,9 @@ from graphad.errors import GraphadWarning, listed
 from graphad.model.verdicts import Judged
 from graphad.records import plain_name
 
-_ANOMALY = re.compile(r"anomal|abnormal|outlier|fraud|attack|malicious|intrusion|defect|faulty")
+_ANOMALY = re.compile(
+    r"anomal|abnormal|outlier|fraud|attack|malicious|intrusion|defect|(?<!de)fault|launder|fail"
+)
 _NORMAL = re.compile(
     r"normal|inlier|benign|legit(imate)?|genuine|good|ok|(no|non|not)(" + _ANOMALY.pattern + r").*"
 )
@@ -32,7 +34,7 @@ def labelled_anomalies(data: Dataset, judged: Judged) -> Array:
         return np.zeros(len(data), bool)
     meanings = {label: _meaning(label) for label in counts}
     sizes = pd.Series(counts).groupby(meanings).sum()
-    anomalous = _anomalous(sizes, _is_named_for_anomalies(data))
+    anomalous = _anomalous(sizes, _label_column(data))
     chosen = [label for label in counts if meanings[label] in anomalous]
     if sum(counts[label] for label in chosen) == len(data):
         chosen = []
@@ -62,20 +64,23 @@ def _meaning(label: str) -> str:
         return _TRUTHS.get(plain_name(label), plain_name(label))
 
 
-def _is_named_for_anomalies(data: Dataset) -> bool:
-    names = [fact for fact in data.facts if fact.startswith("label column:")]
-    names.append(str(reading_of(data).get("label_column", "")))
-    return any(_ANOMALY.search(name.casefold()) for name in names)
+def _label_column(data: Dataset) -> str:
+    """The plain name of the column of labels, if it has one."""
+    prefix = "label column:"
+    stated = [fact.removeprefix(prefix) for fact in data.facts if fact.startswith(prefix)]
+    return plain_name(str(reading_of(data).get("label_column", stated[-1] if stated else "")))
 
 
-def _anomalous(sizes: pd.Series, is_named_for_anomalies: bool) -> set[str]:
+def _anomalous(sizes: pd.Series, column: str) -> set[str]:
     """Choose the labels that mean an anomaly, given how many records have each."""
     labels = set(sizes.index)
     if normal := set(filter(_NORMAL.fullmatch, labels)):
         return labels - normal
     if words := set(filter(_ANOMALY.search, labels)):
         return words
-    if is_named_for_anomalies:
+    if _NORMAL.fullmatch(column.removeprefix("is")):
+        return labels & {"0", "-1"}
+    if _ANOMALY.search(column):
         # Tools differ on which of -1 and 1 is the anomaly.
         return {str(sizes.idxmin())} if labels == {"-1", "1"} else labels - {"0", "-1"}
     if labels == {"0", "1"} and sizes["1"] <= _MOST_ANOMALIES * sizes.sum():

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from graphad.dataset import Dataset, as_dataset, as_source
+from graphad.dataset import Dataset, as_dataset, as_source, cut_from
 from graphad.errors import InputError, SettingError
 from graphad.files import is_path
 from graphad.kinds import KINDS
@@ -123,4 +123,13 @@ def read(
     {1: 'not valid SMILES: ring 1 is not closed'}
     """
     options: dict[str, Any] = dict(locals())
-    return as_dataset(*open_records(options.pop("data"), ReadOptions(**options)))
+    return _read(options.pop("data"), ReadOptions(**options))
+
+
+def _read(data: Any, options: ReadOptions) -> Dataset:
+    """Read a data set. A split remembers the whole, so that all splits share their features."""
+    # A split chooses among graphs before they are cut into nodes, windows or ego networks.
+    if not options.split or options.part or options.ego_radius:
+        return as_dataset(*open_records(data, options))
+    whole = as_dataset(*open_records(data, replace(options, split=None)))
+    return cut_from(whole, as_dataset(*open_records(whole, ReadOptions(split=options.split))))

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import graphad
-from support import SAMPLES, A, B, C, assert_identical, discs, run
+from support import SAMPLES, A, B, C, assert_identical, discs, failure, run, score
 
 EDGES = "source,target\na,b\nb,c\n"
 # For each sample, how to read it.
@@ -194,3 +194,18 @@ def test_comments_in_a_list_of_edges_are_still_comments(tmp_path):
 def test_a_skipped_file_is_named(tmp_path):
     write(tmp_path, {"a.csv": EDGES, "b.feather": ""})
     assert "skipped: 'b.feather'" in run("inspect", tmp_path).stdout
+
+
+@pytest.mark.parametrize("way", [("--window", "1h"), ("--per", "node")])
+def test_files_that_share_a_window_or_a_node_are_not_scored_in_pieces(tmp_path, way):
+    model, first, second = tmp_path / "model", tmp_path / "1.csv", tmp_path / "2.csv"
+    run("train", SAMPLES / "transfers.csv", *way, "--epochs", 0, "-o", model)
+    edges = pd.read_csv(SAMPLES / "new_transfers.csv")
+    edges[:341].to_csv(first, index=False)
+    edges[341:].to_csv(second, index=False)
+    said = failure("score", model, first, second, "--workers", 1, "-o", tmp_path / "scores.csv")
+    assert "has edges in both" in said
+    assert not list(tmp_path.glob("scores*"))
+
+    edges.replace({"^2025": "2026", "^([am])": r"new \1"}, regex=True).to_csv(second, index=False)
+    assert score(model, first, second).file.nunique() == 2

@@ -42,3 +42,12 @@ def test_windows_keep_their_length():
     assert len(graphad.read(windows, window="60min", time="time", source="source")) == 48
     with pytest.raises(graphad.GraphadError, match="window cannot apply"):
         graphad.WindowDetector(window="1d").fit(windows)
+
+
+def test_splits_that_are_read_apart_share_their_features():
+    path, options = SAMPLES / "ogbg_molsample", {"format": "ogb-graphs"}
+    whole = graphad.read(path, **options)
+    for split, positions in whole.splits.items():
+        alone = next(graphad.read(path, split=split, **options).batches(device="cpu"))
+        within = next(whole[sorted(positions)].batches(device="cpu"))
+        assert alone.node_features.equal(within.node_features)

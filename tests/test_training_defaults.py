@@ -48,6 +48,11 @@ def test_fit_predict_gives_the_flags_of_a_scan():
         ("Class", 0, 1, 9),
         ("anomaly", 1, -1, 9),
         ("label", "normal.", "smurf.", 200),
+        ("label", "pass", "fail", 9),
+        ("fraud", "no", "yes", 9),
+        ("is_attack", "N", "Y", 9),
+        ("Fraud Flag", 0.0, 1.0, 9),
+        ("is_normal", True, False, 9),
     ],
 )
 def test_labelled_anomalies_are_not_learned_as_normal(column, normal, anomaly, count):
@@ -57,6 +62,10 @@ def test_labelled_anomalies_are_not_learned_as_normal(column, normal, anomaly, c
         detector = graphad.TableDetector(epochs=0).fit(frame)
     assert detector.is_anomaly(rows(30, 1).assign(x0=12)).all()
     assert np.isnan(detector.training_scores_).tolist() == [at < count for at in range(300)]
+
+
+def test_a_measurement_with_the_name_of_an_anomaly_is_no_label():
+    assert not graphad.read(rows(50).assign(attack=range(50))).label_counts()
 
 
 def test_classes_and_a_chosen_label_are_learned(tmp_path):
@@ -76,6 +85,12 @@ def test_labelled_molecules_nodes_and_windows_are_left_out():
         (graphad.MoleculeDetector(epochs=0), SAMPLES / "candidates.csv", 8),
         (graphad.NodeDetector(epochs=0), (edges, nodes), 3),
         (graphad.WindowDetector(epochs=0, window="1h"), marked, 1),
+        (graphad.NodeDetector(epochs=0), (edges, nodes.rename(columns={"is_fraud": "fraud"})), 3),
+        (
+            graphad.WindowDetector(epochs=0, window="1h"),
+            marked.rename(columns={"is_fraud": "is_attack"}),
+            1,
+        ),
     ]:
         assert detector.fit(data).training_["skipped"] == count
 
@@ -142,3 +157,8 @@ def test_an_evaluation_gives_each_method_the_settings_that_it_takes():
     assert len(graphad.evaluate(frame, ["multisphere", "dohsc"], **how)) == 2
     with pytest.raises(graphad.GraphadError, match="nu has no effect"):
         graphad.evaluate(frame, ["multisphere"], **how)
+
+
+def test_nodes_refuse_a_direction_that_their_sides_give(tmp_path):
+    flags = ("--per", "node", "--bipartite", "--directed", "-o", tmp_path / "model")
+    assert "directed has no effect" in failure("train", SAMPLES / "transfers.csv", *flags, status=2)

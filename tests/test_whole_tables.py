@@ -119,3 +119,15 @@ def test_a_cell_does_not_choose_the_sheet(tmp_path):
             pd.DataFrame({"name": [name, "Acme"], "fee": [3, 4]}).to_excel(book, sheet_name=sheet)
     with pytest.raises(graphad.GraphadError, match="--sheet"):
         graphad.read(tmp_path / "book.xlsx")
+
+
+@pytest.mark.parametrize("pair", [["OR,a,x", "CA,b,y"], ["OR,1,2", "CA,3,4"]])
+def test_a_header_like_a_comment_is_one_only_above_another_header(tmp_path, pair):
+    path = tmp_path / "table.csv"
+    for top in (
+        ["# of items, width, height"],
+        ["# Made today, by me, here", "of items,width,height"],
+    ):
+        path.write_text("\n".join([*top, *pair * 10]))
+        data = graphad.read(path, keep="*")
+        assert (len(data), list(data[0].fields)) == (20, ["of items", "width", "height"])

@@ -22,6 +22,7 @@ from graphad.records import as_names
 from graphad.screening import ranking
 from graphad.screening.inputs import Inputs, can_be_read_twice, content_digest
 from graphad.screening.options import check_options
+from graphad.screening.overlap import describe_overlap
 from graphad.screening.pools import workers_for
 from graphad.screening.spool import Spool, spooling
 from graphad.screening.summary import summary_of, warn_of_drift
@@ -57,7 +58,8 @@ def screen(
     model
         A fitted detector, or its file.
     data
-        One input or several. With several, results have a ``file`` column.
+        One input or several. With several, results have a ``file`` column. Tables of edges that
+        share a node or a window are refused; a folder of them is one input.
     output
         A CSV, TSV, Parquet or SDF file. By default, or with ``-``, CSV on standard output.
     false_alarm_rate, fdr
@@ -128,6 +130,12 @@ def screen(
             spool = stack.enter_context(spooling(place, identity, resume))
             for index, table in inputs.scored(pool, spool.progress()):
                 spool.add(index, table)
+            kind = fitted.kind
+            is_in_pieces = kind.is_part and len(data) > 1
+            if is_in_pieces and (overlap := describe_overlap(spool.chunks(), data, kind.name)):
+                # There is nothing to resume, so the spool goes.
+                stack.close()
+                raise InputError(overlap)
             if fdr:
                 level = ranking.discovery_level((t for _, t in spool.chunks()), calibration, fdr)
             tables: Iterable[pa.Table] = _spooled(spool, data)

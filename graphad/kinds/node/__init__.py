@@ -36,6 +36,12 @@ class NodeKind(NetworkKind):
     explain = staticmethod(statements.explain)
     illustrate = staticmethod(drawing.illustrate)
 
+    def unread_settings(self, settings: Values, reading: Values) -> dict[str, str]:
+        reasons = super().unread_settings(settings, reading)
+        if settings["directed"] and reading.get("bipartite"):
+            reasons["directed"] = "with bipartite, as a node's side says which way its edges run"
+        return reasons
+
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:
         source.reading["per"] = self.name
         if options.nodes is not None:

@@ -1,6 +1,6 @@
 """Labels for the nodes or windows of a network, from its own columns or a table beside it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from graphad.readers.graphs.network import Values
 from graphad.readers.graphs.network_tables import whole_columns
 from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import blank_as, texts
-from graphad.readers.tables.names import USUAL_NAMES
+from graphad.readers.tables.names import USUAL_NAMES, flags_anomalies
 from graphad.readers.tables.table import Table
 from graphad.records import spelling_of
 
@@ -25,7 +25,17 @@ def label_name(name: str, columns: Mapping[str, Any], options: ReadOptions) -> s
     found = next(filter(None, (spelling_of(wanted, columns) for wanted in names)), None)
     if options.label_column and not found and options.labels is None:
         raise InputError(f"{name}: there is no column {given!r}; found {listed(columns, 30)}")
-    return found
+    # A model that is scoring may have learned such a column as a feature.
+    if found or given or options.remembered or not options.part:
+        return found
+    flags = (
+        title for title, cells in columns.items() if flags_anomalies(title, _distinct_texts(cells))
+    )
+    return next(flags, None)
+
+
+def _distinct_texts(cells: Values) -> Iterator[str]:
+    yield from as_texts(cells).drop_null().unique().to_pylist()
 
 
 def as_texts(cells: Values) -> pa.Array:

@@ -2,17 +2,13 @@
 
 from graphad.readers.source import Source
 from graphad.readers.tables.cells import Cells
-from graphad.readers.tables.names import is_index_name
+from graphad.readers.tables.names import flags_anomalies, is_index_name
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.table import Table
 
 
 def read_feature_table(table: Table) -> Source:
-    label, given_id, indexes = (
-        table.find("label_column"),
-        table.find("id_column"),
-        table.index_columns,
-    )
+    label, given_id, indexes = _find_label(table), table.find("id_column"), table.index_columns
     named = [at for at in indexes if not is_index_name(table.header[at])]
     name = named[0] if named and given_id is None else table.find_id([label])
     name = indexes[0] if name is None and indexes else name
@@ -29,3 +25,11 @@ def read_feature_table(table: Table) -> Source:
     roles = {f"index {number}": at for number, at in enumerate(indexes, 1) if at != name}
     facts = table.describe({"id": name, "label": label} | roles, "other columns")
     return Source(table.name, "table rows", table.blocks(name, label, rows), facts)
+
+
+def _find_label(table: Table) -> int | None:
+    label = table.find("label_column")
+    if label is not None or table.options.chosen("label_column"):
+        return label
+    flags = (at for at, name in enumerate(table.header) if flags_anomalies(name, table.sample(at)))
+    return next(flags, None)

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from graphad.records import INCHI_START, plain_name
 
@@ -35,6 +36,12 @@ USUAL_NAMES = {
     ),
     "id_column": ("id",),
 }
+# A column of such a name is a label if it holds only truths. Otherwise it may be a measurement.
+_FLAG_NAME = re.compile(
+    r"(is)?(fraud(ulent)?|attack|anomal(y|ous)|abnormal|outlier|malicious|intrusion|defect(ive)?"
+    r"|faulty?|laundering)(flag|label|indicator)?|is(normal|inlier|benign|legit(imate)?|genuine)"
+)
+_TRUTH = re.compile(r"[01]([.,]0+)?|true|false|yes|no|[tfyn]", re.IGNORECASE)
 TIME_NAMES = (
     *("time", "timestamp", "datetime", "date", "ts", "t", "when", "createdat", "eventtime"),
     *("starttime", "unixtime", "epoch"),
@@ -58,6 +65,11 @@ def names_smiles(cell: str) -> bool:
     """Whether a cell is the name of a SMILES column, rather than a sentence about one."""
     mentions = "smiles" in cell.casefold() or plain_name(cell) in ("smile", "smi")
     return mentions and len(cell.split()) < 4
+
+
+def flags_anomalies(name: str, cells: Iterable[str]) -> bool:
+    """Whether a column says which rows are anomalies, as ``fraud`` does with yes and no."""
+    return bool(_FLAG_NAME.fullmatch(plain_name(name))) and all(map(_TRUTH.fullmatch, cells))
 
 
 def is_index_name(name: str) -> bool:

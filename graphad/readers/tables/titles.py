@@ -60,22 +60,35 @@ def _latest_start(head: list[Line], delimiter: str | None, opening: Sequence[str
         written = "".join(opening[line.number - 1 : line.number])
         return delimiter == "," and ", " in written and '"' not in written
 
-    def is_wide(line: Line) -> bool:
-        cells = line.cells
+    def is_wide(at: int) -> bool:
+        cells = top[at].cells
         if len(cells) < max(width, 1) or "".join(cells[width:]).strip():
             return False
-        if cells[0].startswith("# ") and is_sentence(line):
+        if cells[0].startswith("# ") and is_sentence(top[at]) and not _data_follows(head, at):
             return False
         # Spreadsheets pad a title with empty cells, and pandas gives its index no name.
         lacks_only_first = not cells[0].strip() and count_filled(cells) == width - 1
         return lacks_only_first or count_filled(cells) >= most_filled
 
-    if not (wide := [at for at, line in enumerate(top) if is_wide(line)]):
+    if not (wide := list(filter(is_wide, range(len(top))))):
         return _MOST_TITLE_ROWS - 1
     # A sentence or a comment may have as many commas as the table by chance.
     rows = (at for at in wide if not is_sentence(top[at]) and not _is_metadata(top[at].cells))
     row = next(rows, wide[0])
     return row if is_plainly_a_header(top[row].cells, head[row + 1 :]) else wide[0]
+
+
+def _data_follows(head: list[Line], at: int) -> bool:
+    """Whether the next line is no header, as a cell of it is a number or recurs in its column."""
+    row, *below = head[at + 1 :] or [head[at]]
+    if row.fault or row.cells[0].startswith("#"):
+        return False
+    if any(
+        cell.strip() and any(line.cells[position : position + 1] == [cell] for line in below)
+        for position, cell in enumerate(row.cells)
+    ):
+        return not is_plainly_a_header(row.cells, below)
+    return any(map(is_number, row.cells)) and not looks_like_header(row.cells, below)
 
 
 def _is_metadata(cells: list[str]) -> bool:
