@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import graphad
+from graphad.model.calibration import pooled
 from support import METHODS, SAMPLES, failure, planted, run, trees
 
 
@@ -162,3 +163,9 @@ def test_an_evaluation_gives_each_method_the_settings_that_it_takes():
 def test_nodes_refuse_a_direction_that_their_sides_give(tmp_path):
     flags = ("--per", "node", "--bipartite", "--directed", "-o", tmp_path / "model")
     assert "directed has no effect" in failure("train", SAMPLES / "transfers.csv", *flags, status=2)
+
+
+def test_lifted_scores_widen_the_tail_that_a_few_held_out_ones_miss():
+    fitted = np.random.default_rng(0).exponential(size=100)
+    held_out = np.quantile(fitted, np.linspace(0.2, 0.8, 20)) + 10
+    assert pooled(held_out, fitted, margin=1).max() > 10 + 2 * fitted.max()

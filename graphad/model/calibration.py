@@ -13,6 +13,7 @@ from graphad.errors import GraphadWarning, SettingError
 _TIE = 1e-7
 FEWEST_FOR_ONE_PERCENT, ENOUGH_FOR_ONE_PERCENT = 99, 199
 MOST_HELD_OUT = 10_000
+_SPREAD_PER_LIFT = 0.5
 
 
 def check_rate(name: str, rate: object) -> None:
@@ -135,5 +136,9 @@ def pooled(held_out: Array, fitted: Array, margin: float) -> Array:
     centre = np.median(fitted)
     new_centre = max(np.median(held_out), centre)
     reach = np.quantile(fitted, len(held_out) / (len(held_out) + 1)) - centre
-    stretch = max((held_out.max() - new_centre) / reach, 1) if reach > _TIE else 1
-    return np.concatenate([held_out, new_centre + margin * stretch * (fitted - centre)])
+    stretch = margin
+    if reach > _TIE:
+        stretch *= max((held_out.max() - new_centre) / reach, 1)
+        # What lifts new records also spreads them, though a few held-out ones may not show it.
+        stretch = max(stretch, 1 + _SPREAD_PER_LIFT * (new_centre - centre) / reach)
+    return np.concatenate([held_out, new_centre + stretch * (fitted - centre)])

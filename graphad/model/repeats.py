@@ -18,6 +18,8 @@ from graphad.processes import on_one_thread
 _FEWEST_DISTINCT = 3
 # The corners of a grid lie past the normal limit. A wild record lies much further.
 _WILD_REACH = 3
+# A whitened sphere's scores grow slowly with distance, so the limit itself marks a wild record.
+_WHITENED_REACH = 1
 
 
 def pile_of(
@@ -32,9 +34,11 @@ def pile_of(
     if is_wild.any():
         distinct = _distinct_records(training, first)
         with torch.random.fork_rng([]), on_one_thread():
-            scores = _untrained_scores(kind, distinct, settings, device)
+            model = _untrained_model(kind, distinct, settings, device)
+            scores = stages.score_training(model, distinct)[1][0]
         centre, limit = np.median(scores), normal_limit(scores, is_common=np.zeros_like(is_wild))
-        is_far = scores > centre + _WILD_REACH * (limit - centre)
+        reach = _WHITENED_REACH if model.whitens else _WILD_REACH
+        is_far = scores > centre + reach * (limit - centre)
         # A few distinct records make no tail to lie beyond, but a value can still be wild.
         is_wild &= is_far | np.isin(distinct.rows, [*distinct.remarks.wild])
         highest = np.argsort(-scores, kind="stable")
@@ -59,10 +63,10 @@ def _distinct_records(training: TrainingSet, first: Array) -> TrainingSet:
     return TrainingSet(training.name, records, adapter, packed, rows, identities, remarks)
 
 
-def _untrained_scores(
+def _untrained_model(
     kind: Kind, distinct: TrainingSet, settings: Values, device: torch.device
-) -> Array:
-    """Score each record against the others, with an untrained network that no seed changes."""
+) -> Model:
+    """Fit a model to the records, with an untrained network that no seed changes."""
     untrained = {**settings, "method": DEFAULT_METHOD, "epochs": 0, "verbose": False}
     recipe, packed = kind.recipe(untrained, distinct.adapter), distinct.packed
     untrained = recipe.completed(untrained)
@@ -70,5 +74,9 @@ def _untrained_scores(
     members = np.argsort(shuffled(distinct.feature_hashes), kind="stable")
     torch.default_generator.manual_seed(0)
     model = train_network(model, packed, members, recipe.default)
-    model, _ = stages.index_evidence(model, distinct, members, choose_examples(packed, members))
-    return stages.score_training(model, distinct)[1][0]
+    examples = choose_examples(packed, members)
+    if model.whitens:
+        # Untrimmed, the sphere would stretch to take in a few unusual records that are alike.
+        unmarked = np.zeros(len(distinct), bool)
+        examples = stages.typical_examples(model, packed, Pile(members, unmarked, unmarked))
+    return stages.index_evidence(model, distinct, members, examples)[0]
