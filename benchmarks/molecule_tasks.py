@@ -120,6 +120,12 @@ def screening_piles() -> Iterator[Task]:
         yield _pile(task.name, task.training, _shuffled(task.unusual))
 
 
+def error_piles() -> Iterator[Task]:
+    """The misdrawn molecules come from the first of the normal ones, which the pile so lacks."""
+    for task in drawing_errors():
+        yield _pile(task.name, task.normal[::-1], task.unusual)
+
+
 def measured_properties() -> dict[str, pd.DataFrame]:
     """Molecules with a measured ``value``."""
     tables = {}
@@ -138,4 +144,8 @@ CLEAN_SUITES: Suites = {
     "actives": actives,
     "errors": drawing_errors,
 }
-PILE_SUITES: Suites = {"screening-piles": screening_piles, "family-piles": family_piles}
+PILE_SUITES: Suites = {
+    "screening-piles": screening_piles,
+    "family-piles": family_piles,
+    "error-piles": error_piles,
+}

@@ -19,19 +19,19 @@ from scipy.stats import rankdata
 import graphad
 from graphad.kinds.molecule import recipe
 from graphad.kinds.molecule.atoms import PLAIN_ATOM
-from molecule_tasks import CLEAN_SUITES, PILE_SUITES, Task
+from molecule_tasks import CLEAN_SUITES, PILE_SUITES, Task, wikipedia
 from suites import markdown
 
-# The terms of formats 1 and 2 that need no network are given their chance too.
+# The counting terms of formats 1 and 2 are given their chance too.
 CANDIDATES = recipe.EVIDENCE | {
-    "fingerprint": {"type": "fingerprints", "radius": 2, "k": 3, "bits": 1024, "mask": PLAIN_ATOM},
     "rare_fragment": {"type": "rarity", "radius": 1, "least_spread": 0.3},
     "unexpected_atom": {"type": "surprise", "radius": 1, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "large": {"type": "reading", "view": "log_nodes", "least_spread": 0.1},
 }
 # Each is a weight, and the deviations under which the term is silent.
-OPTIONS = list(product((0.5, 1, 2, 4, 8), (0.5, 1, 1.5, 2, 3)))
+OPTIONS = list(product((0.5, 1, 2, 4, 8), (0, 0.5, 1, 2, 3)))
+SUITES = {"clean": CLEAN_SUITES | {"wikipedia": lambda: iter([wikipedia()])}, "dirty": PILE_SUITES}
 LEAST_GAIN = 0.002
 Weights = dict[str, tuple[float, float]]
 
@@ -47,25 +47,27 @@ class Measured(NamedTuple):
     @property
     def data_set(self) -> str:
         """Tasks that share their normal molecules' source are left out together."""
-        if self.suite == "errors" or self.name.startswith("moses"):
+        if self.suite.startswith("error") or self.name.startswith("moses"):
             return "MOSES"
         if self.suite == "series":
             return "series"
         return self.name.split(",")[0]
 
     def auroc(self, weights: Weights) -> float:
+        """Wikipedia's errors are each set against their own correction only."""
         scores = self.deviations["sphere"].copy()
         for name, (weight, beyond) in weights.items():
             scores += weight * (self.deviations[name] - beyond).clip(min=0)
+        if self.suite == "wikipedia":
+            return np.mean(scores[self.truth] > scores[~self.truth] + 1e-5)
         n_unusual = self.truth.sum()
         wins = rankdata(scores)[self.truth].sum() - n_unusual * (n_unusual + 1) / 2
         return wins / n_unusual / (~self.truth).sum()
 
 
 def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Measured:
-    tested, unit_terms = graphad.read(task.tested), {}
-    for name, evidence in CANDIDATES.items():
-        unit_terms[name] = evidence | {"weight": 1}
+    tested = graphad.read(task.tested)
+    unit_terms = {name: evidence | {"weight": 1} for name, evidence in CANDIDATES.items()}
     if (key := tuple(task.training or task.tested)) not in fitted:
         fitted.clear()
         with mock.patch.object(recipe, "default_terms", return_value=unit_terms):
@@ -126,7 +128,7 @@ def report(tasks: list[Measured]) -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("data", nargs=-1, required=True, type=click.Choice(["clean", "dirty"]))
+@click.argument("data", nargs=-1, required=True, type=click.Choice(list(SUITES)))
 @click.option("--keep", type=Path, help="A folder for the measurements, to reuse them.")
 def main(data: tuple[str, ...], keep: Path | None) -> None:
     warnings.simplefilter("ignore", graphad.GraphadWarning)
@@ -134,7 +136,7 @@ def main(data: tuple[str, ...], keep: Path | None) -> None:
         if keep and (keep / name).exists():
             tasks = [Measured(*task) for task in pickle.loads((keep / name).read_bytes())]
         else:
-            suites, fitted = CLEAN_SUITES if name == "clean" else PILE_SUITES, {}
+            suites, fitted = SUITES[name], {}
             tasks = [measure(s, task, fitted) for s, suite in suites.items() for task in suite()]
         if keep:
             keep.mkdir(exist_ok=True)

@@ -130,7 +130,7 @@ def test_molecule_terms(fitted):
 
 
 TERMS = {
-    "molecule": "sphere embedding misplaced_atom",
+    "molecule": "sphere embedding fingerprint misplaced_atom",
     "graph": "embedding odd_node fingerprint rare_neighbourhood size",
     "table": "embedding columns relations",
     "image": "embedding edges pixels pose",

@@ -65,9 +65,14 @@ def test_remembered_units_are_those_that_the_gin_works_out(default, monkeypatch,
     assert (encoder.gin in remembered._memories) == bool(most_bytes)
 
 
-def test_the_default_is_the_pretrained_sphere_and_two_more_terms(default):
+def test_the_default_is_the_pretrained_sphere_and_three_more_terms(default):
     assert SHIPPED.stat().st_size <= 5_000_000
-    assert list(default.score_parts(NEW)) == ["sphere", "embedding", "misplaced_atom"]
+    assert list(default.score_parts(NEW)) == [
+        "sphere",
+        "embedding",
+        "fingerprint",
+        "misplaced_atom",
+    ]
     assert default.settings_["pretrained"] is True
     assert not default.history_
     assert "encoder: pretrained, and frozen" in default.describe()

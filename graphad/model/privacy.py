@@ -34,7 +34,7 @@ def privacy_line(model: "Model") -> str:
     if model.whitens:
         width = len(model.network.whitening.total)
         others.append(f"the sphere's sums, which can confirm any of up to {width:,} records")
-    elif has_examples and model.adapter.example_contents:
+    if has_examples and model.adapter.example_contents:
         others.append(f"examples as {model.adapter.example_contents}")
     others += model.adapter.summaries()
     besides = "also" if model.reference.ids else "still"

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphad.errors import ModelFileError
 from graphad.kinds import gin
-from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES
+from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES, PLAIN_ATOM
 from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, term
 from graphad.model.settings import Idle, Values
 from graphad.nn.weights import SHIPPED, Weights
@@ -13,9 +13,9 @@ from graphad.nn.weights import SHIPPED, Weights
 MEANINGS = {
     "sphere": "it has features, or a mix of them, that {known} molecules hardly have",
     "embedding": "as a whole it is unlike even the nearest {known} molecules",
+    "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
     "misplaced_atom": "one atom is not what its surroundings would predict",
     # Only models of formats 1 and 2 have these terms.
-    "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
     "composition": "its mix of atoms sets it apart from nearly all the others",
     "rare_fragment": "it has a fragment that is rare in {known} molecules",
     "rare_atom": "it has an atom of a sort that few {known} molecules have",
@@ -35,11 +35,17 @@ _TUNING_RATE = 1e-4
 EVIDENCE: Terms = {
     "sphere": {"type": "sphere"},
     "embedding": {"type": "spheres", "view": "compact", "k": 3, "most_examples": 4096},
+    "fingerprint": {"type": "fingerprints", "radius": 2, "k": 3, "bits": 1024, "mask": PLAIN_ATOM},
     "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
 }
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
-_CLEAN = {"sphere": (1, None), "embedding": (4, 0.5), "misplaced_atom": (4, 3)}
-_DIRTY = {"sphere": (1, None), "embedding": (2, 0.5), "misplaced_atom": (2, 3)}
+_CLEAN = {
+    "sphere": (1, None),
+    "embedding": (4, 0.5),
+    "fingerprint": (2, 0),
+    "misplaced_atom": (1, 0),
+}
+_DIRTY = {"sphere": (1, None), "embedding": (2, 0.5), "misplaced_atom": (2, 2)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
