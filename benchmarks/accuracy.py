@@ -42,6 +42,8 @@ MIXED |= {"dirty, clean": DIRTY, "dirty, 5% mixed in": DIRTY | {"contamination":
 PILE: dict[str, dict[str, Any]] = {"": {"protocol": "pile"}}
 KNOWN: dict[str, dict[str, Any]] = {"": {"known": 10}}
 REVIEWS = {"": PILE[""] | {"reviews": 100}}
+PRETRAINING = {"pretrained": {}, "--no-pretrained": {"settings": {"pretrained": False}}}
+BOUNDARY = {"tuned": {}, "not moved": {"settings": {"learning_rate": 0}}}
 PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
 HEADS, PEEKING = ["dohsc", "do2hsc"], {"best_test_epoch": True}
@@ -68,8 +70,10 @@ TABLES = {
     "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
     "ubgold-rivals": Table("ubgold", ["glocalkd", "ocgtl"]),
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
-    "screening": Table("screening", [*OURS, "size", "tanimoto"]),
-    "families": Table("families", ["multisphere", "untrained", "tanimoto"]),
+    "screening": Table("screening", [*OURS, "size", "tanimoto"], True),
+    "screening-pretraining": Table("screening", ["multisphere"], True, variants=PRETRAINING),
+    "screening-boundary": Table("screening", HEADS, True, variants=BOUNDARY),
+    "families": Table("families", ["multisphere", "untrained", "tanimoto"], True),
     "screening-baselines": Table("screening", [*DEEP_AND_KERNELS[:3], "wl-knn"], True),
     "screening-mixed": Table("screening", ["multisphere"], True, variants=MIXED),
     "paper-dirty": Table("paper", ["multisphere"], variants={"": MIXED["dirty, 5% mixed in"]}),
@@ -77,7 +81,7 @@ TABLES = {
     "paper-pile": Table("paper", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "ubgold-pile": Table("ubgold", [*PILE_RIVALS, "size", "wl-knn"], True, variants=PILE),
     "tables-pile": Table("tables", [*PILE_RIVALS, "knn", "lof"], True, variants=PILE),
-    "screening-known": Table("screening", ["multisphere"], variants=KNOWN),
+    "screening-known": Table("screening", ["multisphere"], True, variants=KNOWN),
     "paper-known": Table("paper", ["multisphere"], True, variants=KNOWN),
     "ubgold-known": Table("ubgold", ["multisphere"], True, variants=KNOWN),
     "tables-known": Table("tables", ["multisphere"], True, variants=KNOWN),

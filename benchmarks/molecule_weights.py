@@ -23,14 +23,16 @@ from molecule_tasks import CLEAN_SUITES, PILE_SUITES, Task, wikipedia
 from suites import markdown
 
 # The counting terms of formats 1 and 2 are given their chance too.
-CANDIDATES = recipe.EVIDENCE | {
+COUNTING = {
     "rare_fragment": {"type": "rarity", "radius": 1, "least_spread": 0.3},
     "unexpected_atom": {"type": "surprise", "radius": 1, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "large": {"type": "reading", "view": "log_nodes", "least_spread": 0.1},
 }
-# Each is a weight, and the deviations under which the term is silent.
-OPTIONS = list(product((0.5, 1, 2, 4, 8), (0, 0.5, 1, 2, 3)))
+WEIGHTS, THRESHOLDS = (0.5, 1, 2, 4, 8), (0, 0.5, 1, 2, 3)
+# A term that speaks sooner lifts all the normal records that a pile sets aside. They then fill the
+# gap before the anomalies, which rank as well and are no longer flagged.
+PILE_THRESHOLDS = (1, 2, 3)
 SUITES = {"clean": CLEAN_SUITES | {"wikipedia": lambda: iter([wikipedia()])}, "dirty": PILE_SUITES}
 LEAST_GAIN = 0.002
 Weights = dict[str, tuple[float, float]]
@@ -67,7 +69,8 @@ class Measured(NamedTuple):
 
 def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Measured:
     tested = graphad.read(task.tested)
-    unit_terms = {name: evidence | {"weight": 1} for name, evidence in CANDIDATES.items()}
+    candidates = (recipe.EVIDENCE if task.training else recipe.DIRTY_EVIDENCE) | COUNTING
+    unit_terms = {name: evidence | {"weight": 1} for name, evidence in candidates.items()}
     if (key := tuple(task.training or task.tested)) not in fitted:
         fitted.clear()
         with mock.patch.object(recipe, "default_terms", return_value=unit_terms):
@@ -82,6 +85,8 @@ def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Meas
 class Search:
     def __init__(self, tasks: list[Measured]) -> None:
         self.tasks, self._aurocs = tasks, {}
+        is_dirty = tasks[0].suite in PILE_SUITES
+        self.options = list(product(WEIGHTS, PILE_THRESHOLDS if is_dirty else THRESHOLDS))
         self.suites = np.array([task.suite for task in tasks])
 
     def aurocs(self, weights: Weights) -> np.ndarray:
@@ -97,11 +102,13 @@ class Search:
         """Add the term that gains most, set every weight again, and repeat while that pays."""
 
         def best(weights: Weights, names: list[str]) -> Weights:
-            trials = [weights | {name: option} for name in names for option in OPTIONS]
+            trials = [weights | {name: option} for name in names for option in self.options]
             return max(trials, key=lambda trial: self.merit(trial, is_used))
 
         chosen: Weights = {}
-        while others := [name for name in CANDIDATES if name not in ("sphere", *chosen)]:
+        while others := [
+            name for name in self.tasks[0].deviations if name not in ("sphere", *chosen)
+        ]:
             larger = best(chosen, others)
             for name in list(larger):
                 larger = best(larger, [name])

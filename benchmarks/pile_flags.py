@@ -1,6 +1,7 @@
 """What a scan flags in clean and mixed piles, and how much of its top two seeds share."""
 
 import random
+import sys
 import warnings
 
 import numpy as np
@@ -10,20 +11,22 @@ from suites import UBGOLD_SETS, data_folder
 from timing import moses
 
 
-def clean_piles() -> dict[str, list[graphad.Dataset]]:
+def clean_piles(kind: str) -> list[graphad.Dataset]:
     """The normal records of each task, up to 2,000."""
     folder = data_folder()
-    sets = [graphad.read(folder / "tu" / name) for name in UBGOLD_SETS]
-    found = {
-        "molecules": [graphad.read(path) for path in sorted(folder.glob("screening/*/train.smi"))],
-        "graphs": [data.with_label(list(data.label_counts())[-1]) for data in sets],
-        "tables": [graphad.read(p).with_label(0) for p in sorted((folder / "tabular").iterdir())],
-    }
-    return {kind: [data[:2000] for data in piles] for kind, piles in found.items()}
+    if kind == "molecules":
+        piles = [graphad.read(path) for path in sorted(folder.glob("screening/*/train.smi"))]
+    elif kind == "graphs":
+        sets = [graphad.read(folder / "tu" / name) for name in UBGOLD_SETS]
+        piles = [data.with_label(list(data.label_counts())[-1]) for data in sets]
+    else:
+        piles = [graphad.read(p).with_label(0) for p in sorted((folder / "tabular").iterdir())]
+    return [data[:2000] for data in piles]
 
 
 def main() -> None:
-    for kind, piles in clean_piles().items():
+    for kind in sys.argv[1:] or ("molecules", "graphs", "tables"):
+        piles = clean_piles(kind)
         pairs = [[graphad.scan(data, random_state=seed) for seed in (0, 1)] for data in piles]
         flagged = np.sort([first.is_anomaly.mean() for first, _ in pairs])
         shared = [

@@ -12,7 +12,7 @@ import graphad
 from browsing import assert_whole, click, downloaded, find, texts
 from support import SAMPLES, run
 
-FLUORINATED = {f"-pfas {n}": f"F{'C(F)(F)' * n}C(=O)O" for n in range(6, 12)}
+FLUORINATED = {f"-pfas {n}": f"F{'C(F)(F)' * n}C(=O)O" for n in range(7, 13)}
 OTHERS = {"=platinum": "I[Pt](I)(I)I", "boron": "OB(O)B(O)OB(Br)Br"}
 
 

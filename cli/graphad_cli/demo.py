@@ -11,7 +11,7 @@ import graphad
 from graphad_cli.help import Command
 
 _SHOWN, _REVIEWED = 5, 40
-_HALOGEN = "F(?!e)|Cl|Br|I"
+_METAL = r"\[(?:Cd|Co|Cr|Cu|Fe|Hg|Mn|Ni|Pt|Zn)"
 
 
 @click.command("demo", cls=Command)
@@ -47,7 +47,7 @@ def command(output: Path) -> None:
     top[["id"]].assign(verdict=answers).to_csv(verdicts, index=False)
     _step(
         f"Review the top {_REVIEWED}. A rule stands in for you, and calls the {is_wanted.sum()} "
-        f"with four or more halogens anomalies: see {verdicts}"
+        f"with a transition metal anomalies: see {verdicts}"
     )
 
     _step("Learn from those verdicts, and screen molecules that the scan never saw")
@@ -62,14 +62,14 @@ def command(output: Path) -> None:
     _show(tables[1])
     counts = (_is_wanted(table).sum() for table in tables)
     click.echo(
-        "\nWith four or more halogens, of the top {}: {} before, {} now.".format(_REVIEWED, *counts)
+        "\nWith a transition metal, of the top {}: {} before, {} now.".format(_REVIEWED, *counts)
     )
     graphad.write_report(better, new, report, results=results, top=24)
     click.echo(f"Open {report} to see why, and to give verdicts of your own.")
 
 
 def _is_wanted(molecules: Any) -> Any:
-    return molecules["smiles"].str.count(_HALOGEN) >= 4
+    return molecules["smiles"].str.contains(_METAL)
 
 
 def _step(text: str) -> None:

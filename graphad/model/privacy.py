@@ -25,7 +25,10 @@ def category_names(count: int) -> str:
 def privacy_line(model: "Model") -> str:
     """Say all that the model's file holds of its training data."""
     held = model.reference.describe(model.library)
-    whole = (model.held_out, model.typical, model.verdicts and model.verdicts.packed)
+    whole = [model.held_out, model.verdicts and model.verdicts.packed]
+    # Where the calibration is of fitted records, the typical ones are among them.
+    if not model.calibrates_left_out:
+        whole.append(model.typical)
     if n_whole := sum(len(records or ()) for records in whole):
         held += f", and {n_whole:,} whole records for updates"
     others = ["hashes and embeddings of training records"]

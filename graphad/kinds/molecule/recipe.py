@@ -38,6 +38,8 @@ EVIDENCE: Terms = {
     "fingerprint": {"type": "fingerprints", "radius": 2, "k": 3, "bits": 1024, "mask": PLAIN_ATOM},
     "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
 }
+# A distance between directions is bounded. Doubled, it leaves the gap that a pile is flagged by.
+DIRTY_EVIDENCE = EVIDENCE | {"embedding": EVIDENCE["embedding"] | {"doubled_past": 3}}
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
 _CLEAN = {
     "sphere": (1, None),
@@ -45,7 +47,7 @@ _CLEAN = {
     "fingerprint": (2, 0),
     "misplaced_atom": (1, 0),
 }
-_DIRTY = {"sphere": (1, None), "embedding": (2, 0.5), "misplaced_atom": (2, 2)}
+_DIRTY = {"sphere": (1, None), "embedding": (2, 1), "misplaced_atom": (2, 2)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -112,12 +114,11 @@ def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
 
 
 def default_terms(settings: Values) -> Terms:
-    weights = dict(_DIRTY if settings["dirty"] else _CLEAN)
-    if not is_pretrained(settings):
-        del weights["misplaced_atom"]
+    weights, evidence = (_DIRTY, DIRTY_EVIDENCE) if settings["dirty"] else (_CLEAN, EVIDENCE)
     return {
-        name: term(weight=weight, beyond=beyond, **EVIDENCE[name])
+        name: term(weight=weight, beyond=beyond, **evidence[name])
         for name, (weight, beyond) in weights.items()
+        if name != "misplaced_atom" or is_pretrained(settings)
     }
 
 
