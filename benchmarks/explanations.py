@@ -2,53 +2,14 @@
 
 import random
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import networkx as nx
 import numpy as np
-from rdkit import Chem, rdBase
 
 import graphad
-from timing import moses
-
-N_TRAINING, N_CASES = 10_000, 500
-ELEMENTS = (6, 7, 8, 9, 15, 16, 17)
-ODD_GROUPS = (
-    "N=[N+]=[N-]",
-    "B(O)O",
-    "[Si](C)(C)C",
-    "P(=O)(O)O",
-    "OO",
-    "N=C=S",
-    "C=O",
-    "[N+](=O)[O-]",
-)
-# A changed record, and the positions of the change and of its neighbours.
-Case = tuple[Any, set[int]]
-
-
-def _case(molecule: Chem.Mol, changed: list[int]) -> Case | None:
-    if Chem.SanitizeMol(molecule, catchErrors=True):
-        return None
-    near = {n.GetIdx() for at in changed for n in molecule.GetAtomWithIdx(at).GetNeighbors()}
-    return molecule, near.union(changed)
-
-
-def with_one_atom_changed(smiles: str, rng: random.Random) -> Case | None:
-    molecule = Chem.MolFromSmiles(smiles)
-    atom = molecule.GetAtomWithIdx(rng.randrange(molecule.GetNumAtoms()))
-    atom.SetAtomicNum(rng.choice([n for n in ELEMENTS if n != atom.GetAtomicNum()]))
-    return _case(molecule, [atom.GetIdx()])
-
-
-def with_an_odd_group(smiles: str, rng: random.Random) -> Case | None:
-    plain, group = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(rng.choice(ODD_GROUPS))
-    molecule, size = Chem.RWMol(Chem.CombineMols(plain, group)), plain.GetNumAtoms()
-    molecule.GetAtomWithIdx(size).SetNoImplicit(False)
-    molecule.GetAtomWithIdx(size).SetNumRadicalElectrons(0)
-    molecule.AddBond(rng.randrange(size), size, Chem.BondType.SINGLE)
-    return _case(molecule.GetMol(), list(range(size, molecule.GetNumAtoms())))
+from mistakes import N_CASES, Case, planted, with_an_odd_group, with_one_atom_changed
+from molecule_tasks import to_plant_in
 
 
 def sparse_graph(rng: random.Random) -> nx.Graph:
@@ -62,12 +23,6 @@ def with_a_clique(graph: nx.Graph, rng: random.Random) -> Case:
     return graph, {other for member in members for other in graph[member]}
 
 
-def planted(originals: list[Any], change: Callable[..., Case | None]) -> list[Case]:
-    rng = random.Random(0)
-    with rdBase.BlockLogs():
-        return [case for item in originals if (case := change(item, rng))][:N_CASES]
-
-
 def report(title: str, detector: Any, cases: list[Case]) -> None:
     found = detector.explain([record for record, _ in cases])
     flagged = [(e, near) for e, (_, near) in zip(found, cases, strict=True) if e.is_anomaly]
@@ -77,16 +32,9 @@ def report(title: str, detector: Any, cases: list[Case]) -> None:
     print(f"| {title} | {detector.method} | {shares} |", flush=True)
 
 
-def molecules() -> tuple[list[str], list[str]]:
-    """Those to train on, and those to plant changes in."""
-    smiles = moses("test")
-    random.Random(1).shuffle(smiles)
-    return smiles[:N_TRAINING], smiles[-4 * N_CASES :]
-
-
 def main() -> None:
     warnings.simplefilter("ignore")
-    (training, new), rng = molecules(), random.Random(1)
+    (training, new), rng = to_plant_in(), random.Random(1)
     graphs = [sparse_graph(rng) for _ in range(1_000 + N_CASES)]
     cliques = planted(graphs[1_000:], with_a_clique)
     print("| Change | Method | Flagged | Found | By chance |\n|---|---|---:|---:|---:|")

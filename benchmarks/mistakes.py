@@ -1,7 +1,8 @@
-"""Seeded errors in drawing a molecule."""
+"""Seeded errors in drawing a molecule, and other planted changes."""
 
 import random
 from collections.abc import Callable
+from typing import Any
 
 from rdkit import Chem, rdBase
 
@@ -78,3 +79,47 @@ def misdrawn(originals: list[str], mistake: Mistake, seed: int) -> list[str]:
             if len(found) == N_CASES:
                 break
     return found
+
+
+ELEMENTS = (6, 7, 8, 9, 15, 16, 17)
+ODD_GROUPS = (
+    "N=[N+]=[N-]",
+    "B(O)O",
+    "[Si](C)(C)C",
+    "P(=O)(O)O",
+    "OO",
+    "N=C=S",
+    "C=O",
+    "[N+](=O)[O-]",
+)
+# A changed record, and the positions of the change and of its neighbours.
+Case = tuple[Any, set[int]]
+
+
+def _case(molecule: Chem.Mol, changed: list[int]) -> Case | None:
+    if Chem.SanitizeMol(molecule, catchErrors=True):
+        return None
+    near = {n.GetIdx() for at in changed for n in molecule.GetAtomWithIdx(at).GetNeighbors()}
+    return molecule, near.union(changed)
+
+
+def with_one_atom_changed(smiles: str, rng: random.Random) -> Case | None:
+    molecule = Chem.MolFromSmiles(smiles)
+    atom = molecule.GetAtomWithIdx(rng.randrange(molecule.GetNumAtoms()))
+    atom.SetAtomicNum(rng.choice([n for n in ELEMENTS if n != atom.GetAtomicNum()]))
+    return _case(molecule, [atom.GetIdx()])
+
+
+def with_an_odd_group(smiles: str, rng: random.Random) -> Case | None:
+    plain, group = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(rng.choice(ODD_GROUPS))
+    molecule, size = Chem.RWMol(Chem.CombineMols(plain, group)), plain.GetNumAtoms()
+    molecule.GetAtomWithIdx(size).SetNoImplicit(False)
+    molecule.GetAtomWithIdx(size).SetNumRadicalElectrons(0)
+    molecule.AddBond(rng.randrange(size), size, Chem.BondType.SINGLE)
+    return _case(molecule.GetMol(), list(range(size, molecule.GetNumAtoms())))
+
+
+def planted(originals: list[Any], change: Callable[..., Case | None]) -> list[Case]:
+    rng = random.Random(0)
+    with rdBase.BlockLogs():
+        return [case for item in originals if (case := change(item, rng))][:N_CASES]

@@ -6,8 +6,9 @@ from itertools import permutations
 from typing import NamedTuple
 
 import pandas as pd
+from rdkit import Chem
 
-from mistakes import MISTAKES, misdrawn
+from mistakes import MISTAKES, misdrawn, planted, with_an_odd_group
 from suites import data_folder, members, natural_products
 from timing import moses
 
@@ -100,6 +101,21 @@ def drawing_errors(size: int = 3_000, seed: int = 0) -> Iterator[Task]:
         yield Task(name, smiles[:size], smiles[size:], misdrawn(smiles[size:], mistake, seed))
 
 
+def to_plant_in() -> tuple[list[str], list[str]]:
+    """Molecules to train on, and others to plant changes in."""
+    smiles = moses("test")
+    random.Random(1).shuffle(smiles)
+    return smiles[:10_000], smiles[-2_000:]
+
+
+def odd_groups() -> Iterator[Task]:
+    """A group that the library lacks, such as an azide or a boronic acid, on a normal molecule."""
+    training, normal = to_plant_in()
+    unusual = [Chem.MolToSmiles(molecule) for molecule, _ in planted(normal, with_an_odd_group)]
+    for size in (1_000, 10_000):
+        yield Task(f"moses, {size:,}", training[:size], normal, unusual)
+
+
 def wikipedia(seed: int = 0) -> Task:
     """Each unusual molecule is the one that the normal one in the same place replaced."""
     folder = data_folder() / "smiles"
@@ -143,6 +159,7 @@ CLEAN_SUITES: Suites = {
     "series": series,
     "actives": actives,
     "errors": drawing_errors,
+    "groups": odd_groups,
 }
 PILE_SUITES: Suites = {
     "screening-piles": screening_piles,

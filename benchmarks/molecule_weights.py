@@ -1,12 +1,14 @@
 """Choose the terms and weights of the default score for molecules, which the recipe then holds.
 
-The sphere has a weight of 1. A further term joins if it raises the mean of the suites' mean AUROCs
-by enough. Each figure is also given with its data set left out of the choice.
+The sphere has a weight of 1. The merit of a choice is its AUROC and, with a quarter of that weight,
+the share of anomalies that it flags at 1% false alarms, each as a mean of the suites' means. Up to
+three terms join, each only if it raises the merit by enough. AUROC is also given with each data set
+left out of the choice.
 """
 
 import pickle
 import warnings
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -14,7 +16,6 @@ from unittest import mock
 import click
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 import graphad
 from graphad.kinds.molecule import recipe
@@ -26,15 +27,15 @@ from suites import markdown
 COUNTING = {
     "rare_fragment": {"type": "rarity", "radius": 1, "least_spread": 0.3},
     "unexpected_atom": {"type": "surprise", "radius": 1, "mask": PLAIN_ATOM, "least_spread": 0.3},
-    "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "large": {"type": "reading", "view": "log_nodes", "least_spread": 0.1},
 }
-WEIGHTS, THRESHOLDS = (0.5, 1, 2, 4, 8), (0, 0.5, 1, 2, 3)
+# Larger weights gain less than a tie, and would leave the sphere little say.
+WEIGHTS, THRESHOLDS = (0.5, 1, 2), (0, 0.5, 1, 2, 3)
 # A term that speaks sooner lifts all the normal records that a pile sets aside. They then fill the
 # gap before the anomalies, which rank as well and are no longer flagged.
 PILE_THRESHOLDS = (1, 2, 3)
 SUITES = {"clean": CLEAN_SUITES | {"wikipedia": lambda: iter([wikipedia()])}, "dirty": PILE_SUITES}
-LEAST_GAIN = 0.002
+MOST_TERMS, LEAST_GAIN, TIE, FLAG_SHARE = 3, 0.005, 0.002, 0.2
 Weights = dict[str, tuple[float, float]]
 
 
@@ -55,16 +56,17 @@ class Measured(NamedTuple):
             return "series"
         return self.name.split(",")[0]
 
-    def auroc(self, weights: Weights) -> float:
-        """Wikipedia's errors are each set against their own correction only."""
+    def figures(self, weights: Weights) -> tuple[float, float]:
+        """AUROC and the share flagged. Wikipedia's errors need only beat their own correction."""
         scores = self.deviations["sphere"].copy()
         for name, (weight, beyond) in weights.items():
             scores += weight * (self.deviations[name] - beyond).clip(min=0)
+        normal, unusual = scores[~self.truth], scores[self.truth]
         if self.suite == "wikipedia":
-            return np.mean(scores[self.truth] > scores[~self.truth] + 1e-5)
-        n_unusual = self.truth.sum()
-        wins = rankdata(scores)[self.truth].sum() - n_unusual * (n_unusual + 1) / 2
-        return wins / n_unusual / (~self.truth).sum()
+            return (np.mean(unusual > normal + 1e-5),) * 2
+        normal.sort()
+        beaten = (normal.searchsorted(unusual) + normal.searchsorted(unusual, "right")) / 2
+        return beaten.mean() / len(normal), np.mean(beaten >= 0.99 * len(normal))
 
 
 def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Measured:
@@ -82,39 +84,65 @@ def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Meas
     return Measured(suite, task.name, np.array(task.truth)[usable], deviations)
 
 
+def _without(weights: Weights, name: str) -> Weights:
+    return {other: option for other, option in weights.items() if other != name}
+
+
 class Search:
     def __init__(self, tasks: list[Measured]) -> None:
-        self.tasks, self._aurocs = tasks, {}
+        self.tasks, self._figures = tasks, {}
         is_dirty = tasks[0].suite in PILE_SUITES
         self.options = list(product(WEIGHTS, PILE_THRESHOLDS if is_dirty else THRESHOLDS))
         self.suites = np.array([task.suite for task in tasks])
 
-    def aurocs(self, weights: Weights) -> np.ndarray:
-        if (key := tuple(sorted(weights.items()))) not in self._aurocs:
-            self._aurocs[key] = np.array([task.auroc(weights) for task in self.tasks])
-        return self._aurocs[key]
+    def figures(self, weights: Weights) -> np.ndarray:
+        """A row for each task."""
+        if (key := tuple(sorted(weights.items()))) not in self._figures:
+            self._figures[key] = np.array([task.figures(weights) for task in self.tasks])
+        return self._figures[key]
 
-    def merit(self, weights: Weights, is_used: np.ndarray) -> float:
-        aurocs, suites = self.aurocs(weights)[is_used], self.suites[is_used]
-        return float(np.mean([aurocs[suites == suite].mean() for suite in set(suites)]))
+    def aurocs(self, weights: Weights) -> np.ndarray:
+        return self.figures(weights)[:, 0]
 
     def choose(self, is_used: np.ndarray) -> Weights:
-        """Add the term that gains most, set every weight again, and repeat while that pays."""
+        """Add terms and then drop them, and after each step replace every term by the best."""
+        shares = is_used / np.array(
+            [(is_used & (self.suites == s)).sum() or 1 for s in self.suites]
+        )
 
-        def best(weights: Weights, names: list[str]) -> Weights:
-            trials = [weights | {name: option} for name in names for option in self.options]
-            return max(trials, key=lambda trial: self.merit(trial, is_used))
+        def merit(weights: Weights) -> float:
+            return shares @ self.figures(weights) @ [1 - FLAG_SHARE, FLAG_SHARE] / shares.sum()
 
+        def with_best(weights: Weights) -> Weights:
+            others = [name for name in self.tasks[0].deviations if name not in ("sphere", *weights)]
+            trials = [weights | {name: option} for name in others for option in self.options]
+            return max(trials, key=merit, default=weights)
+
+        def settled(weights: Weights) -> Weights:
+            before = None
+            while weights != before:
+                before = weights
+                for name in before:
+                    weights = max(weights, with_best(_without(weights, name)), key=merit)
+            return weights
+
+        # Going past the limit and back finds terms that pay only together.
         chosen: Weights = {}
-        while others := [
-            name for name in self.tasks[0].deviations if name not in ("sphere", *chosen)
-        ]:
-            larger = best(chosen, others)
-            for name in list(larger):
-                larger = best(larger, [name])
-            if self.merit(larger, is_used) - self.merit(chosen, is_used) < LEAST_GAIN:
+        for _ in range(MOST_TERMS + 2):
+            chosen = settled(with_best(chosen))
+        while chosen:
+            fewer = max((settled(_without(chosen, name)) for name in chosen), key=merit)
+            if len(chosen) <= MOST_TERMS and merit(chosen) - merit(fewer) >= LEAST_GAIN:
                 break
-            chosen = larger
+            chosen = fewer
+
+        # Many choices are about as good. Of those, take one that is best on drawing errors.
+        floor, is_error = merit(chosen) - TIE, is_used & (self.suites == "errors")
+        pairs = list(product(self.options, repeat=2)) if is_error.any() else []
+        for names in combinations(chosen, 2):
+            trials = [chosen | dict(zip(names, pair, strict=True)) for pair in pairs]
+            tied = [chosen, *(trial for trial in trials if merit(trial) >= floor)]
+            chosen = max(tied, key=lambda trial: self.aurocs(trial)[is_error].sum())
         return chosen
 
 
@@ -128,8 +156,8 @@ def report(tasks: list[Measured]) -> None:
     rows = {"All terms": search.aurocs(chosen), "Each data set left out": left_out}
     rows["The sphere alone"] = search.aurocs({})
     for name in chosen:
-        others = {other: option for other, option in chosen.items() if other != name}
-        rows[f"Without `{name}`"] = search.aurocs(others)
+        rows[f"Without `{name}`"] = search.aurocs(_without(chosen, name))
+    rows["All terms, flagged"] = search.figures(chosen)[:, 1]
     table = pd.DataFrame(rows).groupby(search.suites, sort=False).mean().T
     print(f"{chosen}\n\n{markdown(table)}\n", flush=True)
 

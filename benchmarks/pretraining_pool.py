@@ -8,7 +8,6 @@ import click
 import pandas as pd
 
 import drawing_errors
-import explanations
 import false_alarms
 import molecule_tasks
 from graphad.errors import RecordError
@@ -36,7 +35,6 @@ def tested() -> Iterator[str]:
     for table in molecule_tasks.measured_properties().values():
         yield from table.smiles
     yield from molecule_tasks.wikipedia().tested
-    yield from explanations.molecules()[1]
     for seed in false_alarms.SEEDS:
         for sample in false_alarms.samples(seed)[1:]:
             yield from sample

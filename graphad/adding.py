@@ -1,6 +1,7 @@
 """Add more normal records to a model."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,32 +30,54 @@ def check_it_can_add(model: Model, name: object = "the model") -> None:
     raise GraphadError(f"{name} cannot take more normal records: {cause} again on all of them")
 
 
-def with_more(model: Model, data: Any, run_settings: dict[str, Any], **read_options: Any) -> Model:
+def with_more(
+    model: Model,
+    data: Any,
+    run_settings: dict[str, Any],
+    normal_label: Any = None,
+    **read_options: Any,
+) -> Model:
     """Make the model that training on its own records and on ``data`` would, with its verdicts.
 
     ``run_settings`` are those that a model file does not hold.
     """
     check_it_can_add(model)
     more = as_dataset(model.kind, open_for(model, data, **read_options))
-    is_anomaly = np.zeros(len(more), bool)
-    if not model.settings["dirty"]:
-        is_anomaly = labelled_anomalies(more, {})
-    block = Block.join([model.kind.kept_records(model), _usable(model, more, ~is_anomaly)])
-    is_anomaly = np.zeros(len(block), bool)
-    settings = {**model.settings, **run_settings}
+    kept = model.kind.kept_records(model)
+    is_normal = _is_normal(model, more, normal_label)
+    added = _usable(model, _numbered_on(block_of(more), kept), more.name, is_normal)
+    block, settings = Block.join([kept, added]), {**model.settings, **run_settings}
+    no_anomalies = np.zeros(len(block), bool)
     refitted, _ = fit_model(
-        model.kind, more.name, block, settings, model.reading, {}, is_anomaly, earlier=model
+        model.kind, more.name, block, settings, model.reading, {}, no_anomalies, earlier=model
     )
-    return refitted
+    return replace(refitted, normal_label=model.normal_label)
 
 
-def _usable(model: Model, more: Dataset, is_wanted: Array) -> Block:
+def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:
+    """Choose by the label given, or by the one that was trained on, or else as training does."""
+    if normal_label is None and len(more.label_counts()) > 1:
+        normal_label = model.normal_label
+    if normal_label is not None:
+        return more.has_label(normal_label)
+    return np.ones(len(more), bool) if model.settings["dirty"] else ~labelled_anomalies(more, {})
+
+
+def _numbered_on(more: Block, kept: Block) -> Block:
+    """Where the ids are only positions, go on from the model's, so that each names one record."""
+    if more.ids != [str(number) for number in range(1, len(more) + 1)]:
+        return more
+    last = max((int(name) for name in kept.ids if name.isdecimal() and len(name) < 19), default=0)
+    return more.changed(id=[str(last + number) for number in range(1, len(more) + 1)])
+
+
+def _usable(model: Model, block: Block, name: str, is_wanted: Array) -> Block:
     """Drop the bad records here, where a message can give their own numbers."""
-    block, faults = block_of(more), Remarks()
+    faults = Remarks()
     for chunk in model.adapter.pack_all(block):
         faults.absorb(chunk.remarks, chunk.start + np.arange(len(chunk.block)))
     if len(faults.errors) == len(block):
-        raise InputError(f"{more.name}: no record can be used{first_fault(faults)}")
+        raise InputError(f"{name}: no record can be used{first_fault(faults)}")
     if faults.errors:
         message = f"skipped {len(faults.errors):,} of {len(block):,} new records"
         warnings.warn(message + first_fault(faults), GraphadWarning, stacklevel=4)

@@ -3,6 +3,7 @@
 import copy
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -211,17 +212,26 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         save_detector(self, path)
 
 
-def fit_detector(detector: Detector, data: Dataset, judged: Judged) -> Chunk:
-    """Give the detector a model, and return the records as they were packed for it."""
+def fit_detector(
+    detector: Detector, data: Dataset, judged: Judged, normal_label: str | None = None
+) -> Chunk:
+    """Give the detector a model, and return the records as they were packed for it.
+
+    ``normal_label`` is what the records were chosen by, if they no longer have their labels.
+    """
     check_settings(settings := with_listed_names(detector.get_params()))
     settings["random_state"] = seed_of(detector.random_state)
     kind, reading = KINDS[detector.kind], reading_of(data)
     refuse_idle(kind.idle_settings(settings) | kind.unread_settings(settings, reading))
     # A pile is ranked by its records alone, so that its labels can judge the ranking.
     is_anomaly = np.zeros(len(data), bool) if detector.dirty else labelled_anomalies(data, judged)
-    detector.model_, training = fit_model(
+    model, training = fit_model(
         kind, data.name, block_of(data), settings, reading, judged, is_anomaly
     )
+    if len(labels := data.label_counts()) == 1 and not detector.dirty:
+        (normal_label,) = labels
+    # Only an update needs it, which a model without its records cannot take.
+    detector.model_ = replace(model, normal_label=normal_label if detector.keep_reference else None)
     return training.chunk
 
 

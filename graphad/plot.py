@@ -57,7 +57,10 @@ def _boundary(detector: Detector) -> tuple[Array, dict[str, float]]:
 
 
 def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
-    """Histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``."""
+    """Histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``.
+
+    It is measured in the space of ``embed``, whose centre under ``multisphere`` is the mean.
+    """
     ax, (centre, radii) = _axes(ax), _boundary(detector)
     training = np.linalg.norm(detector.model_.reference.embeddings - centre, axis=1)
     groups = {

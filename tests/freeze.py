@@ -131,10 +131,15 @@ def save_models(folder):
         for kind in classes
         for method in METHODS
     }
+    # Without an ablation the sphere keeps every direction.
+    for method in METHODS[1:]:
+        name = f"molecule-whitened-{method}"
+        detectors[name] = graphad.MoleculeDetector(method=method, hidden_dim=8, epochs=3)
     for kind, detector in classes.items():
         detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
         detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
     detectors["molecule-merged"] = graphad.MoleculeDetector(**small)
+    detectors["molecule-pretrained"] = graphad.MoleculeDetector()
     detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)
     shape = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 28}
     folder.mkdir(exist_ok=True)

@@ -125,12 +125,13 @@ def test_molecule_terms(fitted):
     def gated(name, deviations):
         return terms[name]["weight"] * (deviations - terms[name]["beyond"]).clip(min=0)
 
-    nearest = neighbour_term(cdist, detector.embed(normal), detector.embed(new), 3, 1)
+    compact = (detector.embed(smiles) / ([1] * 256 + [2] * 5) for smiles in (normal, new))
+    nearest = neighbour_term(cdist, *compact, 3, 1)
     np.testing.assert_allclose(parts["embedding"], gated("embedding", nearest), atol=1e-3)
 
 
 TERMS = {
-    "molecule": "sphere embedding fingerprint misplaced_atom",
+    "molecule": "sphere embedding foreign_atom misplaced_atom",
     "graph": "embedding odd_node fingerprint rare_neighbourhood size",
     "table": "embedding columns relations",
     "image": "embedding edges pixels pose",

@@ -40,6 +40,9 @@ def test_an_excluded_molecule_is_not_seen_in_any_spelling_or_as_an_edit():
     salts = [Chem.MolToSmiles(Chem.MolFromSmiles(s), rootedAtAtom=3) + ".Cl" for s in LIBRARY[:50]]
     assert Pool.of("", library, block_of(graphad.read(salts)), 0, False).n_molecules == 250
     assert whole.n_molecules == 300
+    with pytest.warns(graphad.GraphadWarning, match="1 of the molecules to exclude.* record 2"):
+        few = Pool.of("", library, block_of(graphad.read([LIBRARY[0], "C1CC"])), 0, False)
+    assert few.n_molecules == 299
     amines, others = (
         block_of(graphad.read(part)) for part in (chains[::3] + LIBRARY, chains[1::3])
     )

@@ -156,6 +156,33 @@ def test_adding_records_agrees_with_training_on_both(settings, tmp_path):
     assert np.abs(added.anomaly_score(NEW) - before).max() > 0.05
 
 
+def test_records_are_added_by_the_label_that_was_trained_on(tmp_path):
+    for name, smiles in (("first", LIBRARY[:100]), ("more", LIBRARY[100:150])):
+        frame = pd.DataFrame({"smiles": smiles, "label": [1, 0, 0, 0, 0] * (len(smiles) // 5)})
+        frame.to_csv(tmp_path / f"{name}.csv", index=False)
+    run("train", tmp_path / "first.csv", "--normal-label", 1, "-o", tmp_path / "model")
+    update = "update", tmp_path / "model", tmp_path / "more.csv", "-o", tmp_path / "new"
+    assert ": 30 fitted" in run(*update).stderr
+    assert ": 60 fitted" in run(*update, "--normal-label", 0).stderr
+
+
+def test_added_records_without_ids_are_numbered_on(default):
+    nearest = default.updated(LIBRARY[300:310]).score_table(LIBRARY[0:301:300], nearest=True)
+    assert nearest.nearest_id.tolist() == ["1", "301"]
+
+
+@pytest.mark.parametrize("strangers", [1, 2, 3])
+def test_strangers_stand_out_among_copies_of_one_molecule(strangers):
+    table = graphad.scan(LIBRARY[:strangers] + ["CCO"] * 40)
+    assert table.is_anomaly.tolist() == [True] * strangers + [False] * 40
+
+
+def test_an_element_that_the_library_lacks_is_flagged(default):
+    usual = "O=C(c1ccc({})cc1)N1CCOCC1"
+    flags = default.is_anomaly([usual.format(g) for g in ("C", "B(O)O", "[SiH3]", "[Hg]", "[SeH]")])
+    assert flags.tolist() == [False, True, True, True, True]
+
+
 def test_adding_records_sums_only_the_new_ones(default, monkeypatch):
     sizes, of = [], Moments.of
     monkeypatch.setattr(Moments, "of", lambda rows: sizes.append(len(rows)) or of(rows))
@@ -169,7 +196,8 @@ def test_added_records_keep_verdicts_and_leave_out_anomalies(default, tmp_path):
     more = pd.DataFrame({"smiles": [peroxide, sugar, *LIBRARY[300:320]], "is_anomaly": 0})
     more.loc[1, "is_anomaly"] = 1
     more.to_csv(tmp_path / "more.csv", index=False)
-    said = run("update", tmp_path / "judged", tmp_path / "more.csv", "-o", tmp_path / "new").stderr
+    update = "update", tmp_path / "judged", tmp_path / "more.csv", "-o", tmp_path / "new"
+    said = run(*update).stderr
     assert "320 fitted" in said
     assert "verdicts: 1 anomaly" in said
     assert graphad.load_model(tmp_path / "new").is_anomaly([peroxide, sugar]).all()

@@ -52,7 +52,7 @@ def command(
         )
     detector = new_detector(records.kind, {"verbose": True} | settings)
     with using_workers(workers):
-        fit_detector(detector, records, judged)
+        fit_detector(detector, records, judged, normal_label)
     detector.save(output)
     click.echo("\n".join([*records.facts, *detector.describe(), f"saved {output}"]), err=True)
     detector.model_.calibration.level(detector.false_alarm_rate)

@@ -16,6 +16,7 @@ from graphad_cli.help import Command
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="MODEL", help="The new model file."
 )
+@click.option("--normal-label", metavar="VALUE", help="Add the records with this label only.")
 @options.workers
 @options.device
 @options.reading
@@ -24,6 +25,7 @@ def command(
     data: str,
     verdicts: str | None,
     output: Path,
+    normal_label: str | None,
     workers: int | None,
     device: str,
     reading: dict[str, Any],
@@ -33,6 +35,8 @@ def command(
     With --verdicts, those on some of DATA are learned. Without, all of DATA is added as normal.
     MODEL stays as it is.
     """
+    if verdicts is not None and normal_label is not None:
+        raise click.UsageError("--normal-label chooses records to add, and --verdicts adds none")
     # A detector would import scikit-learn, which takes as long as the update itself.
     from graphad.adding import check_it_can_add, with_more
     from graphad.devices import resolve_device
@@ -48,7 +52,7 @@ def command(
     with using_workers(workers):
         if verdicts is None:
             run_settings = {"device": device, "verbose": True, "encoder": None}
-            new = with_more(old, data, run_settings, **reading)
+            new = with_more(old, data, run_settings, normal_label, **reading)
         else:
             new = reviewed(old.on(resolve_device(device)), data, verdicts, **reading)
     save_model(output, new, parameters)

@@ -20,6 +20,9 @@ class NodeEvidence(Evidence):
     def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
 
+    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return self.node_values(encoding, left_out).softmax(0)
+
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return encoding.batch.pool(self.node_values(encoding, left_out), self.reduction)
 
@@ -33,9 +36,6 @@ class NodeReading(NodeEvidence):
 
     def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return encoding[self.view]
-
-    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        return self.node_values(encoding, left_out).softmax(0)
 
 
 class NodeSpheres(NodeEvidence):

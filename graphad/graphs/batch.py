@@ -29,7 +29,6 @@ class GraphBatch:
     owners: Tensor
     node_table: Tensor
     node_rows: Tensor
-    node_roles: Tensor
     arc_table: Tensor | None
     arc_rows: Tensor | None
     hash_environments: Callable[..., Array]

@@ -24,8 +24,7 @@ _STRUCTURE = ("node_offsets", "starts", "sources")
 class FeatureTable:
     """Feature rows and, for each node or arc, which row is its own.
 
-    ``codes`` names each row's discrete part, whatever the chunk that it was packed in. Its high
-    32 bits are the row's role: nodes of one degree and role can trade features and stay valid.
+    ``codes`` names each row's discrete part, whatever the chunk that it was packed in.
     """
 
     rows: Array
@@ -186,7 +185,6 @@ class PackedGraphs:
             owners=tensor(np.repeat(np.arange(len(self)), node_counts)),
             node_table=tensor(self.nodes.features),
             node_rows=tensor(self.nodes.rows).long(),
-            node_roles=tensor(self.nodes.codes >> 32),
             arc_table=tensor(self.arcs.features) if self.arcs else None,
             arc_rows=tensor(self.arcs.rows).long() if self.arcs else None,
             hash_environments=self.environments,

@@ -58,8 +58,12 @@ def fit_model(
         verdicts = earlier.verdicts if earlier else None
         if verdicts:
             judged = verdicts.on(training)
+        # A pretrained encoder that took no step is kept, so that its file is not needed again.
+        kept = None
+        if earlier and earlier.settings["pretrained"] and not earlier.history:
+            kept = _with_encoder_of(earlier.on(device), settings, training)
         if settings["dirty"]:
-            training, pile = pile_of(kind, training, settings, device)
+            training, pile = pile_of(kind, training, settings, device, kept)
             fitted = pile.members
         elif kind.calibrates_left_out(settings):
             fitted = (split := stages.left_out_split(training, settings, judged)).fitted
@@ -69,10 +73,7 @@ def fit_model(
             fitted = split.fitted
         if judged and not verdicts:
             verdicts = Verdicts.of(block, judged, training.adapter)
-        if earlier and earlier.settings.get("pretrained") and not earlier.history:
-            model = _with_encoder_of(earlier.on(device), settings, training)
-        else:
-            model = _with_new_network(kind, settings, reading, training, fitted)
+        model = kept or _with_new_network(kind, settings, reading, training, fitted)
         with _threads_for(model.blueprint):
             model = replace(model, verdicts=verdicts)
             if settings["dirty"]:

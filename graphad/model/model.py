@@ -66,6 +66,8 @@ class Model:
         The judged records, and what was learned from them.
     library
         The training records, if they may be kept, among which the nearest is found.
+    normal_label
+        The one label of the training records, if they were chosen by it.
     device, batch_size, adds_nearest
         How it scores. No score depends on them, and they are not saved.
     """
@@ -89,6 +91,7 @@ class Model:
     typical: Any = None
     verdicts: Verdicts | None = None
     likeness: Likeness | None = None
+    normal_label: str | None = None
     history: list[dict[str, Any]] = field(default_factory=list)
     counts: Mapping[str, int] = field(default_factory=dict)
 

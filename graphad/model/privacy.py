@@ -36,6 +36,7 @@ def privacy_line(model: "Model") -> str:
     has_examples = bool(model.blueprint["head"].get("terms")) or model.likeness is not None
     if model.whitens:
         width = len(model.network.whitening.total)
+        has_examples = "fingerprint" in model.blueprint["head"].get("terms", ())
         others.append(f"the sphere's sums, which can confirm any of up to {width:,} records")
     if has_examples and model.adapter.example_contents:
         others.append(f"examples as {model.adapter.example_contents}")

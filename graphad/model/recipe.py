@@ -115,7 +115,7 @@ class Recipe:
         if settings["method"] == DEFAULT_METHOD:
             head = {"terms": self.terms}
             # At full rank every record lies about as far from each of the others.
-            embedding = "compact" if mode == "standardised" and k is None else "projected"
+            embedding = "descriptive" if mode == "standardised" and k is None else "projected"
         return {
             "encoder": self.encoder,
             "whitening": {"ridge": self.ridge, "output_dim": k, "mode": mode},

@@ -23,9 +23,12 @@ _WHITENED_REACH = 1
 
 
 def pile_of(
-    kind: Kind, training: TrainingSet, settings: Values, device: torch.device
+    kind: Kind, training: TrainingSet, settings: Values, device: torch.device, ready: Model | None
 ) -> tuple[TrainingSet, Pile]:
-    """Make the pile, in which the copies of a wild record count once, and set no scale."""
+    """Make the pile, in which the copies of a wild record count once, and set no scale.
+
+    ``ready`` is a model that has its encoder already, if there is one.
+    """
     groups = training.copy_groups
     _, first, copies = np.unique(groups, return_index=True, return_counts=True)
     is_wild = could_hide(copies[groups])[first]
@@ -34,7 +37,7 @@ def pile_of(
     if is_wild.any():
         distinct = _distinct_records(training, first)
         with torch.random.fork_rng([]), on_one_thread():
-            model = _untrained_model(kind, distinct, settings, device)
+            model = _indexed(ready or _untrained_model(kind, distinct, settings, device), distinct)
             scores = stages.score_training(model, distinct)[1][0]
         centre, limit = np.median(scores), normal_limit(scores, is_common=np.zeros_like(is_wild))
         reach = _WHITENED_REACH if model.whitens else _WILD_REACH
@@ -66,14 +69,21 @@ def _distinct_records(training: TrainingSet, first: Array) -> TrainingSet:
 def _untrained_model(
     kind: Kind, distinct: TrainingSet, settings: Values, device: torch.device
 ) -> Model:
-    """Fit a model to the records, with an untrained network that no seed changes."""
+    """Make a model with an untrained network that no seed changes."""
     untrained = {**settings, "method": DEFAULT_METHOD, "epochs": 0, "verbose": False}
     recipe, packed = kind.recipe(untrained, distinct.adapter), distinct.packed
     untrained = recipe.completed(untrained)
     model = Model(kind, untrained, {}, distinct.adapter, recipe.blueprint(untrained), device)
-    members = np.argsort(shuffled(distinct.feature_hashes), kind="stable")
     torch.default_generator.manual_seed(0)
-    model = train_network(model, packed, members, recipe.default)
+    return train_network(model, packed, _members(distinct), recipe.default)
+
+
+def _members(distinct: TrainingSet) -> Array:
+    return np.argsort(shuffled(distinct.feature_hashes), kind="stable")
+
+
+def _indexed(model: Model, distinct: TrainingSet) -> Model:
+    packed, members = distinct.packed, _members(distinct)
     examples = choose_examples(packed, members)
     if model.whitens:
         # Untrimmed, the sphere would stretch to take in a few unusual records that are alike.

@@ -44,6 +44,7 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> s
         "reading": model.reading,
         "training": model.counts,
         "history": model.history,
+        "normal_label": model.normal_label,
         "extrapolates": model.calibration.extrapolates,
         "reference": model.reference.schema(),
     }
@@ -171,6 +172,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
         if "verdicts" in header
         else None,
         likeness=likeness,
+        normal_label=header.get("normal_label"),
         history=header["history"],
         counts=header["training"],
     )

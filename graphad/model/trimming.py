@@ -29,7 +29,7 @@ def is_typical(model: Model, packed: Packed, examples: Array, is_common: Array) 
     squared = whitening.squared_distances(embeddings)
     distances = squared.where(~stays, squared * whitening.stretch(squared)).clamp(min=1e-4).log()
     measures = torch.stack([distances, _isolation(compact, compact[stays])], 1)
-    suspicion = (measures / measures[stays].std(0).clamp(min=0.01)).sum(1)
+    suspicion = (measures / measures[stays].std(0, correction=0).clamp(min=0.01)).sum(1)
     return (always | _is_low(suspicion)).cpu().numpy()
 
 

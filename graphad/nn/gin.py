@@ -5,15 +5,12 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import batch_norm, binary_cross_entropy_with_logits, normalize, softplus
+from torch.nn.functional import batch_norm, normalize, softplus
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding, measure
 from graphad.nn.graph_views import graph_view
 from graphad.nn.infograph import local_global_loss, three_layer_mlp
-
-_SWAP_RATE = 0.2
-_SWAP_WEIGHT = 25.0
 
 
 class _NodeNorm(nn.BatchNorm1d):
@@ -62,7 +59,7 @@ class GINEncoder(Encoder):
         divides neighbour sums by the root of the degree and averages the nodes, so that size does
         not drown everything else. ``mean_max`` joins their maximum to that.
     spots_swaps
-        Also learn to tell which nodes had their features traded with a node of the same role.
+        For molecule models of formats 1 and 2, which learned to tell a swapped atom.
     amount_columns
         The node features that hold amounts.
     measures
@@ -98,20 +95,15 @@ class GINEncoder(Encoder):
         self.swap_mlp = three_layer_mlp(joined, hidden_dim, 1, True) if spots_swaps else None
 
     def forward(self, batch: GraphBatch) -> Encoding:
-        views, rows = {}, batch.node_rows
-        if self.training and self.swap_mlp is not None:
-            rows = _swapped_rows(batch)
-            views["swapped"] = rows != batch.node_rows
-        outputs = self.layer_outputs(batch, rows)
-        views["first_layer"], views["nodes"] = outputs[0], torch.cat(outputs, 1)
+        outputs = self.layer_outputs(batch)
+        views = {"first_layer": outputs[0], "nodes": torch.cat(outputs, 1)}
         return Encoding(batch, self.read_out(batch, views["nodes"]), views)
 
-    def layer_outputs(self, batch: GraphBatch, rows: Tensor) -> list[Tensor]:
-        """``rows`` gives each node's row of the batch's table of features."""
+    def layer_outputs(self, batch: GraphBatch) -> list[Tensor]:
         dtype = self.entry.weight.dtype
         if not self.training and not torch.is_grad_enabled() and batch.repeats(len(self.layers)):
             return self._shared_outputs(batch, self.entry(batch.node_table.to(dtype)))
-        nodes = self.entry(batch.node_table.to(dtype)).index_select(0, rows)
+        nodes = self.entry(batch.node_table.to(dtype)).index_select(0, batch.node_rows)
         degrees = batch.adjacency.degrees[:, None].to(dtype)
         outputs, scale = [], self._scale(degrees)
         for layer in self.layers:
@@ -145,15 +137,10 @@ class GINEncoder(Encoder):
         return pooled if self.graph_mlp is None else self.graph_mlp(pooled)
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
-        batch, nodes, loss = encoding.batch, encoding.views["nodes"], None
-        if self.node_mlp is not None:
-            local = self.node_mlp(nodes)
-            loss = local_global_loss(local, encoding.projected, batch.owners, batch.node_counts)
-        if self.swap_mlp is not None:
-            logits, swapped = self.swap_mlp(nodes)[:, 0], encoding.views["swapped"]
-            missed = binary_cross_entropy_with_logits(logits.clamp(min=-30), swapped.float())
-            loss = _SWAP_WEIGHT * missed + (0 if loss is None else loss)
-        return loss
+        if self.node_mlp is None:
+            return None
+        batch, local = encoding.batch, self.node_mlp(encoding.views["nodes"])
+        return local_global_loss(local, encoding.projected, batch.owners, batch.node_counts)
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         batch, nodes = encoding.batch, encoding.views["nodes"]
@@ -171,16 +158,6 @@ class GINEncoder(Encoder):
             graphs = encoding.projected.index_select(0, batch.owners)
             local = batch.map_nodes(self.node_mlp, nodes, len(self.layers))
             return softplus(-(local * graphs).sum(1))
-        if name == "compact":
+        if name in ("compact", "descriptive"):
             return normalize(encoding.embeddings)
         return graph_view(encoding, name)
-
-
-def _swapped_rows(batch: GraphBatch) -> Tensor:
-    """Give some nodes the features of another with the same degree and role: a valid small edit."""
-    kinds = batch.node_roles.index_select(0, batch.node_rows) * 1024 + batch.adjacency.degrees
-    shuffled = torch.randperm(len(kinds), device=kinds.device)
-    order = shuffled[kinds[shuffled].argsort(stable=True)]
-    donors = torch.empty_like(order).scatter_(0, order, order.roll(1))
-    chosen = (torch.rand(len(kinds), device=kinds.device) < _SWAP_RATE) & (kinds[donors] == kinds)
-    return torch.where(chosen, batch.node_rows[donors], batch.node_rows)

@@ -52,13 +52,13 @@ class GivenEncoder(GINEncoder):
         # Nothing is known of how far it looks, so nodes with equal surroundings may yet differ.
         return super().forward(replace(batch, discrete=False))
 
-    def layer_outputs(self, batch: GraphBatch, rows: Tensor) -> list[Tensor]:
+    def layer_outputs(self, batch: GraphBatch) -> list[Tensor]:
         if not batch.adjacency.uses_dgl:
             raise SettingError(
                 "this DGL was built without CUDA, so an encoder of its layers needs device='cpu'"
             )
         unit = self.get_buffer("unit")
-        nodes = batch.node_table.index_select(0, rows).to(unit)
+        nodes = batch.node_features.to(unit)
         edges = None if batch.edge_features is None else batch.edge_features.to(unit)
         return [_embedded(self.module, batch.graph, nodes, edges)]
 

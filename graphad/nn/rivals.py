@@ -29,9 +29,7 @@ class GLocalKD(_Rival):
         self.teacher.requires_grad_(False)
 
     def forward(self, batch: GraphBatch) -> Encoding:
-        wanted, found = (
-            gin.layer_outputs(batch, batch.node_rows)[-1] for gin in (self.teacher, self.student)
-        )
+        wanted, found = (gin.layer_outputs(batch)[-1] for gin in (self.teacher, self.student))
         graphs = batch.pool(found, "max")
         local = batch.pool((found - wanted).square().mean(1), "mean")
         return Encoding(

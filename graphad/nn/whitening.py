@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from graphad.errors import TrainingError
 from graphad.nn.sparse_products import outer_products, quadratic_forms
 
-_LEAST_VARIANCE = 1e-12
+_LEAST_VARIANCE = 1e-3
 _LEAST_ROOM = 1e-6
 
 
@@ -114,7 +114,9 @@ class Whitening(nn.Module):
         covariance = moments.covariance
         if not covariance.diagonal().isfinite().all():
             raise TrainingError("training diverged to NaN or infinity; lower the learning rate")
-        covariance.diagonal().add_(self.ridge * covariance.diagonal().mean() + _LEAST_VARIANCE)
+        # Copies of one record have no variance, and are then measured by their own size.
+        least = _LEAST_VARIANCE * moments.mean.square().mean() + 1e-12
+        covariance.diagonal().add_(self.ridge * covariance.diagonal().mean().maximum(least))
         return covariance
 
     def _invert(self, moments: Moments) -> None:

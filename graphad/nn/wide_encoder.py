@@ -18,6 +18,7 @@ from graphad.nn.wide_gin import FreezableNorm, Rows, WideGIN, node_outputs, read
 _CRITIC_DIM = 128
 _MOST_DIRECTIONS = 256
 _LEAST_VARIANCE = 1e-7
+_PROPERTY_STRESS = 2
 
 
 class Critic(nn.Module):
@@ -36,9 +37,17 @@ class Critic(nn.Module):
 class WideEncoder(Encoder):
     """Embeds a graph as the root of each unit's sum over its nodes.
 
-    It offers three more views. ``nodes`` are the units themselves. ``edit_logits`` say of each node
-    how likely it was misdrawn. ``compact`` is the embedding's direction among the leading ones of
-    the pretraining pool, whitened, and then any ``n_properties`` that it was taught to predict.
+    Its other views are:
+
+    nodes
+        The units themselves.
+    edit_logits
+        For each node, how likely it was misdrawn.
+    compact
+        The embedding's direction among the leading ones of the pretraining pool, whitened, and
+        then any ``n_properties`` that it was taught to predict.
+    descriptive
+        The same with more weight on the properties, which predicts better and detects worse.
     """
 
     directions: Tensor
@@ -94,6 +103,9 @@ class WideEncoder(Encoder):
                 compact = torch.cat([compact, self.properties(encoding.embeddings)], 1)
             # A model keeps thousands of these, and the digits past float32 would double that.
             return compact.float().to(compact.dtype)
+        if name == "descriptive":
+            direction, properties = encoding["compact"].tensor_split([self.directions.shape[1]], 1)
+            return torch.cat([direction, _PROPERTY_STRESS * properties], 1)
         if name == "edit_logits":
             return node_outputs(encoding.layers, self.edits)[:, 0]
         if name == "nodes":

@@ -2,17 +2,19 @@
 
 import hashlib
 import random
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
 from rdkit import rdBase
 
 from graphad.arrays import Array, shuffled
-from graphad.errors import InputError
+from graphad.errors import GraphadWarning, InputError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.standard import Standard
-from graphad.model.training_set import TrainingSet
+from graphad.model.adapter import Remarks
+from graphad.model.training_set import TrainingSet, first_fault
 from graphad.pretraining.targets import edited, properties
 from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
@@ -43,9 +45,8 @@ class Pool:
     @staticmethod
     def of(name: str, block: Block, excluded: Block | None, seed: int, verbose: bool) -> "Pool":
         library = TrainingSet.of(name, block, _ADAPTER, verbose)
-        barred = np.zeros(0, np.int64)
-        if excluded is not None:
-            barred = TrainingSet.of("those to exclude", excluded, _ADAPTER, verbose).identities
+        _warn_of_faults(library.remarks, "molecules of the library")
+        barred = np.zeros(0, np.int64) if excluded is None else _identities(excluded)
         identities, chosen = np.unique(library.identities, return_index=True)
         is_small = np.diff(library.packed.node_offsets)[chosen] <= _MOST_ATOMS
         chosen = chosen[is_small & ~np.isin(identities, barred)]
@@ -77,6 +78,26 @@ class Pool:
         others = rng.integers(self.n_molecules, size=size - 2 * n_edited)
         molecules = np.unique(np.concatenate([self.originals[copies], others]))
         return np.concatenate([self.n_molecules + copies, molecules]), n_edited
+
+
+def _warn_of_faults(remarks: Remarks, noun: str) -> None:
+    if remarks.errors:
+        message = f"skipped {len(remarks.errors):,} {noun}{first_fault(remarks)}"
+        warnings.warn(message, GraphadWarning, stacklevel=4)
+
+
+def _identities(block: Block) -> Array:
+    def of_part(part: Block) -> tuple[Array, Remarks, int]:
+        chunk = _ADAPTER.pack_block(part)
+        own = chunk.packed.identities() if chunk.packed else np.zeros(0, np.int64)
+        return own, chunk.remarks, len(part)
+
+    identities, remarks, start = [], Remarks(), 0
+    for own, faults, size in spread_over_cores(of_part, _ADAPTER.cut([block]), len(block)):
+        identities.append(own)
+        remarks.absorb(faults, np.arange(start, start := start + size))
+    _warn_of_faults(remarks, "of the molecules to exclude")
+    return np.concatenate(identities)
 
 
 def _targets(records: Block, seed: int, verbose: bool) -> tuple[Array, list[str]]:

@@ -14,6 +14,7 @@ MEANINGS = {
     "sphere": "it has features, or a mix of them, that {known} molecules hardly have",
     "embedding": "as a whole it is unlike even the nearest {known} molecules",
     "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
+    "foreign_atom": "it has an element or a charge that few {known} molecules have",
     "misplaced_atom": "one atom is not what its surroundings would predict",
     # Only models of formats 1 and 2 have these terms.
     "composition": "its mix of atoms sets it apart from nearly all the others",
@@ -21,7 +22,6 @@ MEANINGS = {
     "rare_atom": "it has an atom of a sort that few {known} molecules have",
     "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
     "unexpected_atom": "one atom is bonded as such atoms hardly ever are, as in a drawing error",
-    "foreign_atom": "it has an element or a charge that few {known} molecules have",
     "large": "it is larger than most {known} molecules",
     "incoherence": "its parts do not usually go together",
 }
@@ -36,6 +36,7 @@ EVIDENCE: Terms = {
     "sphere": {"type": "sphere"},
     "embedding": {"type": "spheres", "view": "compact", "k": 3, "most_examples": 4096},
     "fingerprint": {"type": "fingerprints", "radius": 2, "k": 3, "bits": 1024, "mask": PLAIN_ATOM},
+    "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
 }
 # A distance between directions is bounded. Doubled, it leaves the gap that a pile is flagged by.
@@ -43,11 +44,11 @@ DIRTY_EVIDENCE = EVIDENCE | {"embedding": EVIDENCE["embedding"] | {"doubled_past
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
 _CLEAN = {
     "sphere": (1, None),
-    "embedding": (4, 0.5),
-    "fingerprint": (2, 0),
-    "misplaced_atom": (1, 0),
+    "embedding": (2, 0.5),
+    "foreign_atom": (2, 3),
+    "misplaced_atom": (0.5, 0),
 }
-_DIRTY = {"sphere": (1, None), "embedding": (2, 1), "misplaced_atom": (2, 2)}
+_DIRTY = {"sphere": (1, None), "embedding": (1, 1), "fingerprint": (2, 2), "misplaced_atom": (2, 2)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -100,15 +101,19 @@ IDLE_RULES = (
 
 
 def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
-    """Give the arguments of a wide encoder, which has twelve units for each hidden one."""
+    """Give the arguments of a wide encoder, which has twelve units for each hidden one.
+
+    A whitening costs the square of the units, so they stop at those of the shipped encoder.
+    """
     hidden_dim, layers = hidden_dim or _HIDDEN_DIM, layers or _LAYERS
+    n_units = 12 * min(hidden_dim, _HIDDEN_DIM)
     # There are few sorts of atom, and many more of their surroundings.
     shares = [1, *range(5, 4 + layers)]
     return {
         "node_dim": N_ATOM_FEATURES,
         "edge_dim": 0,
         "hidden_dim": hidden_dim,
-        "units": [max(12 * hidden_dim * share // sum(shares), 1) for share in shares],
+        "units": [max(n_units * share // sum(shares), 1) for share in shares],
         "cut": _CUT,
     }
 
