@@ -142,6 +142,11 @@ def error_piles() -> Iterator[Task]:
         yield _pile(task.name, task.normal[::-1], task.unusual)
 
 
+def group_piles() -> Iterator[Task]:
+    for task, size in zip(odd_groups(), (150, 1_000), strict=True):
+        yield _pile(f"moses, {size:,}", task.normal[-size:], task.unusual)
+
+
 def measured_properties() -> dict[str, pd.DataFrame]:
     """Molecules with a measured ``value``."""
     tables = {}
@@ -165,4 +170,5 @@ PILE_SUITES: Suites = {
     "screening-piles": screening_piles,
     "family-piles": family_piles,
     "error-piles": error_piles,
+    "group-piles": group_piles,
 }

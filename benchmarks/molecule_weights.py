@@ -24,7 +24,7 @@ from molecule_tasks import CLEAN_SUITES, PILE_SUITES, Task, wikipedia
 from suites import markdown
 
 # The counting terms of formats 1 and 2 are given their chance too.
-COUNTING = {
+CANDIDATES = recipe.EVIDENCE | {
     "rare_fragment": {"type": "rarity", "radius": 1, "least_spread": 0.3},
     "unexpected_atom": {"type": "surprise", "radius": 1, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "large": {"type": "reading", "view": "log_nodes", "least_spread": 0.1},
@@ -71,8 +71,7 @@ class Measured(NamedTuple):
 
 def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Measured:
     tested = graphad.read(task.tested)
-    candidates = (recipe.EVIDENCE if task.training else recipe.DIRTY_EVIDENCE) | COUNTING
-    unit_terms = {name: evidence | {"weight": 1} for name, evidence in candidates.items()}
+    unit_terms = {name: evidence | {"weight": 1} for name, evidence in CANDIDATES.items()}
     if (key := tuple(task.training or task.tested)) not in fitted:
         fitted.clear()
         with mock.patch.object(recipe, "default_terms", return_value=unit_terms):

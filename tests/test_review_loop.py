@@ -38,8 +38,9 @@ def test_a_scan_is_reviewed_twice_and_keeps_every_verdict(browser, pile, tmp_pat
     browser.get((tmp_path / "report.html").as_uri())
     assert texts(browser, ".group h3")[0].startswith("6 like -pfas")
     click(browser, ".group [data-verdict=normal]")
-    click(browser, "article h3", texts(browser, "article .id").index("=platinum"))
-    ActionChains(browser).send_keys("a", "n", "k", "u").perform()
+    for name, keys in (("=platinum", "a"), ("boron", "nku")):
+        click(browser, "article h3", texts(browser, "article .id").index(name))
+        ActionChains(browser).send_keys(keys).perform()
     browser.refresh()
     assert texts(browser, "#download") == ["Download 7 verdicts"]
     assert len(find(browser, "article[data-marked=normal]")) == 6
@@ -59,7 +60,7 @@ def test_a_models_report_leads_to_an_update(browser, pile, trained, tmp_path):
     ids = texts(browser, "article .id")
     click(browser, "article [data-verdict=anomaly]", ids.index("-pfas 8"))
     find(browser, "#filter")[0].send_keys("an")
-    assert follow_the_page(browser, tmp_path) == {153: "anomaly"}
+    assert follow_the_page(browser, tmp_path) == {152: "anomaly"}
     assert "like the known anomaly -pfas 8" in texts(browser, "main")[0]
     assert "1 that rank among them" in texts(browser, "#judged")[0]
 

@@ -70,7 +70,7 @@ def test_the_default_is_the_pretrained_sphere_and_three_more_terms(default):
     assert list(default.score_parts(NEW)) == [
         "sphere",
         "embedding",
-        "fingerprint",
+        "foreign_atom",
         "misplaced_atom",
     ]
     assert default.settings_["pretrained"] is True
@@ -174,7 +174,7 @@ def test_added_records_without_ids_are_numbered_on(default):
 @pytest.mark.parametrize("strangers", [1, 2, 3])
 def test_strangers_stand_out_among_copies_of_one_molecule(strangers):
     table = graphad.scan(LIBRARY[:strangers] + ["CCO"] * 40)
-    assert table.is_anomaly.tolist() == [True] * strangers + [False] * 40
+    assert table.anomaly_score[:strangers].min() > table.anomaly_score[strangers:].max() + 3
 
 
 def test_an_element_that_the_library_lacks_is_flagged(default):

@@ -39,8 +39,6 @@ EVIDENCE: Terms = {
     "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
     "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
 }
-# A distance between directions is bounded. Doubled, it leaves the gap that a pile is flagged by.
-DIRTY_EVIDENCE = EVIDENCE | {"embedding": EVIDENCE["embedding"] | {"doubled_past": 3}}
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
 _CLEAN = {
     "sphere": (1, None),
@@ -48,7 +46,12 @@ _CLEAN = {
     "foreign_atom": (2, 3),
     "misplaced_atom": (0.5, 0),
 }
-_DIRTY = {"sphere": (1, None), "embedding": (1, 1), "fingerprint": (2, 2), "misplaced_atom": (2, 2)}
+_DIRTY = {
+    "sphere": (1, None),
+    "fingerprint": (2, 2),
+    "foreign_atom": (2, 2),
+    "misplaced_atom": (1, 3),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -119,9 +122,9 @@ def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
 
 
 def default_terms(settings: Values) -> Terms:
-    weights, evidence = (_DIRTY, DIRTY_EVIDENCE) if settings["dirty"] else (_CLEAN, EVIDENCE)
+    weights = _DIRTY if settings["dirty"] else _CLEAN
     return {
-        name: term(weight=weight, beyond=beyond, **evidence[name])
+        name: term(weight=weight, beyond=beyond, **EVIDENCE[name])
         for name, (weight, beyond) in weights.items()
         if name != "misplaced_atom" or is_pretrained(settings)
     }
