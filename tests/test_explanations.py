@@ -135,11 +135,13 @@ def test_related_columns_that_are_off_together_share_the_blame():
 
 @pytest.mark.parametrize("kind", DETECTORS)
 def test_a_held_out_record_can_be_the_nearest(fitted, kind):
-    detector, records = fitted(kind), planted(kind)[0]
+    # The default holds no molecule out, but the paper's methods do.
+    detector = fitted(kind, "dohsc") if kind == "molecule" else fitted(kind)
+    records = planted(kind)[0]
     roster = detector.model_.roster
     is_example = np.isin(roster.by_row, roster.examples)
     chosen = [*np.flatnonzero(~is_example)[:5], *np.flatnonzero(is_example)[:2]]
-    assert len(chosen) == 7
+    assert (~is_example).sum() >= 5
     for nearest in (
         found.neighbours[0] for found in detector.explain([records[at] for at in chosen])
     ):

@@ -81,7 +81,8 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
 def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
     header, arrays = read_model(molecule_model)
     may_be_empty = {"parameters": {}, "settings": {}, "reading": {}, "reference": {}, "history": []}
-    for part in header.keys() - {"versions"}:
+    any_label = {"normal_label"} if value in (None, "text") else set()
+    for part in header.keys() - {"versions", *any_label}:
         write_model(path := tmp_path / part, header | {part: value}, arrays)
         if may_be_empty.get(part, ...) != value:
             assert "the model file is" in failure("inspect", path), part

@@ -133,6 +133,8 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
     for part, wanted in _PART_TYPES.items():
         if not isinstance(header[part], wanted):
             raise TypeError(f"{part} is not a {wanted.__name__}")
+    if not isinstance(header.get("normal_label"), str | None):
+        raise TypeError("normal_label is not text")
     settings = vars(kind.settings(**header["settings"]))
     check_settings(settings)
     check_settings(vars(kind.settings(**header["parameters"])))
