@@ -156,7 +156,7 @@ def test_inspect_describes_data_and_models(molecule_model):
     for fact in ("100 molecules", "columns not used: 'note'", "'0' 92, '1' 8", "bad records: 0"):
         assert fact in said
     said = run("inspect", molecule_model).stdout
-    for fact in ("multisphere for molecule", "calibration:", "ids and structures", "epochs=5"):
+    for fact in ("multisphere for molecule", "calibration:", "ids and structures", "pretrained"):
         assert fact in said
 
 

@@ -53,12 +53,15 @@ def test_other_inputs_are_protected_too(folder, molecule_model, molecule_detecto
     edges, own = SAMPLES / "payments.csv", ["-o", "dir/a.csv"]
     for arguments in (
         ["train", edges, "--nodes", "dir/a.csv"],
-        ["train", edges, "--config", "dir/a.csv"],
         ["evaluate", edges, "--test", "dir/a.csv"],
         ["embed", molecule_model, "dir/b.csv", "--nodes", "dir/a.csv"],
         ["explain", molecule_model, "dir/b.csv", "--results", "dir/a.csv"],
     ):
         assert "one of the inputs" in failure(*arguments, *own)
+    # A config is parsed first, so only a valid one reaches the guard.
+    with open("own.toml", "w") as config:
+        config.write("epochs = 1\n")
+    assert "one of the inputs" in failure("train", edges, "--config", "own.toml", "-o", "own.toml")
     with pytest.raises(graphad.GraphadError, match="one of the inputs"):
         graphad.screen(molecule_detector, graphad.read("dir/a.csv"), output="dir/a.csv")
 
