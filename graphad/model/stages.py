@@ -94,7 +94,9 @@ def _slips(training: TrainingSet) -> dict[int, str]:
 
 
 def check_variety(training: TrainingSet, fitted: Array) -> None:
-    if len(np.unique(training.feature_hashes[fitted])) < 2:
+    # The first few nearly always differ, and hashing all of a large library takes a second.
+    first = training.packed.take(fitted[:_TYPICAL_RECORDS]).feature_hashes()
+    if len(np.unique(first)) < 2 and len(np.unique(training.feature_hashes[fitted])) < 2:
         raise InputError("too few distinct records to learn from: nearly all are the same")
 
 

@@ -21,7 +21,7 @@ from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
 
 # A run's result is a matrix of the embedding's width squared, so runs are long.
-_RUN = 4_096
+_RUN = 8_192
 
 
 def with_sums(model: Model, training: TrainingSet, members: Array) -> Model:
