@@ -9,8 +9,7 @@ import click
 import pandas as pd
 
 import graphad
-from graphad.evaluation.protocols import without_amounts
-from suites import markdown, members, shortened
+from suites import as_ubgold_labels_it, markdown, members, shortened
 
 OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
 SHALLOW = ["knn", "lof", "iforest", "ocsvm"]
@@ -100,14 +99,6 @@ TABLES = {
 }
 
 
-def as_ubgold_labels_it(data: graphad.Dataset) -> graphad.Dataset:
-    data = without_amounts(data)
-    anomalous = next(iter(data.label_counts()))
-    for record in data:
-        record.label = record.label if record.label == anomalous else "others"
-    return data
-
-
 def run(table: Table, journal: Path) -> Iterable[pd.DataFrame]:
     for member in members(table.suite):
         if table.only and member["name"] not in table.only:
@@ -129,12 +120,11 @@ def main(names: tuple[str, ...], journals: Path) -> None:
     for name in names:
         table = TABLES[name]
         runs = pd.concat(run(table, journals / f"{table.suite}.csv"))
-        if (before := f"{table.metric}_before") in runs and table.variants in (KNOWN, REVIEWS):
+        if (before := f"{table.metric}_before") in runs:
             runs = pd.concat(
                 [runs.assign(method="no verdicts", **{table.metric: runs[before]}), runs]
             )
-        # A suite's tables share a journal, so the column may be another table's.
-        if table.variants.get("", {}).get("best_test_epoch"):
+        if "auroc_best_test_epoch" in runs:
             best = runs.assign(
                 method=runs["method"] + ", best", auroc=runs["auroc_best_test_epoch"]
             )

@@ -4,23 +4,12 @@ import random
 import warnings
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 import graphad
 from mistakes import N_CASES, Case, planted, with_an_odd_group, with_one_atom_changed
 from molecule_tasks import to_plant_in
-
-
-def sparse_graph(rng: random.Random) -> nx.Graph:
-    size = rng.randint(30, 60)
-    return nx.gnm_random_graph(size, 3 * size // 2, seed=rng)
-
-
-def with_a_clique(graph: nx.Graph, rng: random.Random) -> Case:
-    members = rng.sample(list(graph), rng.randint(4, 6))
-    graph.add_edges_from(nx.complete_graph(members).edges)
-    return graph, {other for member in members for other in graph[member]}
+from planted import sparse_graph, with_a_clique
 
 
 def report(title: str, detector: Any, cases: list[Case]) -> None:

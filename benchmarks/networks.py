@@ -1,4 +1,4 @@
-"""Rank the nodes of five networks and the hours of one stream, beside baselines and PyGOD.
+"""Rank the nodes of seven networks and the hours of one stream, beside baselines and PyGOD.
 
 PyGOD is no dependency of graphad. Its two columns appear where it and PyG are installed.
 """
@@ -14,8 +14,10 @@ from pygod_models import MODELS, pygod_scores
 from suites import data_folder, markdown
 
 SEEDS = 3
-OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
+OURS = ["multisphere", "dohsc", "do2hsc"]
 ATTRIBUTED = ("books", "disney", "reddit", "inj_cora")
+RATED = ("bitcoin_otc", "bitcoin_alpha")
+NODE_SETS = (*RATED, *ATTRIBUTED, "weibo")
 
 
 def read_set(name: str, **options: object) -> graphad.Dataset:
@@ -23,10 +25,19 @@ def read_set(name: str, **options: object) -> graphad.Dataset:
     return graphad.read(folder / "edges.csv", labels=folder / "labels.csv", **options)
 
 
+def read_nodes(name: str) -> tuple[graphad.Dataset, dict[str, bool]]:
+    """Also return the settings that the sort of network calls for."""
+    options: dict[str, object] = {}
+    if name in ATTRIBUTED:
+        options = {"nodes": data_folder() / "networks" / name / "nodes.csv"}
+    elif name == "weibo":
+        options = {"bipartite": True, "weight": "weight"}
+    return read_set(name, per="node", **options), {"directed": name in RATED}
+
+
 def node_row(name: str) -> pd.Series:
-    folder, is_rated = data_folder() / "networks" / name, name not in ATTRIBUTED
-    data = read_set(name, per="node", nodes=None if is_rated else folder / "nodes.csv")
-    methods, settings = [*OURS, "degree", "oddball", "iforest"], {"directed": is_rated}
+    folder, is_rated = data_folder() / "networks" / name, name in RATED
+    (data, settings), methods = read_nodes(name), [*OURS, "degree", "oddball", "iforest"]
     runs = graphad.evaluate(data, methods, seeds=SEEDS, settings=settings)
     row = runs.groupby("method", sort=False)["auroc"].mean()
     if is_rated:
@@ -60,6 +71,6 @@ def window_table() -> pd.DataFrame:
 
 if __name__ == "__main__":
     print(markdown(window_table()), flush=True)
-    nodes = pd.DataFrame({name: node_row(name) for name in ("bitcoin_otc", *ATTRIBUTED)}).T
+    nodes = pd.DataFrame({name: node_row(name) for name in NODE_SETS}).T
     nodes.loc["mean"] = nodes.mean()
     print(markdown(nodes))

@@ -7,14 +7,25 @@ from typing import Any
 
 import pandas as pd
 
+import graphad
+from graphad.evaluation.protocols import without_amounts
+
 PAPER_SETS = ("MUTAG", "COX2", "ER_MD", "DD", "IMDB-BINARY", "COLLAB")
 UBGOLD_SETS = (
     *("AIDS", "BZR", "COX2", "DHFR", "ENZYMES"),
     *("NCI1", "PROTEINS", "IMDB-BINARY", "REDDIT-BINARY"),
 )
+FAULT_SETS = (
+    "HDFS",
+    "Flow_eht_difmap",
+    "Flow_eht_imaging",
+    "Flow_eht_smili",
+    "Flow_pycbc_inference",
+)
 SUITES = (
     "paper",
     "ubgold",
+    "faults",
     "screening",
     "families",
     "tables",
@@ -41,6 +52,10 @@ def members(suite: str) -> Iterator[dict[str, Any]]:
     elif suite == "ubgold":
         for name in UBGOLD_SETS:
             yield {"name": name, "data": folder / "tu" / name, "protocol": suite, "seeds": 5}
+    elif suite == "faults":
+        for name in FAULT_SETS:
+            how = {"protocol": "paper", "normal_label": 0, "seeds": 5}
+            yield {"name": name, "data": folder / "tu" / name, **how}
     elif suite == "screening":
         for task in sorted(path for path in (folder / "screening").iterdir() if path.is_dir()):
             files = {"data": task / "train.smi", "test": task / "test.csv"}
@@ -75,6 +90,15 @@ def _families() -> Iterator[dict[str, Any]]:
         others = table[table["Pathway"] != pathway][: len(normal)].assign(label=1)
         test = pd.concat([normal, others])[["smiles", "label"]]
         yield {"name": pathway, "data": own[:n_training][["smiles"]], "test": test, "seeds": 3}
+
+
+def as_ubgold_labels_it(data: graphad.Dataset) -> graphad.Dataset:
+    """The smallest label is the anomaly, and all the others are one class."""
+    data = without_amounts(data)
+    anomalous = next(iter(data.label_counts()))
+    for record in data:
+        record.label = record.label if record.label == anomalous else "others"
+    return data
 
 
 def shortened(member: dict[str, Any]) -> dict[str, Any]:

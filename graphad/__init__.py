@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from graphad import nn as nn
     from graphad import plot as plot
     from graphad.chemistry.comparing import compare as compare
     from graphad.chemistry.picking import pick as pick
@@ -57,12 +58,12 @@ _HOMES = {
     "summarise": "evaluation.runs",
     "write_report": "report.page",
 }
-__all__ = [*_HOMES, "plot"]
+__all__ = [*_HOMES, "nn", "plot"]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return importlib.import_module("graphad.plot")
+    if name in ("nn", "plot"):
+        return importlib.import_module(f"graphad.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'graphad' has no attribute {name!r}")
     return getattr(importlib.import_module(f"graphad.{_HOMES[name]}"), name)

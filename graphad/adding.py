@@ -8,26 +8,29 @@ import numpy as np
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, as_dataset, block_of
+from graphad.devices import resolve_device
 from graphad.errors import GraphadError, GraphadWarning, InputError
 from graphad.labels import labelled_anomalies
 from graphad.model.adapter import Remarks
+from graphad.model.extending import extend_model
 from graphad.model.fitting import fit_model
 from graphad.model.model import Model
-from graphad.model.training_set import first_fault
+from graphad.model.training_set import TrainingSet, first_fault
 from graphad.readers.blocks import Block
+from graphad.readers.source import Source
 from graphad.reading import open_for
 
 
 def check_it_can_add(model: Model, name: object = "the model") -> None:
-    if not model.kind.keeps_records:
-        cause = f"a model of {model.kind.plural} learns only from verdicts; give some, or train"
-    elif not model.settings["keep_reference"]:
-        cause = "it was trained with --no-reference, so it kept no records; train"
+    if not model.settings["keep_reference"]:
+        cause = "it was trained with --no-reference, so it kept no records"
     elif not model.whitens:
-        cause = "it was saved by an earlier release, which kept no sums; train"
+        cause = "it was saved by an earlier release, which kept no sums"
     else:
         return
-    raise GraphadError(f"{name} cannot take more normal records: {cause} again on all of them")
+    raise GraphadError(
+        f"{name} cannot take more normal records: {cause}; train again on all of them"
+    )
 
 
 def with_more(
@@ -37,21 +40,39 @@ def with_more(
     normal_label: Any = None,
     **read_options: Any,
 ) -> Model:
-    """Make the model that training on its own records and on ``data`` would, with its verdicts.
+    """Make a model of its own records and those of ``data``, with its verdicts.
 
-    ``run_settings`` are those that a model file does not hold.
+    One that holds all its records is trained again. ``run_settings`` are those that a model file
+    does not hold.
     """
     check_it_can_add(model)
     more = as_dataset(model.kind, open_for(model, data, **read_options))
-    kept = model.kind.kept_records(model)
-    is_normal = _is_normal(model, more, normal_label)
-    added = _usable(model, _numbered_on(block_of(more), kept), more.name, is_normal)
-    block, settings = Block.join([kept, added]), {**model.settings, **run_settings}
+    is_normal, settings = _is_normal(model, more, normal_label), {**model.settings, **run_settings}
+    block = _numbered_on(block_of(more), model)
+    if not model.kind.keeps_records:
+        model = replace(model.on(resolve_device(settings["device"])), settings=settings)
+        return _extended(model, block, more.name, is_normal)
+    block = Block.join(
+        [model.kind.kept_records(model), _usable(model, block, more.name, is_normal)]
+    )
     no_anomalies = np.zeros(len(block), bool)
     refitted, _ = fit_model(
         model.kind, more.name, block, settings, model.reading, {}, no_anomalies, earlier=model
     )
     return replace(refitted, normal_label=model.normal_label)
+
+
+def _extended(model: Model, block: Block, name: str, is_wanted: Array) -> Model:
+    """A record that the model has seen is passed over, since its copy would flatter it."""
+    block = _usable(model, block, name, is_wanted)
+    identities = model.adapter.pack_whole(block).identities()
+    is_new = ~model.roster.has(identities) & ~np.isin(identities, model.roster.anomalies)
+    if not is_new.any():
+        warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
+        return model
+    new = block.take(np.flatnonzero(is_new))
+    more = TrainingSet.of(name, new, model.adapter, model.settings["verbose"], fewest=1)
+    return extend_model(model, more)
 
 
 def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:
@@ -63,20 +84,25 @@ def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:
     return np.ones(len(more), bool) if model.settings["dirty"] else ~labelled_anomalies(more, {})
 
 
-def _numbered_on(more: Block, kept: Block) -> Block:
+def _numbered_on(more: Block, model: Model) -> Block:
     """Where the ids are only positions, go on from the model's, so that each names one record."""
-    if more.ids != [str(number) for number in range(1, len(more) + 1)]:
+    if model.kind.is_part or more.ids != [str(number) for number in range(1, len(more) + 1)]:
         return more
-    last = max((int(name) for name in kept.ids if name.isdecimal() and len(name) < 19), default=0)
+    ids = model.check_library().ids.to_pylist()
+    last = max((int(name) for name in ids if name.isdecimal() and len(name) < 19), default=0)
     return more.changed(id=[str(last + number) for number in range(1, len(more) + 1)])
 
 
 def _usable(model: Model, block: Block, name: str, is_wanted: Array) -> Block:
     """Drop the bad records here, where a message can give their own numbers."""
     faults = Remarks()
-    for chunk in model.adapter.pack_all(block):
+    for chunk in model.adapter.pack_each(model.blocks(Source(name, model.kind.family, [block]))):
         faults.absorb(chunk.remarks, chunk.start + np.arange(len(chunk.block)))
-    if len(faults.errors) == len(block):
+    # All new categories share one feature, so to learn one would excuse every other.
+    for at, text in faults.unseen.items():
+        faults.errors.setdefault(at, f"{text}, which only training again on all records can learn")
+    faults.errors = {at: text for at, text in faults.errors.items() if is_wanted[at]}
+    if len(faults.errors) == is_wanted.sum():
         raise InputError(f"{name}: no record can be used{first_fault(faults)}")
     if faults.errors:
         message = f"skipped {len(faults.errors):,} of {len(block):,} new records"

@@ -88,3 +88,14 @@ def usual_reach(values: Array) -> float:
 def few_of(count: int) -> int:
     """The most records, of so many, that can be put down to slips: 1%, from one to five."""
     return min(max(count // 100, 1), 5)
+
+
+def merged(old: Array, new: Array, order: Array, n_old: int) -> Array:
+    """Pick by ``order`` from ``n_old`` old rows and then the new ones.
+
+    Either array may hold only the first of its rows, and the result stops where one is lacking.
+    """
+    is_new = order >= n_old
+    positions = np.where(is_new, order - n_old, order)
+    is_held = np.logical_and.accumulate(positions < np.where(is_new, len(new), len(old)))
+    return np.concatenate([old, new])[(positions + len(old) * is_new)[is_held]]

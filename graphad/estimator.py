@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
@@ -22,11 +22,19 @@ from graphad.labels import labelled_anomalies
 from graphad.model.adapter import Chunk
 from graphad.model.explanation import Explanation
 from graphad.model.fitting import fit_model
-from graphad.model.model import Model
+from graphad.model.model import SCORING_BATCH, Model
 from graphad.model.results import as_frame, count_trained_on, finished, warn_of_trained_on
 from graphad.model.saved_parts import RUN_ONLY, save_model
-from graphad.model.settings import Settings, check_settings, refuse_idle, seed_of, with_listed_names
+from graphad.model.settings import (
+    Settings,
+    check_settings,
+    refuse_idle,
+    seed_of,
+    with_listed_names,
+    with_preset_method,
+)
 from graphad.model.verdicts import Judged
+from graphad.nn.batching import Batches
 from graphad.readers.source import ReadOptions
 from graphad.reading import open_for, open_records
 from graphad.reviewing import judged_in, reviewed
@@ -62,6 +70,19 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         return self.model_.history
 
     @property
+    def center_(self) -> Array:
+        """The centre, in the space of ``embed``. Under ``multisphere`` it is the mean there."""
+        return self.model_.boundary()[0].copy()
+
+    @property
+    def radii_(self) -> Array:
+        """The radii about ``center_``: two under ``do2hsc``, and else one. The last is the outer.
+
+        Under ``multisphere`` it holds 99% of the examples, and no score depends on it.
+        """
+        return self.model_.boundary()[1].copy()
+
+    @property
     def training_scores_(self) -> Array:
         """Each training record's score as if it had been left out, in order; NaN for a bad one.
 
@@ -70,7 +91,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         and most have none in a set of more than 20,000.
         """
         if not len(scores := self.model_.roster.scores):
-            raise GraphadError("a model of format 1 kept no training scores; train it again")
+            raise GraphadError(
+                "a model file of format 1, or one without the reference, holds no training scores"
+            )
         return scores.copy()
 
     def fit(self, X: Any, y: Any = None, verdicts: Any = None) -> Self:
@@ -108,7 +131,8 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         """Make a new detector that has also learned from verdicts on some of ``X``.
 
         They add to earlier verdicts, and replace any on the same record. Without verdicts, ``X``
-        is more normal molecules, and the new detector is the one that fitting to all would give.
+        is more normal records. For molecules the new detector is the one that fitting to all would
+        give. Other kinds keep their encoder, categories and scales.
 
         Parameters
         ----------
@@ -185,10 +209,24 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         return np.where(self.is_anomaly(X), -1, 1)
 
     def embed(self, X: Any, projected: bool = True) -> Array:
-        """One row a record: its projected embedding, or else the encoder's own."""
+        """One row a record: its embedding after the projection, or else the encoder's own."""
         return np.concatenate(
             self._each(X, lambda model, chunk: model.embed(chunk.packed, projected))
         )
+
+    def distances(self, X: Any) -> Array:
+        """Each record's distance from ``center_``, in the space of ``embed``."""
+        return np.linalg.norm(self.embed(X) - self.center_, axis=1)
+
+    def batches(self, X: Any, batch_size: int = SCORING_BATCH) -> Iterator[Any]:
+        """Yield the records in order, on its device, with the features that it was fitted with.
+
+        A batch of graphs, molecules or windows has the batched DGL ``graph``, ``node_features``,
+        ``edge_features`` and each node's graph in ``owners``. One of rows or images is a tensor.
+        """
+        model = model_of(self)
+        for chunk in model.faultless_chunks(open_for(model, X)):
+            yield from Batches(chunk.packed, np.arange(len(chunk.packed)), batch_size, model.device)
 
     def explain(self, X: Any) -> list[Explanation]:
         """Say, for each record, what drives its score and what it is closest to."""
@@ -220,7 +258,7 @@ def fit_detector(
     ``normal_label`` is what the records were chosen by, if they no longer have their labels.
     """
     check_settings(settings := with_listed_names(detector.get_params()))
-    settings["random_state"] = seed_of(detector.random_state)
+    settings = with_preset_method(settings) | {"random_state": seed_of(detector.random_state)}
     kind, reading = KINDS[detector.kind], reading_of(data)
     refuse_idle(kind.idle_settings(settings) | kind.unread_settings(settings, reading))
     # A pile is ranked by its records alone, so that its labels can judge the ranking.

@@ -1,10 +1,11 @@
 """Plots for notebooks. Each draws on ``ax``, or on new axes, and returns them.
 
-Where a function takes ``data``, a dictionary of inputs draws each under its own label.
+Where a function takes ``data``, a dictionary of inputs draws each under its own label. A label
+keeps its colour from one plot to the next.
 """
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,6 @@ from graphad.estimator import Detector
 from graphad.evaluation.metrics import as_truth
 from graphad.kinds.molecule.drawing import draw_molecule
 from graphad.kinds.shading import HEIGHT, WIDTH
-from graphad.nn.heads import BiHypersphere, Hypersphere
 from graphad.reading import open_for
 from graphad.report import charts
 
@@ -36,6 +36,9 @@ __all__ = [
     "training_curves",
 ]
 _MOST_TRAINING_POINTS, _MOST_CATEGORIES = 2_000, 10
+# Red and grey are kept for the boundary and the training records.
+_PALETTE = [charts.NEW, "C1", "C2", "C4", "C5", "C6", "C8", "C9", "gold", "teal"]
+_given_colours: dict[Any, str] = {}
 
 
 def _axes(ax: Any, **options: Any) -> Any:
@@ -46,14 +49,21 @@ def _groups(data: Any, name: str = "new") -> Mapping[str, Any]:
     return {} if data is None else data if isinstance(data, Mapping) else {name: data}
 
 
-def _boundary(detector: Detector) -> tuple[Array, dict[str, float]]:
-    """The centre and the radii. ``multisphere`` has many centres, so only its mean is given."""
-    head = detector.model_.head
-    if not isinstance(head, Hypersphere):
-        return detector.model_.reference.embeddings.mean(0), {}
-    inner, outer = head.radii.tolist()
-    radii = {"r_min": inner, "r_max": outer} if isinstance(head, BiHypersphere) else {"r": outer}
-    return head.centre.cpu().numpy(), radii
+def _colours(groups: Iterable[Any]) -> dict[Any, str]:
+    """Give each group the colour that its name had in earlier plots, or else the least used one."""
+    found: dict[Any, str] = {}
+    for name in sorted(groups, key=lambda name: name not in _given_colours):
+        free = [colour for colour in _PALETTE if colour not in found.values()] or _PALETTE
+        least_used = min(free, key=list(_given_colours.values()).count)
+        usual = _given_colours.setdefault(name, least_used)
+        found[name] = usual if usual in free else least_used
+    return found
+
+
+def _drawn_radii(detector: Detector) -> dict[str, float]:
+    """No score of ``multisphere`` depends on its radius, so that is not drawn."""
+    names = {"dohsc": ["r"], "do2hsc": ["r_min", "r_max"]}.get(detector.settings_["method"], [])
+    return dict(zip(names, detector.radii_.tolist(), strict=False))
 
 
 def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
@@ -61,12 +71,11 @@ def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
 
     It is measured in the space of ``embed``, whose centre under ``multisphere`` is the mean.
     """
-    ax, (centre, radii) = _axes(ax), _boundary(detector)
-    training = np.linalg.norm(detector.model_.reference.embeddings - centre, axis=1)
-    groups = {
-        n: np.linalg.norm(detector.embed(x) - centre, axis=1) for n, x in _groups(data).items()
-    }
-    piled = charts.histograms(ax, training, "training", groups, np.array([0.0, *radii.values()]))
+    ax, radii = _axes(ax), _drawn_radii(detector)
+    training = np.linalg.norm(detector.model_.reference.embeddings - detector.center_, axis=1)
+    groups = {name: detector.distances(group) for name, group in _groups(data).items()}
+    marks = np.array([0.0, *radii.values()] + [detector.radii_[-1]] * (not len(training)))
+    piled = charts.histograms(ax, training, "training", groups, marks, _colours(groups))
     for (name, radius), style in zip(reversed(radii.items()), ("--", ":"), strict=False):
         ax.axvline(radius, color=charts.FLAGGED, linestyle=style, label=name)
     return charts.tidy(
@@ -82,7 +91,9 @@ def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
         detector.threshold_,
         {n: detector.anomaly_score(x) for n, x in _groups(data).items()},
     )
-    return charts.score_distribution(_axes(ax), detector.model_.calibration, groups, threshold)
+    return charts.score_distribution(
+        _axes(ax), detector.model_.calibration, groups, threshold, _colours(groups)
+    )
 
 
 def embedding(
@@ -110,14 +121,15 @@ def embedding(
     if dimensions not in (2, 3) or (data is None and not projected):
         raise SettingError("dimensions must be 2 or 3, and projected=False needs data")
     ax = _axes(ax, subplot_kw={"projection": "3d"} if dimensions == 3 else {})
-    centre, radii = _boundary(detector)
+    centre, radii, colours = detector.center_, _drawn_radii(detector), _colours(_groups(data))
     clouds = [
-        (charts.plain(name), detector.embed(group, projected), f"C{number}")
-        for number, (name, group) in enumerate(_groups(data).items(), 1)
+        (charts.plain(name), detector.embed(group, projected), colours[name])
+        for name, group in _groups(data).items()
     ]
-    training = [
-        ("training", detector.model_.reference.embeddings[:_MOST_TRAINING_POINTS], charts.TRAINING)
-    ]
+    kept = detector.model_.reference.embeddings[:_MOST_TRAINING_POINTS]
+    training = [("training", kept, charts.TRAINING)] if len(kept) else []
+    if not training and not clouds:
+        raise SettingError("a model without the reference has no training points, so give data")
     drawn: list[tuple[str, Array, Any]] = [*training, *clouds] if projected else [*clouds]
     if not projected:
         centre, radii = drawn[0][1].mean(0), {}
@@ -170,8 +182,9 @@ def _coloured(points: Array, values: pd.Series) -> list[tuple[str, Array, Any]]:
             f"{_MOST_CATEGORIES}"
         )
     else:
-        for number, (value, rows) in enumerate(values.groupby(values).indices.items()):
-            clouds.append((charts.plain(str(value)), points[rows], f"C{number}"))
+        rows = {str(value): own for value, own in values.groupby(values).indices.items()}
+        colours = _colours(rows)
+        clouds += [(charts.plain(name), points[own], colours[name]) for name, own in rows.items()]
     if not is_known.all():
         clouds.append(("no value", points[~is_known], "black"))
     return clouds
@@ -193,21 +206,21 @@ def training_curves(detector: Detector, ax: Any = None) -> Any:
 
 def roc(truth: Any, scores: Any, ax: Any = None) -> Any:
     """ROC curves, for ``truth`` true at the anomalies and scores that are higher for them."""
-    ax, truth = _axes(ax), as_truth(truth)
+    ax, truth, colours = _axes(ax), as_truth(truth), _colours(_groups(scores, "scores"))
     for name, values in _groups(scores, "scores").items():
         label = f"{charts.plain(name)} (AUROC {metrics.roc_auc_score(truth, values):.3f})"
-        ax.plot(*metrics.roc_curve(truth, values)[:2], label=label)
+        ax.plot(*metrics.roc_curve(truth, values)[:2], label=label, color=colours[name])
     ax.plot([0, 1], [0, 1], color=charts.TRAINING, linestyle=":")
     return charts.tidy(ax, "false-positive rate", "recall")
 
 
 def precision_recall(truth: Any, scores: Any, ax: Any = None) -> Any:
     """Precision against recall, for the same arguments as ``roc``."""
-    ax, truth = _axes(ax), as_truth(truth)
+    ax, truth, colours = _axes(ax), as_truth(truth), _colours(_groups(scores, "scores"))
     for name, values in _groups(scores, "scores").items():
         precision, recall, _ = metrics.precision_recall_curve(truth, values)
         label = f"{charts.plain(name)} (AP {metrics.average_precision_score(truth, values):.3f})"
-        ax.step(recall, precision, where="post", label=label)
+        ax.step(recall, precision, where="post", label=label, color=colours[name])
     ax.axhline(truth.mean(), color=charts.TRAINING, linestyle=":")
     return charts.tidy(ax, "recall", "precision")
 

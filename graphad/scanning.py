@@ -178,7 +178,7 @@ def scan_pile(
     summary = summary_of(model, counts, level, fdr) | {
         "taken_as_normal": model.counts["normal"],
         "input": [*source.facts, *model.adapter.describe(), *model.describe_verdicts()],
-        "model": {"sha256": digest, "kind": kind.name, "method": detector.method},
+        "model": {"sha256": digest, "kind": kind.name, "method": model.settings["method"]},
         "seconds": round(time.perf_counter() - started, 3),
     }
     privacy = []

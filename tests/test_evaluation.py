@@ -136,3 +136,55 @@ def test_saved_runs_are_not_reused_after_an_image_file_changes(tmp_path):
     before = graphad.evaluate(tmp_path, ["knn"], seeds=1).setup[0]
     Image.fromarray(~pixels).save(path)
     assert graphad.evaluate(tmp_path, ["knn"], seeds=1).setup[0] != before
+
+
+def test_a_resumed_run_has_only_its_own_columns(tmp_path):
+    how = {"methods": ["size"], "normal_label": 0, "seeds": 1, "output": tmp_path / "runs.csv"}
+    first = [graphad.evaluate(SAMPLES / "RINGS", known=known, **how) for known in (0, 3)]
+    for known, expected in zip((0, 3), first, strict=True):
+        again = graphad.evaluate(SAMPLES / "RINGS", known=known, **how)
+        pd.testing.assert_frame_equal(again, expected, check_like=True, check_exact=True)
+
+
+def test_exported_splits_are_the_records_that_each_method_gets(tmp_path, monkeypatch):
+    frame = pd.DataFrame({"id": [f"=r{n}" for n in range(60)], "x": np.arange(60.0) ** 2})
+    frame["label"], fitted, fit = [0] * 50 + [1] * 10, [], graphad.TableDetector.fit
+    monkeypatch.setattr(graphad.TableDetector, "fit", lambda d, x: fitted.append((fit(d, x), x)))
+    for name in ("a", "b", "a"):
+        how = {"normal_label": 0, "seeds": 2, "name": name, "splits": tmp_path / "splits.csv"}
+        graphad.evaluate(frame, ["dohsc"], **how)
+    splits = pd.read_csv(tmp_path / "splits.csv")
+    assert splits.groupby(["dataset", "seed", "role"]).size().tolist() == [10 + 10, 40] * 4
+    assert (splits.is_anomaly == (splits.row > 50)).all()
+    for seed, (detector, given) in enumerate(fitted[:2]):
+        exported = splits.query(f"dataset == 'a' and seed == {seed} and role == 'train'")
+        assert exported.id.tolist() == [f"'{name}" for name in given.ids]
+        assert (detector.training_["fitted"], detector.training_["held_out"]) == (40, 0)
+
+
+class DegreeOfEach:
+    def fit(self, graph):
+        assert graph.edges["hub", "n0"]["amount"] == 7
+
+    def anomaly_score(self, graph):
+        return [degree for _, degree in graph.degree]
+
+
+class DegreeOfThese:
+    def fit(self, rows, graph):
+        assert len(rows) <= len(graph)
+
+    def anomaly_score(self, graph, nodes):
+        return [graph.degree[node] for node in nodes]
+
+
+@pytest.mark.parametrize("protocol", ["pile", "half"])
+def test_your_own_node_detector_can_ask_for_the_graph(protocol):
+    pairs = [(f"n{n}", f"n{(n + 1) % 40}") for n in range(40)] + [
+        ("hub", f"n{n}") for n in range(9)
+    ]
+    edges = pd.DataFrame(pairs, columns=["source", "target"]).assign(amount=7)
+    labels = pd.DataFrame({"id": ["hub", *(f"n{n}" for n in range(40))], "label": [1] + [0] * 40})
+    data = graphad.read(edges, per="node", labels=labels)
+    runs = graphad.evaluate(data, [DegreeOfEach(), DegreeOfThese()], protocol=protocol, seeds=1)
+    assert runs.auroc.tolist() == [1, 1]

@@ -1,7 +1,6 @@
 """The method's parts against values worked out without them."""
 
 import copy
-import math
 
 import networkx as nx
 import numpy as np
@@ -16,50 +15,8 @@ from graphad.evidence.tanimoto import most_similar
 from graphad.graphs import dgl_runtime
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import smallest_rings, triangle_counts
-from graphad.nn.encoder import Encoding
-from graphad.nn.gin import GINLayer
-from graphad.nn.heads import BiHypersphere, Hypersphere
-from graphad.nn.infograph import local_global_loss
-from graphad.nn.projection import OrthogonalProjection
+from graphad.nn.paper_gin import GINLayer
 from support import METHODS, A, B, planted, trees
-
-
-def encoding_of(points):
-    points = torch.as_tensor(points, dtype=torch.float64)
-    return Encoding(None, points, {"projected": points})
-
-
-def test_the_infograph_loss_is_the_jensen_shannon_estimate():
-    nodes, graphs, owners = [[1.0, 0], [0, 2], [1, 1]], [[1.0, -1], [0.5, 0.5]], [0, 0, 1]
-
-    def softplus(value):
-        return math.log1p(math.exp(value))
-
-    first = (softplus(-1) + softplus(0.5) + softplus(2) + softplus(1)) / 2
-    second = softplus(-1) + softplus(0)
-    loss = local_global_loss(*map(torch.tensor, (nodes, graphs, owners, [2, 1])))
-    assert loss.item() == pytest.approx((first + second) / 2)
-
-
-def test_one_graph_has_no_negative_term():
-    loss = local_global_loss(*map(torch.tensor, ([[2.0]], [[1.0]], [0], [1])))
-    assert loss.item() == pytest.approx(math.log1p(math.exp(-2)))
-
-
-def test_dohsc_scores_the_squared_distance_past_the_radius():
-    head = Hypersphere(nu=0.25)
-    head.fit([encoding_of([[8], [9], [10], [11], [12]])])
-    assert head.centre.tolist() == [10]
-    assert head(encoding_of([[10], [15]])).tolist() == [-4, 21]
-    assert head.loss(torch.tensor([[11.0], [13.0]]), "contraction").item() == 5
-
-
-def test_do2hsc_scores_and_trains_on_the_shell():
-    head = BiHypersphere(nu=0.25)
-    head.fit([encoding_of([[8], [9], [10], [11], [12]])])
-    assert head.radii.tolist() == [1, 2]
-    assert head(encoding_of([[10], [11.5], [15]])).tolist() == [2, -0.25, 12]
-    assert head.loss(torch.tensor([[10.0], [11.5], [15]]), "shell").item() == (2 + 1 + 4) / 3
 
 
 def test_the_centre_of_a_gaussian_cloud_is_normal_for_dohsc_only():
@@ -69,27 +26,6 @@ def test_the_centre_of_a_gaussian_cloud_is_normal_for_dohsc_only():
         for method in ("dohsc", "do2hsc")
     ]
     assert flags == [False, True]
-
-
-def test_the_projection_is_orthonormal_on_the_leading_singular_directions():
-    rng = np.random.default_rng(0)
-    embeddings = rng.normal(size=(200, 6)) @ rng.normal(size=(6, 6)) + 5
-    projection = OrthogonalProjection(6, 3).double().eval()
-    projection.fit(torch.from_numpy(embeddings))
-    projected = projection(torch.from_numpy(embeddings)).numpy()
-    np.testing.assert_allclose(projected.T @ projected / 200, np.eye(3), atol=1e-9)
-    left = np.linalg.svd(embeddings - embeddings.mean(0), full_matrices=False)[0][:, :3]
-    np.testing.assert_allclose(projected @ projected.T / 200, left @ left.T, atol=1e-9)
-
-
-def test_the_projection_does_not_flip_between_steps():
-    torch.manual_seed(0)
-    projection, scales = OrthogonalProjection(4, 4), torch.tensor([1, 1, 2, 2.0])
-    projection(torch.randn(500, 4) * scales)
-    for _ in range(20):
-        before = projection.weight
-        projection(torch.randn(500, 4) * scales)
-        assert (projection.weight - before).abs().max() < 0.1
 
 
 def test_a_gin_layer_sums_its_neighbours():
@@ -131,7 +67,9 @@ def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkey
         batch = next(data.batches(device="cpu"))
         assert batch.adjacency.uses_dgl is uses_dgl
         embeddings = (
-            encoder.gin(batch)[-1].table if kind == "molecule" else encoder(batch).embeddings
+            encoder.gin.layer_units(batch)[-1].table
+            if kind == "molecule"
+            else encoder(batch).embeddings
         )
         embeddings.square().sum().backward()
         outcomes.append((embeddings, next(encoder.parameters()).grad))

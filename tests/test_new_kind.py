@@ -9,7 +9,7 @@ from graphad.kinds import KINDS
 from graphad.kinds.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks
 from graphad.model.kind import Kind
-from graphad.model.recipe import Plan, Recipe, term
+from graphad.model.recipe import Plan, Recipe, shaped
 from graphad.model.settings import Settings
 from graphad.model.stating import add_neighbours
 from support import assert_identical
@@ -36,11 +36,8 @@ class WordKind(Kind):
         return LetterCounts()
 
     def recipe(self, settings, adapter):
-        plan, terms = (
-            Plan((8, 1, 3), (5, 5, 5)),
-            {"letters": term("spheres", 1, view="inputs", k=1)},
-        )
-        return Recipe({"type": "mlp", "input_dim": 3}, terms, plan, plan)
+        terms = {"letters": {"type": "spheres", "weight": 1, "view": "inputs", "k": 1}}
+        return Recipe(shaped("row", input_dim=3), terms, Plan((8, 1, None)))
 
     def explain(self, model, case, found):
         add_neighbours(found, model.reference, case)

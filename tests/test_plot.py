@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_hex
+from matplotlib.lines import Line2D
 
 from graphad import plot
 from support import METHODS, planted
@@ -20,7 +23,7 @@ def legend(ax):
 def test_histograms_mark_the_radii_and_the_threshold(fitted):
     detector, (_, ax) = fitted("graph", "do2hsc"), pyplot.subplots()
     assert plot.distances(detector, {"new": planted("graph")[1]}, ax=ax) is ax
-    assert sorted(line.get_xdata()[0] for line in ax.lines) == detector.model_.head.radii.tolist()
+    assert sorted(line.get_xdata()[0] for line in ax.lines) == detector.radii_.tolist()
     assert legend(ax) == ["training", "new", "r_max", "r_min"]
     assert plot.scores(detector).lines[0].get_xdata()[0] == detector.threshold_
 
@@ -40,6 +43,24 @@ def test_distances_and_embeddings_with_and_without_the_projection(fitted, method
     assert legend(plot.distances(detector, new))[:2] == ["training", "new"]
     assert legend(plot.embedding(detector, new, dimensions)) == ["training", "new"]
     assert legend(plot.embedding(detector, new, dimensions, projected=False)) == ["new"]
+
+
+def test_a_group_keeps_its_colour_from_one_plot_to_the_next(fitted):
+    detector, (_, new, odd) = fitted("table", "dohsc"), map(np.array, planted("table"))
+
+    def colours(ax):
+        found = {}
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            colour = handle.get_color() if isinstance(handle, Line2D) else handle.get_edgecolor()
+            colour = handle.get_facecolor()[0] if isinstance(handle, PathCollection) else colour
+            found[label.split()[0]] = to_hex(colour)
+        return found["usual"], found["odd"]
+
+    first = colours(plot.scores(detector, {"usual": new, "odd": odd}))
+    assert first[0] != first[1]
+    assert colours(plot.distances(detector, {"odd": odd, "usual": new})) == first
+    assert colours(plot.embedding(detector, {"other": new, "odd": odd, "usual": new})) == first
+    assert colours(plot.roc([0, 1], {"odd": [1, 2], "usual": [2, 1]})) == first
 
 
 def test_training_curves_name_the_stages(fitted):

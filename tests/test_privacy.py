@@ -1,5 +1,6 @@
 """What models and reports hold of their data, and what they say about it."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -7,7 +8,11 @@ import pandas as pd
 import pytest
 
 import graphad
-from support import SAMPLES, discs, run
+from graphad.detectors import new_detector
+from graphad.model.archive import read_model
+from graphad.model.calibration import Calibration
+from streams import transfers
+from support import SAMPLES, discs, planted, run
 
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"]).assign(
     id=[f"secret-id-{row}" for row in range(200)],
@@ -30,17 +35,17 @@ def saved(detector, path):
 
 
 def cases():
-    transfers, memo = edges("transfers"), {"edge_features": ["memo"]}
-    nodes = pd.DataFrame({"id": pd.unique(transfers[["source", "target"]].to_numpy().ravel())})
+    sent, memo = edges("transfers"), {"edge_features": ["memo"]}
+    nodes = pd.DataFrame({"id": pd.unique(sent[["source", "target"]].to_numpy().ravel())})
     nodes["ward"] = ["secret-ward"] * 3 + ["general"] * (len(nodes) - 3)
-    egos = graphad.read(transfers[:300], nodes=nodes, ego_radius=2)
+    egos = graphad.read(sent[:300], nodes=nodes, ego_radius=2)
     return {
         "table": (graphad.TableDetector, {}, ROWS),
         "named": (graphad.TableDetector, {"features": ["x", "note"], "dirty": True}, ROWS),
         "graph": (graphad.GraphDetector, memo, edges("payments")),
         "ego": (graphad.GraphDetector, {"node_features": ["ward"]}, egos),
-        "node": (graphad.NodeDetector, memo, (transfers, nodes)),
-        "window": (graphad.WindowDetector, memo | {"window": "1h", "dirty": True}, transfers),
+        "node": (graphad.NodeDetector, memo, (sent, nodes)),
+        "window": (graphad.WindowDetector, memo | {"window": "1h", "dirty": True}, sent),
         "image": (
             graphad.ImageDetector,
             {"image_size": 16},
@@ -55,10 +60,45 @@ def test_without_the_reference_no_rare_text_is_saved(case, tmp_path):
     detector = detector(epochs=0, keep_reference=False, **settings).fit(data)
     assert b"secret" not in saved(detector, tmp_path / "model")
     loaded = graphad.load_model(tmp_path / "model")
-    np.testing.assert_allclose(loaded.anomaly_score(data), detector.anomaly_score(data))
+    # A window that the file does not know as its own is judged as a new one would be.
+    new = (
+        data[600:].assign(time=pd.to_datetime(data.time[600:]) + pd.Timedelta("70D"))
+        if case == "window"
+        else data
+    )
+    pd.testing.assert_frame_equal(loaded.score_table(new), detector.score_table(new))
     if case != "image":
         graphad.write_report(loaded, data, tmp_path / "page.html", top=1, workers=1)
         assert "It shows no training record." in (tmp_path / "page.html").read_text()
+
+
+def sized(kind, size):
+    if kind in ("node", "window"):
+        edges = transfers(hours=size, accounts=size, per_hour=8)
+        return graphad.read(edges, **{"node": {"per": "node"}, "window": {"window": "1h"}}[kind])
+    return graphad.read(planted(kind)[0][:size])
+
+
+@pytest.mark.parametrize("dirty", [False, True])
+@pytest.mark.parametrize("kind", ["molecule", "graph", "table", "image", "node", "window"])
+def test_without_the_reference_no_array_has_a_row_for_each_record(kind, dirty, tmp_path):
+    shapes, settings = [], {"epochs": 0, "keep_reference": False, "dirty": dirty}
+    settings |= {"hidden_dim": 8}
+    for size in (70, 140):
+        new_detector(kind, settings).fit(sized(kind, size)).save(tmp_path / "model")
+        shapes.append({name: a.shape for name, a in read_model(tmp_path / "model")[1].items()})
+    # These count fragments, and a window's pairs and nodes, of which more records bring more.
+    counts = re.compile(r"fragment_|evidence\.(hashes|counts)|adapter/.*\.(keys|sums)")
+    grown = [name for name in shapes[0] if shapes[0][name] != shapes[1][name]]
+    assert [name for name in grown if not counts.search(name)] == []
+    assert not any(name.endswith("examples") and shape[0] for name, shape in shapes[0].items())
+
+
+def test_a_summarised_calibration_keeps_its_p_values():
+    scores = np.sort(np.random.default_rng(0).lognormal(size=5_000))
+    whole, summary = Calibration(scores), Calibration(scores).summarised()
+    tried = np.quantile(scores, [0.5, 0.9, 0.99, 0.999]) + 1e-4
+    np.testing.assert_allclose(summary.p_values(tried), whole.p_values(tried), rtol=0.05)
 
 
 def test_a_category_that_was_not_kept_counts_as_an_unseen_one():
@@ -76,8 +116,9 @@ def test_inspect_says_what_remains(tmp_path):
         assert b"general" in saved(detector.fit(ROWS), tmp_path / "model")
         lines[method] = run("inspect", tmp_path / "model").stdout
         assert "the names of categories that at least 10 records have" in lines[method]
-    assert "scaled rows, from which their values can be recovered" in lines["multisphere"]
-    assert "scaled rows" not in lines["dohsc"]
+        assert "scaled rows" not in lines[method]
+    whole = graphad.TableDetector().fit(ROWS).describe()[-1]
+    assert "scaled rows, from which their values can be recovered" in whole
 
 
 @pytest.mark.parametrize("keep_reference", [True, False])

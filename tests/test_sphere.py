@@ -11,9 +11,9 @@ from rdkit import Chem
 
 import graphad
 from graphad.nn import remembered
+from graphad.nn.gin import read_out, unit_sums
+from graphad.nn.projection import Moments, OrthogonalProjection
 from graphad.nn.weights import SHIPPED
-from graphad.nn.whitening import Moments, Whitening
-from graphad.nn.wide_gin import read_out, unit_sums
 from support import METHODS, SAMPLES, assert_identical, failure, planted, run, score
 
 LIBRARY = [line.split()[0] for line in (SAMPLES / "library.smi").read_text().splitlines()]
@@ -36,7 +36,10 @@ def test_moments_add_up_to_those_of_all_the_records():
 
 def test_a_whitening_gives_every_direction_the_same_variance():
     torch.manual_seed(0)
-    rows, whitening = (torch.randn(500, 9) * torch.logspace(-1, 1, 9)).double(), Whitening(9, 0)
+    rows, whitening = (
+        (torch.randn(500, 9) * torch.logspace(-1, 1, 9)).double(),
+        OrthogonalProjection(9, ridge=0, rms=True),
+    )
     whitening.fit(rows)
     covariance = whitening(rows).T.cov(correction=0)
     torch.testing.assert_close(9 * covariance, torch.eye(9).double(), atol=1e-5, rtol=0)
@@ -44,7 +47,11 @@ def test_a_whitening_gives_every_direction_the_same_variance():
 
 def test_a_left_out_distance_is_that_of_a_fit_without_the_record():
     torch.manual_seed(0)
-    rows, whole, without = torch.randn(30, 12).double(), Whitening(12, 0), Whitening(12, 0)
+    rows, whole, without = (
+        torch.randn(30, 12).double(),
+        OrthogonalProjection(12, ridge=0, rms=True),
+        OrthogonalProjection(12, ridge=0, rms=True),
+    )
     whole.fit(rows)
     squared = whole.squared_distances(rows)
     torch.testing.assert_close(squared, whole(rows).square().sum(1))
@@ -60,7 +67,7 @@ def test_remembered_units_are_those_that_the_gin_works_out(default, monkeypatch,
     encoder = copy.deepcopy(default.model_.network.encoder)
     for smiles in (NEW[:40], ["C", "[Na+]"], NEW[20:]):
         batch = next(graphad.read(smiles).batches(device="cpu"))
-        expected = read_out(unit_sums(batch, encoder.gin(batch)))
+        expected = read_out(unit_sums(batch, encoder.gin.layer_units(batch)))
         torch.testing.assert_close(encoder(batch).embeddings, expected)
     assert (encoder.gin in remembered._memories) == bool(most_bytes)
 

@@ -56,6 +56,9 @@ _TITLES = {
     metavar="FILE",
     help="A CSV file of every run. Those that it holds are not repeated.",
 )
+@click.option(
+    "--splits", metavar="FILE", help="Write the records that each run trains and tests on."
+)
 @options.reading
 @options.settings
 def command(
@@ -69,7 +72,7 @@ def command(
     import pandas as pd
 
     inputs = [*data, test, settings.get("config"), settings.get("pretrained")]
-    options.protect([how["output"], "-"], inputs, reading)
+    options.protect([how["output"], how["splits"], "-"], inputs, reading)
     if any(":" in method for method in how["methods"] or ()):
         sys.path.append(os.getcwd())
     how |= {

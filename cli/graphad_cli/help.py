@@ -20,7 +20,7 @@ _SECTIONS = {
     "directed keep_repeats node_features edge_features ego_radius",
     "Tables and images": "features ignore image_size backbone",
     "Long runs": "limit workers scheduler resume batch_size device",
-    "The method, for research": "method config epochs hidden_dim layers projection "
+    "The method, for research": "method preset config epochs hidden_dim layers projection "
     "projection_dim mutual_information nu boundary_weight learning_rate weight_decay "
     "pretrain_epochs warmup_epochs",
 }

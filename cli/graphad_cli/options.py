@@ -78,11 +78,14 @@ settings = _gathered(
         _option(
             "--dirty", "The training data may hold anomalies. A scan implies it.", is_flag=True
         ),
+        _option(
+            "--preset", "The paper's printed network and settings.", type=click.Choice(["paper"])
+        ),
         _option("--epochs", "Length of the main stage; else bounded by steps.", type=int),
         _option("--batch-size", "The most records in a batch.", type=int),
         _option("--device", "Where to compute.", type=DEVICES),
         _option("--false-alarm-rate", "The share of normal records to flag.", type=RATE),
-        _option("--calibration-size", "Normal records to hold out for p-values.", type=int),
+        _option("--calibration-size", "Normal records to hold out for p-values, or 0.", type=int),
         _option(
             "--calibration-split",
             "How molecules are held out.",
@@ -90,7 +93,7 @@ settings = _gathered(
         ),
         _option(
             "--reference/--no-reference keep_reference",
-            "Keep training ids and structures, for explanations.",
+            "Keep training records, or else only sums.",
         ),
         _option("--keep-salts", "Leave counter-ions and charges as drawn.", is_flag=True),
         _option(

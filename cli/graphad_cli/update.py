@@ -30,7 +30,7 @@ def command(
     device: str,
     reading: dict[str, Any],
 ) -> None:
-    """Learn from verdicts, or from more normal molecules, and write a new model.
+    """Learn from verdicts, or from more normal records, and write a new model.
 
     With --verdicts, those on some of DATA are learned. Without, all of DATA is added as normal.
     MODEL stays as it is.

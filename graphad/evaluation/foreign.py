@@ -1,5 +1,6 @@
 """Run an estimator from another library on a ``Dataset``, with its sign put right."""
 
+import inspect
 from typing import Any, Self
 
 import numpy as np
@@ -8,31 +9,79 @@ from graphad.arrays import Array
 from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.errors import SettingError
 from graphad.kinds import KINDS
+from graphad.kinds.parts import Parts
+from graphad.readers.graphs.network import Network
+
+_SCORERS = ("anomaly_score", "score_samples", "decision_function")
 
 
 class Foreign:
-    """Hands over SMILES, NetworkX graphs, or a matrix of standardised columns or of pixels."""
+    """Hands over SMILES, NetworkX graphs, or a matrix of standardised columns or of pixels.
+
+    For nodes, a method with a parameter ``graph`` gets the whole network there. With ``nodes`` it
+    also gets the ids that it is to fit or score, and otherwise it scores all of the graph's nodes.
+    """
 
     def __init__(self, estimator: Any) -> None:
-        scorers = ("anomaly_score", "score_samples", "decision_function")
-        if not hasattr(estimator, "fit") or not any(hasattr(estimator, name) for name in scorers):
-            raise SettingError(f"{estimator!r:.60} needs fit, and one of {', '.join(scorers)}")
+        if not hasattr(estimator, "fit") or not any(hasattr(estimator, name) for name in _SCORERS):
+            raise SettingError(f"{estimator!r:.60} needs fit, and one of {', '.join(_SCORERS)}")
         self.estimator = estimator
 
     def fit(self, data: Dataset) -> Self:
         self._adapter = plain_adapter(data)
-        self.estimator.fit(self._plain(data))
+        self._call("fit", data)
         return self
 
     def anomaly_score(self, data: Dataset) -> Array:
-        estimator, samples = self.estimator, self._plain(data)
-        if hasattr(estimator, "anomaly_score"):
-            return np.asarray(estimator.anomaly_score(samples))
-        if hasattr(estimator, "decision_scores_"):
-            # PyOD's mark: its decision function has the opposite sign to scikit-learn's.
-            return np.asarray(estimator.decision_function(samples))
-        normality = getattr(estimator, "score_samples", None) or estimator.decision_function
-        return -np.asarray(normality(samples))
+        name = next(name for name in _SCORERS if hasattr(self.estimator, name))
+        # PyOD's mark: its decision function has the opposite sign to scikit-learn's.
+        is_pyod = name != "anomaly_score" and hasattr(self.estimator, "decision_scores_")
+        name = "decision_function" if is_pyod else name
+        scores, n_wanted = self._call(name, data), len(data)
+        if (wanted := self._parameters(name, data)) and "nodes" not in wanted:
+            network, nodes = next(Parts.of(block_of(data).samples).runs())
+            n_wanted = len(network)
+        if len(scores := np.asarray(scores)) != n_wanted:
+            raise SettingError(f"{name} gave {len(scores):,} scores for {n_wanted:,} records")
+        scores = scores[nodes] if wanted and "nodes" not in wanted else scores
+        return scores if is_pyod or name == "anomaly_score" else -scores
 
-    def _plain(self, data: Dataset) -> Any:
-        return KINDS[data.kind].plain(block_of(data).samples, self._adapter)
+    def _parameters(self, method: str, data: Dataset) -> list[str]:
+        """List a method's parameters, if it asks for the graph of a network's nodes."""
+        if data.kind != "node":
+            return []
+        names = list(inspect.signature(getattr(self.estimator, method)).parameters)
+        return names if "graph" in names else []
+
+    def _call(self, method: str, data: Dataset) -> Any:
+        samples, call = block_of(data).samples, getattr(self.estimator, method)
+        if not (wanted := self._parameters(method, data)):
+            return call(KINDS[data.kind].plain(samples, self._adapter))
+        network, nodes = next(Parts.of(samples).runs())
+        given = {"graph": _as_networkx(network), "nodes": network.names(nodes)}
+        matrix = [] if wanted[0] in given else [KINDS[data.kind].plain(samples, self._adapter)]
+        return call(*matrix, **{name: value for name, value in given.items() if name in wanted})
+
+
+def _as_networkx(network: Network) -> Any:
+    """Make a graph with the network's ids and attributes. Repeated edges make it a multigraph."""
+    import networkx as nx  # Slow to import, and most jobs never need it.
+
+    def rows(columns: Any, size: int) -> list[dict[str, Any]]:
+        lists = {name: cells.tolist() for name, cells in columns.items()}
+        return [{name: cells[at] for name, cells in lists.items()} for at in range(size)]
+
+    pairs = network.edges if network.directed else np.sort(network.edges, 1)
+    if len(np.unique(pairs, axis=0)) < len(pairs):
+        graph = nx.MultiDiGraph() if network.directed else nx.MultiGraph()
+    else:
+        graph = nx.DiGraph() if network.directed else nx.Graph()
+    columns = dict(network.edge_columns)
+    if network.weights is not None:
+        columns[str(network.weight_name)] = network.weights
+    graph.add_nodes_from(
+        zip(network.ids.to_pylist(), rows(network.node_columns, len(network)), strict=True)
+    )
+    ends = map(network.names, network.edges.T)
+    graph.add_edges_from(zip(*ends, rows(columns, len(pairs)), strict=True))
+    return graph

@@ -21,8 +21,8 @@ from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard
 from graphad.model.model import SCORING_BATCH
 from graphad.nn.batching import Batches, ShuffledBatches
-from graphad.nn.heads import Head
 from graphad.nn.network import Network
+from graphad.nn.scoring import Head
 from graphad.nn.training import Schedule, train
 
 _HASH_COLUMNS = 2**24

@@ -29,11 +29,31 @@ from graphad.evaluation.network_baselines import Busiest, OddBall
 from graphad.model.kind import Kind
 from graphad.model.settings import refuse_idle
 
-_DEEP_SVDD = {"method": "dohsc", "projection": "none"}
+# The paper's 500 epochs would take hours on a large set.
+_RIVAL_EPOCHS = 10
 
 
 def _unpretrained(ours: Detector) -> Detector:
     return ours.set_params(pretrained=False) if "pretrained" in ours.get_params() else ours
+
+
+def _deep_svdd(ours: Detector) -> Detector:
+    """Make the paper's narrow network without its projection, which leaves Deep SVDD."""
+    if ours.epochs is None and ours.preset is None:
+        ours.set_params(epochs=_RIVAL_EPOCHS)
+    return _unpretrained(ours).set_params(method="dohsc", preset="paper", projection="none")
+
+
+def _default(ours: Detector, **settings: Any) -> Detector:
+    return ours.set_params(method="multisphere", preset=None, **settings)
+
+
+def _holding_nothing_out(ours: Detector) -> Detector:
+    settings = ours.get_params()
+    is_free = settings["calibration_size"] is None and not settings["dirty"]
+    if is_free and settings.get("calibration_split", "random") == "random":
+        ours.set_params(calibration_size=0)
+    return ours
 
 
 class _Neighbours:
@@ -55,9 +75,10 @@ class _InfoGraphThenSVDD:
     """Two stages: embeddings from InfoGraph alone, then Deep SVDD on them."""
 
     def __init__(self, embedder: Detector) -> None:
-        self._embedder = _unpretrained(embedder).set_params(boundary_weight=0.0, **_DEEP_SVDD)
-        self._svdd = TableDetector(method="dohsc", projection="none")
-        self._svdd.random_state = embedder.random_state
+        self._embedder = _deep_svdd(embedder).set_params(boundary_weight=0.0)
+        self._svdd = _deep_svdd(
+            TableDetector(random_state=embedder.random_state, calibration_size=0)
+        )
 
     def fit(self, data: Dataset) -> Self:
         self._svdd.fit(self._embedder.fit(data).embed(data))
@@ -69,11 +90,11 @@ class _InfoGraphThenSVDD:
 
 # Each takes an unfitted detector with the run's kind, seed and settings, and the kind's options.
 _OURS: dict[str, Callable[..., Any]] = {
-    "multisphere": lambda ours: ours.set_params(method="multisphere"),
+    "multisphere": _default,
     "dohsc": lambda ours: ours.set_params(method="dohsc"),
     "do2hsc": lambda ours: ours.set_params(method="do2hsc"),
-    "untrained": lambda ours: _unpretrained(ours).set_params(method="multisphere", epochs=0),
-    "as-clean": lambda ours: ours.set_params(method="multisphere", dirty=False),
+    "untrained": lambda ours: _default(_unpretrained(ours), epochs=0),
+    "as-clean": lambda ours: _default(ours, dirty=False),
 }
 _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "tanimoto": lambda _: TanimotoNeighbours(),
@@ -83,7 +104,7 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
     "wl-svm": lambda _: KernelSVM("WeisfeilerLehman", n_iter=3),
     "nh-svm": lambda ours: KernelSVM("NeighborhoodHash", random_state=ours.random_state, bits=16),
     "rw-svm": lambda _: KernelSVM("RandomWalk", lamda=0.01),
-    "ocgin": lambda ours: _unpretrained(ours).set_params(mutual_information=False, **_DEEP_SVDD),
+    "ocgin": lambda ours: _deep_svdd(ours).set_params(mutual_information=False),
     "infograph-svdd": _InfoGraphThenSVDD,
     "glocalkd": lambda ours: DeepRival("glocalkd", ours.random_state, ours.epochs, ours.device),
     "ocgtl": lambda ours: DeepRival("ocgtl", ours.random_state, ours.epochs, ours.device),
@@ -98,7 +119,7 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
         else Foreign(IsolationForest(random_state=ours.random_state))
     ),
     "ocsvm": lambda _: Foreign(OneClassSVM(nu=0.1)),
-    "deep-svdd": lambda ours: ours.set_params(**_DEEP_SVDD),
+    "deep-svdd": _deep_svdd,
 }
 
 
@@ -110,11 +131,14 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
         # The methods of one evaluation share its settings, and each takes those that apply to it.
         defaults = vars(kind.settings())
         ours.set_params(**{name: defaults[name] for name in kind.idle_settings(ours.get_params())})
+        _holding_nothing_out(ours)
         return made
     estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
-    return estimator if isinstance(estimator, Detector) else Foreign(estimator)
+    return (
+        _holding_nothing_out(estimator) if isinstance(estimator, Detector) else Foreign(estimator)
+    )
 
 
 def check_methods(methods: Iterable[Any], kind: Kind, settings: dict[str, Any]) -> None:

@@ -26,6 +26,8 @@ class Task:
 
     A pile is its own test. ``known`` are anomalies in neither, for a method to learn from.
     The pile of a network holds its unlabelled parts too, and ``labelled`` marks the others.
+    ``rows`` gives the positions in the whole data set of each role's records, and ``row_truth``
+    is true at its anomalies, and None where it has no label.
     """
 
     normal: str
@@ -34,6 +36,8 @@ class Task:
     test: Dataset
     truth: Array
     mixed_in: int
+    rows: dict[str, Array]
+    row_truth: Array
     known: Dataset | None = None
     labelled: Array | slice = field(default_factory=lambda: slice(None))
 
@@ -90,6 +94,7 @@ def tasks(
     for name, is_normal in _classes(data, protocol, normal_label, trusted or kind.is_part):
         if trusted:
             is_normal[data.splits["train"]] = True
+        row_truth = np.where(usable, ~is_normal, None)  # type: ignore[call-overload]
         for seed in range(seeds):
             rng = np.random.default_rng(seed)
             if protocol == "pile":
@@ -101,7 +106,18 @@ def tasks(
                 if kind.is_part and share == 1:
                     chosen = np.delete(np.arange(len(data)), list(data.errors))
                 pile, truth = _unlabelled(data[chosen]), (usable & ~is_normal)[chosen]
-                yield Task(name, seed, pile, pile, truth, int(truth.sum()), None, usable[chosen])
+                yield Task(
+                    name,
+                    seed,
+                    pile,
+                    pile,
+                    truth,
+                    int(truth.sum()),
+                    {"pile": chosen},
+                    row_truth,
+                    None,
+                    usable[chosen],
+                )
                 continue
             train, test, spare = _split(data, protocol, usable, is_normal, seed, rng)
             wanted = round(contamination * len(train) / (1 - contamination))
@@ -117,11 +133,10 @@ def tasks(
                     f"{data.name}: with {name!r} as normal, too few records are left to test on "
                     "both normal ones and anomalies"
                 )
-            training = _unlabelled(data[np.sort(np.concatenate([train, mixed]))])
+            rows = {"train": np.sort(np.concatenate([train, mixed])), "test": test, "known": shown}
+            training, taught = _unlabelled(data[rows["train"]]), data[shown] if len(shown) else None
             tested, truth = _unlabelled(data[test]), ~is_normal[test]
-            yield Task(
-                name, seed, training, tested, truth, len(mixed), data[shown] if len(shown) else None
-            )
+            yield Task(name, seed, training, tested, truth, len(mixed), rows, row_truth, taught)
 
 
 def _unlabelled(data: Dataset) -> Dataset:

@@ -1,6 +1,5 @@
 """Run methods on the same splits, and keep one row for each run."""
 
-import csv
 import hashlib
 import json
 import os
@@ -9,6 +8,7 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -19,14 +19,14 @@ import pyarrow as pa
 import torch
 
 from graphad.dataset import Dataset, as_dataset, block_of, with_records, without_labels
-from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.errors import GraphadWarning, SettingError
 from graphad.estimator import Detector
 from graphad.evaluation import best_epoch
+from graphad.evaluation.journal import Journal, export_splits
 from graphad.evaluation.methods import check_methods, left_out_scores, new_method
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
 from graphad.evaluation.reviews import finds_in, finds_while_learning, teach
-from graphad.files import replacing
 from graphad.kinds import KINDS
 from graphad.model.recipe import DEFAULT_METHOD
 from graphad.model.settings import with_listed_names
@@ -34,9 +34,6 @@ from graphad.outputs import check_outputs
 from graphad.progress import progress_bar
 from graphad.readers.source import ReadOptions
 from graphad.reading import open_records
-from graphad.spreadsheets import guarded
-
-_KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]
 
 
 def evaluate(
@@ -54,6 +51,7 @@ def evaluate(
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
     output: str | os.PathLike[str] | None = None,
+    splits: str | os.PathLike[str] | None = None,
     verbose: bool = False,
 ) -> pd.DataFrame:
     """Return one row for each method, normal class and seed.
@@ -82,11 +80,15 @@ def evaluate(
         A diagnostic for ``dohsc`` and ``do2hsc``: add the column ``auroc_best_test_epoch``, the
         best that any epoch does on the test labels, as papers report. No real use can match it.
     settings
-        For graphad's own detectors, as their constructors take them.
+        For graphad's own detectors, as their constructors take them. They are fitted to every
+        training record, as the other methods are, unless ``calibration_size`` holds some out.
     name
         What the ``dataset`` column says; by default the file's name.
     output
         A CSV file, saved after every run. Runs that it already holds are not repeated.
+    splits
+        A CSV file for the records that each run trains and tests on, so that another program can
+        use the same ones.
 
     Examples
     --------
@@ -101,7 +103,7 @@ def evaluate(
     if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
     kind, source = open_records(data, ReadOptions())
-    check_outputs([output], [data, test], ReadOptions(family=kind.family))
+    check_outputs([output, splits], [data, test], ReadOptions(family=kind.family))
     dataset, settings = as_dataset(kind, source), with_listed_names(settings or {})
     if test is not None:
         testing = open_records(test, ReadOptions(remembered=source.reading), kind)
@@ -112,7 +114,8 @@ def evaluate(
     dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
     settings = {"dirty": True} | settings if protocol == "pile" else settings
     if methods is None or not len(methods):
-        methods = (DEFAULT_METHOD, *kind.usual_baselines)
+        ours = ("dohsc", "do2hsc") if settings.get("preset") else (DEFAULT_METHOD,)
+        methods = (*ours, *kind.usual_baselines)
     named = _by_name(methods)
     check_methods(named.values(), kind, settings)
     if dataset.errors:
@@ -121,12 +124,15 @@ def evaluate(
     shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
     setup = [_digest(dataset), contamination, settings, *[known, reviews] * bool(known or reviews)]
     setup += [best_epoch.COLUMN] * best_test_epoch
-    journal, rows = _Journal(output), []
+    journal, rows = Journal(output), []
     errors, block = dataset.errors, kind.shared(block_of(dataset), settings | {"verbose": verbose})
     dataset = with_records(dataset, block, dataset.splits)
     dataset.errors = errors | block.errors
+    each_task = partial(tasks, dataset, protocol, normal_label, seeds, contamination, known)
+    if splits is not None:
+        export_splits(splits, shared["dataset"], protocol, dataset.ids, each_task())
     with progress_bar(shared["dataset"], "runs", verbose) as bar:
-        for task in tasks(dataset, protocol, normal_label, seeds, contamination, known):
+        for task in each_task():
             for title, method in named.items():
                 row = shared | {"method": title, "normal": task.normal, "seed": task.seed}
                 row["setup"] = _short_hash([*setup, method])
@@ -239,32 +245,3 @@ def _digest(data: Dataset) -> str:
     names_files = KINDS[data.kind].family == "images"
     add([block.about.drop_columns("line").to_pydict(), block.samples, data.splits])
     return digest.hexdigest()
-
-
-class _Journal:
-    """The runs made so far, on disk if there is a path."""
-
-    def __init__(self, path: str | os.PathLike[str] | None) -> None:
-        if str(path) == "-":
-            raise SettingError("the table of runs is saved after each one, so name a file for it")
-        self._path, self._rows = path, []
-        if path is not None and os.path.isfile(path) and os.path.getsize(path):
-            try:
-                frame = pd.read_csv(path, converters=dict.fromkeys(_KEY, str))
-            except ValueError:
-                frame = pd.DataFrame()
-            if not set(_KEY) <= set(frame):
-                raise InputError(f"{path}: this is not a table of evaluations; name another file")
-            self._rows = frame.to_dict("records")
-
-    def find(self, wanted: dict[str, Any]) -> dict[str, Any] | None:
-        key = [guarded(str(wanted[name])) for name in _KEY]
-        return next((row for row in self._rows if [row[name] for name in _KEY] == key), None)
-
-    def add(self, row: dict[str, Any]) -> None:
-        if self._path is not None:
-            self._rows.append(row | {name: guarded(str(row[name])) for name in _KEY})
-            with replacing(self._path) as temporary:
-                pd.DataFrame(self._rows).to_csv(
-                    temporary, index=False, quoting=csv.QUOTE_NONNUMERIC
-                )

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from graphad.arrays import usual_reach
+from graphad.arrays import Array, usual_reach
 from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres
 from graphad.evidence.rarity import Rarity, Surprise
 from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
 from graphad.evidence.sphere import SphereDistance
 from graphad.evidence.tails import Tail
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import Head, LeftOut
+from graphad.nn.scoring import Head, LeftOut
 
 EVIDENCE: dict[str, type[Evidence]] = {
     "reading": Reading,
@@ -63,12 +63,15 @@ class Term(nn.Module):
 
     def fit(self, collected: list[tuple[Tensor, ...]]) -> Tensor:
         values = self.evidence.fit(*map(torch.cat, zip(*collected, strict=True))).double()
+        self.fit_scale(values)
+        return self.weighted(values)
+
+    def fit_scale(self, values: Tensor) -> None:
         if self.tail is not None:
             self.tail.fit(values)
         reach = _WILD_REACHES * usual_reach(values.cpu().numpy())
         usual = values[(values - values.median()).abs() <= reach] if reach else values
         self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=self.least_spread)
-        return self.weighted(values)
 
     def standardised(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.spread if self.tail is None else self.tail(values)
@@ -106,6 +109,18 @@ class Multisphere(Head):
             for name, term in self.terms.items():
                 collected[name].append(term.evidence.collect(encoding))
         return {name: term.fit(collected.pop(name)) for name, term in self.terms.items()}
+
+    def add_examples(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
+        growing = [term.evidence for term in self.terms.values() if term.evidence.has_examples]
+        rows = [[evidence.collect(found)[0] for evidence in growing] for found in encodings]
+        for evidence, batches in zip(growing, zip(*rows, strict=True), strict=True):
+            evidence.add_examples(torch.cat(batches), order, n_old)
+
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+        terms = list(self.terms.values())
+        rows = [[term.evidence(*record).double() for term in terms] for record in records]
+        for term, batches in zip(terms, zip(*rows, strict=True), strict=True):
+            term.fit_scale(torch.cat(batches))
 
     def parts(
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()

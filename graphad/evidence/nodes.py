@@ -8,7 +8,7 @@ from graphad.arrays import Array
 from graphad.evidence.neighbours import nearest
 from graphad.evidence.records import Evidence
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import LeftOut
+from graphad.nn.scoring import LeftOut
 
 MAX_ENVIRONMENTS = 500_000
 _OWN_GRAPH_ALLOWANCE = 12
@@ -47,6 +47,7 @@ class NodeSpheres(NodeEvidence):
 
     examples: Tensor
     sole_owners: Tensor
+    has_examples = True
 
     def __init__(self, view: str, radius: int, max_examples: int, reduction: str = "max") -> None:
         super().__init__()

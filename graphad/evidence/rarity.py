@@ -8,7 +8,7 @@ from graphad.arrays import Array
 from graphad.evidence.nodes import MAX_ENVIRONMENTS, NodeEvidence
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import LeftOut
+from graphad.nn.scoring import LeftOut
 
 # How fast surroundings stop being a surprise as more graphs have them.
 _FAMILIARITY = 0.7

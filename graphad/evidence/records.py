@@ -5,14 +5,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from graphad.arrays import Array, merged
 from graphad.evidence.fingerprints import fingerprints
 from graphad.evidence.neighbours import many_nearest, nearest
 from graphad.evidence.tanimoto import most_similar_on
 from graphad.nn.encoder import Encoding, Fitted
-from graphad.nn.heads import LeftOut
-from graphad.nn.projection import OrthogonalProjection
+from graphad.nn.leading import LeadingDirections
+from graphad.nn.scoring import LeftOut
 
-_SHRINKAGE = 0.1
 _LEAST_VARIANCE = 1e-4
 # From the 10th to the 90th percentile of a normal distribution, in standard deviations.
 NORMAL_CENTRAL_SPAN = 2.56
@@ -27,6 +27,8 @@ class Evidence(Fitted):
     """One measure of strangeness, fitted in two steps so that the network runs once for all."""
 
     needs_network = True
+    # Whether it keeps records to measure against, and not only sums and counts.
+    has_examples = False
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
@@ -48,6 +50,10 @@ class Evidence(Fitted):
     def fit(self, *collected: Tensor) -> Tensor:
         """Return what each training record would measure had it been left out."""
         return collected[0]
+
+    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
+        """If it ``has_examples``, take in more. ``order`` is as for ``merged``."""
+        raise NotImplementedError
 
 
 class Reading(Evidence):
@@ -102,6 +108,7 @@ class Spheres(Evidence):
 
     examples: Tensor
     radii: Tensor
+    has_examples = True
 
     def __init__(
         self,
@@ -118,13 +125,11 @@ class Spheres(Evidence):
         self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
         self.logarithmic = logarithmic
         self.most_examples = most_examples or (None if k >= 1 else _WIDE_EXAMPLES)
-        self.projection: OrthogonalProjection | _CentralScale | None = None
+        self.projection: LeadingDirections | _CentralScale | None = None
         if rescale:
             self.projection = _CentralScale()
         if whiten:
-            self.projection = OrthogonalProjection(
-                whiten[0], whiten[1], shrinkage=_SHRINKAGE, least_variance=_LEAST_VARIANCE
-            )
+            self.projection = LeadingDirections(*whiten)
         self.register_buffer("examples", torch.zeros(0))
         self.register_buffer("radii", torch.zeros(0))
 
@@ -148,6 +153,10 @@ class Spheres(Evidence):
         if self.own_radii or self.logarithmic:
             self.radii = _distance(distances, self.k)
         return self._measure(distances[:, :k], positions[:, :k])
+
+    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
+        order = order[: self.most_examples]
+        self.examples = _merged(self.examples, self.place(collected), order, n_old)
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         points, k = (
@@ -180,7 +189,7 @@ class Fingerprints(Evidence):
     """
 
     examples: Tensor
-    needs_network = False
+    needs_network, has_examples = False, True
 
     def __init__(
         self, radius: int, k: float, bits: int, counts: bool = False, mask: int | None = None
@@ -203,6 +212,10 @@ class Fingerprints(Evidence):
         self.examples = (prints if self.k >= 1 else prints[:_WIDE_EXAMPLES].clone()).to(device)
         return self._measure(prints, torch.arange(len(prints), device=device))
 
+    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
+        order = order if self.k >= 1 else order[:_WIDE_EXAMPLES]
+        self.examples = _merged(self.examples, collected, order, n_old)
+
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return self._measure(self.collect(encoding)[0], left_out and left_out.example)
 
@@ -212,6 +225,10 @@ class Fingerprints(Evidence):
         if own is not None:
             similarities = without_own(similarities, positions, own, len(self.examples))[0]
         return _distance(1 - similarities, self.k)
+
+
+def _merged(old: Tensor, new: Tensor, order: Array, n_old: int) -> Tensor:
+    return torch.from_numpy(merged(old.cpu().numpy(), new.cpu().numpy(), order, n_old)).to(old)
 
 
 def _neighbour_count(k: float, examples: Tensor) -> int:

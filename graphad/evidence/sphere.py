@@ -4,7 +4,7 @@ from torch import Tensor
 
 from graphad.evidence.records import Evidence
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import LeftOut
+from graphad.nn.scoring import LeftOut
 from graphad.nn.sphere import node_shares, squared_distances
 
 # Copies of the only normal record lie at the very centre.

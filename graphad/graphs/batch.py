@@ -9,11 +9,17 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from graphad.arrays import Array
+from graphad.errors import InputError
 from graphad.graphs.dgl_runtime import Adjacency
 
 _FEW_ARCS_A_NODE = 3
+
+
+def _no_environments(*_: Any, **__: Any) -> Array:
+    raise InputError("only graphs that graphad has read have codes to hash")
 
 
 @dataclass
@@ -37,6 +43,32 @@ class GraphBatch:
     _distinct: dict[int, tuple[Array, Array]] = field(default_factory=dict, repr=False)
 
     _masked: dict[int, Array] = field(default_factory=dict, repr=False)
+
+    @staticmethod
+    def of(graph: Any, node_features: Tensor, edge_features: Tensor | None) -> "GraphBatch":
+        """Take any batched DGL graph, whose edges need not come in pairs."""
+        device, (sources, targets) = node_features.device, graph.cpu().edges()
+        for features, count, noun in (
+            (node_features, graph.num_nodes(), "node"),
+            (edge_features, graph.num_edges(), "edge"),
+        ):
+            if features is not None and (features.ndim != 2 or len(features) != count):
+                raise InputError(
+                    f"the {noun} features must be ({count}, width), not {tuple(features.shape)}"
+                )
+        order, counts = targets.argsort(stable=True), graph.batch_num_nodes().long().to(device)
+        starts = pad(targets.bincount(minlength=graph.num_nodes()).cumsum(0), (1, 0))
+        return GraphBatch(
+            adjacency=Adjacency(starts, sources[order].long(), device, is_symmetric=False),
+            node_offsets=pad(counts.cumsum(0), (1, 0)),
+            owners=torch.repeat_interleave(counts),
+            node_table=node_features,
+            node_rows=torch.arange(len(node_features), device=device),
+            arc_table=edge_features,
+            arc_rows=None if edge_features is None else order.to(device),
+            hash_environments=_no_environments,
+            discrete=False,
+        )
 
     def __len__(self) -> int:
         return len(self.node_offsets) - 1

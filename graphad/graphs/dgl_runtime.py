@@ -50,13 +50,16 @@ def dgl_runs_on(device: torch.device) -> bool:
 
 
 class Adjacency:
-    """The arcs of a batch as one DGL graph. Every arc has its reverse, and targets ascend.
+    """The arcs of a batch as one DGL graph. Targets ascend.
 
+    If it ``is_symmetric`` every arc has its reverse, which makes gradients cheaper.
     Where DGL cannot run on the device, the graph stays on the CPU and torch does the sums.
     """
 
-    def __init__(self, starts: Tensor, sources: Tensor, device: torch.device) -> None:
-        n_nodes = len(starts) - 1
+    def __init__(
+        self, starts: Tensor, sources: Tensor, device: torch.device, is_symmetric: bool = True
+    ) -> None:
+        n_nodes, self._is_symmetric = len(starts) - 1, is_symmetric
         arc_ids = torch.arange(len(sources), dtype=sources.dtype)
         self.graph = dgl.graph(("csc", (starts, sources, arc_ids)), num_nodes=n_nodes)
         self.uses_dgl = dgl_runs_on(device)
@@ -69,6 +72,8 @@ class Adjacency:
 
     def sum_neighbours(self, values: Tensor) -> Tensor:
         """Sum, for each node, the rows of its neighbours."""
+        if not self._is_symmetric:
+            return self.sum_arcs(self.at_sources(values))
         return _SymmetricSum.apply(values, self)
 
     def at_sources(self, values: Tensor) -> Tensor:

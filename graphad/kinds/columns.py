@@ -262,6 +262,8 @@ class Column:
             remarks.notes[record] = f"{subject} is missing; used the training median"
         for record, text in first_of_each(cells.unseen):
             remarks.notes[record] = f"{subject} has the value {text!r}, {unseen} in training"
+            if self.kind == "category":
+                remarks.unseen[record] = f"{subject} has the new value {text!r}"
         for record, text in first_of_each(cells.wild):
             remarks.wild[record] = f"{subject} holds {text}, far beyond the others"
         return remarks

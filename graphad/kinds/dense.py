@@ -10,11 +10,24 @@ import numpy as np
 import torch
 
 from graphad.arrays import Array, row_hashes
+from graphad.model.recipe import Plan, Recipe, Terms, shaped, usual_steps
+from graphad.model.settings import Values
 
 ARRAY_BASELINES: dict[str, dict[str, Any]] = {
     name: {} for name in ("knn", "lof", "iforest", "ocsvm", "deep-svdd")
 }
 _VALUES_PER_ROW = 32
+PAPER_EPOCHS = (10, 50, 200)
+_AUTOENCODER_STEPS, _RATE = 100, 3e-4
+
+
+def row_recipe(settings: Values, width: int, terms: Terms) -> Recipe:
+    """Give the recipe for rows of numbers, be they a table's or a pretrained model's features."""
+    if settings["preset"]:
+        plan = Plan((64, 2, 32), batch_size=128, epochs=PAPER_EPOCHS)
+        return Recipe(shaped("mlp", is_narrow=True, input_dim=width), terms, plan)
+    plan = Plan((512, 1, None), usual_steps(settings, _AUTOENCODER_STEPS), _RATE, batch_size=128)
+    return Recipe(shaped("row", input_dim=width), terms, plan)
 
 
 @dataclass

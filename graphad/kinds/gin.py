@@ -3,20 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 
 from graphad.arrays import Array
 from graphad.evidence.multisphere import Multisphere
 from graphad.model.explanation import Case
 from graphad.model.model import Model
-from graphad.model.recipe import DEFAULT_METHOD, Plan
-from graphad.model.reference import Reference
-from graphad.model.settings import Idle, Settings
+from graphad.model.recipe import DEFAULT_METHOD, Plan, shaped
+from graphad.model.settings import Idle, Settings, Values
 from graphad.nn.encoder import Encoding
 from graphad.nn.sphere import node_shares, squared_distances
 
-PAPER_PLAN = Plan((16, 4, 64), (100, 25, 150))
+PAPER_PLAN = Plan((16, 4, 8), epochs=(1, 5, 500))
+INFOGRAPH_STEPS = 100
 BASELINES: dict[str, dict[str, Any]] = {
     name: {}
     for name in (
@@ -32,7 +31,6 @@ BASELINES: dict[str, dict[str, Any]] = {
         "ocgtl",
     )
 } | {"iforest": {"on_graphs": True}}
-_TYPICAL_SAMPLE = 200
 IDLE_WITH_OWN_ENCODER = Idle(
     ("hidden_dim", "layers"),
     lambda settings: settings["encoder"] is not None,
@@ -60,25 +58,20 @@ class WholeGraphSettings(GINSettings):
     encoder: Any = None
 
 
-def encoder(settings: Any, readout: str, **options: Any) -> dict[str, Any]:
-    """``readout`` is the default method's. The paper's heads take the sum."""
-    readout = readout if settings["method"] == DEFAULT_METHOD else "sum"
-    shared = {"readout": readout, "mutual_information": settings["mutual_information"]}
-    return {"type": "gin" if settings.get("encoder") is None else "given", **shared, **options}
-
-
-def with_typical_node(model: Model, packed: Any, examples: Array) -> Reference:
-    means = model.gather(
-        packed, lambda e: e.batch.pool(e["nodes"], "mean"), examples[:_TYPICAL_SAMPLE]
-    )
-    return model.reference.with_arrays(typical_node=np.mean(means, 0))
+def narrow_encoder(settings: Values, label_columns: list[int], **options: Any) -> dict[str, Any]:
+    """Name the caller's own module, or else the paper's GIN, which reads only the node labels."""
+    readout = "mean_max" if settings["method"] == DEFAULT_METHOD else "sum"
+    options |= {"readout": readout, "mutual_information": settings["mutual_information"]}
+    if settings["encoder"] is not None:
+        return shaped("given", is_narrow=True, **options)
+    return shaped("gin", is_narrow=True, label_columns=label_columns, **options | {"edge_dim": 0})
 
 
 def node_scores(model: Model, case: Case) -> Array:
     """Give each node of a record its part in the score.
 
-    After a whitening that is its share of the terms, or of the squared distance. A narrow sphere
-    has only an estimate: how far the score would fall were the node typical.
+    That is its share of the terms, or of the squared distance. The paper's heads of formats 1 and 2
+    have only an estimate: how far the score would fall were the node typical.
     """
     if model.whitens and isinstance(model.head, Multisphere):
         return model.head.node_shares(case.encoding, case.left_out).cpu().numpy()
@@ -92,6 +85,6 @@ def node_scores(model: Model, case: Case) -> Array:
         nodes = case.encoding["nodes"].detach().requires_grad_()
         embeddings = network.encoder.read_out(batch, nodes)  # type: ignore[operator]
         traced = Encoding(batch, embeddings, {"projected": network.projection(embeddings)})
-        (gradient,) = torch.autograd.grad(model.head(traced).sum(), nodes)
+        (gradient,) = torch.autograd.grad(model.head.parts(traced)["distance"].sum(), nodes)
     offsets = nodes.detach() - model.reference.arrays["typical_node"].to(nodes.device)
     return (gradient * offsets).sum(1).cpu().numpy()

@@ -14,7 +14,7 @@ from graphad.kinds.gin import IDLE_PRETRAINING, IDLE_TRAINING, GINSettings
 from graphad.kinds.parts import Parts
 from graphad.model.adapter import Adapter
 from graphad.model.kind import Kind, Sheet
-from graphad.model.settings import Values
+from graphad.model.settings import Idle, Values
 from graphad.readers.blocks import Block
 from graphad.readers.formats import open_side_table
 from graphad.readers.graphs.edge_tables import NO_GROUP
@@ -25,6 +25,9 @@ from graphad.readers.tables.table import Table
 from graphad.records import plain_name
 
 MOST_EXPORTED_EDGES = 2_000
+_IDLE_PRESET = Idle(
+    ("preset",), lambda _: True, "on nodes and windows, which the paper does not treat"
+)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,7 +42,7 @@ class NetworkSettings(GINSettings):
 
 class NetworkKind(Kind):
     family, is_part, piles_are_whole = "graphs", True, True
-    idle_rules = (IDLE_PRETRAINING, IDLE_TRAINING)
+    idle_rules = (IDLE_PRETRAINING, IDLE_TRAINING, _IDLE_PRESET)
     reading_settings: ClassVar[tuple[str, ...]] = ("bipartite", "weight", "source", "target")
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:

@@ -17,11 +17,15 @@ _CHUNK_WEIGHT = 2_000_000
 
 @dataclass
 class Remarks:
-    """Messages by the position of their record. ``wild`` names values far beyond all others."""
+    """Messages by the position of their record.
+
+    ``wild`` names values far beyond all others, and ``unseen`` categories that training never had.
+    """
 
     errors: dict[int, str] = field(default_factory=dict)
     notes: dict[int, str] = field(default_factory=dict)
     wild: dict[int, str] = field(default_factory=dict)
+    unseen: dict[int, str] = field(default_factory=dict)
 
     def note(self, record: int, text: str) -> None:
         self.notes[record] = f"{self.notes[record]}; {text}" if record in self.notes else text
@@ -39,6 +43,7 @@ class Remarks:
         for record, text in placed(other.notes).items():
             self.note(record, text)
         self.wild.update(placed(other.wild))
+        self.unseen.update(placed(other.unseen))
 
 
 @dataclass
@@ -85,6 +90,14 @@ class Adapter:
 
     def remembering(self, samples: Sequence[Any]) -> Self:
         """With these as the history that new records are judged against, if it keeps one."""
+        return self
+
+    def remembering_too(self, samples: Sequence[Any]) -> Self:
+        """With these added to that history."""
+        return self
+
+    def without_records(self) -> Self:
+        """Without anything that it holds for each training record."""
         return self
 
     def on(self, device: torch.device) -> Self:

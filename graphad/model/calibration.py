@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,11 +14,16 @@ _TIE = 1e-7
 FEWEST_FOR_ONE_PERCENT, ENOUGH_FOR_ONE_PERCENT = 99, 199
 MOST_HELD_OUT = 10_000
 _SPREAD_PER_LIFT = 0.5
+_KNOTS = 96
 
 
 def check_rate(name: str, rate: object) -> None:
     if not isinstance(rate, float | int) or not 0 < rate < 1:
         raise SettingError(f"{name} must lie between 0 and 1, not {rate!r}")
+
+
+def _knot_places(size: int) -> Array:
+    return size - np.geomspace(size, 1, _KNOTS).round().astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,20 @@ class Calibration:
     scores: Array
     is_estimate: bool = False
     extrapolates: bool = False
+
+    @property
+    def knots(self) -> Array:
+        """A fixed number of the scores, which stand closest together at the top."""
+        return self.scores[_knot_places(len(self.scores))]
+
+    @staticmethod
+    def between(knots: Array, size: int) -> Array:
+        """Return ``size`` scores that run straight from each knot to the next."""
+        return np.interp(np.arange(size), _knot_places(size), knots)
+
+    def summarised(self) -> "Calibration":
+        """Make one that its ``knots`` say all about, so that a file need hold no record's score."""
+        return replace(self, scores=self.between(self.knots, len(self.scores)))
 
     @property
     def smallest_p_value(self) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphad.arrays import Array
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import LeftOut
+from graphad.nn.scoring import LeftOut
 
 N_NEIGHBOURS = 3
 

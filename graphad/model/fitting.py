@@ -18,6 +18,7 @@ from graphad.model.learning import choose_examples, train_network
 from graphad.model.model import Model
 from graphad.model.pile import Pile
 from graphad.model.recipe import Blueprint
+from graphad.model.referring import add_reference
 from graphad.model.repeats import pile_of
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
@@ -60,13 +61,13 @@ def fit_model(
             judged = verdicts.on(training)
         # A pretrained encoder that took no step is kept, so that its file is not needed again.
         kept = None
-        if earlier and earlier.settings["pretrained"] and not earlier.history:
+        if earlier and earlier.settings.get("pretrained") and not earlier.history:
             kept = _with_encoder_of(earlier.on(device), settings, training)
         if settings["dirty"]:
             training, pile = pile_of(kind, training, settings, device, kept)
             fitted = pile.members
         elif kind.calibrates_left_out(settings):
-            fitted = (split := stages.left_out_split(training, settings, judged)).fitted
+            fitted = (split := stages.left_out_split(kind, training, settings, judged)).fitted
         else:
             split = stages.split(kind, training, settings, judged)
             training, split = stages.learn_adapter(training, split, verbose)
@@ -87,6 +88,7 @@ def fit_model(
         model = replace(model, library=kind.library(model, training))
     else:
         model = replace(model, held_out=None, held_out_terms={}, typical=None, verdicts=None)
+        model = replace(model, calibration=model.calibration.summarised())
     if faults := {at: text for at, text in training.remarks.errors.items() if not is_anomaly[at]}:
         message = f"skipped {len(faults):,} of {len(block):,} training records"
         warnings.warn(message + first_fault(Remarks(faults)), GraphadWarning, stacklevel=4)
@@ -114,12 +116,11 @@ def _with_new_network(
     kind: Kind, settings: Values, reading: Mapping[str, Any], training: TrainingSet, fitted: Array
 ) -> Model:
     recipe = kind.recipe(settings, training.adapter)
-    recipe.check_projection(settings)
     settings, device = recipe.completed(settings), resolve_device(settings["device"])
     blueprint = recipe.blueprint(settings)
     model = Model(kind, settings, dict(reading), training.adapter, blueprint, device)
     with _threads_for(blueprint):
-        return train_network(model, training.packed, fitted, recipe.plan(settings["method"]))
+        return train_network(model, training.packed, fitted, recipe.plan)
 
 
 def _with_encoder_of(earlier: Model, settings: Values, training: TrainingSet) -> Model:
@@ -147,7 +148,7 @@ def _indexed(
     examples = choose_examples(training.packed, fitted)
     model, terms = stages.index_evidence(model, training, fitted, examples)
     shown = np.concatenate([examples, held_out[:_MOST_HELD_OUT_SHOWN]])
-    model = _taught(stages.add_reference(model, training, fitted, shown))
+    model = _taught(add_reference(model, training, fitted, shown))
     if len(training) <= _MOST_CLEAN_RECORDS_SCORED:
         model = stages.score_training(model, training)[0]
     return model, terms
@@ -167,7 +168,7 @@ def _fit_left_out(model: Model, training: TrainingSet, split: Split) -> Model:
 
 def _fit_clean(model: Model, training: TrainingSet, split: Split) -> Model:
     fitted, counts = split.fitted, {"fitted": len(split.fitted), "held_out": len(split.held_out)}
-    if model.whitens:
+    if model.kind.fits_one_copy:
         # A record is only left out of the sums if its copies are not in them.
         fitted = fitted[np.sort(np.unique(training.identities[fitted], return_index=True)[1])]
         counts["counted"] = len(fitted)
@@ -196,7 +197,7 @@ def _fit_dirty(model: Model, training: TrainingSet, pile: Pile) -> Model:
     model, _ = stages.index_evidence(model, training, pile.members, examples)
     wild = np.unique(training.identities[pile.is_wild])
     model = replace(model, roster=replace(model.roster, wild=wild))
-    model = _taught(stages.add_reference(model, training, pile.members, examples))
+    model = _taught(add_reference(model, training, pile.members, examples))
     model, scores = stages.score_training(model, training)
     counts = {"fitted": len(training), "held_out": 0, "counted": len(pile.members)}
     model = replace(

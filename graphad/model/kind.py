@@ -95,6 +95,12 @@ class Kind:
     is_timed: ClassVar[bool] = False
     # Whether its library holds whole records, to which more can be added.
     keeps_records: ClassVar[bool] = False
+    # Whether a record is fitted once however many copies it has, as they say nothing of its kind.
+    fits_one_copy: ClassVar[bool] = False
+    # The most training records that explanations can cite as neighbours.
+    most_cited: ClassVar[int | None] = None
+    # How many times further out than the normal limit an often repeated record is taken as wild.
+    wild_reach: ClassVar[float] = 3
     # The settings of its detector that say how to read.
     reading_settings: ClassVar[tuple[str, ...]] = ()
     # Said of far more flags than chance explains, where anomalies come in bursts.
@@ -135,8 +141,8 @@ class Kind:
         return {"inputs": 1, "projected": 0.3}
 
     def calibrates_left_out(self, settings: Values) -> bool:
-        """Say whether left-out scores are exact, so that no record need be held out."""
-        return False
+        """Say whether p-values come from left-out scores, so that no record is held out."""
+        return settings["calibration_size"] == 0
 
     def kept_records(self, model: "Model") -> Block:
         """Give back the training records, if the kind ``keeps_records``."""
@@ -154,7 +160,7 @@ class Kind:
 
     def points(self, model: "Model", packed: Any) -> Array:
         """The records where the nearest training record is looked for."""
-        return model.embed(packed, True).astype(np.float32)
+        return model.points(packed).astype(np.float32)
 
     def library(self, model: "Model", training: "TrainingSet") -> Library:
         library, chosen = Library.of(training, MOST_POINTS)

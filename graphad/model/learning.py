@@ -11,20 +11,19 @@ import numpy as np
 import torch
 
 from graphad.arrays import Array
-from graphad.errors import TrainingError
 from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.recipe import Plan
 from graphad.model.settings import Values
 from graphad.nn.batching import Batches, Packed, ShuffledBatches
+from graphad.nn.molecule_encoder import MoleculeEncoder
 from graphad.nn.network import Network
 from graphad.nn.training import Schedule, train
-from graphad.nn.wide_encoder import WideEncoder
 
 # Examples are the records that others are measured against. They are bounded, so that the cost of
 # scoring stops growing with the training set.
 MAX_EXAMPLES = 10_000
 _MAX_EXAMPLE_COST = 1_500_000
-_STAGE_RECORDS = 2_000
+_STAGE_RECORDS, _MAX_STAGE_COST = 2_000, 200_000
 _MAX_EPOCHS, _MOST_SNAPSHOTS = 500, 50
 COLLAPSED = (
     "the model collapsed: it gives every training record the same score. The records may be too "
@@ -43,25 +42,29 @@ def watching(look: Callable[[Model], None] | None) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def choose_examples(packed: Packed, fitted: Array) -> Array:
-    affordable = np.searchsorted(np.cumsum(packed.costs[fitted]), _MAX_EXAMPLE_COST)
-    return fitted[: min(max(int(affordable), 100), MAX_EXAMPLES)]
+def choose_examples(
+    packed: Packed, fitted: Array, most: int = MAX_EXAMPLES, most_cost: int = _MAX_EXAMPLE_COST
+) -> Array:
+    affordable = np.searchsorted(np.cumsum(packed.costs[fitted]), most_cost)
+    return fitted[: min(max(int(affordable), 100), most)]
 
 
 def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Model:
-    """Give the model a trained and frozen encoder, and its projection unless that whitens."""
+    """Give the model a frozen encoder, after any training."""
     settings, device = model.settings, model.device
     network = Network(model.blueprint, settings.get("encoder")).to(device)
     if plan.weights is not None:
-        cast(WideEncoder, network.encoder).start_from(plan.weights)
+        cast(MoleculeEncoder, network.encoder).start_from(plan.weights)
     head = new_head(model.blueprint).to(device)
-    examples = choose_examples(packed, fitted)
-    stage_records = examples[:_STAGE_RECORDS]
-    if model.whitens and len(head.stages) > 1:
+    stage_records = choose_examples(packed, fitted, _STAGE_RECORDS, _MAX_STAGE_COST)
+    first = Batches(packed, stage_records, SCORING_BATCH, device)
+    network.fit_norms(first)
+    network.encoder.adapt(first)
+    batches, others = ShuffledBatches(packed, fitted, settings["batch_size"], device), None
+    if len(head.stages) > 1 and not network.follows:
         # The radii are for records outside the sums, so those are what the boundary is trained on.
         stage_records = stage_records[: (len(fitted) + 1) // 2]
-        fitted = fitted[len(stage_records) :]
-    batches = ShuffledBatches(packed, fitted, settings["batch_size"], device)
+        others = replace(batches, indices=fitted[len(stage_records) :])
     steps = _steps(head.stages, settings, plan, per_epoch := batches.steps_per_epoch)
     schedule = Schedule(
         steps, settings["learning_rate"], settings["weight_decay"], settings["boundary_weight"]
@@ -75,15 +78,10 @@ def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Mo
             with torch.random.fork_rng([]):
                 look(_snapshot(model, network, some))
 
-    history = train(network, head, batches, some, schedule, settings["verbose"], show_snapshot)
-    network.fit_norms(some)
+    verbose = settings["verbose"]
+    if history := train(network, head, batches, some, schedule, verbose, show_snapshot, others):
+        network.fit_norms(first)
     network.freeze()
-    if model.whitens:
-        return replace(model, network=network, history=history)
-    embeddings = network.fit_projection(Batches(packed, examples, SCORING_BATCH, device))
-    spread = embeddings.std(0, correction=0).max()
-    if spread <= 1e-7 * embeddings.abs().max() or spread < 1e-12:
-        raise TrainingError(COLLAPSED)
     return replace(model, network=network, history=history)
 
 

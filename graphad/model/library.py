@@ -41,6 +41,17 @@ class Library:
         chosen = order.to_numpy().astype(np.int64)[:most]
         return Library(training.rows[chosen], training.identities[chosen], ids.take(chosen)), chosen
 
+    def joined(self, more: "Library", n_rows: int, most: int) -> "Library":
+        """Add the points of records that come after the ``n_rows`` of this one's input."""
+        identities = np.concatenate([self.identities, more.identities])
+        kept = np.argsort(identities, kind="stable")[:most]
+        return Library(
+            np.concatenate([self.rows, n_rows + more.rows])[kept],
+            identities[kept],
+            pa.concat_arrays([self.ids, more.ids.cast(self.ids.type)]).take(kept),
+            points=np.concatenate([self.points, more.points])[kept],
+        )
+
     def __len__(self) -> int:
         return len(self.rows)
 

@@ -21,26 +21,27 @@ from graphad.model.explanation import Case, Explanation
 from graphad.model.kind import Kind
 from graphad.model.library import Library
 from graphad.model.privacy import privacy_line
-from graphad.model.recipe import Blueprint
+from graphad.model.recipe import DEFAULT_METHOD, Blueprint
 from graphad.model.reference import Reference
 from graphad.model.roster import Roster
 from graphad.model.stating import say_parts
 from graphad.model.verdicts import Verdicts
 from graphad.nn.batching import Batches, Packed
 from graphad.nn.encoder import Encoding
-from graphad.nn.heads import BiHypersphere, Head, Hypersphere, LeftOut
 from graphad.nn.network import Network
+from graphad.nn.scoring import Boundary, Head, LeftOut
 from graphad.readers.blocks import Block
 from graphad.readers.source import Source
 
 SCORING_BATCH = 512
-_HEADS = {"multisphere": Multisphere, "dohsc": Hypersphere, "do2hsc": BiHypersphere}
 _NOT_YET: Any = None
 
 
 def new_head(blueprint: Blueprint) -> Head:
     options = dict(blueprint["head"])
-    return _HEADS[options.pop("type")](**options).eval()
+    if (method := options.pop("type")) == DEFAULT_METHOD:
+        return Multisphere(**options).eval()
+    return Boundary(is_shell=method == "do2hsc", **options).eval()
 
 
 def _points(encoding: Encoding, views: list[str]) -> torch.Tensor:
@@ -97,7 +98,7 @@ class Model:
 
     @property
     def whitens(self) -> bool:
-        """Whether its projection is a ``Whitening``, from which a record can be left out."""
+        """Whether a record can be left out of its projection, as it can from format 3 on."""
         return "whitening" in self.blueprint
 
     @property
@@ -157,6 +158,15 @@ class Model:
         chosen = np.arange(len(packed)) if indices is None else indices
         return map(self.network, Batches(packed, chosen, self.batch_size, self.device))
 
+    def left_out_encodings(
+        self, packed: Packed, identities: Array
+    ) -> Iterator[tuple[Encoding, LeftOut]]:
+        """Give each batch, with what its records have put into the model."""
+        start = 0
+        for encoding in self.encodings(packed):
+            own = identities[start : (start := start + len(encoding.embeddings))]
+            yield encoding, self.roster.left_out(own, self.device)
+
     def gather(
         self, packed: Packed, read: Callable[[Encoding], torch.Tensor], indices: Array | None = None
     ) -> Array:
@@ -167,6 +177,26 @@ class Model:
     def embed(self, packed: Packed, projected: bool) -> Array:
         view = self.blueprint.get("embedding", "projected")
         return self.gather(packed, lambda e: (e[view] if projected else e.embeddings).double())
+
+    def points(self, packed: Packed) -> Array:
+        """Place records where their neighbours are found."""
+        return self.gather(packed, lambda encoding: encoding.points)
+
+    def boundary(self) -> tuple[Array, Array]:
+        """Return a centre in the space of ``embed``, and the radii about it.
+
+        The default's own sphere lies in a wider space, so it gives the mean of its examples there.
+        """
+        if isinstance(self.head, Boundary):
+            return self.head.sphere.center.cpu().numpy(), self.head.sphere.radii.cpu().numpy()
+        return self.reference.center, np.array([self.reference.radius])
+
+    def without_records(self) -> "Model":
+        """Drop the hashes and scores of training records, if its file is to hold only sums."""
+        if not self.blueprint.get("only_sums"):
+            return self
+        roster = replace(Roster.empty(), anomalies=self.roster.anomalies)
+        return replace(self, roster=roster, adapter=self.adapter.without_records())
 
     def views(self, packed: Packed, names: Iterable[str]) -> list[torch.Tensor]:
         """Views in which records are alike, with their long tails drawn in."""
@@ -322,9 +352,9 @@ class Model:
     def _describe_encoder(self) -> list[str]:
         if not self.whitens:
             return []
-        start = self.settings["pretrained"] or "not pretrained"
-        if self.settings["pretrained"]:
-            start = "pretrained" if start is True else f"pretrained, from {start}"
+        start = "the paper's" if self.settings["preset"] else "not pretrained"
+        if weights := self.settings.get("pretrained"):
+            start = "pretrained" if weights is True else f"pretrained, from {weights}"
         steps = self.history[-1]["step"] if self.history else 0
         return [f"encoder: {start}, and " + (f"trained for {steps:,} steps" if steps else "frozen")]
 

@@ -31,12 +31,14 @@ def privacy_line(model: "Model") -> str:
         whole.append(model.typical)
     if n_whole := sum(len(records or ()) for records in whole):
         held += f", and {n_whole:,} whole records for updates"
-    others = ["hashes and embeddings of training records"]
+    only_sums = model.blueprint.get("only_sums", False)
+    others = [] if only_sums else ["hashes and embeddings of training records"]
     # The paper's heads keep only a centre. Verdicts are compared as examples are, under any head.
-    has_examples = bool(model.blueprint["head"].get("terms")) or model.likeness is not None
+    terms = model.blueprint["head"].get("terms", {})
+    has_examples = (bool(terms) and not only_sums) or model.likeness is not None
     if model.whitens:
         width = len(model.network.whitening.total)
-        has_examples = "fingerprint" in model.blueprint["head"].get("terms", ())
+        has_examples &= model.kind.family != "molecules" or "fingerprint" in terms
         others.append(f"the sphere's sums, which can confirm any of up to {width:,} records")
     if has_examples and model.adapter.example_contents:
         others.append(f"examples as {model.adapter.example_contents}")

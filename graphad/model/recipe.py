@@ -6,11 +6,12 @@ from typing import Any
 
 import torch
 
-from graphad.errors import SettingError
+from graphad.evidence.multisphere import EVIDENCE
 from graphad.model.settings import Values
-from graphad.nn.network import Network
 
 Terms = dict[str, dict[str, Any]]
+# Each term's weight, and the deviations that it is silent under, if any.
+Weights = Mapping[str, tuple[float, float | None]]
 Blueprint = dict[str, Any]
 DEFAULT_METHOD = "multisphere"
 # DO2HSC's score is lowest in the middle of its shell. Distances are skewed, so only a thin shell
@@ -19,10 +20,20 @@ _NU = {"dohsc": 0.01, "do2hsc": 0.25}
 # The share of the examples that a wide term looks across: a group of a tenth is common.
 WIDE = 0.09
 _SHAPE = ("hidden_dim", "layers", "projection_dim")
+_EPOCHS = ("pretrain_epochs", "warmup_epochs", "epochs")
+_RIDGE, _COMPACT_DIM = 0.01, 64
+# The steps of DO2HSC's warm-up, and of the boundary's main stage. Many more do harm.
+_BOUNDARY_STEPS = (10, 20)
+_PAPER_SETTINGS = {"nu": 0.01, "boundary_weight": 10.0}
 
 
-def term(type: str, weight: float, **options: Any) -> dict[str, Any]:
-    return {"type": type, "weight": weight, **options}
+def weighted(evidence: Terms, weights: Weights) -> Terms:
+    """Make the terms that have a weight, of those for which there is evidence."""
+    return {
+        name: evidence[name] | {"weight": weight, "beyond": beyond}
+        for name, (weight, beyond) in weights.items()
+        if name in evidence
+    }
 
 
 @dataclass(frozen=True)
@@ -35,90 +46,102 @@ class Plan:
         ``hidden_dim``, ``layers`` and ``projection_dim``.
     steps
         The bounds on pretraining, on the DOHSC warm-up of DO2HSC, and on the boundary's main stage.
+    epochs
+        The lengths of those stages instead, where the paper prints them.
     weights
         Those that the encoder starts from, if it is pretrained.
     """
 
     shape: tuple[int, int, int | None]
-    steps: tuple[int, int, int]
+    steps: tuple[int, int, int] = (0, 0, 0)
+    learning_rate: float = 1e-3
     batch_size: int = 64
-    learning_rate: float | None = None
+    epochs: tuple[int, int, int] | None = None
     weights: Mapping[str, torch.Tensor] | None = None
+
+
+def asks_for_training(settings: Values) -> bool:
+    """Say whether a setting wants the default's encoder trained, which gains nothing as a rule."""
+    is_given = (settings.get(name) is not None for name in ("learning_rate", "encoder"))
+    return bool(settings["epochs"] or settings["weight_decay"] or any(is_given))
+
+
+def usual_steps(settings: Values, pretraining: int) -> tuple[int, int, int]:
+    """The paper's heads take all their stages. The default trains only if it is asked to."""
+    if settings["method"] != DEFAULT_METHOD:
+        return pretraining, *_BOUNDARY_STEPS
+    return pretraining * asks_for_training(settings), 0, 0
 
 
 @dataclass(frozen=True)
 class Recipe:
     """``encoder`` is its part of the blueprint, and ``terms`` are those of the default method.
 
-    ``suspect_share`` is how much of a dirty training set is too unusual to serve as examples.
-    With a ``ridge`` the projection is a whitening of every direction.
+    ``suspect_share`` is how much of a dirty training set is too unusual to be fitted to.
+    ``own_view`` names what the default's ``embed`` gives, if the encoder has such a view.
     """
 
     encoder: dict[str, Any]
     terms: Terms
-    default: Plan
-    paper: Plan
+    plan: Plan
     suspect_share: float = 0.2
-    ridge: float | None = None
-
-    def plan(self, method: str) -> Plan:
-        return self.default if method == DEFAULT_METHOD else self.paper
+    own_view: str | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:
         """The settings with a default in place of each None that has one."""
-        plan, is_default = self.plan(settings["method"]), settings["method"] == DEFAULT_METHOD
-        rate = plan.learning_rate or (3e-3 if is_default else 1e-3)
-        defaults = dict(zip(_SHAPE, plan.shape, strict=True)) | {
+        plan = self.plan
+        defaults: dict[str, Any] = dict(zip(_SHAPE, plan.shape, strict=True)) | {
             "batch_size": plan.batch_size,
-            "learning_rate": rate if any(plan.steps) else None,
-            "boundary_weight": 0.0 if is_default else 1.0,
+            "learning_rate": plan.learning_rate if any(plan.epochs or plan.steps) else None,
+            "boundary_weight": 0.0 if settings["method"] == DEFAULT_METHOD else 1.0,
             "nu": _NU.get(settings["method"]),
             "pretrained": plan.weights is not None,
         }
+        if plan.epochs:
+            most = max(plan.epochs) if settings["epochs"] is None else settings["epochs"]
+            defaults |= {name: min(n, most) for name, n in zip(_EPOCHS, plan.epochs, strict=True)}
+            defaults |= _PAPER_SETTINGS
         return {name: defaults.get(name) if v is None else v for name, v in settings.items()}
-
-    def check_projection(self, settings: Values) -> None:
-        """Refuse a ``projection_dim`` that was given, and is more than the embedding's width."""
-        if (wanted := settings["projection_dim"]) is None:
-            return
-        with torch.random.fork_rng([]):
-            network = Network(self.blueprint(self.completed(settings)), settings.get("encoder"))
-        if wanted > (width := network.encoder.embedding_dim):
-            raise SettingError(
-                f"projection_dim must be at most {width:,}, the width of this encoder's embedding, "
-                f"not {wanted:,}"
-            )
 
     def blueprint(self, settings: Values) -> Blueprint:
         """A saved model keeps this, so that later defaults cannot change what it computes."""
-        if self.ridge is not None:
-            return self._whitened_blueprint(settings)
-        is_default = settings["method"] == DEFAULT_METHOD
-        k = None if settings["projection"] == "none" else settings["projection_dim"]
-        projection = k and {
-            "output_dim": k,
-            "standardise": settings["projection"] == "standardised",
-            "shrinkage": 0.1 if is_default else 0.01,
-            "interval": 20 if is_default else 1,
+        mode, method = settings["projection"], settings["method"]
+        k = None if mode == "none" else settings["projection_dim"]
+        blueprint: Blueprint = {
+            "encoder": self.encoder | self._shape(settings, k),
+            "whitening": {"ridge": _RIDGE, "output_dim": k, "mode": mode},
+            "head": {"type": method, "nu": settings["nu"], "leaves_out": True},
+            "embedding": "projected",
+            "only_sums": not settings["keep_reference"],
         }
-        head = {"terms": self.terms} if is_default else {"nu": settings["nu"]}
+        if self.own_view is None:
+            blueprint["compact"] = _COMPACT_DIM
+        if settings["preset"] == "paper":
+            blueprint["whitening"]["rms"] = False
+            blueprint["follows"] = mode != "none"
+        if method == DEFAULT_METHOD:
+            blueprint["head"] = {"type": method, "terms": self._terms(settings)}
+            # At full rank every record lies about as far from each of the others.
+            if mode == "standardised" and k is None:
+                blueprint["embedding"] = self.own_view or "compact"
+        return blueprint
+
+    def _shape(self, settings: Values, k: int | None) -> dict[str, Any]:
+        """Fill in each part of the shape that the encoder's options leave as None."""
+        shape = {name: settings[name] for name in _SHAPE} | {"projection_dim": k}
+        return {name: shape[name] for name in _SHAPE if self.encoder.get(name, 0) is None}
+
+    def _terms(self, settings: Values) -> Terms:
+        if settings["keep_reference"]:
+            return self.terms
         return {
-            "encoder": self.encoder | {n: settings[n] for n in _SHAPE} | {"projection_dim": k},
-            "projection": projection,
-            "head": {"type": settings["method"], **head},
+            n: term for n, term in self.terms.items() if not EVIDENCE[term["type"]].has_examples
         }
 
-    def _whitened_blueprint(self, settings: Values) -> Blueprint:
-        mode, k = settings["projection"], settings["projection_dim"]
-        head: dict[str, Any] = {"nu": settings["nu"], "leaves_out": True}
-        embedding = "projected"
-        if settings["method"] == DEFAULT_METHOD:
-            head = {"terms": self.terms}
-            # At full rank every record lies about as far from each of the others.
-            embedding = "descriptive" if mode == "standardised" and k is None else "projected"
-        return {
-            "encoder": self.encoder,
-            "whitening": {"ridge": self.ridge, "output_dim": k, "mode": mode},
-            "head": {"type": settings["method"], **head},
-            "embedding": embedding,
-        }
+
+def shaped(encoder: str, is_narrow: bool = False, **options: Any) -> dict[str, Any]:
+    """Name an encoder that takes its width and depth from the settings.
+
+    One that ``is_narrow`` is trained through the projection, and takes its width too.
+    """
+    return {"type": encoder, **dict.fromkeys(_SHAPE[: 2 + is_narrow]), **options}

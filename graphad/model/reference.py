@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import torch
 
 from graphad.arrays import Array
@@ -11,7 +12,7 @@ from graphad.model.library import Library
 
 @dataclass(frozen=True)
 class Reference:
-    """``ids``, ``structures`` and ``arrays["thumbnails"]`` are empty without ``keep_reference``.
+    """Without ``keep_reference`` it has no ``ids``, ``structures``, embeddings or thumbnails.
 
     ``extremes`` holds the least and greatest value in training of each fact about a record.
     """
@@ -24,6 +25,24 @@ class Reference:
     @property
     def embeddings(self) -> Array:
         return self.arrays["embeddings"].numpy()
+
+    @property
+    def points(self) -> Array:
+        """Where neighbours are found, which the space of ``embeddings`` may be too wide for."""
+        return self.arrays.get("points", self.arrays["embeddings"]).numpy()
+
+    @property
+    def center(self) -> Array:
+        """The mean of the embeddings, which a model without them holds too."""
+        held = self.arrays.get("center")
+        return self.embeddings.mean(0, dtype=np.float64) if held is None else held.numpy()
+
+    @property
+    def radius(self) -> float:
+        """The distance from the ``center`` within which all but a hundredth of them lie."""
+        if "radius" in self.arrays:
+            return float(self.arrays["radius"])
+        return float(np.quantile(np.linalg.norm(self.embeddings - self.center, axis=1), 0.99))
 
     def with_arrays(self, **arrays: Any) -> "Reference":
         added = {name: torch.as_tensor(array) for name, array in arrays.items()}

@@ -7,7 +7,7 @@ from graphad.arrays import Array, shuffled
 from graphad.model import stages
 from graphad.model.adapter import Remarks
 from graphad.model.kind import Kind
-from graphad.model.learning import choose_examples, train_network
+from graphad.model.learning import train_network
 from graphad.model.model import Model
 from graphad.model.pile import MOST_ANOMALIES, Pile, could_hide, normal_limit
 from graphad.model.recipe import DEFAULT_METHOD
@@ -16,10 +16,6 @@ from graphad.model.training_set import TrainingSet
 from graphad.processes import on_one_thread
 
 _FEWEST_DISTINCT = 3
-# The corners of a grid lie past the normal limit. A wild record lies much further.
-_WILD_REACH = 3
-# A whitened sphere's scores grow slowly with distance, so the limit itself marks a wild record.
-_WHITENED_REACH = 1
 
 
 def pile_of(
@@ -40,8 +36,7 @@ def pile_of(
             model = _indexed(ready or _untrained_model(kind, distinct, settings, device), distinct)
             scores = stages.score_training(model, distinct)[1][0]
         centre, limit = np.median(scores), normal_limit(scores, is_common=np.zeros_like(is_wild))
-        reach = _WHITENED_REACH if model.whitens else _WILD_REACH
-        is_far = scores > centre + reach * (limit - centre)
+        is_far = scores > centre + kind.wild_reach * (limit - centre)
         # A few distinct records make no tail to lie beyond, but a value can still be wild.
         is_wild &= is_far | np.isin(distinct.rows, [*distinct.remarks.wild])
         highest = np.argsort(-scores, kind="stable")
@@ -71,11 +66,12 @@ def _untrained_model(
 ) -> Model:
     """Make a model with an untrained network that no seed changes."""
     untrained = {**settings, "method": DEFAULT_METHOD, "epochs": 0, "verbose": False}
+    untrained |= {"preset": None, "keep_reference": True}
     recipe, packed = kind.recipe(untrained, distinct.adapter), distinct.packed
     untrained = recipe.completed(untrained)
     model = Model(kind, untrained, {}, distinct.adapter, recipe.blueprint(untrained), device)
     torch.default_generator.manual_seed(0)
-    return train_network(model, packed, _members(distinct), recipe.default)
+    return train_network(model, packed, _members(distinct), recipe.plan)
 
 
 def _members(distinct: TrainingSet) -> Array:
@@ -84,9 +80,7 @@ def _members(distinct: TrainingSet) -> Array:
 
 def _indexed(model: Model, distinct: TrainingSet) -> Model:
     packed, members = distinct.packed, _members(distinct)
-    examples = choose_examples(packed, members)
-    if model.whitens:
-        # Untrimmed, the sphere would stretch to take in a few unusual records that are alike.
-        unmarked = np.zeros(len(distinct), bool)
-        examples = stages.typical_examples(model, packed, Pile(members, unmarked, unmarked))
+    # Untrimmed, the sphere would stretch to take in a few unusual records that are alike.
+    unmarked = np.zeros(len(distinct), bool)
+    examples = stages.typical_examples(model, packed, Pile(members, unmarked, unmarked))
     return stages.index_evidence(model, distinct, members, examples)[0]

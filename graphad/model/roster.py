@@ -9,7 +9,7 @@ import torch
 
 from graphad.arrays import Array
 from graphad.model.training_set import TrainingSet
-from graphad.nn.heads import LeftOut
+from graphad.nn.scoring import LeftOut
 
 
 def _no_identities() -> Array:

@@ -34,6 +34,13 @@ _PART_TYPES = {
 
 def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> str:
     """``parameters`` are a detector's settings as its user gave them."""
+    model = model.without_records()
+    calibration: dict[str, Any] = {"scores": model.calibration.scores}
+    if model.blueprint.get("only_sums"):
+        calibration = {
+            "knots": model.calibration.knots,
+            "size": np.array(len(calibration["scores"])),
+        }
     header = {
         "kind": model.kind.name,
         "parameters": {n: v for n, v in with_listed_names(parameters).items() if n not in RUN_ONLY},
@@ -55,7 +62,7 @@ def save_model(path: Location, model: Model, parameters: Mapping[str, Any]) -> s
         "head": model.head.state_dict(),
         "adapter": model.adapter.arrays(),
         "reference": model.reference.arrays,
-        "calibration": {"scores": model.calibration.scores},
+        "calibration": calibration,
         "roster": model.roster.arrays(),
         "library": model.library.arrays() if model.library else {},
         "held_out": model.held_out.arrays() if model.held_out else {},
@@ -89,6 +96,7 @@ def load_model_parts(
                 else f"{path}: the model holds only the weights of its encoder; in Python, pass "
                 "that module to load_model as encoder"
             )
+        arrays = _with_sphere_in_head(header, arrays)
         kind = kinds[header["kind"]]
         header |= {n: {**kind.earlier_settings, **header[n]} for n in ("settings", "parameters")}
         model = _rebuild(header, arrays, kind, encoder)
@@ -118,6 +126,15 @@ def _from_format_1(
             term["max_examples"] = term.pop("max_anchors")
             arrays[f"head/terms.{name}.evidence.sole_owners"] = torch.zeros(0, dtype=torch.int64)
     return header | {"reading": header["told"]}, arrays
+
+
+def _with_sphere_in_head(header: dict[str, Any], arrays: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The paper's heads once held a centre themselves, and two radii even if they used one."""
+    if "head/centre" not in arrays:
+        return arrays
+    others = {name: a for name, a in arrays.items() if name not in ("head/centre", "head/radii")}
+    radii = arrays["head/radii"][header["blueprint"]["head"]["type"] == "dohsc" :]
+    return others | {"head/sphere.center": arrays["head/centre"], "head/sphere.radii": radii}
 
 
 def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, encoder: Any) -> Model:
@@ -151,6 +168,7 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
     head.load_state_dict(group("head"))
     if likeness := Likeness() if "likeness" in header["blueprint"] else None:
         likeness.load_state_dict(group("likeness"))
+    held = plain("calibration")
     model = Model(
         kind,
         {name: value for name, value in settings.items() if name not in RUN_ONLY},
@@ -160,7 +178,9 @@ def _rebuild(header: dict[str, Any], arrays: dict[str, Tensor], kind: Kind, enco
         network=network,
         head=head,
         calibration=Calibration(
-            **plain("calibration"),
+            held["scores"]
+            if "scores" in held
+            else Calibration.between(held["knots"], int(held["size"])),
             is_estimate=settings["dirty"],
             extrapolates=header["extrapolates"],
         ),

@@ -25,7 +25,7 @@ _WHOLE_NUMBERS = {
     "pretrain_epochs": (0, 10**6),
     "warmup_epochs": (0, 10**6),
     "batch_size": (1, 10**9),
-    "calibration_size": (1, 10**9),
+    "calibration_size": (0, 10**9),
     "image_size": (8, 256),
 }
 _AMOUNTS = ("boundary_weight", "weight_decay", "learning_rate")
@@ -50,6 +50,9 @@ class Settings:
     Parameters
     ----------
     method : {"multisphere", "dohsc", "do2hsc"}
+    preset : {None, "paper"}
+        The paper's printed architecture and settings, on the raw node labels. Other settings win.
+        The method is then ``dohsc``, unless it is ``do2hsc``.
     false_alarm_rate
         The share of normal records to flag. It can be changed after fitting.
     dirty
@@ -59,7 +62,7 @@ class Settings:
     projection : {"standardised", "unscaled", "none"}
         The orthogonal projection, the same without dividing by the singular values, or none.
     projection_dim
-        The number of directions that the projection keeps, ``k``: at most the embedding's width.
+        The number of leading directions that the projection keeps, ``k``. By default it keeps all.
     nu
         The share of training records left outside each radius of ``dohsc`` and ``do2hsc``.
     boundary_weight
@@ -67,17 +70,19 @@ class Settings:
     learning_rate, weight_decay
         For AdamW.
     epochs
-        The length of the main stage, which is otherwise bounded by steps. 0 trains nothing.
+        The length of the main stage, which is otherwise bounded by steps. 0 trains nothing, as
+        ``multisphere`` does by default on all but images.
     pretrain_epochs, warmup_epochs
         The stages before it: pretraining, and for ``do2hsc`` the epochs of DOHSC.
     batch_size
         The most records in a batch, which is also bounded by its nodes and edges.
     calibration_size
         The normal records held out for p-values: by default a tenth to a fifth, up to 10,000.
+        With 0 all are fitted, and p-values come from left-out scores, which may run a little low.
         With ``dirty``, the steps in which p-values are estimated.
     keep_reference
         Keep training ids, structures, thumbnails and the held-out records, so that explanations can
-        show neighbours, and the model can be calibrated again.
+        show neighbours, and the model can be updated. Without it the score uses only sums.
     device : {"auto", "cpu", "cuda"}
     random_state
     verbose
@@ -85,6 +90,7 @@ class Settings:
     """
 
     method: str = "multisphere"
+    preset: str | None = None
     false_alarm_rate: float = 0.01
     dirty: bool = False
     hidden_dim: int | None = None
@@ -109,6 +115,7 @@ class Settings:
 def check_settings(settings: dict[str, Any]) -> None:
     choices = {
         "method": METHODS,
+        "preset": (None, "paper"),
         "projection": PROJECTIONS,
         "calibration_split": ("random", "scaffold"),
         "tautomers": ("merge", "keep"),
@@ -117,7 +124,7 @@ def check_settings(settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         wanted = None
         if name in choices and value not in list(choices[name]):
-            wanted = f"one of {listed(choices[name])}"
+            wanted = f"one of {listed(filter(None, choices[name]))}"
         elif name in _SWITCHES and value not in (True, False):
             wanted = "true or false"
         elif value is None:
@@ -138,6 +145,12 @@ def check_settings(settings: dict[str, Any]) -> None:
             wanted = "a list of names"
         if wanted:
             raise SettingError(f"{name} must be {wanted}, not {value!r}")
+
+
+def with_preset_method(settings: Values) -> dict[str, Any]:
+    """The paper has no ``multisphere``, so its preset takes its first method instead."""
+    is_replaced = settings["preset"] is not None and settings["method"] == "multisphere"
+    return dict(settings) | ({"method": "dohsc"} if is_replaced else {})
 
 
 def with_listed_names(settings: Values) -> dict[str, Any]:

@@ -1,11 +1,11 @@
 """The stages that build a model. Each takes values and returns a new one."""
 
-import copy
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 
 from graphad.arrays import Array, few_of, positions_in, shuffled
@@ -17,8 +17,8 @@ from graphad.model.kind import Kind
 from graphad.model.learning import choose_examples
 from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.pile import Pile, estimated_calibration, normal_limit
-from graphad.model.recipe import DEFAULT_METHOD, WIDE
-from graphad.model.reference import Reference
+from graphad.model.recipe import DEFAULT_METHOD
+from graphad.model.referring import TYPICAL_RECORDS
 from graphad.model.roster import Roster
 from graphad.model.settings import Values
 from graphad.model.splitting import Split, held_out_size, split_records
@@ -26,15 +26,12 @@ from graphad.model.summing import with_sums
 from graphad.model.training_set import TrainingSet
 from graphad.model.verdicts import Judged
 from graphad.nn.batching import Batches, Packed
-from graphad.nn.heads import Head
+from graphad.nn.scoring import Head
 from graphad.processes import requested_cluster, spread_over_cores
 from graphad.progress import progress_bar
 
-_TYPICAL_RECORDS = 1_000
-_MOST_REFERENCE_CELLS = 400_000
 _SCORED_AT_ONCE = 4096
-_ISOLATED_DEVIATIONS = 2
-# The paper's heads cannot leave a record out, and their fitted records have far shorter tails.
+# The paper's heads of formats 1 and 2 cannot leave a record out, and fitted ones have short tails.
 _IN_SAMPLE_MARGIN = 2
 
 
@@ -45,7 +42,7 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
         raise SettingError(
             f"calibration_size {size:,} leaves too few of {len(training):,} records to train on"
         )
-    wild = _slips(training)
+    wild = slips(training)
     for row, text in wild.items():
         message = f"training record {row + 1}: {text}; it sets no scale and no threshold"
         warnings.warn(message, GraphadWarning, stacklevel=4)
@@ -64,15 +61,15 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
     return chosen
 
 
-def left_out_split(training: TrainingSet, settings: Values, judged: Judged) -> Split:
-    """Fit one copy of each record but the known anomalies, and calibrate on the first of them too.
+def left_out_split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -> Split:
+    """Fit every record but the known anomalies, and calibrate on the first of them too.
 
     The order is that of a hash, so that neither the seed nor the input's order changes a score.
     """
-    identities, fitted = np.unique(training.identities, return_index=True)
+    copy_numbers = pd.Series(training.identities).groupby(training.identities).cumcount().to_numpy()
     is_open = _is_open(training, judged)
-    fitted = fitted[np.argsort(shuffled(identities))]
-    fitted = fitted[is_open[fitted]]
+    fitted = np.argsort(shuffled(training.identities + copy_numbers))
+    fitted = fitted[(is_open & ((copy_numbers == 0) | (not kind.fits_one_copy)))[fitted]]
     check_variety(training, fitted)
     if (size := settings["calibration_size"]) and size > len(fitted):
         raise SettingError(
@@ -88,14 +85,14 @@ def _is_open(training: TrainingSet, judged: Judged) -> Array:
     return is_open
 
 
-def _slips(training: TrainingSet) -> dict[int, str]:
+def slips(training: TrainingSet) -> dict[int, str]:
     """The wild values, if few. One would set the threshold; many are a tail, and should."""
     return training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
 
 
 def check_variety(training: TrainingSet, fitted: Array) -> None:
     # The first few nearly always differ, and hashing all of a large library takes a second.
-    first = training.packed.take(fitted[:_TYPICAL_RECORDS]).feature_hashes()
+    first = training.packed.take(fitted[:TYPICAL_RECORDS]).feature_hashes()
     if len(np.unique(first)) < 2 and len(np.unique(training.feature_hashes[fitted])) < 2:
         raise InputError("too few distinct records to learn from: nearly all are the same")
 
@@ -128,29 +125,10 @@ def _fitted_head(
 
 
 def typical_examples(model: Model, packed: Packed, pile: Pile) -> Array:
-    """Examples without the most unusual, so that similar anomalies cannot vouch for each other.
-
-    A tight group looks very usual by its nearest neighbours, so the wide terms have their own say.
-    """
+    """Examples without the most unusual, so that similar anomalies cannot vouch for each other."""
     examples = choose_examples(packed, pile.members)
-    if model.whitens:
-        return examples[trimming.is_typical(model, packed, examples, pile.is_common[examples])]
-    blueprint = copy.deepcopy(model.blueprint)
-    terms = blueprint["head"].get("terms", {})
-    wide = [name for name, term in terms.items() if term.get("k", 1) < 1]
-    # A group inflates the spread that it is measured by, and may not get past a term's ``beyond``.
-    gated = [name for name in wide if "beyond" in terms[name]]
-    weights = {name: term["weight"] * (name not in gated) for name, term in terms.items()}
-    for name, term in terms.items():
-        term |= {"weight": 1} | ({"beyond": None} if name in gated else {})
-    parts = _fitted_head(replace(model, blueprint=blueprint), packed, examples, examples)[1]
-    scores = sum(weights.get(name, 1) * values for name, values in parts.items())
-    suspect_share = model.kind.recipe(model.settings, model.adapter).suspect_share
-    is_typical = scores <= np.quantile(scores, 1 - suspect_share)
-    if wide:
-        isolation = np.max([parts[name] for name in wide], 0)
-        is_typical &= isolation <= max(np.quantile(isolation, 1 - WIDE), _ISOLATED_DEVIATIONS)
-    return examples[is_typical | pile.is_common[examples]]
+    share = model.kind.recipe(model.settings, model.adapter).suspect_share
+    return examples[trimming.is_typical(model, packed, examples, pile.is_common[examples], share)]
 
 
 def index_evidence(
@@ -160,43 +138,12 @@ def index_evidence(
 
     Also return the terms of the examples' left-out scores.
     """
-    if model.whitens:
-        model = with_sums(model, training, examples if model.settings["dirty"] else fitted)
+    model = with_sums(model, training, examples if model.settings["dirty"] else fitted)
     head, parts = _fitted_head(model, training.packed, fitted, examples)
     roster = Roster.of(training, fitted, examples, sum(parts.values()))
     roster = replace(roster, summed=model.roster.summed)
-    typical = training.packed.take(examples[:_TYPICAL_RECORDS])
+    typical = training.packed.take(examples[:TYPICAL_RECORDS])
     return replace(model, head=head, typical=typical, roster=roster), parts
-
-
-def add_reference(model: Model, training: TrainingSet, fitted: Array, shown: Array) -> Model:
-    """Give the model what explanations and plots need. No score depends on it.
-
-    ``shown`` are the records that can be cited as neighbours, and begins with the examples.
-    """
-    if model.whitens:
-        shown, embeddings = _left_out_embeddings(model, training, shown)
-    else:
-        embeddings = model.gather(training.packed, lambda found: found.projected.float(), shown)
-    ids = training.records(shown).ids if model.settings["keep_reference"] else []
-    model = replace(
-        model,
-        adapter=model.adapter.observed(training.packed),
-        reference=Reference({"embeddings": torch.from_numpy(embeddings)}, ids),
-    )
-    return replace(model, reference=model.kind.reference(model, training, shown, fitted))
-
-
-def _left_out_embeddings(model: Model, training: TrainingSet, shown: Array) -> tuple[Array, Array]:
-    """Embed as many as are worth keeping, each at its left-out distance from the centre."""
-    width = model.embed(training.packed.take(shown[:1]), projected=True).shape[1]
-    shown = shown[: max(_MOST_REFERENCE_CELLS // width, 1)]
-    points = torch.from_numpy(model.embed(training.packed.take(shown), projected=True))
-    if model.blueprint["embedding"] == "projected":
-        stretch = model.network.whitening.stretch(points.square().sum(1).to(model.device)).cpu()
-        is_summed = torch.from_numpy(np.isin(training.identities[shown], model.roster.summed))
-        points *= stretch.where(is_summed, 1).sqrt()[:, None]
-    return shown, points.float().numpy()
 
 
 def _without_own_verdicts(model: Model) -> Model:
@@ -207,8 +154,8 @@ def enlist_examples(model: Model, training: TrainingSet, chosen: Split) -> Model
     """Have the examples' left-out scores join the calibration, if too few records are held out."""
     if len(chosen.held_out) >= FEWEST_FOR_ONE_PERCENT or model.settings["calibration_size"]:
         return model
-    slips = training.identities[training.positions(np.array([*_slips(training)], int))]
-    calibrating = np.setdiff1d(model.roster.examples, slips)
+    wild = training.identities[training.positions(np.array([*slips(training)], int))]
+    calibrating = np.setdiff1d(model.roster.examples, wild)
     return replace(model, roster=replace(model.roster, calibrating=calibrating))
 
 

@@ -13,6 +13,7 @@ _LARGEST_P_VALUE_WITH_CAUSES = 0.2
 _NOTABLE_SHARE = 0.2
 _COMMON_MEANINGS = {
     ANOMALY_PART: "it is unusual in the ways that the known anomalies are",
+    "sphere": "it has traits, or a mix of them, that {known} records hardly have",
     "embedding": "as a whole it lies far from the nearest {known} records",
     "distance": "its embedding lies outside the boundary around the {known} records",
 }
@@ -61,9 +62,9 @@ def add_facts(found: Explanation, facts: list[tuple[str, tuple[str, ...]]]) -> N
 
 
 def add_neighbours(found: Explanation, reference: Reference, case: Case) -> None:
-    """The closest named training records in the projection."""
-    named = reference.embeddings[: len(reference.ids)].astype(np.float64)
-    distances = np.linalg.norm(named - case.encoding.projected.cpu().numpy(), axis=1)
+    """Cite the closest named training records."""
+    named = reference.points[: len(reference.ids)].astype(np.float64)
+    distances = np.linalg.norm(named - case.encoding.points.cpu().numpy(), axis=1)
     closest = case.closest(distances)
     found.neighbours = [Neighbour(reference.ids[at], at, float(distances[at])) for at in closest]
     if closest:

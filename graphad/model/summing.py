@@ -1,4 +1,4 @@
-"""The stage that fits a whitening: it sums the training records' embeddings, on every core."""
+"""The stage that fits the projection: it sums the training records' embeddings, on every core."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +16,7 @@ from graphad.model.learning import COLLAPSED
 from graphad.model.model import Model
 from graphad.model.training_set import TrainingSet
 from graphad.nn.batching import Packed
-from graphad.nn.whitening import Moments
+from graphad.nn.projection import Moments
 from graphad.processes import spread_over_cores
 from graphad.progress import progress_bar
 
@@ -25,7 +25,7 @@ _RUN = 8_192
 
 
 def with_sums(model: Model, training: TrainingSet, members: Array) -> Model:
-    """Fit the whitening to the members.
+    """Fit the projection to the members.
 
     If it already holds the sums of some of them, and of nothing else, only the rest are added.
     """
@@ -40,6 +40,15 @@ def with_sums(model: Model, training: TrainingSet, members: Array) -> Model:
         raise TrainingError(COLLAPSED)
     roster = replace(model.roster, summed=np.unique(identities))
     return replace(model, network=model.network.whitened_by(moments), roster=roster)
+
+
+def with_more_sums(model: Model, more: TrainingSet, members: Array) -> Model:
+    """Add these records to the sums. The space in which neighbours are found stays as it is."""
+    moments = reduce(add, _moments(model, more.packed, members), model.network.whitening.moments)
+    roster = replace(model.roster, summed=np.union1d(model.roster.summed, more.identities[members]))
+    return replace(
+        model, network=model.network.whitened_by(moments, keeps_compact=True), roster=roster
+    )
 
 
 def _moments(model: Model, packed: Packed, members: Array) -> Iterator[Moments]:

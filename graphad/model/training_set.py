@@ -39,7 +39,12 @@ class TrainingSet:
 
     @staticmethod
     def of(
-        name: str, block: Block, adapter: Adapter, verbose: bool, is_pile: bool = False
+        name: str,
+        block: Block,
+        adapter: Adapter,
+        verbose: bool,
+        is_pile: bool = False,
+        fewest: int = MIN_RECORDS,
     ) -> "TrainingSet":
         def pack(part: Block) -> tuple[int, Any, Remarks, Array]:
             chunk = adapter.pack_block(part)
@@ -60,7 +65,7 @@ class TrainingSet:
                 remarks.absorb(found, np.arange(start, start := start + count))
                 bar.update(count)
         rows = np.delete(np.arange(len(block)), list(remarks.errors))
-        if len(block) == len(rows) == 1 and adapter.lone_record_hint:
+        if len(block) == len(rows) == 1 < fewest and adapter.lone_record_hint:
             raise InputError(
                 f"{name}: too few records (n_samples=1), as all of it makes just one; "
                 f"{adapter.lone_record_hint}"
@@ -71,10 +76,10 @@ class TrainingSet:
                 f"takes at least {MIN_PILE}; train on normal examples and score these instead"
                 f"{first_fault(remarks)}"
             )
-        if len(rows) < MIN_RECORDS:
+        if len(rows) < fewest:
             raise InputError(
                 f"{name}: too few records to learn from: {len(rows)} usable "
-                f"(n_samples={len(rows)}), and it takes at least {MIN_RECORDS}"
+                f"(n_samples={len(rows)}), and it takes at least {fewest}"
                 f"{first_fault(remarks)}"
             )
         whole = adapter.packed_type.concatenate(packs)

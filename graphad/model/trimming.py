@@ -7,15 +7,16 @@ from graphad.arrays import Array
 from graphad.model.model import Model
 from graphad.model.recipe import WIDE
 from graphad.nn.batching import Packed
-from graphad.nn.whitening import Moments
+from graphad.nn.projection import Moments
 
-_SET_ASIDE = 0.2
 _MOST_COMPARED = 1_000
 
 
 @torch.no_grad()
-def is_typical(model: Model, packed: Packed, examples: Array, is_common: Array) -> Array:
-    """Mark the examples that stay when the most unusual fifth is set aside.
+def is_typical(
+    model: Model, packed: Packed, examples: Array, is_common: Array, share: float
+) -> Array:
+    """Mark the examples that stay when the most unusual ``share`` is set aside.
 
     A tight group of simple records lies inside any sphere that is fitted to it. So the most
     isolated are set aside first. Then all are judged against the rest, by their isolation and by
@@ -23,19 +24,21 @@ def is_typical(model: Model, packed: Packed, examples: Array, is_common: Array) 
     """
     views = [(found.embeddings, found["compact"]) for found in model.encodings(packed, examples)]
     embeddings, compact = map(torch.cat, zip(*views, strict=True))
+    if model.network.compact is not None:
+        compact = model.network.whitened_by(Moments.of(embeddings)).compact(embeddings)  # type: ignore[misc]
     always = torch.from_numpy(is_common).to(model.device)
-    stays = always | _is_low(_isolation(compact, compact))
+    stays = always | _is_low(_isolation(compact, compact), share)
     whitening = model.network.whitened_by(Moments.of(embeddings[stays])).whitening
     squared = whitening.squared_distances(embeddings)
     distances = squared.where(~stays, squared * whitening.stretch(squared)).clamp(min=1e-4).log()
     measures = torch.stack([distances, _isolation(compact, compact[stays])], 1)
     suspicion = (measures / measures[stays].std(0, correction=0).clamp(min=0.01)).sum(1)
-    return (always | _is_low(suspicion)).cpu().numpy()
+    return (always | _is_low(suspicion, share)).cpu().numpy()
 
 
-def _is_low(values: Tensor) -> Tensor:
+def _is_low(values: Tensor, share: float) -> Tensor:
     # Mutual neighbours tie, and rounding must not part them.
-    return values <= values.quantile(1 - _SET_ASIDE, interpolation="higher") + 1e-5
+    return values <= values.quantile(1 - share, interpolation="higher") + 1e-5
 
 
 def _isolation(points: Tensor, others: Tensor) -> Tensor:

@@ -57,10 +57,14 @@ def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
 
 def update_model(model: Model, verdicts: Verdicts) -> Model:
     """The network and the evidence stay. The records that the model kept are scored again."""
-    model = learn_verdicts(model, verdicts)
+    return recalibrate_on_kept(learn_verdicts(model, verdicts))
+
+
+def recalibrate_on_kept(model: Model) -> Model:
+    """Calibrate on the records that the model kept, less the known anomalies."""
     kept = model.held_out.identities()
     if not model.settings["dirty"]:
-        stages.check_some_are_open(is_open := ~np.isin(kept, verdicts.anomalies))
+        stages.check_some_are_open(is_open := ~np.isin(kept, model.roster.anomalies))
         terms = {name: values[is_open] for name, values in model.held_out_terms.items()}
         return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_open)), terms)
     scores = stages.left_out_scores(model, model.held_out, kept, np.arange(len(kept)))

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from graphad.nn.encoder import Encoder, Encoding
 
-_EMBEDDING_DIM = 128
+_EMBEDDING_DIM, _MOST_UNITS = 128, 1_024
 _GRID = 4
 _ORIENTATIONS = 9
 _SHIFT = 4
@@ -22,10 +22,11 @@ _SCORING_BLOCK, _GPU_SCORING_BLOCK = 16, 256
 
 
 class CNNEncoder(Encoder):
-    """Pretrained to rebuild each image from its projected embedding.
+    """Pretrained to rebuild each image.
 
     With ``spots_poses`` it also learns to tell how an image was turned and shifted, which takes
-    knowing what a normal one shows.
+    knowing what a normal one shows. With ``wide`` the embedding is the last feature map at unit
+    length, and the narrow code after it serves only those two tasks.
     """
 
     def __init__(
@@ -35,10 +36,12 @@ class CNNEncoder(Encoder):
         layers: int,
         projection_dim: int | None,
         spots_poses: bool = False,
+        wide: bool = False,
     ) -> None:
         super().__init__()
-        self.embedding_dim = _EMBEDDING_DIM
         widths = [channels, *(hidden_dim * 2 ** min(layer, 2) for layer in range(layers))]
+        self.wide = wide
+        self.embedding_dim = min(widths[-1] * _GRID**2, _MOST_UNITS) if wide else _EMBEDDING_DIM
         blocks: list[nn.Module] = []
         for inputs, outputs in pairwise(widths):
             blocks += [
@@ -49,7 +52,7 @@ class CNNEncoder(Encoder):
             ]
         self.convolutions = nn.Sequential(*blocks, nn.AdaptiveAvgPool2d(_GRID), nn.Flatten())
         self.dense = nn.Linear(widths[-1] * _GRID**2, _EMBEDDING_DIM, bias=False)
-        k = min(projection_dim or _EMBEDDING_DIM, _EMBEDDING_DIM)
+        k = _EMBEDDING_DIM if wide else min(projection_dim or _EMBEDDING_DIM, _EMBEDDING_DIM)
         self.decoder = nn.Sequential(
             nn.Linear(k, 2 * hidden_dim * _GRID**2, bias=False),
             nn.Unflatten(1, (2 * hidden_dim, _GRID, _GRID)),
@@ -61,14 +64,20 @@ class CNNEncoder(Encoder):
         )
         self.pose = nn.Linear(_EMBEDDING_DIM, sum(_CHOICES)) if spots_poses else None
 
-    def _embed(self, images: Tensor) -> Tensor:
+    def _maps(self, images: Tensor) -> Tensor:
         # The rounding of a convolution depends on the size of its batch, so scoring uses one size.
         block = _GPU_SCORING_BLOCK if images.is_cuda else _SCORING_BLOCK
         size = len(images) if self.dense.weight.requires_grad else block
         padded = functional.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % size))
         blocks = padded.contiguous(memory_format=torch.channels_last).split(size)
         maps = torch.cat([self.convolutions(block) for block in blocks])[: len(images)]
-        return self.dense(maps.to(self.dense.weight.dtype))
+        return maps.to(self.dense.weight.dtype)
+
+    def _encoding(self, batch: Tensor, maps: Tensor, views: dict[str, Tensor]) -> Encoding:
+        if not self.wide:
+            return Encoding(batch, self.dense(maps), views)
+        pooled = functional.adaptive_avg_pool1d(maps, self.embedding_dim)
+        return Encoding(batch, functional.normalize(pooled), views | {"maps": maps})
 
     def freeze(self) -> None:
         # Convolutions in float64 are many times slower.
@@ -77,27 +86,28 @@ class CNNEncoder(Encoder):
     def forward(self, batch: Tensor) -> Encoding:
         images = batch / 127.5 - 1
         if self.pose is None or not self.training:
-            return Encoding(batch, self._embed(images), {"inputs": images})
+            return self._encoding(batch, self._maps(images), {"inputs": images})
         # One pass for both, so that batch norm sees turned and upright images together.
         posed, poses = _random_poses(images)
-        upright, turned = self._embed(torch.cat([images[: len(images) // 4 + 1], posed])).split(
+        upright, turned = self._maps(torch.cat([images[: len(images) // 4 + 1], posed])).split(
             [len(images) // 4 + 1, len(images)]
         )
         views = {"inputs": images[: len(upright)], "posed": turned, "poses": poses}
-        return Encoding(batch, upright, views)
+        return self._encoding(batch, upright, views)
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
         if not pretraining:
             return None
         images = encoding["inputs"]
-        rebuilt = functional.interpolate(self.decoder(encoding.projected), images.shape[2:])
+        code = self.dense(encoding["maps"]) if self.wide else encoding.projected
+        rebuilt = functional.interpolate(self.decoder(code), images.shape[2:])
         loss = functional.mse_loss(rebuilt, images)
         if self.pose is not None:
             loss = loss + self._pose_error(encoding["posed"], encoding["poses"]).mean()
         return loss
 
-    def _pose_error(self, embeddings: Tensor, poses: Tensor) -> Tensor:
-        guesses = self.pose(functional.leaky_relu(embeddings, 0.1))  # type: ignore[misc]
+    def _pose_error(self, maps: Tensor, poses: Tensor) -> Tensor:
+        guesses = self.pose(functional.leaky_relu(self.dense(maps), 0.1))  # type: ignore[misc]
         parts = zip(guesses.split(_CHOICES, 1), poses.T, strict=True)
         return torch.stack([functional.cross_entropy(*p, reduction="none") for p in parts]).sum(0)
 
@@ -111,7 +121,7 @@ class CNNEncoder(Encoder):
             errors = []
             for pose in _TESTED_POSES:
                 poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
-                errors.append(self._pose_error(self._embed(_posed(images, *pose)), poses))
+                errors.append(self._pose_error(self._maps(_posed(images, *pose)), poses))
             return torch.stack(errors).mean(0)
         return super().view(encoding, name)
 

@@ -1,5 +1,6 @@
 """What the training loop and the heads need from an encoder."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,14 +20,22 @@ class Encoding:
     views: dict[str, Tensor] = field(default_factory=dict)
     encoder: "Encoder | None" = None
     projection: Any = None
+    compact: Any = None
     layers: list[Any] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> Tensor:
         if name == "projected":
             return self.projected
+        if name == "compact" and name not in self.views and self.compact is not None:
+            self.views[name] = self.compact(self.embeddings)
         if name not in self.views and self.encoder is not None:
             self.views[name] = self.encoder.view(self, name)
         return self.views[name]
+
+    @property
+    def points(self) -> Tensor:
+        """Where neighbours are found."""
+        return self.projected if self.compact is None else self["compact"]
 
     @property
     def projected(self) -> Tensor:
@@ -36,9 +45,16 @@ class Encoding:
 
 
 class Encoder(nn.Module):
-    """Maps a batch to embeddings, and owns the loss that keeps them informative."""
+    """Maps a batch to embeddings, and owns the loss that keeps them informative.
+
+    ``blocks`` gives the widths of the parts of an embedding, if their scales differ.
+    """
 
     embedding_dim: int
+    blocks: list[int] | None = None
+
+    def adapt(self, batches: Iterable[Any]) -> None:
+        """Take scales and starting points from normal records, before any training."""
 
     def forward(self, batch: Any) -> Encoding:
         raise NotImplementedError

@@ -13,7 +13,7 @@ from graphad.errors import SettingError
 from graphad.graphs.batch import GraphBatch
 from graphad.graphs.dgl_runtime import dgl
 from graphad.nn.encoder import Encoding
-from graphad.nn.gin import GINEncoder
+from graphad.nn.paper_gin import GINEncoder
 
 FEATURES = "feat"
 _PROBE_NODES = 5

@@ -25,6 +25,16 @@ def graph_view(encoding: Encoding, name: str) -> Tensor:
     raise KeyError(name)
 
 
+def amount_view(encoding: Encoding, name: str, columns: list[int]) -> Tensor:
+    """Give each node's ``amounts``, or each graph's greatest and least, its ``extreme_amounts``."""
+    amounts = encoding.batch.node_features[:, columns].to(encoding.embeddings.dtype)
+    if name == "amounts":
+        return amounts
+    if not columns:
+        return amounts.new_zeros(len(encoding.batch), 0)
+    return encoding.batch.pool(torch.cat([amounts, -amounts], 1), "max")
+
+
 def _substructure_counts(batch: GraphBatch) -> Tensor:
     """Log counts of each graph's hashed node surroundings, out to two edges, at unit length."""
     columns = torch.from_numpy(batch.environments[:3] >> 20) % _HASHED_COLUMNS

@@ -1,119 +1,100 @@
 """The paper's two heads: one hypersphere, and the shell between two."""
 
-from collections.abc import Collection, Iterable
-from typing import Any, ClassVar, NamedTuple
+from typing import Self
 
 import torch
 from torch import Tensor
 
-from graphad.nn.encoder import Encoding, Fitted
-from graphad.nn.sphere import squared_distances
+from graphad.errors import GraphadError, SettingError
+from graphad.nn.encoder import Fitted
 
 
-class LeftOut(NamedTuple):
-    """What each record of a batch has put into the model.
+class Hypersphere(Fitted):
+    """DOHSC (equations 4 to 6 and 14): a sphere that holds all but ``nu`` of the normal records.
 
-    That is its position among the examples or -1, and whether it is in the counts of fragments and
-    in the sums of the sphere.
+    Each method takes ``z`` of the shape (records, width). Calling the head gives (records,) scores:
+    ``d^2 - r^2``, for ``d`` the distance to the centre. They are positive outside the sphere.
+
+    Attributes
+    ----------
+    center : (width,)
+        The mean of the records that it was fitted to.
+    radii : (1,)
+        The ``1 - nu`` quantile of their distances.
+
+    Examples
+    --------
+    >>> head = Hypersphere(nu=0).fit(torch.tensor([[-1.0], [1.0]]))
+    >>> head(torch.tensor([[0.0], [3.0]]))
+    tensor([-1.,  8.])
     """
 
-    example: Tensor
-    counted: Tensor
-    summed: Tensor
-
-
-class Head(Fitted):
-    """Turns encodings into scores, higher for the more anomalous.
-
-    ``stages`` names the stages of training. Each but the first begins by fitting the head.
-    """
-
-    stages: ClassVar[tuple[str, ...]] = ("pretraining",)
-
-    def loss(self, projected: Tensor, stage: str) -> Tensor:
-        """The boundary loss of any stage after pretraining."""
-        raise NotImplementedError
-
-    def tally(self, batches: Iterable[Any]) -> None:
-        """Count, over all the training records, whatever needs no network."""
-
-    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
-        """Fit to normal records and return the terms of their scores."""
-        raise NotImplementedError
-
-    def parts(
-        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
-    ) -> dict[str, Tensor]:
-        """The terms whose sum is the score, by name."""
-        raise NotImplementedError
-
-    def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
-        return {}
-
-    def forward(self, encoding: Encoding) -> Tensor:
-        return torch.stack(list(self.parts(encoding).values())).sum(0)
-
-
-class Hypersphere(Head):
-    """DOHSC (equations 4 to 6): the score is ``d^2 - r^2``, for ``d`` the distance to the centre.
-
-    ``radii`` holds the ``nu`` and ``1 - nu`` quantiles of ``d``. After a whitening the centre is
-    the origin, and with ``leaves_out`` those are quantiles of left-out distances: a record pulls a
-    wide sphere toward itself, so its own distance says little about a new one's.
-    """
-
-    stages: ClassVar[tuple[str, ...]] = ("pretraining", "contraction")
-    centre: Tensor
+    center: Tensor
     radii: Tensor
 
-    def __init__(self, nu: float, leaves_out: bool = False) -> None:
+    def __init__(self, nu: float = 0.01) -> None:
         super().__init__()
-        self.nu, self.leaves_out = nu, leaves_out
-        self.register_buffer("centre", torch.zeros(0))
-        self.register_buffer("radii", torch.zeros(2))
+        if not 0 <= nu < 0.5:
+            raise SettingError(f"nu must be at least 0 and under 0.5, not {nu!r}")
+        self.nu = nu
+        self.register_buffer("center", torch.zeros(0))
+        self.register_buffer("radii", torch.zeros(0))
 
-    def distances(self, projected: Tensor) -> Tensor:
-        return (projected - self.centre).norm(dim=1)
+    @torch.no_grad()
+    def fit(self, z: Tensor) -> Self:
+        """Set the centre and the radii from normal records. Neither takes a gradient."""
+        self.center = z.mean(0)
+        return self.fit_radii(self.distances(z))
 
-    def loss(self, projected: Tensor, stage: str) -> Tensor:
-        return (projected - self.centre).square().sum(1).mean()
+    @torch.no_grad()
+    def fit_radii(self, distances: Tensor) -> Self:
+        """Set the radii alone, from the (records,) distances of normal records."""
+        self.radii = distances.quantile(distances.new_tensor(self._quantiles()))
+        return self
 
-    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
-        if self.leaves_out:
-            squared = []
-            for encoding in encodings:
-                squared.append(squared_distances(encoding, is_summed=True))
-                self.centre = squared[0].new_zeros(encoding.projection.output_dim)
-            distances = torch.cat(squared).sqrt()
-        else:
-            projected = torch.cat([encoding.projected for encoding in encodings])
-            self.centre = projected.mean(0)
-            distances = self.distances(projected)
-        self.radii = distances.quantile(distances.new_tensor([self.nu, 1 - self.nu]))
-        return {"distance": self.score(distances)}
+    def _quantiles(self) -> list[float]:
+        return [1 - self.nu]
+
+    def _offsets(self, z: Tensor) -> Tensor:
+        if not self.center.numel():
+            raise GraphadError(f"this {type(self).__name__} has no centre yet; call fit first")
+        return z - self.center.to(z.dtype)
+
+    def distances(self, z: Tensor) -> Tensor:
+        """Return each record's distance to the centre."""
+        return self._offsets(z).norm(dim=1)
 
     def score(self, distances: Tensor) -> Tensor:
-        return distances.square() - self.radii[1].square()
+        """Turn (records,) distances into scores."""
+        return distances.square() - self.radii[-1].square()
 
-    def parts(
-        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
-    ) -> dict[str, Tensor]:
-        if self.leaves_out:
-            squared = squared_distances(encoding, left_out.summed if left_out else False)
-            return {"distance": self.score(squared.sqrt())}
-        return {"distance": self.score(self.distances(encoding.projected))}
+    def forward(self, z: Tensor) -> Tensor:
+        return self.score(self.distances(z))
+
+    def contraction_loss(self, z: Tensor) -> Tensor:
+        """Return the mean squared distance to the centre (equation 4)."""
+        return self._offsets(z).square().sum(1).mean()
+
+    def loss(self, z: Tensor) -> Tensor:
+        """Return the head's own loss, a number with a gradient. Here it is the contraction."""
+        return self.contraction_loss(z)
 
 
 class BiHypersphere(Hypersphere):
-    """DO2HSC (equations 7 to 9): the score is ``(d - r_max)(d - r_min)``."""
+    """DO2HSC (equations 7 to 9): a shell that leaves ``nu`` of the normal records on either side.
 
-    stages: ClassVar[tuple[str, ...]] = ("pretraining", "contraction", "shell")
+    The score is ``(d - r_max)(d - r_min)``, which is negative only within the shell. ``radii``
+    holds ``r_min`` and ``r_max``. The rest is as for ``Hypersphere``.
+    """
 
-    def loss(self, projected: Tensor, stage: str) -> Tensor:
-        if stage == "contraction":
-            return super().loss(projected, stage)
-        distances, (inner, outer) = self.distances(projected), self.radii
-        return (distances.maximum(outer) - distances.minimum(inner)).mean()
+    def _quantiles(self) -> list[float]:
+        return [self.nu, 1 - self.nu]
 
     def score(self, distances: Tensor) -> Tensor:
         return (distances - self.radii[1]) * (distances - self.radii[0])
+
+    def loss(self, z: Tensor) -> Tensor:
+        """Return the mean of ``max(d, r_max) - min(d, r_min)`` (equation 8)."""
+        distances = self.distances(z)
+        inner, outer = self.radii
+        return (distances.maximum(outer) - distances.minimum(inner)).mean()

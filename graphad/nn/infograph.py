@@ -14,22 +14,25 @@ def three_layer_mlp(input_dim: int, hidden_dim: int, output_dim: int, bias: bool
     )
 
 
-def local_global_loss(nodes: Tensor, graphs: Tensor, owners: Tensor, counts: Tensor) -> Tensor:
-    """The negated Jensen-Shannon estimate of mutual information, up to a constant.
+def infograph_loss(nodes: Tensor, graphs: Tensor, owners: Tensor) -> Tensor:
+    """Return InfoGraph's loss (equation 13), a number with a gradient.
 
-    A node with its own graph is a positive pair and with each other graph a negative one. Every
-    graph weighs the same, and a batch of one graph has no negative term.
+    It is the negated Jensen-Shannon estimate of mutual information, up to a constant. A node with
+    its own graph is a positive pair and with each other graph a negative one, and a pair's score
+    is their dot product. Every graph weighs the same. A batch of one graph has no negative term.
 
     Parameters
     ----------
     nodes : (n_nodes, k)
     graphs : (n_graphs, k)
-    owners : (n_nodes,), the graph of each node
-    counts : (n_graphs,), the nodes of each graph
+    owners : (n_nodes,)
+        The position of each node's graph: a batch's ``owners``, or for a batched DGL graph
+        ``torch.repeat_interleave(graph.batch_num_nodes())``.
     """
     # Beyond this the gradient is a subnormal number, and arithmetic on those is very slow.
     agreement = (nodes @ graphs.T).clamp(min=-30)
     own = (nodes * graphs.index_select(0, owners)).sum(1)
     negative = softplus(agreement).sum(1) - softplus(own.clamp(min=-30))
     per_node = softplus(-own.clamp(max=30)) + negative / max(len(graphs) - 1, 1)
+    counts = own.new_zeros(len(graphs)).index_add_(0, owners, own.new_ones(len(own)))
     return (per_node / counts.index_select(0, owners)).sum() / len(graphs)

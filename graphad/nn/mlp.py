@@ -1,4 +1,4 @@
-"""The encoder for rows of numbers: an MLP autoencoder without biases."""
+"""The paper's encoder for rows of numbers: an MLP autoencoder without biases."""
 
 from itertools import pairwise
 
@@ -22,8 +22,7 @@ def _stack(widths: list[int], odd: bool) -> nn.Sequential:
 class MLPEncoder(Encoder):
     """Pretrained to rebuild each row from its projected embedding.
 
-    With ``odd`` the network is an odd function, so that the centre of a symmetric cloud stays at
-    the centre of its embeddings. A rectifier would move it out among the other records.
+    ``odd`` and the view ``rebuilding_error`` are for models of formats 1 and 2.
     """
 
     def __init__(

@@ -6,56 +6,77 @@ from itertools import islice
 from typing import Any, cast
 
 import torch
-from torch import Tensor, nn
+from torch import nn
 
 from graphad.nn.cnn import CNNEncoder
 from graphad.nn.encoder import Encoder, Encoding
-from graphad.nn.gin import GINEncoder
+from graphad.nn.folds import RowEncoder
 from graphad.nn.given import GivenEncoder
+from graphad.nn.graph_encoder import GraphEncoder
+from graphad.nn.leading import LeadingDirections
 from graphad.nn.mlp import MLPEncoder
-from graphad.nn.projection import NoProjection, OrthogonalProjection
+from graphad.nn.molecule_encoder import MoleculeEncoder
+from graphad.nn.paper_gin import GINEncoder
+from graphad.nn.projection import Moments, OrthogonalProjection
 from graphad.nn.rivals import OCGTL, GLocalKD
-from graphad.nn.sampled_gin import SampledGINEncoder
-from graphad.nn.whitening import Moments, Whitening
-from graphad.nn.wide_encoder import WideEncoder
+from graphad.nn.sampled_gin import NodeEncoder, SampledGINEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
-    "gin": GINEncoder,
-    "wide_gin": WideEncoder,
-    "sampled_gin": SampledGINEncoder,
+    "wide_gin": MoleculeEncoder,
+    "graph": GraphEncoder,
+    "node": NodeEncoder,
+    "row": RowEncoder,
+    "cnn": CNNEncoder,
     "given": GivenEncoder,
+    "gin": GINEncoder,
+    "mlp": MLPEncoder,
+    "sampled_gin": SampledGINEncoder,
     "glocalkd": GLocalKD,
     "ocgtl": OCGTL,
-    "mlp": MLPEncoder,
-    "cnn": CNNEncoder,
 }
 _NORM_BATCHES = 8
 
 
 class Network(nn.Module):
-    """``given`` is the caller's module, where the blueprint's encoder is of the type ``given``."""
+    """``given`` is the caller's module, where the blueprint's encoder is of the type ``given``.
+
+    Attributes
+    ----------
+    projection
+        An ``OrthogonalProjection``. A model of format 1 or 2 has a fixed map, or none.
+    follows
+        Whether the projection moves with each training step. Otherwise it is fitted for each stage.
+    compact
+        The map to the few directions in which neighbours are found, unless the encoder has its own.
+    """
 
     def __init__(self, blueprint: dict[str, Any], given: Any = None) -> None:
         super().__init__()
         options = dict(blueprint["encoder"]) | ({} if given is None else {"given": given})
         self.encoder = ENCODERS[options.pop("type")](**options)
-        self.projection: Whitening | OrthogonalProjection | NoProjection = NoProjection()
+        width, self.follows = self.encoder.embedding_dim, blueprint.get("follows", False)
+        self.projection: nn.Module = nn.Identity()
         if "whitening" in blueprint:
-            self.projection = Whitening(self.encoder.embedding_dim, **blueprint["whitening"])
-        elif options := blueprint["projection"]:
-            self.projection = OrthogonalProjection(self.encoder.embedding_dim, **options)
+            options = {"blocks": self.encoder.blocks, "rms": True} | blueprint["whitening"]
+            self.projection = OrthogonalProjection(width, **options)
+        elif blueprint["projection"]:
+            self.projection = LeadingDirections(width, blueprint["projection"]["output_dim"])
+        n_compact = blueprint.get("compact")
+        self.compact = LeadingDirections(width, n_compact) if n_compact else None
 
     @property
-    def whitening(self) -> Whitening:
+    def whitening(self) -> OrthogonalProjection:
         """The projection, where the blueprint makes it one."""
-        return cast(Whitening, self.projection)
+        return cast(OrthogonalProjection, self.projection)
 
     def forward(self, batch: Any) -> Encoding:
         encoding = self.encoder(batch)
         encoding.encoder, encoding.projection = self.encoder, self.projection
-        # A projection follows the embeddings in training. Later it waits until it is wanted.
-        if self.training:
-            encoding.views["projected"] = self.projection(encoding.embeddings)
+        encoding.compact = self.compact
+        if self.training and self.follows:
+            self.whitening.follow(encoding.embeddings.detach())
+        elif self.training and not getattr(self.projection, "is_fitted", False):
+            encoding.views["projected"] = encoding.embeddings
         return encoding
 
     def freeze(self) -> None:
@@ -64,12 +85,17 @@ class Network(nn.Module):
         self.eval().requires_grad_(False).double()
         self.encoder.freeze()
 
-    def whitened_by(self, moments: Moments) -> "Network":
-        """Make a network with the same encoder, whose whitening is fitted to these moments."""
-        # Fitting replaces the whitening's buffers, so they need no copy either.
+    def whitened_by(self, moments: Moments, keeps_compact: bool = False) -> "Network":
+        """Make a network with the same encoder, whose projection is fitted to these moments."""
+        # Fitting replaces the projection's buffers, so they need no copy either.
         shared = {id(part): part for part in (self.encoder, *self.projection.buffers())}
         network = copy.deepcopy(self, shared)
         network.whitening.fit_moments(moments)
+        if network.compact is not None and not keeps_compact:
+            covariance, blocks = moments.covariance, network.whitening.blocks
+            widths = covariance.new_tensor([width for width in blocks for _ in range(width)])
+            scales = (network.whitening.block_variances(covariance) * widths).rsqrt()
+            network.compact.fit_halfway(moments.mean, covariance, scales)
         return network
 
     @torch.no_grad()
@@ -85,9 +111,6 @@ class Network(nn.Module):
         self.eval()
 
     @torch.no_grad()
-    def fit_projection(self, batches: Iterable[Any]) -> Tensor:
-        """Return the embeddings that it was fitted to."""
+    def fit_projection(self, batches: Iterable[Any]) -> None:
         self.eval()
-        embeddings = torch.cat([self.encoder(batch).embeddings for batch in batches])
-        self.projection.fit(embeddings)
-        return embeddings
+        self.whitening.fit(torch.cat([self.encoder(batch).embeddings for batch in batches]))

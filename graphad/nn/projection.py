@@ -1,93 +1,238 @@
-"""The orthogonal projection (equations 2 and 3)."""
+"""The orthogonal projection, and the sums that it is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
-from graphad.errors import TrainingError
+from graphad.errors import GraphadError, SettingError, TrainingError
+from graphad.nn.sparse_products import outer_products, quadratic_forms
 
+MODES = ("standardised", "unscaled", "none")
+_LEAST_VARIANCE = 1e-3
+_LEAST_ROOM = 1e-6
 _MOMENTUM = 0.2
-_RELATIVE_FLOOR = 1e-6
+
+
+@dataclass(frozen=True)
+class Moments:
+    """A count, a sum and a matrix, in float64. They add across batches, workers and days.
+
+    Attributes
+    ----------
+    total : (width,)
+        The sum of the records' embeddings.
+    products : (width, width)
+        The sum of their outer products.
+    """
+
+    count: int
+    total: Tensor
+    products: Tensor
+
+    @staticmethod
+    def of(embeddings: Tensor) -> "Moments":
+        rows = embeddings.detach().double()
+        return Moments(len(rows), rows.sum(0), outer_products(rows))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        return Moments(
+            self.count + other.count, self.total + other.total, self.products + other.products
+        )
+
+    @property
+    def mean(self) -> Tensor:
+        return self.total / self.count
+
+    @property
+    def covariance(self) -> Tensor:
+        return self.products.addr(self.mean, self.mean, beta=1 / self.count, alpha=-1)
 
 
 class OrthogonalProjection(nn.Module):
-    """Project on the leading singular directions of the embeddings, at unit variance.
+    """Equations 2 and 3: map embeddings to uncorrelated directions of unit variance.
 
-    With centred ``Z = U S V'``, the weight is ``sqrt(n) V[:, :k] / S[:k]``. The decomposition is
-    taken of the covariance, whose running mean has full rank even when a batch has one record.
+    After ``fit(z)``, calling it takes (records, input_dim) to (records, output_dim), with the mean
+    of the fitted records at the origin. Gradients reach ``z``, and never the projection itself.
 
     Parameters
     ----------
-    standardise
-        Divide by the singular values. Without it the projection is plain PCA.
-    shrinkage
-        The share of the mean variance added to each direction's, so that noise is not magnified.
-    interval
-        Training steps between decompositions.
-    least_variance
-        What a direction without any spread is taken to have.
+    output_dim
+        Keep only this many leading directions, as the paper does. None keeps every one, which
+        detects far better: anomalies lie where normal records hardly vary.
+    ridge
+        The share of the mean variance that is added to each direction's, so that noise is not
+        magnified, and fewer records than directions will do.
+    mode : {"standardised", "unscaled", "none"}
+        The paper's ablations leave the directions ``unscaled``, or with ``none`` only centre them.
+    blocks
+        The widths of runs of columns that have scales of their own, and so each its own ridge.
+    rms
+        Divide the result by the root of its width, so that a usual distance is about 1.
+
+    Examples
+    --------
+    >>> z = torch.tensor([[0.0, 0.0], [2.0, 20.0], [2.0, 0.0], [0.0, 20.0]])
+    >>> OrthogonalProjection(2, ridge=0).fit(z)(z)[1]
+    tensor([1., 1.])
     """
 
+    count: Tensor
+    total: Tensor
+    triangle: Tensor
     mean: Tensor
     weight: Tensor
+    precision: Tensor
+    pull: Tensor
+    running_covariance: Tensor
 
     def __init__(
         self,
         input_dim: int,
-        output_dim: int,
-        standardise: bool = True,
-        shrinkage: float = 0.0,
-        interval: int = 1,
-        least_variance: float = 1e-12,
+        output_dim: int | None = None,
+        *,
+        ridge: float = 0.01,
+        mode: str = "standardised",
+        blocks: Sequence[int] | None = None,
+        rms: bool = False,
     ) -> None:
         super().__init__()
-        self.standardise, self.shrinkage, self.interval = standardise, shrinkage, interval
-        self.least_variance = least_variance
-        self.register_buffer("mean", torch.zeros(input_dim))
-        self.register_buffer("weight", torch.eye(input_dim, min(output_dim, input_dim)))
-        self._covariance = torch.zeros(0)
-        self._steps = 0
+        if output_dim is not None and not 1 <= output_dim <= input_dim:
+            raise SettingError(
+                f"projection_dim must be at most {input_dim:,}, the width of this encoder's "
+                f"embedding, and at least 1, not {output_dim:,}"
+            )
+        if mode not in MODES:
+            raise SettingError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
+        self.ridge, self.mode, self.blocks = ridge, mode, list(blocks or [input_dim])
+        self.output_dim = input_dim if output_dim is None or mode == "none" else output_dim
+        self.is_full = mode == "standardised" and self.output_dim == input_dim
+        self._divisor = self.output_dim if rms else 1
+        self.register_buffer("count", torch.zeros((), dtype=torch.int64))
+        self.register_buffer("total", torch.zeros(input_dim).double())
+        # Half of the products is most of a model file, so nothing that follows from it is saved.
+        self.register_buffer("triangle", torch.zeros(input_dim * (input_dim + 1) // 2).double())
+        for name in ("mean", "weight", "precision", "pull", "running_covariance"):
+            self.register_buffer(name, torch.zeros(0), persistent=False)
 
-    def forward(self, embeddings: Tensor) -> Tensor:
-        if self.training:
-            self._follow(embeddings.detach())
-        return (embeddings - self.mean) @ self.weight
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.mean.numel())
+
+    @property
+    def moments(self) -> Moments:
+        is_lower = self._lower_half()
+        half = self.total.new_zeros(is_lower.shape).masked_scatter_(is_lower, self.triangle)
+        return Moments(int(self.count), self.total, half.where(is_lower, half.T))
+
+    def _lower_half(self) -> Tensor:
+        width = len(self.total)
+        return torch.ones(width, width, dtype=torch.bool, device=self.total.device).tril_()
+
+    def fit(self, z: Tensor) -> Self:
+        """Fit to the (records, input_dim) embeddings of normal records.
+
+        Leading directions can flip and swap from one fit to the next, so the new ones are turned
+        to lie closest to the last.
+        """
+        if z.ndim != 2 or z.shape[1] != len(self.total) or not len(z):
+            raise GraphadError(f"z must be (records, {len(self.total)}), not {tuple(z.shape)}")
+        last, moments = self.weight, Moments.of(z)
+        self.fit_moments(moments)
+        self.running_covariance = moments.covariance
+        self.weight = self._aligned(self._weight(moments.covariance), last)
+        return self
 
     @torch.no_grad()
-    def fit(self, embeddings: Tensor) -> None:
-        """Set the projection from all of the training embeddings."""
-        self.mean = embeddings.mean(0)
-        centred = (embeddings - self.mean).double()
-        self._covariance = centred.T @ centred / len(centred)
-        self._decompose()
+    def follow(self, z: Tensor) -> None:
+        """Move toward one training batch. The paper's fit to each batch alone is too unsteady."""
+        if not self.running_covariance.numel():
+            self.fit(z)
+            return
+        rows = z.double()
+        self.mean = self.mean.lerp(rows.mean(0), _MOMENTUM)
+        covariance = (rows - self.mean).T @ (rows - self.mean) / len(rows)
+        self.running_covariance = self.running_covariance.lerp(covariance, _MOMENTUM)
+        self.weight = self._aligned(self._weight(self.running_covariance.clone()), self.weight)
 
-    def _follow(self, embeddings: Tensor) -> None:
-        if not self._covariance.numel():
-            self.fit(embeddings)
-        self.mean = self.mean.lerp(embeddings.mean(0), _MOMENTUM)
-        centred = (embeddings - self.mean).double()
-        self._covariance = self._covariance.lerp(centred.T @ centred / len(centred), _MOMENTUM)
-        self._steps += 1
-        if self._steps % self.interval == 0:
-            self._decompose()
+    def _aligned(self, weight: Tensor, last: Tensor) -> Tensor:
+        if self.is_full or self.mode == "none" or last.shape != weight.shape:
+            return weight
+        left, _, right = torch.linalg.svd(weight.T @ last)
+        return weight @ left @ right
 
-    def _decompose(self) -> None:
-        if not self._covariance.isfinite().all():
+    def fit_moments(self, moments: Moments) -> None:
+        self.count, self.total = torch.full_like(self.count, moments.count), moments.total
+        self.triangle = moments.products.masked_select(self._lower_half())
+        self._invert(moments)
+
+    def _load_from_state_dict(self, *arguments: Any) -> None:
+        super()._load_from_state_dict(*arguments)
+        if self.count:
+            self._invert(self.moments)
+
+    def block_variances(self, covariance: Tensor) -> Tensor:
+        """Give each column the mean variance of its block."""
+        # Copies of one record have no variance, and are then measured by their own size.
+        least = _LEAST_VARIANCE * self.mean.square().mean() + 1e-12
+        blocks = covariance.diagonal().split(self.blocks)
+        return torch.cat([block.mean().maximum(least).expand(len(block)) for block in blocks])
+
+    def _add_ridge(self, covariance: Tensor) -> Tensor:
+        if not covariance.diagonal().isfinite().all():
             raise TrainingError("training diverged to NaN or infinity; lower the learning rate")
-        variances, directions = torch.linalg.eigh(self._covariance)
-        floor = variances[-1] * _RELATIVE_FLOOR + self.least_variance
-        variances = variances.clamp(min=floor) + self.shrinkage * variances.mean()
-        k = self.weight.shape[1]
-        weight = directions[:, -k:]
-        if self.standardise:
-            weight = weight * variances[-k:].rsqrt()
-        # Singular vectors flip and swap between steps while the centre stays put, so take the
-        # rotation of the new basis that lies closest to the old one.
-        left, _, right = torch.linalg.svd(directions[:, -k:].T @ self.weight.double())
-        self.weight = (weight @ left @ right).to(self.mean.dtype)
+        covariance.diagonal().add_(self.ridge * self.block_variances(covariance))
+        return covariance
 
+    def _invert(self, moments: Moments) -> None:
+        """Work out what distances need. At full rank that is not the weight, which can wait."""
+        self.mean, self.weight = moments.mean, self.total.new_zeros(0)
+        if self.is_full:
+            root = torch.linalg.cholesky(self._add_ridge(moments.covariance))
+            # It is symmetric, and LAPACK gives it by columns.
+            self.precision = torch.cholesky_inverse(root).T.contiguous().div_(self._divisor)
+        else:
+            self.weight = self._weight(moments.covariance)
+            self.precision = self.weight @ self.weight.T
+        self.pull = self.precision @ self.mean
 
-class NoProjection(nn.Identity):
-    """The ablation that leaves embeddings as they are."""
+    def _weight(self, covariance: Tensor) -> Tensor:
+        covariance = self._add_ridge(covariance)
+        weight = torch.eye(len(covariance), dtype=covariance.dtype, device=covariance.device)
+        if self.is_full:
+            root = torch.linalg.cholesky(covariance, upper=True)
+            weight = torch.linalg.solve_triangular(root, weight, upper=True)
+        elif self.mode != "none":
+            variances, directions = torch.linalg.eigh(covariance)
+            weight = directions[:, -self.output_dim :]
+            # An eigenvector's sign is arbitrary, and must be the same each time a model is loaded.
+            weight = weight * weight.gather(0, weight.abs().argmax(0, keepdim=True)).sign()
+            if self.mode == "standardised":
+                weight = weight * variances[-self.output_dim :].rsqrt()
+        return weight / self._divisor**0.5
 
-    def fit(self, embeddings: Tensor) -> None:
-        """There is nothing to learn."""
+    def forward(self, z: Tensor) -> Tensor:
+        if not self.is_fitted:
+            raise GraphadError("this OrthogonalProjection is not fitted yet; call fit first")
+        if not self.weight.numel():
+            self.weight = self._weight(self.moments.covariance)
+        return ((z - self.mean) @ self.weight).to(z.dtype)
+
+    def squared_distances(self, z: Tensor) -> Tensor:
+        """Return the (records,) squared lengths of the projected ``z``, more cheaply."""
+        rows, at_zero = z.double(), self.pull @ self.mean
+        squared = quadratic_forms(rows, self.precision) - 2 * (rows @ self.pull) + at_zero
+        return squared.clamp(min=0)
+
+    def stretch(self, squared_distances: Tensor) -> Tensor:
+        """Say how many times larger each fitted record's squared distance is when it is left out.
+
+        That is ``1 / (1 - h)``, for the record's leverage ``h``, times the shift of the mean. It is
+        exact at full rank, for the same ridge.
+        """
+        count = self.count.double()
+        shift, leverage = count / (count - 1), squared_distances * self._divisor / (count - 1)
+        room = 1 - leverage if self.is_full else torch.ones_like(leverage)
+        return shift / room.clamp(min=_LEAST_ROOM)

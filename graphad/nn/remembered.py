@@ -11,8 +11,8 @@ from torch import Tensor
 
 from graphad.arrays import Array
 from graphad.graphs.batch import GraphBatch
+from graphad.nn.gin import GIN, Rows
 from graphad.nn.sparse_products import compressed
-from graphad.nn.wide_gin import Rows, WideGIN
 
 _MOST_BYTES = 128 * 2**20
 
@@ -63,12 +63,12 @@ class _LayerMemory:
 
 
 # The units depend on the weights, which key the memory, and on the surroundings, which key a slot.
-_memories: WeakKeyDictionary[WideGIN, list[_LayerMemory]] = WeakKeyDictionary()
+_memories: WeakKeyDictionary[GIN, list[_LayerMemory]] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
 @torch.no_grad()
-def remembered_sums(gin: WideGIN, batch: GraphBatch, weights: Tensor) -> tuple[Tensor, Tensor]:
+def remembered_sums(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Tensor, Tensor]:
     """Return each graph's ``unit_sums``, and each node's units times ``weights``.
 
     The GIN is in float64 on the CPU, and its weights never change again.

@@ -6,7 +6,7 @@ from torch.nn.functional import normalize
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
-from graphad.nn.gin import GINEncoder
+from graphad.nn.paper_gin import GINEncoder
 
 
 class _Rival(Encoder):

@@ -1,7 +1,7 @@
 """Products of rows that are mostly zeros, as a wide GIN's embeddings are.
 
 On a CPU, where no gradient is wanted, compiled loops skip the zeros. That makes float64 cheaper
-than a dense product in float32, and no row's result depends on the others in its batch.
+than a dense product in float32. Rows with few zeros are left to torch.
 """
 
 import numpy as np
@@ -11,9 +11,14 @@ from torch import Tensor
 
 from graphad.arrays import Array
 
+_ROWS_LOOKED_AT, _MOST_FILLED = 16, 0.35
+
 
 def _is_for_torch(rows: Tensor) -> bool:
-    return rows.device.type != "cpu" or rows.requires_grad or rows.dtype != torch.float64
+    if rows.device.type != "cpu" or rows.requires_grad or rows.dtype != torch.float64:
+        return True
+    first = rows[:_ROWS_LOOKED_AT]
+    return bool(first.count_nonzero() > _MOST_FILLED * first.numel())
 
 
 def product(rows: Tensor, matrix: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Distances in the space of a ``Whitening``, and each node's share of them."""
+"""Distances in the space of an ``OrthogonalProjection``, and each node's share of them."""
 
 import torch
 from torch import Tensor

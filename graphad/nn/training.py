@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.optim.adamw import adamw
 
 from graphad.errors import TrainingError
-from graphad.nn.heads import Head
 from graphad.nn.network import Network
+from graphad.nn.scoring import Head
 from graphad.progress import progress_bar
 
 _HISTORY_POINTS = 100
@@ -35,10 +35,12 @@ def train(
     schedule: Schedule,
     verbose: bool = False,
     after_step: Callable[[str, int], None] | None = None,
+    boundary_batches: Iterable[Any] | None = None,
 ) -> list[dict[str, Any]]:
     """Train on an endless stream of batches, and return the losses on the way.
 
     ``reference`` holds the normal records from which the centre and the radii are taken.
+    The stages after pretraining take the ``boundary_batches``, if there are any.
     """
     history: list[dict[str, Any]] = []
     stream, done = iter(batches), 0
@@ -47,6 +49,7 @@ def train(
             if not (steps := schedule.steps[stage]):
                 continue
             if stage != "pretraining":
+                stream = stream if boundary_batches is None else iter(boundary_batches)
                 network.fit_norms(reference)
                 network.fit_projection(reference)
                 with torch.no_grad():

@@ -14,8 +14,8 @@ from graphad.errors import GraphadError, SettingError
 from graphad.kinds import KINDS
 from graphad.kinds.molecule.recipe import encoder_shape
 from graphad.model.settings import check_settings, seed_of
+from graphad.nn.molecule_encoder import MoleculeEncoder
 from graphad.nn.weights import Weights
-from graphad.nn.wide_encoder import WideEncoder
 from graphad.outputs import check_outputs
 from graphad.pretraining.pool import Pool
 from graphad.pretraining.steps import Course, Trainer
@@ -85,7 +85,7 @@ def pretrain(
         "pool_sha256": pool.digest,
     }
     with seeded(course.seed, place):
-        trainer = Trainer(WideEncoder(mutual_information=True, **shape).to(place), pool, course)
+        trainer = Trainer(MoleculeEncoder(mutual_information=True, **shape).to(place), pool, course)
     if checkpoint.exists():
         saved = Weights.load(checkpoint)
         if (saved.shape, saved.history) != (shape, history):

@@ -11,7 +11,7 @@ from torch.nn.functional import mse_loss, softplus
 
 from graphad.errors import TrainingError
 from graphad.nn.batching import Batches
-from graphad.nn.wide_encoder import Critic, WideEncoder
+from graphad.nn.molecule_encoder import Critic, MoleculeEncoder
 from graphad.pretraining.pool import Pool
 
 _WARM_UP_STEPS = 50
@@ -38,7 +38,7 @@ class Course:
 class Trainer:
     """A step's batch depends on the seed and its number alone, so a resumed run is the same run."""
 
-    def __init__(self, encoder: WideEncoder, pool: Pool, course: Course) -> None:
+    def __init__(self, encoder: MoleculeEncoder, pool: Pool, course: Course) -> None:
         self.encoder, self.pool, self.course, self.step = encoder, pool, course, 0
         self.critic = cast(Critic, encoder.critic)
         self.properties = cast(nn.Linear, encoder.properties)

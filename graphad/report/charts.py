@@ -9,6 +9,7 @@ from graphad.arrays import Array
 from graphad.model.calibration import Calibration
 
 TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
+Colours = dict[str, str] | None
 _BINS = 40
 _YEARS = (1000, 3000)
 
@@ -26,10 +27,17 @@ def plain(label: object) -> str:
     return str(label).replace("$", r"\$")
 
 
-def histograms(ax: Any, normal: Array, title: str, groups: dict[str, Array], marks: Array) -> bool:
+def histograms(
+    ax: Any,
+    normal: Array,
+    title: str,
+    groups: dict[str, Array],
+    marks: Array,
+    colours: Colours = None,
+) -> bool:
     """Draw shares on common bins. Return whether far values were piled into the last bin."""
     everything = np.concatenate([normal, marks, *groups.values()])
-    low, usual = everything.min(), max(normal.max(), marks.max(initial=-np.inf))
+    low, usual = everything.min(), max(normal.max(initial=-np.inf), marks.max(initial=-np.inf))
     high = min(everything.max(), usual + 2 * (usual - low))
     bins = np.linspace(low, max(high, low + 1e-9), _BINS + 1)
 
@@ -39,19 +47,23 @@ def histograms(ax: Any, normal: Array, title: str, groups: dict[str, Array], mar
 
     if len(normal):
         draw(normal, title, fill=True, color=TRAINING, alpha=0.55)
-    for number, (label, values) in enumerate(groups.items()):
-        draw(values, label, linewidth=1.6, color=f"C{number}" if number else NEW)
+    for label, values in groups.items():
+        draw(values, label, linewidth=1.6, color=colours[label] if colours else NEW)
     # Room for the legend.
     ax.margins(y=0.35)
     return bool(high < everything.max())
 
 
 def score_distribution(
-    ax: Any, calibration: Calibration, groups: dict[str, Array], threshold: float | None
+    ax: Any,
+    calibration: Calibration,
+    groups: dict[str, Array],
+    threshold: float | None,
+    colours: Colours = None,
 ) -> Any:
     marks = np.array([] if threshold is None else [threshold])
     title = "taken as normal" if calibration.is_estimate else "normal, held out in training"
-    piled = histograms(ax, calibration.scores, title, groups, marks)
+    piled = histograms(ax, calibration.scores, title, groups, marks, colours)
     if threshold is not None:
         ax.axvline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
     return tidy(

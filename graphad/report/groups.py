@@ -16,7 +16,10 @@ _TYPICAL_EMBEDDINGS = 1_000
 def _points(model: Model, packed: Packed) -> tuple[Array, Array]:
     """The records and some typical ones, as verdicts compare them if the model has kept any."""
     if model.typical is None:
-        return model.embed(packed, True), model.reference.embeddings[:_TYPICAL_EMBEDDINGS]
+        points, typical = model.embed(packed, True), model.reference.embeddings
+        # With only the centre to go by, take typical records to lie halfway to it.
+        typical = typical if len(typical) else (points + model.reference.center) / 2
+        return points, typical[:_TYPICAL_EMBEDDINGS]
     views, scales = likeness_points(model, packed, model.typical)
     points = (views * scales).cpu().numpy()
     return points[: len(packed)], points[len(packed) :]

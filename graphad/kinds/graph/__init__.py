@@ -55,7 +55,7 @@ class GraphKind(Kind):
             examples if model.settings["dirty"] else np.union1d(examples, fitted)
         )
         extremes = statements.training_extremes(usual, model.adapter)
-        return replace(gin.with_typical_node(model, training.packed, examples), extremes=extremes)
+        return replace(model.reference, extremes=extremes)
 
     def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
         return drawing.illustrate(sample, found, model.adapter)

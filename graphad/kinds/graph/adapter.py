@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from graphad.arrays import Array
+from graphad.arrays import Array, offsets_of
 from graphad.errors import GraphadWarning, listed
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.packed import FeatureTable, PackedGraphs
@@ -118,16 +118,31 @@ class GraphAdapter(Adapter):
         own = sum(column.width for column in self.columns["edge"])
         return 2 * self.directed + self.keep_repeats + own
 
+    def _node_columns(self, are_labels: bool) -> list[list[int]]:
+        """List the node features of each attribute that is a category, or of each that is not."""
+        first = N_STRUCTURE_FEATURES + 1 + 2 * self.directed + self.keep_repeats
+        starts = first + offsets_of([column.width for column in self.columns["node"]])
+        return [
+            list(range(start, start + column.width))
+            for column, start in zip(self.columns["node"], starts.tolist(), strict=False)
+            if (column.kind == "category") == are_labels
+        ]
+
+    @property
+    def label_columns(self) -> list[list[int]]:
+        return self._node_columns(are_labels=True)
+
+    @property
+    def node_amount_columns(self) -> list[int]:
+        return [at for (at,) in self._node_columns(are_labels=False)]
+
     @property
     def amount_columns(self) -> list[int]:
         """The node features that hold amounts rather than shape or categories."""
-        position = N_STRUCTURE_FEATURES + 1
-        counts = 2 * self.directed + self.keep_repeats
-        found = list(range(position, position := position + counts))
-        for column in self.columns["node"]:
-            found += [position] * (column.kind != "category")
-            position += column.width
-        return [*found, *range(position, self.node_dim)]
+        first = N_STRUCTURE_FEATURES + 1
+        counts = range(first, first + 2 * self.directed + self.keep_repeats)
+        of_edges = range(self.node_dim - 2 * self.n_edge_amounts, self.node_dim)
+        return [*counts, *self.node_amount_columns, *of_edges]
 
     def weights(self, samples: Sequence[Any]) -> Array:
         if isinstance(samples, Graphs):

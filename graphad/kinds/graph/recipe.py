@@ -1,11 +1,11 @@
 """The settings, network and score for graphs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from graphad.kinds import gin
-from graphad.model.recipe import WIDE, Plan, Recipe, Terms, term
+from graphad.model.recipe import WIDE, Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
 from graphad.model.settings import Values
 
 MEANINGS = {
@@ -19,6 +19,15 @@ MEANINGS = {
     "odd_amount": "one node has amounts or counts unlike those in {known} graphs",
     "extreme_amounts": "its extreme amounts or counts are beyond those of nearly all the others",
 }
+_RATE, _OWN_RATE = 3e-4, 3e-3
+EVIDENCE: Terms = {
+    "sphere": {"type": "sphere"},
+    "fingerprint": {"type": "fingerprints", "radius": 2, "k": 1, "bits": 8192, "counts": True},
+    "size": {"type": "spheres", "view": "size", "k": WIDE, "whiten": [2, 2], "least_spread": 0.2},
+}
+# By benchmarks/weights.py.
+_CLEAN: Weights = {"sphere": (1, None), "fingerprint": (1, None)}
+_DIRTY: Weights = {"sphere": (1, None), "fingerprint": (1, None), "size": (1, None)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -29,34 +38,16 @@ class GraphSettings(gin.WholeGraphSettings):
     edge_features: Sequence[str] | None = None
 
 
-def _wide_terms(has_amounts: bool) -> Terms:
-    """What changes when the nearest examples may be anomalies themselves."""
-    terms = {
-        "fingerprint": term("fingerprints", 4, radius=2, k=3, bits=8192, counts=True),
-        "rare_neighbourhood": term("rarity", 1, radius=3),
-        "size": term("spheres", 1.25, view="size", k=WIDE, whiten=[2, 2], least_spread=0.2),
-        "bulk": term("spheres", 1, view="counts", k=WIDE, whiten=[2, 2], least_spread=0.2),
-        "isolation": term("spheres", 1, view="projected", k=WIDE, beyond=2),
-        "foreign_parts": term("fingerprints", 1, radius=1, k=WIDE, bits=1024, beyond=2),
-    }
-    if has_amounts:
-        terms["extreme_amounts"] = term("spheres", 2, view="extreme_amounts", k=WIDE, beyond=2)
-    return terms
-
-
 def recipe(settings: Values, adapter: Any) -> Recipe:
-    outlying = term("node_spheres", 1, max_examples=2048, beyond=2)
-    terms = {
-        "embedding": term("spheres", 1, view="projected", k=3, own_radii=True),
-        "odd_node": outlying | {"view": "first_layer", "radius": 1},
-        "fingerprint": term("fingerprints", 4, radius=2, k=1, bits=8192, counts=True),
-        "rare_neighbourhood": term("rarity", 3, radius=3),
-        "size": term("spheres", 1, view="size", k=5, whiten=[2, 2]),
-    }
-    if adapter.amount_columns:
-        terms["odd_amount"] = outlying | {"view": "amounts", "radius": 0}
-    if settings["dirty"]:
-        terms |= _wide_terms(bool(adapter.amount_columns))
-    shape = {name: getattr(adapter, name) for name in ("node_dim", "edge_dim", "amount_columns")}
-    encoder = gin.encoder(settings, "mean", **shape)
-    return Recipe(encoder, terms, Plan((32, 3, 96), (200, 0, 0)), gin.PAPER_PLAN, 0.05)
+    names = ("node_dim", "edge_dim", "amount_columns")
+    widths, labels = {name: getattr(adapter, name) for name in names}, adapter.label_columns
+    plan = Plan((32, 3, None), usual_steps(settings, gin.INFOGRAPH_STEPS), _RATE)
+    if settings["preset"] or settings["encoder"] is not None:
+        encoder = gin.narrow_encoder(settings, [at for own in labels for at in own], **widths)
+        plan = gin.PAPER_PLAN if settings["preset"] else replace(plan, learning_rate=_OWN_RATE)
+    else:
+        encoder = shaped("graph", mutual_information=settings["mutual_information"], **widths)
+        if labels:
+            encoder |= {"label_columns": labels[0], "held_back": adapter.node_amount_columns}
+    terms = weighted(EVIDENCE, _DIRTY if settings["dirty"] else _CLEAN)
+    return Recipe(encoder, terms, plan, suspect_share=0.1)

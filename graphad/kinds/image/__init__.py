@@ -20,6 +20,8 @@ class ImageKind(Kind):
     name, plural, family = "image", "images", "images"
     settings, meanings = recipe.ImageSettings, recipe.MEANINGS
     baselines, usual_baselines = ARRAY_BASELINES | {"knn": {"k": 2}}, ("knn",)
+    # Each has a thumbnail.
+    most_cited = 2_000
     idle_rules = (recipe.IDLE_SIZE,)
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)

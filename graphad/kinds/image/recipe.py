@@ -3,7 +3,18 @@
 from dataclasses import dataclass
 from typing import Any
 
-from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
+from graphad.kinds.dense import PAPER_EPOCHS, row_recipe
+from graphad.model.recipe import (
+    DEFAULT_METHOD,
+    WIDE,
+    Plan,
+    Recipe,
+    Terms,
+    Weights,
+    shaped,
+    usual_steps,
+    weighted,
+)
 from graphad.model.settings import Idle, Settings, Values
 
 MEANINGS = {
@@ -14,6 +25,31 @@ MEANINGS = {
     "foreign_pixels": "its colours and brightness set it apart from nearly all the others",
     "isolation": "it stands apart from nearly all the others",
     "pose": "the network cannot tell which way up it is, as it can for normal images",
+}
+EVIDENCE: Terms = {
+    "sphere": {"type": "sphere"},
+    "pose": {"type": "reading", "view": "pose_error"},
+    "edges": {"type": "spheres", "view": "gradients", "k": 2},
+    "pixels": {"type": "spheres", "view": "pixels", "k": 2},
+    "features": {"type": "spheres", "view": "inputs", "k": 10},
+    "isolation": {"type": "spheres", "view": "inputs", "k": WIDE},
+}
+# By benchmarks/weights.py, for whether there is a backbone, and whether the data is dirty.
+_WEIGHTS: dict[tuple[bool, bool], Weights] = {
+    (False, False): {
+        "sphere": (1, None),
+        "pose": (2, None),
+        "edges": (2, None),
+        "pixels": (1, None),
+    },
+    (False, True): {
+        "sphere": (1, None),
+        "pose": (2, None),
+        "edges": (2, None),
+        "pixels": (1, None),
+    },
+    (True, False): {"sphere": (1, None), "features": (1, None)},
+    (True, True): {"sphere": (1, None), "isolation": (2, None)},
 }
 
 
@@ -31,27 +67,14 @@ IDLE_SIZE = Idle(
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:
-    k = 10 if settings["dirty"] else 2
+    terms = weighted(EVIDENCE, _WEIGHTS[bool(settings["backbone"]), settings["dirty"]])
     if settings["backbone"]:
-        terms = {
-            "embedding": term("spheres", 1, view="projected", k=k),
-            "features": term("spheres", 1, view="inputs", k=10),
-        }
-        if settings["dirty"]:
-            terms["embedding"]["weight"] = 0.25
-            terms["isolation"] = term("spheres", 2, view="inputs", k=WIDE)
-        plans = Plan((256, 1, 128), (600, 0, 0)), Plan((256, 1, 128), (300, 25, 75))
-        return Recipe({"type": "mlp", "input_dim": adapter.width}, terms, *plans)
-    terms = {
-        "embedding": term("spheres", 0.5, view="projected", k=k),
-        "edges": term("spheres", 2, view="gradients", k=k),
-        "pixels": term("spheres", 1.5, view="pixels", k=k),
-    }
-    if settings["dirty"]:
-        terms["foreign_edges"] = term("spheres", 1, view="gradients", k=WIDE)
-        terms["foreign_pixels"] = term("spheres", 1, view="pixels", k=WIDE)
-    if settings["epochs"] != 0:
-        terms["pose"] = term("reading", 2, view="pose_error")
-    is_default = settings["method"] == DEFAULT_METHOD
-    encoder = {"type": "cnn", "channels": adapter.width, "spots_poses": is_default}
-    return Recipe(encoder, terms, Plan((16, 3, 64), (900, 0, 0)), Plan((16, 3, 64), (200, 25, 75)))
+        return row_recipe(settings, adapter.width, terms)
+    if settings["epochs"] == 0:
+        del terms["pose"]
+    encoder = shaped("cnn", is_narrow=True, channels=adapter.width, wide=not settings["preset"])
+    if settings["preset"]:
+        return Recipe(encoder, terms, Plan((16, 3, 32), epochs=PAPER_EPOCHS))
+    if settings["method"] != DEFAULT_METHOD:
+        return Recipe(encoder, terms, Plan((16, 3, None), usual_steps(settings, 200), 3e-4))
+    return Recipe(encoder | {"spots_poses": True}, terms, Plan((16, 3, None), (900, 0, 0), 3e-3))

@@ -1,7 +1,6 @@
 """Explain an image's score by trading patches between it and a normal image."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,22 +17,17 @@ from graphad.model.training_set import TrainingSet
 
 THUMBNAIL_SIDE = 32
 _WORKING_SIDE = 224
-_MAX_THUMBNAILS = 2_000
 
 
 def with_thumbnails(
     model: Model, training: TrainingSet, examples: Array, fitted: Array
 ) -> Reference:
-    samples, reference = training.records(examples[:_MAX_THUMBNAILS]).samples, model.reference
+    samples, reference = training.records(examples).samples, model.reference
     if isinstance(samples[0], Features):
         return reference
     thumbnails = np.stack([resized(decode(sample), THUMBNAIL_SIDE) for sample in samples])
     reference = reference.with_arrays(mean_image=thumbnails.mean(0).astype(np.uint8))
-    if not reference.ids:
-        return reference
-    return replace(
-        reference.with_arrays(thumbnails=thumbnails), ids=reference.ids[:_MAX_THUMBNAILS]
-    )
+    return reference.with_arrays(thumbnails=thumbnails) if reference.ids else reference
 
 
 def explain(model: Model, case: Case, found: Explanation) -> None:

@@ -80,6 +80,7 @@ def _features(code: int) -> Array:
 
 
 N_ATOM_FEATURES = len(_features(0))
+ELEMENT_COLUMNS = list(range(len(_COMMON_ELEMENTS) + 1))
 N_BOND_FEATURES = _N_BOND_TYPES
 
 

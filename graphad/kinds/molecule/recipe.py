@@ -5,8 +5,13 @@ from typing import Any
 
 from graphad.errors import ModelFileError
 from graphad.kinds import gin
-from graphad.kinds.molecule.atoms import N_ATOM_FEATURES, N_BOND_FEATURES, PLAIN_ATOM
-from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, term
+from graphad.kinds.molecule.atoms import (
+    ELEMENT_COLUMNS,
+    N_ATOM_FEATURES,
+    N_BOND_FEATURES,
+    PLAIN_ATOM,
+)
+from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, usual_steps, weighted
 from graphad.model.settings import Idle, Values
 from graphad.nn.weights import SHIPPED, Weights
 
@@ -25,10 +30,8 @@ MEANINGS = {
     "large": "it is larger than most {known} molecules",
     "incoherence": "its parts do not usually go together",
 }
-_HIDDEN_DIM, _LAYERS, _CUT, _RIDGE = 128, 3, 2.0, 0.01
-# The steps of InfoGraph, of DO2HSC's warm-up and of the boundary's main stage.
-_FROZEN, _TUNED_BY_INFOGRAPH, _TUNED = (0, 0, 0), (100, 0, 0), (0, 10, 20)
-_FROM_RANDOM, _FROM_RANDOM_WITH_BOUNDARY = (200, 0, 0), (200, 10, 20)
+_HIDDEN_DIM, _LAYERS, _CUT = 128, 3, 2.0
+_STEPS_FROM_RANDOM, _RATE_FROM_RANDOM = 200, 3e-3
 # Faster, the boundary losses undo what pretraining taught.
 _TUNING_RATE = 1e-4
 
@@ -66,7 +69,7 @@ def is_pretrained(settings: Values) -> bool:
     """Unless told, use the shipped weights wherever the other settings leave them possible."""
     if settings["pretrained"] is not None:
         return settings["pretrained"] is not False
-    shape = settings["hidden_dim"], settings["layers"], settings.get("encoder")
+    shape = settings["hidden_dim"], settings["layers"], settings.get("encoder"), settings["preset"]
     return settings["mutual_information"] and all(part is None for part in shape)
 
 
@@ -83,7 +86,10 @@ def _is_frozen(settings: Values) -> bool:
 
 def calibrates_left_out(settings: Values) -> bool:
     is_full = settings["projection"] == "standardised" and settings["projection_dim"] is None
-    return is_full and _is_frozen(settings) and settings["calibration_split"] == "random"
+    is_exact = is_full and _is_frozen(settings) and not settings["preset"]
+    return settings["calibration_size"] == 0 or (
+        is_exact and settings["calibration_split"] == "random"
+    )
 
 
 IDLE_RULES = (
@@ -92,11 +98,11 @@ IDLE_RULES = (
     gin.IDLE_TRAINING,
     Idle(
         ("calibration_split",),
-        lambda settings: settings["dirty"],
-        "on dirty data, as nothing is held out",
+        lambda settings: settings["dirty"] or settings["calibration_size"] == 0,
+        "on dirty data or with a calibration_size of 0, as nothing is held out",
     ),
     Idle(
-        ("hidden_dim", "layers", "encoder"),
+        ("hidden_dim", "layers", "encoder", "preset"),
         lambda settings: settings["pretrained"] not in (None, False),
         "with pretrained weights, which fix the encoder",
     ),
@@ -122,11 +128,9 @@ def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
 
 
 def default_terms(settings: Values) -> Terms:
-    weights = _DIRTY if settings["dirty"] else _CLEAN
+    terms = weighted(EVIDENCE, _DIRTY if settings["dirty"] else _CLEAN)
     return {
-        name: term(weight=weight, beyond=beyond, **EVIDENCE[name])
-        for name, (weight, beyond) in weights.items()
-        if name != "misplaced_atom" or is_pretrained(settings)
+        n: term for n, term in terms.items() if n != "misplaced_atom" or is_pretrained(settings)
     }
 
 
@@ -138,16 +142,20 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         if shape.get("node_dim") != N_ATOM_FEATURES or "step" in tensors:
             raise ModelFileError(f"{path}: not the finished weights of a molecule encoder")
     encoder = {"type": "wide_gin", "mutual_information": settings["mutual_information"], **shape}
-    sizes = shape["hidden_dim"], len(shape["units"]), None
-    if settings.get("encoder") is not None:
-        widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES, "projection_dim": None}
-        encoder = gin.encoder(settings, "mean_max", **widths)
-    if tensors is None:
-        plans = Plan(sizes, _FROM_RANDOM), Plan(sizes, _FROM_RANDOM_WITH_BOUNDARY)
+    sizes, is_default = (
+        (shape["hidden_dim"], len(shape["units"]), None),
+        settings["method"] == DEFAULT_METHOD,
+    )
+    if settings["preset"] or settings.get("encoder") is not None:
+        widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
+        encoder = gin.narrow_encoder(settings, ELEMENT_COLUMNS, **widths)
+    if settings["preset"]:
+        plan = gin.PAPER_PLAN
+    elif tensors is not None:
+        steps = usual_steps(settings, gin.INFOGRAPH_STEPS if is_default else 0)
+        plan = Plan(sizes, steps, _TUNING_RATE, weights=tensors)
+    elif is_default:
+        plan = Plan(sizes, (_STEPS_FROM_RANDOM, 0, 0), _RATE_FROM_RANDOM)
     else:
-        steps = _FROZEN if _is_frozen(settings) else _TUNED_BY_INFOGRAPH
-        plans = (
-            Plan(sizes, steps, learning_rate=_TUNING_RATE, weights=tensors),
-            Plan(sizes, _TUNED, learning_rate=_TUNING_RATE, weights=tensors),
-        )
-    return Recipe(encoder, default_terms(settings), *plans, ridge=_RIDGE)
+        plan = Plan(sizes, usual_steps(settings, _STEPS_FROM_RANDOM))
+    return Recipe(encoder, default_terms(settings), plan, own_view="descriptive")

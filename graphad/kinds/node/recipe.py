@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from graphad.errors import SettingError
 from graphad.graphs.sampled import FAN_OUTS
+from graphad.kinds.gin import INFOGRAPH_STEPS
 from graphad.kinds.networks import NetworkSettings
-from graphad.model.recipe import DEFAULT_METHOD, WIDE, Plan, Recipe, term
+from graphad.model.recipe import WIDE, Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
 from graphad.model.settings import Values
 
 MEANINGS = {
@@ -30,7 +30,18 @@ BASELINES: dict[str, dict[str, Any]] = {
     "lof": {},
     "knn": {"k": 5},
 }
-_DEFAULT, _PAPER = Plan((16, 1, 24), (150, 0, 0), 128), Plan((16, 2, 32), (100, 25, 150), 128)
+_LAYERS, _RATE = 1, 3e-4
+_WEIGHTS: Weights = {
+    "sphere": (1, None),
+    "shape": (0.8, None),
+    "cohesion": (1, None),
+    "repeats": (1.5, 2),
+    "amounts": (3, None),
+    "total": (1.5, 2),
+    "isolation": (1, 2.5),
+    "contrast": (1, None),
+    "affinity": (1.3, None),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -40,40 +51,36 @@ class NodeSettings(NetworkSettings):
 
 
 def depth(settings: Values) -> int:
-    layers = (
-        settings["layers"]
-        or (_DEFAULT if settings["method"] == DEFAULT_METHOD else _PAPER).shape[1]
-    )
+    layers = settings["layers"] or _LAYERS
     if layers > len(FAN_OUTS):
         raise SettingError(f"layers must be at most {len(FAN_OUTS)} for nodes, not {layers}")
     return int(layers)
 
 
-def recipe(settings: Values, adapter: Any) -> Recipe:
-    views, width = adapter.views, adapter.views["shape"][1]
-    reading = partial(term, "reading", by_rank=True, doubled_past=5)
-    near = partial(term, "spheres", by_rank=True, doubled_past=5, k=5, most_examples=2048)
-    wide = partial(near, k=WIDE, most_examples=256)
-    terms = {
-        "embedding": near(0.6, view="projected", least_spread=0.1),
-        "shape": wide(0.8, view="shape", whiten=[width, width], least_spread=0.15),
-        "cohesion": reading(1, view="cohesion", least_spread=0.06),
+def evidence(adapter: Any) -> Terms:
+    """List what can be measured of the nodes that this adapter packs."""
+    width, n_attributes = adapter.views["shape"][1], adapter.attributes.width
+    wide = {"type": "spheres", "k": WIDE, "most_examples": 256}
+    found: Terms = {
+        "sphere": {"type": "sphere", "least_spread": 0.1},
+        "shape": wide | {"view": "shape", "whiten": [width, width], "least_spread": 0.15},
+        "cohesion": {"type": "reading", "view": "cohesion", "least_spread": 0.06},
     }
     if adapter.keep_repeats:
-        terms["repeats"] = reading(1.5, view="most_repeats", least_spread=0.3, beyond=2)
+        found["repeats"] = {"type": "reading", "view": "most_repeats", "least_spread": 0.3}
     if adapter.amounts:
-        terms["amounts"] = wide(3, view="amounts", least_spread=0.05)
-        terms["total"] = reading(1.5, view="total", least_spread=0.4, beyond=2)
-    if adapter.attributes.width:
-        terms["attributes"] = near(0.6, view="attributes", least_spread=0.1)
-        terms["isolation"] = wide(1, view="attributes", least_spread=0.1, beyond=2.5)
-        terms["contrast"] = reading(1, view="contrast", least_spread=0.1)
-    if adapter.attributes.width > 2:
-        terms["affinity"] = reading(1.3, view="affinity", least_spread=0.03)
-    encoder = {
-        "type": "sampled_gin",
-        "node_dim": views["affinity"] + 1,
-        "mutual_information": settings["mutual_information"],
-        "measures": views,
-    }
-    return Recipe(encoder, terms, _DEFAULT, _PAPER, 0.02)
+        found["amounts"] = wide | {"view": "amounts", "least_spread": 0.05}
+        found["total"] = {"type": "reading", "view": "total", "least_spread": 0.4}
+    if n_attributes:
+        found["isolation"] = wide | {"view": "attributes", "least_spread": 0.1}
+        found["contrast"] = {"type": "reading", "view": "contrast", "least_spread": 0.1}
+    if n_attributes > 2:
+        found["affinity"] = {"type": "reading", "view": "affinity", "least_spread": 0.03}
+    return {name: term | {"by_rank": True, "doubled_past": 5} for name, term in found.items()}
+
+
+def recipe(settings: Values, adapter: Any) -> Recipe:
+    encoder = shaped("node", node_dim=adapter.views["affinity"] + 1, measures=adapter.views)
+    encoder["mutual_information"] = settings["mutual_information"]
+    plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), _RATE, batch_size=128)
+    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, suspect_share=0.02)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graphad.model.recipe import WIDE, Plan, Recipe, term
+from graphad.kinds.dense import row_recipe
+from graphad.model.recipe import WIDE, Recipe, Terms, Weights, weighted
 from graphad.model.settings import Settings, Values
 
 MEANINGS = {
@@ -12,6 +13,14 @@ MEANINGS = {
     "isolation": "its values set it apart from nearly all the others",
     "relations": "its values break the usual relations between columns",
 }
+EVIDENCE: Terms = {
+    "sphere": {"type": "sphere"},
+    "columns": {"type": "spheres", "view": "inputs", "k": 2, "rescale": True},
+    "isolation": {"type": "spheres", "view": "inputs", "k": WIDE, "rescale": True},
+}
+# By benchmarks/weights.py.
+_CLEAN: Weights = {"sphere": (1, None), "columns": (1, None)}
+_DIRTY: Weights = {"sphere": (1, None), "isolation": (1, None)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -21,19 +30,5 @@ class TableSettings(Settings):
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:
-    terms = {
-        "embedding": term("spheres", 0.5, view="projected", k=2),
-        "columns": term("spheres", 4, view="inputs", k=2, rescale=True),
-    }
-    if settings["dirty"]:
-        scaled = term("spheres", 2, view="inputs", rescale=True, logarithmic=True)
-        terms = {
-            "embedding": term("spheres", 0.5, view="projected", k=2, logarithmic=True),
-            "columns": scaled | {"k": 10},
-            "isolation": scaled | {"k": WIDE, "weight": 1.5},
-        }
-    elif settings["epochs"] != 0:
-        terms["relations"] = term("reading", 0.5, view="rebuilding_error")
-    encoder = {"type": "mlp", "input_dim": adapter.width, "odd": settings["method"] == "do2hsc"}
-    plans = Plan((64, 2, 32), (600, 0, 0), 128), Plan((64, 2, 64), (300, 50, 150), 128)
-    return Recipe(encoder, terms, *plans)
+    terms = weighted(EVIDENCE, _DIRTY if settings["dirty"] else _CLEAN)
+    return row_recipe(settings, adapter.width, terms)

@@ -63,6 +63,7 @@ class WindowAdapter(NetworkAdapter):
     length: int = 0
     is_utc: bool = False
     end: int = 0
+    n_windows: int = 0
     amounts: list[Amount] = field(default_factory=list)
     unused: list[str] = field(default_factory=list)
     known: Array = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -90,19 +91,36 @@ class WindowAdapter(NetworkAdapter):
         return found.remembering(samples)
 
     def remembering(self, samples: Sequence[Any]) -> Self:
+        return replace(self, n_windows=0, known=self.known[:0], histories={}).remembering_too(
+            samples
+        )
+
+    def without_records(self) -> Self:
+        return replace(self, known=self.known[:0])
+
+    def remembering_too(self, samples: Sequence[Any]) -> Self:
         runs = list(Parts.of(samples).runs())
         parties = [self.parties(*run) for run in runs]
         known = np.concatenate(
             [_identities(each, *run) for each, run in zip(parties, runs, strict=True)]
         )
-        histories = {}
+        histories, n_windows = {}, self.n_windows + len(known)
         for sort in parties[0]:
             rows = pd.concat(each[sort] for each in parties)
             histories[sort] = History.of(
-                rows["key"].to_numpy(), rows["level"].to_numpy(), len(known)
+                rows["key"].to_numpy(),
+                rows["level"].to_numpy(),
+                n_windows,
+                self.histories.get(sort),
             )
         end = max(int(stream.starts[windows].max()) for stream, windows in runs) + self.length
-        return replace(self, end=end, known=np.sort(known), histories=histories)
+        return replace(
+            self,
+            end=max(end, self.end) if self.n_windows else end,
+            n_windows=n_windows,
+            known=np.sort(np.concatenate([self.known, known])),
+            histories=histories,
+        )
 
     def parties(self, stream: Stream, windows: Array) -> dict[str, pd.DataFrame]:
         """By sort, a row for each party in each ``window``: its ``key``, ``size`` and ``level``."""
@@ -145,7 +163,7 @@ class WindowAdapter(NetworkAdapter):
                 rows["key"].to_numpy(),
                 rows["level"].to_numpy(),
                 is_own[rows["window"]],
-                len(self.known),
+                self.n_windows,
             )
         return parties, found, identities
 
@@ -257,7 +275,7 @@ class WindowAdapter(NetworkAdapter):
             name: getattr(self, name)
             for name in ("directed", "bipartite", "length", "is_utc", "end", "unused")
         }
-        return plain | {"amounts": list(map(asdict, self.amounts)), "windows": len(self.known)}
+        return plain | {"amounts": list(map(asdict, self.amounts)), "windows": self.n_windows}
 
     def arrays(self) -> dict[str, torch.Tensor]:
         arrays = {
@@ -280,7 +298,12 @@ class WindowAdapter(NetworkAdapter):
         }
         amounts = [Amount(**amount) for amount in schema["amounts"]]
         return replace(
-            self, **plain, amounts=amounts, known=arrays["known"].numpy(), histories=histories
+            self,
+            **plain,
+            n_windows=schema["windows"],
+            amounts=amounts,
+            known=arrays["known"].numpy(),
+            histories=histories,
         )
 
     def summaries(self) -> list[str]:
@@ -292,7 +315,7 @@ class WindowAdapter(NetworkAdapter):
         return [
             f"edges: {direction}, repeats {'counted' if self.keep_repeats else 'merged'}",
             *describe_amounts(self.amounts, self.unused),
-            f"history: {len(self.known):,} windows, with {len(self.histories['pair'].keys):,} "
+            f"history: {self.n_windows:,} windows, with {len(self.histories['pair'].keys):,} "
             "pairs known by hashes of their ids",
         ]
 

@@ -56,12 +56,19 @@ class History:
     priors: Array
 
     @staticmethod
-    def of(keys: Array, levels: Array, n_windows: int) -> "History":
+    def of(keys: Array, levels: Array, n_windows: int, earlier: "History | None") -> "History":
+        """Sum the levels by key, on top of any ``earlier`` sums, which ``n_windows`` includes."""
+        powers = levels[:, None] ** np.arange(3)
+        if earlier is not None:
+            keys, powers = (
+                np.concatenate([earlier.keys, keys]),
+                np.concatenate([earlier.sums, powers]),
+            )
         owners, distinct = pd.factorize(keys, sort=True)
-        counts, sums, squares = (np.bincount(owners, levels**power) for power in range(3))
+        counts, sums, squares = (np.bincount(owners, column) for column in powers.T)
         variance = (squares - sums**2 / counts).sum() / max((counts - 1).sum(), 1)
         rarity = np.average(_rarity(counts - 1, n_windows - 1), weights=counts)
-        priors = [np.mean(sums / counts), variance if (counts > 1).any() else levels.var(), rarity]
+        priors = [np.mean(sums / counts), variance if (counts > 1).any() else sums.var(), rarity]
         return History(distinct, np.column_stack([counts, sums, squares]), np.array(priors))
 
     def surprise(self, keys: Array, levels: Array, is_own: Array, n_windows: int) -> Surprise:

@@ -1,13 +1,12 @@
 """The settings, network and score for time windows."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 from graphad.kinds import gin
 from graphad.kinds.networks import NetworkSettings
 from graphad.kinds.window.packed import NODE_DIM
-from graphad.model.recipe import WIDE, Plan, Recipe, term
+from graphad.model.recipe import WIDE, Plan, Recipe, shaped, usual_steps
 from graphad.model.settings import Values
 
 MEANINGS = {
@@ -40,11 +39,13 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     def reading(name: str, weight: float, least_spread: float, **options: Any) -> dict[str, Any]:
         return {name: ranked("reading", weight, view=name, least_spread=least_spread, **options)}
 
-    ranked = partial(term, by_rank=True, doubled_past=4)
+    def ranked(type: str, weight: float, **options: Any) -> dict[str, Any]:
+        return {"type": type, "weight": weight, "by_rank": True, "doubled_past": 4, **options}
+
     # Sources weigh most, as they are the ones that act. The terms with ``beyond`` vary much in
     # ordinary windows, and speak only when they are far out.
     terms = {
-        "embedding": ranked("spheres", 0.25, view="projected", k=5, least_spread=0.1),
+        "sphere": ranked("sphere", 0.5, least_spread=0.1),
         "volume": ranked("spheres", 1, view="volume", k=WIDE, least_spread=0.15, beyond=3),
         **reading("new_source", 2, 1),
         **reading("busy_source", 1, 0.2),
@@ -59,7 +60,9 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         **reading("time_of_day", 1.5, 0.4, beyond=3),
         **(reading("amounts", 2, 0.3, beyond=2) if adapter.amounts else {}),
     }
-    encoder = gin.encoder(
-        settings, "mean_max", node_dim=NODE_DIM, edge_dim=0, measures=adapter.views
-    )
-    return Recipe(encoder, terms, Plan((16, 2, 24), (80, 0, 0), 32), gin.PAPER_PLAN, 0.1)
+    views = adapter.views
+    folded = [*range(*views["volume"]), *range(*views["surprises"])]
+    encoder = shaped("graph", node_dim=NODE_DIM, edge_dim=0, measures=views, folded=folded)
+    encoder["mutual_information"] = settings["mutual_information"]
+    plan = Plan((16, 2, None), usual_steps(settings, gin.INFOGRAPH_STEPS), 3e-4, batch_size=32)
+    return Recipe(encoder, terms, plan, suspect_share=0.1)

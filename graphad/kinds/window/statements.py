@@ -21,7 +21,7 @@ class Window:
     def __init__(self, adapter: WindowAdapter, stream: Stream, position: int) -> None:
         self.adapter, self.stream = adapter, stream
         self.parties, self.surprises, identities = adapter.surprises(stream, np.array([position]))
-        self.n_others = len(adapter.known) - int(identities[0] in adapter.known)
+        self.n_others = adapter.n_windows - int(identities[0] in adapter.known)
         self.noun = event_noun(stream.network) if adapter.keep_repeats else "links"
 
     def top_pairs(self, most: int) -> np.ndarray:
@@ -50,7 +50,7 @@ class Window:
     @property
     def is_training(self) -> bool:
         """Then its history holds later windows too, and "before" would not be the whole truth."""
-        return self.n_others < len(self.adapter.known)
+        return self.n_others < self.adapter.n_windows
 
     def sentence(self, sort: str, at: int) -> str:
         rows, directed = self.parties[sort], self.adapter.directed

@@ -9,32 +9,17 @@ from torch.nn.functional import normalize
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
+from graphad.nn.gin import GIN, Critic, FreezableNorm, node_outputs, read_out, unit_sums
 from graphad.nn.graph_views import graph_view
-from graphad.nn.infograph import local_global_loss
 from graphad.nn.remembered import remembered_sums
 from graphad.nn.sparse_products import product
-from graphad.nn.wide_gin import FreezableNorm, Rows, WideGIN, node_outputs, read_out, unit_sums
 
-_CRITIC_DIM = 128
 _MOST_DIRECTIONS = 256
 _LEAST_VARIANCE = 1e-7
 _PROPERTY_STRESS = 2
 
 
-class Critic(nn.Module):
-    """InfoGraph's critic (equation 13), which scores a node against a graph."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.local, self.whole = nn.Linear(width, _CRITIC_DIM), nn.Linear(width, _CRITIC_DIM)
-
-    def forward(self, batch: GraphBatch, layers: list[Rows], embeddings: Tensor) -> Tensor:
-        nodes = node_outputs(layers, self.local)
-        graphs = self.whole(embeddings - embeddings.mean(0))
-        return local_global_loss(nodes, graphs, batch.owners, batch.node_counts)
-
-
-class WideEncoder(Encoder):
+class MoleculeEncoder(Encoder):
     """Embeds a graph as the root of each unit's sum over its nodes.
 
     Its other views are:
@@ -52,9 +37,12 @@ class WideEncoder(Encoder):
 
     directions: Tensor
 
-    def __init__(self, mutual_information: bool, n_properties: int = 0, **shape: Any) -> None:
+    def __init__(
+        self, mutual_information: bool, node_dim: int, n_properties: int = 0, **shape: Any
+    ) -> None:
         super().__init__()
-        self.gin, self.embedding_dim = WideGIN(**shape), sum(shape["units"])
+        self.gin = GIN(node_dim, degree_power=0.5, **shape)
+        self.embedding_dim = self.gin.output_dim
         self.critic = Critic(self.embedding_dim) if mutual_information else None
         self.edits = nn.Linear(self.embedding_dim, 1)
         self.properties = nn.Linear(self.embedding_dim, n_properties) if n_properties else None
@@ -77,7 +65,7 @@ class WideEncoder(Encoder):
         if self._is_frozen and batch.device.type == "cpu":
             sums, logits = remembered_sums(self.gin, batch, self.edits.weight[0])
             return Encoding(batch, read_out(sums), {"edit_logits": logits + self.edits.bias})
-        layers = self.gin(batch)
+        layers = self.gin.layer_units(batch)
         return Encoding(batch, read_out(unit_sums(batch, layers)), layers=layers)
 
     def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
@@ -109,6 +97,6 @@ class WideEncoder(Encoder):
         if name == "edit_logits":
             return node_outputs(encoding.layers, self.edits)[:, 0]
         if name == "nodes":
-            layers = encoding.layers or self.gin(encoding.batch)
-            return torch.cat([rows.table[rows.index] for rows in layers], 1)
+            layers = encoding.layers or self.gin.layer_units(encoding.batch)
+            return torch.cat([rows.expanded() for rows in layers], 1)
         return graph_view(encoding, name)

@@ -1,0 +1,169 @@
+"""Choose the terms and weights of the default scores, as weight_search.py says.
+
+Molecules have molecule_weights.py.
+"""
+
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import click
+import numpy as np
+
+import graphad
+import planted
+from graphad.dataset import block_of, with_records
+from graphad.detectors import new_detector
+from graphad.evaluation.protocols import tasks
+from graphad.kinds import KINDS
+from graphad.kinds.node import recipe as node_recipe
+from graphad.model.recipe import WIDE, Terms
+from networks import NODE_SETS, read_nodes
+from suites import as_ubgold_labels_it, members
+from weight_search import Measured, Search, kept, report
+
+
+def near(view: str, k: float, **options: Any) -> dict[str, Any]:
+    return {"type": "spheres", "view": view, "k": k, **options}
+
+
+def fingerprints(radius: int, k: float, bits: int) -> dict[str, Any]:
+    return {"type": "fingerprints", "radius": radius, "k": k, "bits": bits, "counts": k >= 1}
+
+
+def graph_terms(adapter: Any, dirty: bool) -> Terms:
+    terms = {
+        "embedding": near("compact", 3),
+        "fingerprint": fingerprints(2, 3 if dirty else 1, 8192),
+        "rare_neighbourhood": {"type": "rarity", "radius": 3},
+        "size": near(
+            "size", WIDE if dirty else 5, whiten=[2, 2], least_spread=0.2 if dirty else 0.01
+        ),
+    }
+    if dirty:
+        terms["bulk"] = near("counts", WIDE, whiten=[2, 2], least_spread=0.2)
+        terms["isolation"] = near("compact", WIDE)
+        terms["foreign_parts"] = fingerprints(1, WIDE, 1024)
+    if adapter.amount_columns:
+        terms["odd_amount"] = {
+            "type": "node_reading",
+            "view": "amount_deviation",
+            "least_spread": 0.2,
+        }
+    return terms
+
+
+def table_terms(adapter: Any, dirty: bool) -> Terms:
+    if not dirty:
+        return {"columns": near("inputs", 2, rescale=True)}
+    logged = partial(near, "inputs", rescale=True, logarithmic=True)
+    return {"columns": logged(10), "isolation": logged(WIDE)}
+
+
+def image_terms(adapter: Any, dirty: bool) -> Terms:
+    k = 10 if dirty else 2
+    terms = {"embedding": near("compact", k)}
+    if adapter.runs_a_network:
+        return terms | {"features": near("inputs", 10), "isolation": near("inputs", WIDE)}
+    terms |= {"edges": near("gradients", k), "pixels": near("pixels", k)}
+    if dirty:
+        terms |= {"foreign_edges": near("gradients", WIDE), "foreign_pixels": near("pixels", WIDE)}
+    return terms | {"pose": {"type": "reading", "view": "pose_error"}}
+
+
+CANDIDATES: dict[str, Callable[[Any, bool], Terms]] = {
+    "graph": graph_terms,
+    "table": table_terms,
+    "image": image_terms,
+    "node": lambda adapter, _: node_recipe.evidence(adapter),
+}
+
+
+def deviations(train: Any, test: Any, settings: dict[str, Any]) -> dict[str, np.ndarray]:
+    """Measure every candidate, at a weight of 1. A pile is its own test."""
+    kind, dirty = KINDS[train.kind], train is test
+    usual = kind.recipe
+
+    def with_candidates(values: Any, adapter: Any) -> Any:
+        terms = {"sphere": {"type": "sphere"}} | CANDIDATES[kind.name](adapter, dirty)
+        return replace(
+            usual(values, adapter), terms={n: t | {"weight": 1} for n, t in terms.items()}
+        )
+
+    settings = settings | ({"dirty": True} if dirty else {"calibration_size": 0})
+    with mock.patch.object(kind, "recipe", with_candidates):
+        model = new_detector(kind.name, settings).fit(train).model_
+    packed = model.adapter.pack_whole(block_of(test))
+    return model.parts(packed, packed.identities() if dirty else None)
+
+
+def of_suite(suite: str, dirty: bool, seeds: int, most: int | None = None) -> Iterator[Measured]:
+    """``most`` bounds the tasks of a data set."""
+    for member in members(suite):
+        data, settings = graphad.read(member["data"]), member.get("settings", {})
+        protocol, normal = member.get("protocol", "given"), member.get("normal_label", "each")
+        if suite == "ubgold":
+            data, normal = as_ubgold_labels_it(data), "others"
+        data = with_records(data, KINDS[data.kind].shared(block_of(data), settings), data.splits)
+        n_seeds = 1 if member["seeds"] <= 3 else seeds
+        for task in islice(tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0), most):
+            found = deviations(task.train, task.test, settings | {"random_state": task.seed})
+            yield Measured(
+                suite, member["name"] + task.normal * (data.kind == "image"), task.truth, found
+            )
+
+
+def graphs(dirty: bool) -> Iterator[Measured]:
+    for suite in ("paper", "ubgold", "faults"):
+        yield from of_suite(suite, dirty, seeds=3)
+    for change in planted.CHANGES:
+        data = graphad.read(planted.graphs(change, 700, 35))
+        train, test = (data, data) if dirty else (data[:400], data[400:])
+        truth = np.arange(len(test)) >= len(test) - 35
+        yield Measured("planted", change, truth, deviations(train, test, {}))
+
+
+def nodes() -> Iterator[Measured]:
+    for name in NODE_SETS:
+        data, settings = read_nodes(name)
+        task = next(tasks(data, "pile", "each", 1, 0))
+        found = deviations(task.train, task.test, settings)
+        labelled = {term: values[task.labelled] for term, values in found.items()}
+        yield Measured("nodes", name, task.truth[task.labelled], labelled)
+    for change in ("rings", "repeats", "totals"):
+        table, odd = planted.payments(change)
+        data = graphad.read(table, per="node")
+        yield Measured("planted", change, np.isin(data.ids, list(odd)), deviations(data, data, {}))
+
+
+MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {
+    "graphs": partial(graphs, False),
+    "graph-piles": partial(graphs, True),
+    "tables": partial(of_suite, "tables", False, 3),
+    "table-piles": partial(of_suite, "tables", True, 1),
+    "images": partial(of_suite, "cifar", False, 1),
+    "image-piles": partial(of_suite, "cifar", True, 1),
+    "backbone": partial(of_suite, "cifar-backbone", False, 1),
+    "backbone-piles": partial(of_suite, "cifar-backbone", True, 1),
+    "nodes": nodes,
+}
+
+
+@click.command(help=__doc__)
+@click.argument("names", nargs=-1, required=True, type=click.Choice(list(MEASURES)))
+@click.option("--keep", type=Path, help="A folder for the measurements, to reuse them.")
+def main(names: tuple[str, ...], keep: Path | None) -> None:
+    warnings.simplefilter("ignore", graphad.GraphadWarning)
+    for name in names:
+        print(f"{name}\n")
+        measured = kept(keep and keep / name, MEASURES[name])
+        report(Search(measured, (None, 1, 2, 3), most_terms=7 if name == "nodes" else 3))
+
+
+if __name__ == "__main__":
+    main()

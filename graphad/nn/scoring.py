@@ -1,0 +1,101 @@
+"""What turns a network's encodings into scores, and the paper's heads in that role."""
+
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from graphad.arrays import Array
+from graphad.nn.encoder import Encoding, Fitted
+from graphad.nn.heads import BiHypersphere, Hypersphere
+from graphad.nn.sphere import squared_distances
+
+
+class LeftOut(NamedTuple):
+    """What each record of a batch has put into the model.
+
+    That is its position among the examples or -1, and whether it is in the counts of fragments and
+    in the sums of the sphere.
+    """
+
+    example: Tensor
+    counted: Tensor
+    summed: Tensor
+
+
+class Head(Fitted):
+    """Turns encodings into scores, higher for the more anomalous.
+
+    ``stages`` names the stages of training. Each but the first begins by fitting the head.
+    """
+
+    stages: tuple[str, ...] = ("pretraining",)
+
+    def loss(self, projected: Tensor, stage: str) -> Tensor:
+        """The boundary loss of any stage after pretraining."""
+        raise NotImplementedError
+
+    def tally(self, batches: Iterable[Any]) -> None:
+        """Count, over all the training records, whatever needs no network."""
+
+    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
+        """Fit to normal records and return the terms of their scores."""
+        raise NotImplementedError
+
+    def add_examples(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
+        """Take in more examples. ``order`` picks from the ``n_old`` earlier ones and then these."""
+
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+        """Set the scale of the scores again, from normal records that the model holds."""
+        raise NotImplementedError
+
+    def parts(
+        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
+    ) -> dict[str, Tensor]:
+        """The terms whose sum is the score, by name."""
+        raise NotImplementedError
+
+    def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
+        return {}
+
+
+class Boundary(Head):
+    """Scores by a ``Hypersphere`` or, with ``is_shell``, a ``BiHypersphere``.
+
+    The projection puts the centre at the origin. The radii are quantiles of left-out distances: a
+    record pulls a wide sphere toward itself, so its own distance says little about a new one's.
+    ``leaves_out`` is false in a model of format 1 or 2, whose projection cannot leave one out.
+    """
+
+    def __init__(self, is_shell: bool, nu: float, leaves_out: bool = False) -> None:
+        super().__init__()
+        self.sphere = BiHypersphere(nu) if is_shell else Hypersphere(nu)
+        self.stages = ("pretraining", "contraction", "shell")[: 2 + is_shell]
+        self.leaves_out = leaves_out
+
+    def loss(self, projected: Tensor, stage: str) -> Tensor:
+        if stage == "contraction":
+            return self.sphere.contraction_loss(projected)
+        return self.sphere.loss(projected)
+
+    def fit(self, encodings: Iterable[Encoding]) -> dict[str, Tensor]:
+        squared = []
+        for encoding in encodings:
+            squared.append(squared_distances(encoding, is_summed=True))
+            self.sphere.center = squared[0].new_zeros(encoding.projection.output_dim)
+        distances = torch.cat(squared).sqrt()
+        return {"distance": self.sphere.fit_radii(distances).score(distances)}
+
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+        self.sphere.fit_radii(torch.cat([self._distances(*record) for record in records]))
+
+    def _distances(self, encoding: Encoding, left_out: LeftOut | None) -> Tensor:
+        if not self.leaves_out:
+            return self.sphere.distances(encoding.projected)
+        return squared_distances(encoding, left_out.summed if left_out else False).sqrt()
+
+    def parts(
+        self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
+    ) -> dict[str, Tensor]:
+        return {"distance": self.sphere.score(self._distances(encoding, left_out))}
