@@ -13,7 +13,7 @@ import graphad
 from graphad.kinds.molecule import recipe
 from graphad.kinds.molecule.atoms import PLAIN_ATOM
 from molecule_tasks import CLEAN_SUITES, PILE_SUITES, Task, wikipedia
-from weight_search import Measured, Search, kept, report
+from weight_search import Measured, Rules, Search, kept, report
 
 # The counting terms of formats 1 and 2 are given their chance too.
 CANDIDATES = recipe.EVIDENCE | {
@@ -61,7 +61,7 @@ def main(data: tuple[str, ...], keep: Path | None) -> None:
     warnings.simplefilter("ignore", graphad.GraphadWarning)
     for name in data:
         tasks = kept(keep and keep / name, partial(measure_all, name))
-        report(Search(tasks, PILE_THRESHOLDS if name == "dirty" else THRESHOLDS))
+        report(Search(tasks, Rules(PILE_THRESHOLDS if name == "dirty" else THRESHOLDS)))
 
 
 if __name__ == "__main__":

@@ -50,16 +50,28 @@ def graphs(change: str, n_normal: int, n_changed: int) -> list[nx.Graph]:
     return made
 
 
-def payments(change: str, n_accounts: int = 2_000) -> tuple[pd.DataFrame, set[str]]:
-    """Make random payments with a few ``rings``, ``repeats`` or ``totals``, and name their ends."""
+def payments(change: str, n_accounts: int = 2_000) -> tuple[pd.DataFrame, pd.DataFrame, list[int]]:
+    """Make random payments and their accounts, and name the accounts that were changed.
+
+    The ``change`` is ``rings``, ``hubs``, ``attributes``, ``repeats`` or ``totals``.
+    """
     rng = np.random.default_rng(0)
-    activity = rng.lognormal(0, 0.8, n_accounts)
+    activity = rng.lognormal(0, 0.4, n_accounts)
     ends = rng.choice(n_accounts, (8 * n_accounts, 2), p=activity / activity.sum())
-    amounts, groups = rng.lognormal(4, 0.8, len(ends)), rng.permutation(n_accounts)[:24]
-    if change == "rings":
-        added = [(a, b) for ring in groups.reshape(4, 6) for a in ring for b in ring if a < b]
+    amounts, odd = rng.lognormal(4, 0.8, len(ends)), rng.permutation(n_accounts)[:8]
+    nodes = pd.DataFrame({"id": range(n_accounts)})
+    added: list[tuple[int, int]] = []
+    if change == "attributes":
+        nodes[["age", "balance", "logins"]] = rng.normal(40, 8, (n_accounts, 3))
+        nodes.loc[odd, "age"] += 8 * rng.uniform(5, 10, len(odd))
+    elif change == "rings":
+        is_kept = ~np.isin(ends, odd).any(1)
+        ends, amounts = ends[is_kept], amounts[is_kept]
+        added = [(a, b) for a in odd for b in odd if a < b]
+    elif change == "hubs":
+        added = [(hub, other) for hub in odd for other in rng.choice(n_accounts, 200)]
     else:
-        added = np.repeat(groups.reshape(-1, 2), 25 if change == "repeats" else 1, 0).tolist()
-    sizes = rng.lognormal(9 if change == "totals" else 4, 0.5, len(added))
-    table = pd.DataFrame([*ends.tolist(), *added], columns=["source", "target"])
-    return table.assign(amount=np.append(amounts, sizes).round(2)), set(map(str, groups))
+        added = np.repeat(odd.reshape(-1, 2), 25 if change == "repeats" else 1, 0).tolist()
+    sizes = rng.lognormal(9 if change == "totals" else 4, 0.8, len(added))
+    edges = pd.DataFrame([*ends.tolist(), *added], columns=["source", "target"])
+    return edges.assign(amount=np.append(amounts, sizes).round(2)), nodes, odd.tolist()

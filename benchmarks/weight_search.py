@@ -1,7 +1,7 @@
 """Choose a default score's terms and weights from measurements of each candidate.
 
 The sphere has a weight of 1. The merit of a choice is its AUROC and, with a quarter of that weight,
-the share of anomalies that it flags at 1% false alarms, each as a mean of the suites' means. A term
+the share of anomalies that it flags at 1% false alarms, each as a mean of means. A term
 joins only if it raises the merit by enough. AUROC is also given with each data set left out of the
 choice.
 """
@@ -17,9 +17,7 @@ import pandas as pd
 
 from suites import markdown
 
-# Larger weights gain less than a tie, and would leave the sphere little say.
-WEIGHTS = (0.5, 1, 2)
-LEAST_GAIN, TIE, FLAG_SHARE = 0.005, 0.002, 0.2
+TIE, FLAG_SHARE = 0.002, 0.2
 # Each term's weight, and the deviations that it is silent under, if any.
 Weights = dict[str, tuple[float, float | None]]
 
@@ -64,14 +62,23 @@ def _without(weights: Weights, name: str) -> Weights:
     return {other: option for other, option in weights.items() if other != name}
 
 
+class Rules(NamedTuple):
+    """What a search may try. ``by_data_set`` weighs data sets alike, and not suites."""
+
+    thresholds: tuple[float | None, ...]
+    weights: tuple[float, ...] = (0.5, 1, 2)
+    most_terms: int = 3
+    least_gain: float = 0.005
+    by_data_set: bool = False
+
+
 class Search:
-    def __init__(
-        self, tasks: list[Measured], thresholds: Iterable[float | None], most_terms: int = 3
-    ) -> None:
-        self.tasks, self.most_terms, self._figures = tasks, most_terms, {}
-        self.options = list(product(WEIGHTS, thresholds))
+    def __init__(self, tasks: list[Measured], rules: Rules) -> None:
+        self.tasks, self.rules, self._figures = tasks, rules, {}
+        self.options = list(product(rules.weights, rules.thresholds))
         self.candidates = list(dict.fromkeys(name for task in tasks for name in task.deviations))
         self.suites = np.array([task.suite for task in tasks])
+        self.groups = np.array([task.suite + task.data_set * rules.by_data_set for task in tasks])
 
     def figures(self, weights: Weights) -> np.ndarray:
         """A row for each task."""
@@ -85,7 +92,7 @@ class Search:
     def choose(self, is_used: np.ndarray) -> Weights:
         """Add terms and then drop them, and after each step replace every term by the best."""
         shares = is_used / np.array(
-            [(is_used & (self.suites == s)).sum() or 1 for s in self.suites]
+            [(is_used & (self.groups == g)).sum() or 1 for g in self.groups]
         )
 
         def merit(weights: Weights) -> float:
@@ -106,11 +113,14 @@ class Search:
 
         # Going past the limit and back finds terms that pay only together.
         chosen: Weights = {}
-        for _ in range(self.most_terms + 2):
+        for _ in range(self.rules.most_terms + 2):
             chosen = settled(with_best(chosen))
         while chosen:
             fewer = max((settled(_without(chosen, name)) for name in chosen), key=merit)
-            if len(chosen) <= self.most_terms and merit(chosen) - merit(fewer) >= LEAST_GAIN:
+            if (
+                len(chosen) <= self.rules.most_terms
+                and merit(chosen) - merit(fewer) >= self.rules.least_gain
+            ):
                 break
             chosen = fewer
 

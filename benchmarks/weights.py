@@ -21,48 +21,46 @@ from graphad.dataset import block_of, with_records
 from graphad.detectors import new_detector
 from graphad.evaluation.protocols import tasks
 from graphad.kinds import KINDS
+from graphad.kinds.graph import recipe as graph_recipe
 from graphad.kinds.node import recipe as node_recipe
+from graphad.kinds.table import recipe as table_recipe
 from graphad.model.recipe import WIDE, Terms
 from networks import NODE_SETS, read_nodes
 from suites import as_ubgold_labels_it, members
-from weight_search import Measured, Search, kept, report
+from weight_search import Measured, Rules, Search, kept, report
+
+RULES = Rules((None, 1, 2, 3), most_terms=4, least_gain=0.001, by_data_set=True)
+# Networks differ in which columns they have, so each term serves only some of them.
+NODE_RULES = RULES._replace(weights=(0.5, 1, 2, 4), most_terms=8)
 
 
 def near(view: str, k: float, **options: Any) -> dict[str, Any]:
     return {"type": "spheres", "view": view, "k": k, **options}
 
 
-def fingerprints(radius: int, k: float, bits: int) -> dict[str, Any]:
-    return {"type": "fingerprints", "radius": radius, "k": k, "bits": bits, "counts": k >= 1}
-
-
 def graph_terms(adapter: Any, dirty: bool) -> Terms:
-    terms = {
-        "embedding": near("compact", 3),
-        "fingerprint": fingerprints(2, 3 if dirty else 1, 8192),
-        "rare_neighbourhood": {"type": "rarity", "radius": 3},
-        "size": near(
-            "size", WIDE if dirty else 5, whiten=[2, 2], least_spread=0.2 if dirty else 0.01
-        ),
+    """The terms of formats 1 and 2 are given their chance too."""
+    terms = graph_recipe.evidence(adapter, dirty)
+    if not dirty:
+        return terms | {"size": near("size", 5, whiten=[2, 2])}
+    wide = partial(near, k=WIDE, whiten=[2, 2], least_spread=0.2)
+    return terms | {
+        "size": wide("size"),
+        "bulk": wide("counts"),
+        "isolation": near("compact", WIDE),
+        "foreign_parts": {"type": "fingerprints", "radius": 1, "k": WIDE, "bits": 1024},
     }
-    if dirty:
-        terms["bulk"] = near("counts", WIDE, whiten=[2, 2], least_spread=0.2)
-        terms["isolation"] = near("compact", WIDE)
-        terms["foreign_parts"] = fingerprints(1, WIDE, 1024)
-    if adapter.amount_columns:
-        terms["odd_amount"] = {
-            "type": "node_reading",
-            "view": "amount_deviation",
-            "least_spread": 0.2,
+
+
+def node_terms(adapter: Any, dirty: bool) -> Terms:
+    terms = node_recipe.evidence(adapter)
+    if adapter.attributes.width:
+        terms["isolation"] = terms["shape"] | {
+            "view": "attributes",
+            "whiten": None,
+            "least_spread": 0.1,
         }
     return terms
-
-
-def table_terms(adapter: Any, dirty: bool) -> Terms:
-    if not dirty:
-        return {"columns": near("inputs", 2, rescale=True)}
-    logged = partial(near, "inputs", rescale=True, logarithmic=True)
-    return {"columns": logged(10), "isolation": logged(WIDE)}
 
 
 def image_terms(adapter: Any, dirty: bool) -> Terms:
@@ -78,9 +76,9 @@ def image_terms(adapter: Any, dirty: bool) -> Terms:
 
 CANDIDATES: dict[str, Callable[[Any, bool], Terms]] = {
     "graph": graph_terms,
-    "table": table_terms,
+    "table": lambda _, dirty: table_recipe.evidence(dirty),
     "image": image_terms,
-    "node": lambda adapter, _: node_recipe.evidence(adapter),
+    "node": node_terms,
 }
 
 
@@ -120,7 +118,7 @@ def of_suite(suite: str, dirty: bool, seeds: int, most: int | None = None) -> It
 
 def graphs(dirty: bool) -> Iterator[Measured]:
     for suite in ("paper", "ubgold", "faults"):
-        yield from of_suite(suite, dirty, seeds=3)
+        yield from of_suite(suite, dirty, seeds=5)
     for change in planted.CHANGES:
         data = graphad.read(planted.graphs(change, 700, 35))
         train, test = (data, data) if dirty else (data[:400], data[400:])
@@ -135,10 +133,13 @@ def nodes() -> Iterator[Measured]:
         found = deviations(task.train, task.test, settings)
         labelled = {term: values[task.labelled] for term, values in found.items()}
         yield Measured("nodes", name, task.truth[task.labelled], labelled)
-    for change in ("rings", "repeats", "totals"):
-        table, odd = planted.payments(change)
-        data = graphad.read(table, per="node")
-        yield Measured("planted", change, np.isin(data.ids, list(odd)), deviations(data, data, {}))
+    for change in ("rings", "hubs", "attributes", "repeats", "totals"):
+        edges, accounts, odd = planted.payments(change)
+        data = graphad.read(edges, nodes=accounts, per="node")
+        sort = "pairs" if change in ("repeats", "totals") else "accounts"
+        yield Measured(
+            "planted", sort, np.isin(data.ids, list(map(str, odd))), deviations(data, data, {})
+        )
 
 
 MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {
@@ -162,7 +163,7 @@ def main(names: tuple[str, ...], keep: Path | None) -> None:
     for name in names:
         print(f"{name}\n")
         measured = kept(keep and keep / name, MEASURES[name])
-        report(Search(measured, (None, 1, 2, 3), most_terms=7 if name == "nodes" else 3))
+        report(Search(measured, NODE_RULES if name == "nodes" else RULES))
 
 
 if __name__ == "__main__":

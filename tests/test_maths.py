@@ -20,12 +20,13 @@ from support import METHODS, A, B, planted, trees
 
 
 def test_the_centre_of_a_gaussian_cloud_is_normal_for_dohsc_only():
-    cloud, centre = np.random.default_rng(0).normal(size=(1500, 32)), np.zeros((1, 32))
-    flags = [
-        graphad.TableDetector(method=method, epochs=3).fit(cloud).is_anomaly(centre)[0]
+    cloud, centre = np.random.default_rng(0).normal(size=(1500, 128)), np.zeros((1, 128))
+    sphere, shell = (
+        graphad.TableDetector(method=method).fit(cloud).p_value(centre)[0]
         for method in ("dohsc", "do2hsc")
-    ]
-    assert flags == [False, True]
+    )
+    assert shell <= 0.01
+    assert sphere > 0.9
 
 
 def test_a_gin_layer_sums_its_neighbours():
@@ -121,7 +122,9 @@ def test_divergence_and_collapse_fail_loudly():
     with pytest.raises(TrainingError, match=r"diverged|NaN"):
         graphad.TableDetector(learning_rate=1e11, layers=6, epochs=20).fit(rows)
     with pytest.raises(TrainingError, match="collapsed"):
-        graphad.TableDetector(learning_rate=0.01, weight_decay=100, layers=8, epochs=9).fit(rows)
+        graphad.TableDetector(
+            preset="paper", learning_rate=0.01, weight_decay=100, layers=8, epochs=9
+        ).fit(rows)
 
 
 @pytest.mark.parametrize(("n_examples", "width"), [(3, 2), (100, 2), (1000, 40)])

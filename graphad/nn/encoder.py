@@ -47,11 +47,12 @@ class Encoding:
 class Encoder(nn.Module):
     """Maps a batch to embeddings, and owns the loss that keeps them informative.
 
-    ``blocks`` gives the widths of the parts of an embedding, if their scales differ.
+    ``blocks`` gives the parts of an embedding, if their scales differ: each one's width, and its
+    ridge as a multiple of the usual one.
     """
 
     embedding_dim: int
-    blocks: list[int] | None = None
+    blocks: list[tuple[int, float]] | None = None
 
     def adapt(self, batches: Iterable[Any]) -> None:
         """Take scales and starting points from normal records, before any training."""

@@ -18,6 +18,8 @@ from graphad.nn.graph_views import amount_view, graph_view
 _SIZE_UNITS, _MEASURE_UNITS = 64, 128
 # Sizes within about a fifth of each other count as alike.
 _SIZE_BANDWIDTH = 0.2
+# The GIN has many more units, whose noise would otherwise swamp the size.
+_GIN_RIDGE, _SIZE_RIDGE = 4, 0.25
 _MOST_AMOUNTS = 64
 # In standard deviations: where an amount's units start, and past which it grows as a logarithm.
 _AMOUNT_STEPS, _AMOUNT_KNEE = (0, 1.5), 3
@@ -121,13 +123,14 @@ class GraphEncoder(Encoder):
         self.amounts = AmountUnits(amount_columns or [], label_columns or [])
         self.measures, self.folded = measures or {}, folded or []
         self.folds = ScaledFolds(len(self.folded), _MEASURE_UNITS) if folded else None
-        widths = [
-            self.gin.output_dim,
-            self.amounts.width,
-            _SIZE_UNITS,
-            _MEASURE_UNITS * bool(folded),
+        blocks = [
+            (self.gin.output_dim, _GIN_RIDGE),
+            (self.amounts.width, 1),
+            (_SIZE_UNITS, _SIZE_RIDGE),
         ]
-        self.blocks, self.embedding_dim = [width for width in widths if width], sum(widths)
+        blocks += [(_MEASURE_UNITS, 1)] if folded else []
+        self.blocks = [block for block in blocks if block[0]]
+        self.embedding_dim = sum(width for width, _ in blocks)
         # The amounts that do pass messages weigh together as much as one label.
         scales, passed = torch.ones(node_dim), set(self.amounts.columns) - set(held_back or [])
         scales[sorted(passed)] = max(len(passed), 1) ** -0.5

@@ -57,7 +57,10 @@ class Network(nn.Module):
         width, self.follows = self.encoder.embedding_dim, blueprint.get("follows", False)
         self.projection: nn.Module = nn.Identity()
         if "whitening" in blueprint:
-            options = {"blocks": self.encoder.blocks, "rms": True} | blueprint["whitening"]
+            options = {"rms": True} | blueprint["whitening"]
+            if self.encoder.blocks:
+                widths, shares = zip(*self.encoder.blocks, strict=True)
+                options |= {"blocks": widths, "ridge": [options["ridge"] * k for k in shares]}
             self.projection = OrthogonalProjection(width, **options)
         elif blueprint["projection"]:
             self.projection = LeadingDirections(width, blueprint["projection"]["output_dim"])
@@ -92,9 +95,8 @@ class Network(nn.Module):
         network = copy.deepcopy(self, shared)
         network.whitening.fit_moments(moments)
         if network.compact is not None and not keeps_compact:
-            covariance, blocks = moments.covariance, network.whitening.blocks
-            widths = covariance.new_tensor([width for width in blocks for _ in range(width)])
-            scales = (network.whitening.block_variances(covariance) * widths).rsqrt()
+            covariance, whitening = moments.covariance, network.whitening
+            scales = whitening.block_variances(covariance, whitening.blocks).rsqrt()
             network.compact.fit_halfway(moments.mean, covariance, scales)
         return network
 

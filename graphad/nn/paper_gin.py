@@ -158,6 +158,8 @@ class GINEncoder(Encoder):
         batch, nodes = encoding.batch, encoding.views["nodes"]
         if name in self.measures:
             return measure(encoding, self.measures[name])
+        if name == "amount_deviation":
+            return amount_view(encoding, "amounts", self.amount_columns).abs().amax(1)
         if name in ("amounts", "extreme_amounts"):
             return amount_view(encoding, name, self.amount_columns)
         if name == "swap_chance" and self.swap_mlp is not None:

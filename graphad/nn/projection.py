@@ -64,7 +64,7 @@ class OrthogonalProjection(nn.Module):
         detects far better: anomalies lie where normal records hardly vary.
     ridge
         The share of the mean variance that is added to each direction's, so that noise is not
-        magnified, and fewer records than directions will do.
+        magnified, and fewer records than directions will do. It may be one for each block.
     mode : {"standardised", "unscaled", "none"}
         The paper's ablations leave the directions ``unscaled``, or with ``none`` only centre them.
     blocks
@@ -93,7 +93,7 @@ class OrthogonalProjection(nn.Module):
         input_dim: int,
         output_dim: int | None = None,
         *,
-        ridge: float = 0.01,
+        ridge: float | Sequence[float] = 0.01,
         mode: str = "standardised",
         blocks: Sequence[int] | None = None,
         rms: bool = False,
@@ -106,7 +106,8 @@ class OrthogonalProjection(nn.Module):
             )
         if mode not in MODES:
             raise SettingError(f"mode must be one of {', '.join(MODES)}, not {mode!r}")
-        self.ridge, self.mode, self.blocks = ridge, mode, list(blocks or [input_dim])
+        self.mode, self.blocks = mode, list(blocks or [input_dim])
+        self.ridges = list(ridge) if isinstance(ridge, Sequence) else [ridge] * len(self.blocks)
         self.output_dim = input_dim if output_dim is None or mode == "none" else output_dim
         self.is_full = mode == "standardised" and self.output_dim == input_dim
         self._divisor = self.output_dim if rms else 1
@@ -173,17 +174,19 @@ class OrthogonalProjection(nn.Module):
         if self.count:
             self._invert(self.moments)
 
-    def block_variances(self, covariance: Tensor) -> Tensor:
-        """Give each column the mean variance of its block."""
+    def block_variances(self, covariance: Tensor, factors: Sequence[float]) -> Tensor:
+        """Give each column the mean variance of its block, times that block's factor."""
         # Copies of one record have no variance, and are then measured by their own size.
         least = _LEAST_VARIANCE * self.mean.square().mean() + 1e-12
-        blocks = covariance.diagonal().split(self.blocks)
-        return torch.cat([block.mean().maximum(least).expand(len(block)) for block in blocks])
+        blocks = zip(covariance.diagonal().split(self.blocks), factors, strict=True)
+        return torch.cat(
+            [(k * block.mean().maximum(least)).expand(len(block)) for block, k in blocks]
+        )
 
     def _add_ridge(self, covariance: Tensor) -> Tensor:
         if not covariance.diagonal().isfinite().all():
             raise TrainingError("training diverged to NaN or infinity; lower the learning rate")
-        covariance.diagonal().add_(self.ridge * self.block_variances(covariance))
+        covariance.diagonal().add_(self.block_variances(covariance, self.ridges))
         return covariance
 
     def _invert(self, moments: Moments) -> None:

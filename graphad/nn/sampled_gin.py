@@ -70,7 +70,10 @@ class NodeEncoder(SampledGINEncoder):
         self, node_dim: int, hidden_dim: int, layers: int, mutual_information: bool, **options: Any
     ) -> None:
         super().__init__(node_dim, hidden_dim, layers, None, False, **options)
-        self.blocks, self.embedding_dim = [_OWN_UNITS, _AROUND_UNITS], _OWN_UNITS + _AROUND_UNITS
+        self.blocks, self.embedding_dim = (
+            [(_OWN_UNITS, 1), (_AROUND_UNITS, 1)],
+            _OWN_UNITS + _AROUND_UNITS,
+        )
         self.own_folds = ScaledFolds(node_dim, _OWN_UNITS)
         self.around_folds = ScaledFolds(hidden_dim * (layers + 1), _AROUND_UNITS)
         self.critic = three_layer_mlp(hidden_dim, 2 * hidden_dim, _AROUND_UNITS, True)

@@ -5,29 +5,37 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from graphad.kinds import gin
-from graphad.model.recipe import WIDE, Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
+from graphad.model.recipe import Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
 from graphad.model.settings import Values
 
 MEANINGS = {
+    "sphere": "it has parts, amounts or a size that {known} graphs hardly have",
+    "fingerprint": "its set of substructures differs from those of the nearest {known} graphs",
+    "rare_neighbourhood": "it has a neighbourhood that is rare in {known} graphs",
+    "odd_amount": "one node has amounts or counts unlike those in {known} graphs",
+    # Only models of formats 1 and 2 have these terms.
     "size": "few {known} graphs have this many nodes with this many edges",
     "bulk": "it is far larger or smaller than most {known} graphs",
     "isolation": "its shape sets it apart from nearly all the others",
     "foreign_parts": "its substructures set it apart from nearly all the others",
-    "fingerprint": "its set of substructures differs from those of the nearest {known} graphs",
-    "rare_neighbourhood": "it has a neighbourhood that is rare in {known} graphs",
     "odd_node": "one node's surroundings are unlike any common in {known} graphs",
-    "odd_amount": "one node has amounts or counts unlike those in {known} graphs",
     "extreme_amounts": "its extreme amounts or counts are beyond those of nearly all the others",
 }
 _RATE, _OWN_RATE = 3e-4, 3e-3
-EVIDENCE: Terms = {
-    "sphere": {"type": "sphere"},
-    "fingerprint": {"type": "fingerprints", "radius": 2, "k": 1, "bits": 8192, "counts": True},
-    "size": {"type": "spheres", "view": "size", "k": WIDE, "whiten": [2, 2], "least_spread": 0.2},
-}
 # By benchmarks/weights.py.
-_CLEAN: Weights = {"sphere": (1, None), "fingerprint": (1, None)}
-_DIRTY: Weights = {"sphere": (1, None), "fingerprint": (1, None), "size": (1, None)}
+_CLEAN: Weights = {
+    "sphere": (1, None),
+    "fingerprint": (1, None),
+    "rare_neighbourhood": (1, None),
+    "embedding": (2, 2),
+    "odd_amount": (2, 3),
+}
+_DIRTY: Weights = {
+    "sphere": (1, None),
+    "fingerprint": (0.5, None),
+    "embedding": (0.5, None),
+    "odd_amount": (2, 1),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,6 +44,24 @@ class GraphSettings(gin.WholeGraphSettings):
     keep_repeats: bool = False
     node_features: Sequence[str] | None = None
     edge_features: Sequence[str] | None = None
+
+
+def evidence(adapter: Any, dirty: bool) -> Terms:
+    """List what can be measured of the graphs that this adapter packs."""
+    k = 3 if dirty else 1
+    found: Terms = {
+        "sphere": {"type": "sphere"},
+        "embedding": {"type": "spheres", "view": "compact", "k": 3},
+        "fingerprint": {"type": "fingerprints", "radius": 2, "k": k, "bits": 8192, "counts": True},
+        "rare_neighbourhood": {"type": "rarity", "radius": 3},
+    }
+    if adapter.amount_columns:
+        found["odd_amount"] = {
+            "type": "node_reading",
+            "view": "amount_deviation",
+            "least_spread": 0.2,
+        }
+    return found
 
 
 def recipe(settings: Values, adapter: Any) -> Recipe:
@@ -49,5 +75,5 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         encoder = shaped("graph", mutual_information=settings["mutual_information"], **widths)
         if labels:
             encoder |= {"label_columns": labels[0], "held_back": adapter.node_amount_columns}
-    terms = weighted(EVIDENCE, _DIRTY if settings["dirty"] else _CLEAN)
+    terms = weighted(evidence(adapter, settings["dirty"]), _DIRTY if settings["dirty"] else _CLEAN)
     return Recipe(encoder, terms, plan, suspect_share=0.1)

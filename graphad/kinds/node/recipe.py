@@ -12,15 +12,17 @@ from graphad.model.recipe import WIDE, Plan, Recipe, Terms, Weights, shaped, usu
 from graphad.model.settings import Values
 
 MEANINGS = {
+    "sphere": "its counts, amounts or attributes are such as {known} nodes hardly have",
     "shape": "its place in the network is unlike that of most {known} nodes",
     "cohesion": "its neighbours are unusually close-knit",
     "amounts": "the amounts on its edges are unlike those of most {known} nodes",
     "repeats": "it is linked to one other node unusually often",
     "total": "its total with one other node is unusually large",
-    "attributes": "its attributes lie far from those of the nearest {known} nodes",
-    "isolation": "its attributes set it apart from nearly all the others",
     "contrast": "its attributes lie far from its neighbours'",
     "affinity": "it has little in common with its neighbours",
+    # Only models of format 2 have these terms.
+    "attributes": "its attributes lie far from those of the nearest {known} nodes",
+    "isolation": "its attributes set it apart from nearly all the others",
     "embedding": "with its neighbours, it lies far from the nearest {known} nodes",
 }
 BASELINES: dict[str, dict[str, Any]] = {
@@ -31,16 +33,16 @@ BASELINES: dict[str, dict[str, Any]] = {
     "knn": {"k": 5},
 }
 _LAYERS, _RATE = 1, 3e-4
+# By benchmarks/weights.py.
 _WEIGHTS: Weights = {
     "sphere": (1, None),
-    "shape": (0.8, None),
-    "cohesion": (1, None),
-    "repeats": (1.5, 2),
-    "amounts": (3, None),
-    "total": (1.5, 2),
-    "isolation": (1, 2.5),
-    "contrast": (1, None),
-    "affinity": (1.3, None),
+    "amounts": (4, None),
+    "total": (4, 2),
+    "repeats": (4, None),
+    "contrast": (2, None),
+    "affinity": (1, None),
+    "cohesion": (0.5, None),
+    "shape": (0.5, None),
 }
 
 
@@ -72,7 +74,6 @@ def evidence(adapter: Any) -> Terms:
         found["amounts"] = wide | {"view": "amounts", "least_spread": 0.05}
         found["total"] = {"type": "reading", "view": "total", "least_spread": 0.4}
     if n_attributes:
-        found["isolation"] = wide | {"view": "attributes", "least_spread": 0.1}
         found["contrast"] = {"type": "reading", "view": "contrast", "least_spread": 0.1}
     if n_attributes > 2:
         found["affinity"] = {"type": "reading", "view": "affinity", "least_spread": 0.03}

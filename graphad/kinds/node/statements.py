@@ -185,7 +185,10 @@ def _attribute_facts(account: Account) -> Iterator[Fact]:
 
     for at in np.argsort(np.array(oddness), kind="stable")[::-1][:_MOST_ATTRIBUTES]:
         if oddness[at] > max(2, max(oddness) / 2):
-            yield f"{start(at)} (usual: {columns[at].usual_range})", ("attributes", "isolation")
+            yield (
+                f"{start(at)} (usual: {columns[at].usual_range})",
+                ("attributes", "isolation", "sphere"),
+            )
     for at in np.argsort(np.array(contrasts), kind="stable")[::-1][:_MOST_ATTRIBUTES]:
         if contrasts[at] <= max(1, max(contrasts) / 2):
             break

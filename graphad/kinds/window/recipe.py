@@ -23,6 +23,8 @@ MEANINGS = {
     "time_of_day": "it is unusually busy or quiet for its time",
     "amounts": "a pair's total is far outside its usual range",
     "volume": "its numbers of events, pairs and nodes are unlike those of most {known} windows",
+    "sphere": "its surprising pairs and its counts are, together, unlike those of {known} windows",
+    # Only models of format 2 have this term.
     "embedding": "the graph of its surprising pairs is unlike those of {known} windows",
 }
 BASELINES: dict[str, dict[str, Any]] = {"count": {}, "iforest": {}, "lof": {}, "knn": {"k": 5}}
