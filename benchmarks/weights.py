@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -100,16 +100,17 @@ def deviations(train: Any, test: Any, settings: dict[str, Any]) -> dict[str, np.
     return model.parts(packed, packed.identities() if dirty else None)
 
 
-def of_suite(suite: str, dirty: bool, seeds: int, most: int | None = None) -> Iterator[Measured]:
-    """``most`` bounds the tasks of a data set."""
+def of_suite(suite: str, dirty: bool, seeds: int) -> Iterator[Measured]:
     for member in members(suite):
         data, settings = graphad.read(member["data"]), member.get("settings", {})
         protocol, normal = member.get("protocol", "given"), member.get("normal_label", "each")
         if suite == "ubgold":
             data, normal = as_ubgold_labels_it(data), "others"
-        data = with_records(data, KINDS[data.kind].shared(block_of(data), settings), data.splits)
+        errors, block = data.errors, KINDS[data.kind].shared(block_of(data), settings)
+        data = with_records(data, block, data.splits)
+        data.errors = errors
         n_seeds = 1 if member["seeds"] <= 3 else seeds
-        for task in islice(tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0), most):
+        for task in tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0):
             found = deviations(task.train, task.test, settings | {"random_state": task.seed})
             yield Measured(
                 suite, member["name"] + task.normal * (data.kind == "image"), task.truth, found
@@ -147,7 +148,7 @@ MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {
     "graph-piles": partial(graphs, True),
     "tables": partial(of_suite, "tables", False, 3),
     "table-piles": partial(of_suite, "tables", True, 1),
-    "images": partial(of_suite, "cifar", False, 1),
+    "images": lambda: chain(of_suite("cifar", False, 1), of_suite("fashion", False, 1)),
     "image-piles": partial(of_suite, "cifar", True, 1),
     "backbone": partial(of_suite, "cifar-backbone", False, 1),
     "backbone-piles": partial(of_suite, "cifar-backbone", True, 1),

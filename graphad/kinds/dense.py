@@ -18,7 +18,7 @@ ARRAY_BASELINES: dict[str, dict[str, Any]] = {
 }
 _VALUES_PER_ROW = 32
 PAPER_EPOCHS = (10, 50, 200)
-_AUTOENCODER_STEPS, _RATE = 100, 3e-4
+AUTOENCODER_STEPS = 100
 
 
 def row_recipe(settings: Values, width: int, terms: Terms) -> Recipe:
@@ -26,7 +26,7 @@ def row_recipe(settings: Values, width: int, terms: Terms) -> Recipe:
     if settings["preset"]:
         plan = Plan((64, 2, 32), batch_size=128, epochs=PAPER_EPOCHS)
         return Recipe(shaped("mlp", is_narrow=True, input_dim=width), terms, plan)
-    plan = Plan((512, 1, None), usual_steps(settings, _AUTOENCODER_STEPS), _RATE, batch_size=128)
+    plan = Plan((512, 1, None), usual_steps(settings, AUTOENCODER_STEPS), batch_size=128)
     return Recipe(shaped("row", input_dim=width), terms, plan)
 
 

@@ -43,10 +43,10 @@ def watching(look: Callable[[Model], None] | None) -> Iterator[None]:
 
 
 def choose_examples(
-    packed: Packed, fitted: Array, most: int = MAX_EXAMPLES, most_cost: int = _MAX_EXAMPLE_COST
+    packed: Packed, fitted: Array, most: int | None = None, most_cost: int = _MAX_EXAMPLE_COST
 ) -> Array:
     affordable = np.searchsorted(np.cumsum(packed.costs[fitted]), most_cost)
-    return fitted[: min(max(int(affordable), 100), most)]
+    return fitted[: min(max(int(affordable), 100), most or MAX_EXAMPLES)]
 
 
 def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Model:

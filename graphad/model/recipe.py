@@ -24,7 +24,7 @@ _EPOCHS = ("pretrain_epochs", "warmup_epochs", "epochs")
 _RIDGE, _COMPACT_DIM = 0.01, 64
 # The steps of DO2HSC's warm-up, and of the boundary's main stage. Many more do harm.
 _BOUNDARY_STEPS = (10, 20)
-_PAPER_SETTINGS = {"nu": 0.01, "boundary_weight": 10.0}
+_PAPER_SETTINGS = {"nu": 0.01, "boundary_weight": 10.0, "learning_rate": 1e-3}
 
 
 def weighted(evidence: Terms, weights: Weights) -> Terms:
@@ -54,7 +54,7 @@ class Plan:
 
     shape: tuple[int, int, int | None]
     steps: tuple[int, int, int] = (0, 0, 0)
-    learning_rate: float = 1e-3
+    learning_rate: float = 3e-4
     batch_size: int = 64
     epochs: tuple[int, int, int] | None = None
     weights: Mapping[str, torch.Tensor] | None = None

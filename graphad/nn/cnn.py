@@ -8,7 +8,11 @@ from torch.nn import functional
 
 from graphad.nn.encoder import Encoder, Encoding
 
-_EMBEDDING_DIM, _MOST_UNITS = 128, 1_024
+_EMBEDDING_DIM = 128
+_TEXTURE_FILTERS, _MAP_UNITS = 32, 256
+# Pixels are noisy, so each block's ridge is this many times the usual one.
+_RIDGE, _MAP_RIDGE = 10, 30
+_LEAST_CONTRAST = 0.03
 _GRID = 4
 _ORIENTATIONS = 9
 _SHIFT = 4
@@ -21,12 +25,27 @@ _TESTED_POSES = [
 _SCORING_BLOCK, _GPU_SCORING_BLOCK = 16, 256
 
 
+class Textures(nn.Module):
+    """The root of each filter's mean response in each cell of a grid, at even local contrast."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.filters = nn.Conv2d(channels, _TEXTURE_FILTERS, 5, padding=2, bias=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        detail = images - functional.avg_pool2d(images, 3, 1, 1, count_include_pad=False)
+        energy = detail.square().mean(1, keepdim=True)
+        contrast = functional.avg_pool2d(energy, 5, 1, 2, count_include_pad=False).sqrt()
+        responses = self.filters(detail / (contrast + _LEAST_CONTRAST)).abs()
+        return (functional.adaptive_avg_pool2d(responses, _GRID) + 1e-3).sqrt().flatten(1)
+
+
 class CNNEncoder(Encoder):
     """Pretrained to rebuild each image.
 
     With ``spots_poses`` it also learns to tell how an image was turned and shifted, which takes
-    knowing what a normal one shows. With ``wide`` the embedding is the last feature map at unit
-    length, and the narrow code after it serves only those two tasks.
+    knowing what a normal one shows. With ``wide`` the narrow code serves only those two tasks, and
+    the embedding has three blocks: textures, colours, and the last feature map at unit length.
     """
 
     def __init__(
@@ -40,8 +59,12 @@ class CNNEncoder(Encoder):
     ) -> None:
         super().__init__()
         widths = [channels, *(hidden_dim * 2 ** min(layer, 2) for layer in range(layers))]
-        self.wide = wide
-        self.embedding_dim = min(widths[-1] * _GRID**2, _MOST_UNITS) if wide else _EMBEDDING_DIM
+        self.embedding_dim, self.textures = _EMBEDDING_DIM, Textures(channels) if wide else None
+        if wide:
+            n_units = min(widths[-1] * _GRID**2, _MAP_UNITS)
+            self.blocks = [(n * _GRID**2, _RIDGE) for n in (_TEXTURE_FILTERS, channels)]
+            self.blocks.append((n_units, _MAP_RIDGE))
+            self.embedding_dim = sum(width for width, _ in self.blocks)
         blocks: list[nn.Module] = []
         for inputs, outputs in pairwise(widths):
             blocks += [
@@ -64,34 +87,43 @@ class CNNEncoder(Encoder):
         )
         self.pose = nn.Linear(_EMBEDDING_DIM, sum(_CHOICES)) if spots_poses else None
 
-    def _maps(self, images: Tensor) -> Tensor:
+    def _convolved(self, layers: nn.Module, images: Tensor) -> Tensor:
         # The rounding of a convolution depends on the size of its batch, so scoring uses one size.
         block = _GPU_SCORING_BLOCK if images.is_cuda else _SCORING_BLOCK
         size = len(images) if self.dense.weight.requires_grad else block
         padded = functional.pad(images, (0, 0, 0, 0, 0, 0, 0, -len(images) % size))
         blocks = padded.contiguous(memory_format=torch.channels_last).split(size)
-        maps = torch.cat([self.convolutions(block) for block in blocks])[: len(images)]
+        maps = torch.cat([layers(block) for block in blocks])[: len(images)]
         return maps.to(self.dense.weight.dtype)
 
     def _encoding(self, batch: Tensor, maps: Tensor, views: dict[str, Tensor]) -> Encoding:
-        if not self.wide:
+        if self.textures is None or self.blocks is None:
             return Encoding(batch, self.dense(maps), views)
-        pooled = functional.adaptive_avg_pool1d(maps, self.embedding_dim)
-        return Encoding(batch, functional.normalize(pooled), views | {"maps": maps})
+        images = views["inputs"]
+        blocks = [
+            self._convolved(self.textures, images),
+            functional.adaptive_avg_pool2d(images.to(maps.dtype), _GRID).flatten(1),
+            functional.normalize(functional.adaptive_avg_pool1d(maps, self.blocks[-1][0])),
+        ]
+        return Encoding(batch, torch.cat(blocks, 1), views | {"maps": maps})
 
     def freeze(self) -> None:
         # Convolutions in float64 are many times slower.
         self.convolutions.float()
+        if self.textures is not None:
+            self.textures.float()
 
     def forward(self, batch: Tensor) -> Encoding:
         images = batch / 127.5 - 1
         if self.pose is None or not self.training:
-            return self._encoding(batch, self._maps(images), {"inputs": images})
+            return self._encoding(
+                batch, self._convolved(self.convolutions, images), {"inputs": images}
+            )
         # One pass for both, so that batch norm sees turned and upright images together.
         posed, poses = _random_poses(images)
-        upright, turned = self._maps(torch.cat([images[: len(images) // 4 + 1], posed])).split(
-            [len(images) // 4 + 1, len(images)]
-        )
+        upright, turned = self._convolved(
+            self.convolutions, torch.cat([images[: len(images) // 4 + 1], posed])
+        ).split([len(images) // 4 + 1, len(images)])
         views = {"inputs": images[: len(upright)], "posed": turned, "poses": poses}
         return self._encoding(batch, upright, views)
 
@@ -99,7 +131,7 @@ class CNNEncoder(Encoder):
         if not pretraining:
             return None
         images = encoding["inputs"]
-        code = self.dense(encoding["maps"]) if self.wide else encoding.projected
+        code = self.dense(encoding["maps"]) if self.textures else encoding.projected
         rebuilt = functional.interpolate(self.decoder(code), images.shape[2:])
         loss = functional.mse_loss(rebuilt, images)
         if self.pose is not None:
@@ -121,7 +153,11 @@ class CNNEncoder(Encoder):
             errors = []
             for pose in _TESTED_POSES:
                 poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
-                errors.append(self._pose_error(self._maps(_posed(images, *pose)), poses))
+                errors.append(
+                    self._pose_error(
+                        self._convolved(self.convolutions, _posed(images, *pose)), poses
+                    )
+                )
             return torch.stack(errors).mean(0)
         return super().view(encoding, name)
 

@@ -21,7 +21,7 @@ MEANINGS = {
     "odd_node": "one node's surroundings are unlike any common in {known} graphs",
     "extreme_amounts": "its extreme amounts or counts are beyond those of nearly all the others",
 }
-_RATE, _OWN_RATE = 3e-4, 3e-3
+_OWN_ENCODER_RATE = 3e-3
 # By benchmarks/weights.py.
 _CLEAN: Weights = {
     "sphere": (1, None),
@@ -67,10 +67,12 @@ def evidence(adapter: Any, dirty: bool) -> Terms:
 def recipe(settings: Values, adapter: Any) -> Recipe:
     names = ("node_dim", "edge_dim", "amount_columns")
     widths, labels = {name: getattr(adapter, name) for name in names}, adapter.label_columns
-    plan = Plan((32, 3, None), usual_steps(settings, gin.INFOGRAPH_STEPS), _RATE)
+    plan = Plan((32, 3, None), usual_steps(settings, gin.INFOGRAPH_STEPS))
     if settings["preset"] or settings["encoder"] is not None:
         encoder = gin.narrow_encoder(settings, [at for own in labels for at in own], **widths)
-        plan = gin.PAPER_PLAN if settings["preset"] else replace(plan, learning_rate=_OWN_RATE)
+        plan = (
+            gin.PAPER_PLAN if settings["preset"] else replace(plan, learning_rate=_OWN_ENCODER_RATE)
+        )
     else:
         encoder = shaped("graph", mutual_information=settings["mutual_information"], **widths)
         if labels:

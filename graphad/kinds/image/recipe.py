@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from graphad.kinds.dense import PAPER_EPOCHS, row_recipe
+from graphad.kinds.dense import AUTOENCODER_STEPS, PAPER_EPOCHS, row_recipe
 from graphad.model.recipe import (
     DEFAULT_METHOD,
     WIDE,
@@ -76,5 +76,5 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     if settings["preset"]:
         return Recipe(encoder, terms, Plan((16, 3, 32), epochs=PAPER_EPOCHS))
     if settings["method"] != DEFAULT_METHOD:
-        return Recipe(encoder, terms, Plan((16, 3, None), usual_steps(settings, 200), 3e-4))
+        return Recipe(encoder, terms, Plan((16, 3, None), usual_steps(settings, AUTOENCODER_STEPS)))
     return Recipe(encoder | {"spots_poses": True}, terms, Plan((16, 3, None), (900, 0, 0), 3e-3))

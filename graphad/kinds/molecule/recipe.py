@@ -31,7 +31,7 @@ MEANINGS = {
     "incoherence": "its parts do not usually go together",
 }
 _HIDDEN_DIM, _LAYERS, _CUT = 128, 3, 2.0
-_STEPS_FROM_RANDOM, _RATE_FROM_RANDOM = 200, 3e-3
+_STEPS_FROM_RANDOM, _RATE_FROM_RANDOM, _RATE_WITH_BOUNDARY = 200, 3e-3, 1e-3
 # Faster, the boundary losses undo what pretraining taught.
 _TUNING_RATE = 1e-4
 
@@ -157,5 +157,5 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     elif is_default:
         plan = Plan(sizes, (_STEPS_FROM_RANDOM, 0, 0), _RATE_FROM_RANDOM)
     else:
-        plan = Plan(sizes, usual_steps(settings, _STEPS_FROM_RANDOM))
+        plan = Plan(sizes, usual_steps(settings, _STEPS_FROM_RANDOM), _RATE_WITH_BOUNDARY)
     return Recipe(encoder, default_terms(settings), plan, own_view="descriptive")

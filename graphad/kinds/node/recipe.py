@@ -32,7 +32,7 @@ BASELINES: dict[str, dict[str, Any]] = {
     "lof": {},
     "knn": {"k": 5},
 }
-_LAYERS, _RATE = 1, 3e-4
+_LAYERS = 1
 # By benchmarks/weights.py.
 _WEIGHTS: Weights = {
     "sphere": (1, None),
@@ -83,5 +83,5 @@ def evidence(adapter: Any) -> Terms:
 def recipe(settings: Values, adapter: Any) -> Recipe:
     encoder = shaped("node", node_dim=adapter.views["affinity"] + 1, measures=adapter.views)
     encoder["mutual_information"] = settings["mutual_information"]
-    plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), _RATE, batch_size=128)
+    plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=128)
     return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, suspect_share=0.02)
