@@ -53,21 +53,26 @@ def graphs(change: str, n_normal: int, n_changed: int) -> list[nx.Graph]:
 def payments(change: str, n_accounts: int = 2_000) -> tuple[pd.DataFrame, pd.DataFrame, list[int]]:
     """Make random payments and their accounts, and name the accounts that were changed.
 
-    The ``change`` is ``rings``, ``hubs``, ``attributes``, ``repeats`` or ``totals``.
+    Each account pays a few partners of its own. The ``change`` is ``rings``, ``hubs``, ``loners``,
+    ``attributes``, ``repeats`` or ``totals``.
     """
     rng = np.random.default_rng(0)
-    activity = rng.lognormal(0, 0.4, n_accounts)
-    ends = rng.choice(n_accounts, (8 * n_accounts, 2), p=activity / activity.sum())
+    activity, partners = (
+        rng.lognormal(0, 0.4, n_accounts),
+        rng.integers(n_accounts, size=(n_accounts, 5)),
+    )
+    payers = rng.choice(n_accounts, 12 * n_accounts, p=activity / activity.sum())
+    ends = np.column_stack([payers, partners[payers, rng.integers(5, size=len(payers))]])
     amounts, odd = rng.lognormal(4, 0.8, len(ends)), rng.permutation(n_accounts)[:8]
     nodes = pd.DataFrame({"id": range(n_accounts)})
     added: list[tuple[int, int]] = []
     if change == "attributes":
         nodes[["age", "balance", "logins"]] = rng.normal(40, 8, (n_accounts, 3))
         nodes.loc[odd, "age"] += 8 * rng.uniform(5, 10, len(odd))
-    elif change == "rings":
+    elif change in ("rings", "loners"):
         is_kept = ~np.isin(ends, odd).any(1)
         ends, amounts = ends[is_kept], amounts[is_kept]
-        added = [(a, b) for a in odd for b in odd if a < b]
+        added = [(a, b) for a in odd for b in odd if a < b and change == "rings"]
     elif change == "hubs":
         added = [(hub, other) for hub in odd for other in rng.choice(n_accounts, 200)]
     else:

@@ -134,7 +134,7 @@ def nodes() -> Iterator[Measured]:
         found = deviations(task.train, task.test, settings)
         labelled = {term: values[task.labelled] for term, values in found.items()}
         yield Measured("nodes", name, task.truth[task.labelled], labelled)
-    for change in ("rings", "hubs", "attributes", "repeats", "totals"):
+    for change in ("rings", "hubs", "loners", "attributes", "repeats", "totals"):
         edges, accounts, odd = planted.payments(change)
         data = graphad.read(edges, nodes=accounts, per="node")
         sort = "pairs" if change in ("repeats", "totals") else "accounts"

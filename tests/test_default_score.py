@@ -61,11 +61,7 @@ def test_table_terms(fitted):
     ordered = np.sort(examples, 0)
     low, high = (ordered[int(share * (len(examples) - 1))] for share in (0.1, 0.9))
     scaled = (rows / (high - low) for rows in (examples, new))
-    np.testing.assert_allclose(parts["columns"], neighbour_term(cdist, *scaled, 2, 4), 1e-4, 1e-4)
-    embedded = map(detector.embed, (examples, new))
-    np.testing.assert_allclose(
-        parts["embedding"], neighbour_term(cdist, *embedded, 2, 0.5), 1e-4, 1e-4
-    )
+    np.testing.assert_allclose(parts["columns"], neighbour_term(cdist, *scaled, 2, 1), 1e-4, 1e-4)
     np.testing.assert_allclose(parts.sum(axis=1), detector.anomaly_score(new))
 
 
@@ -74,7 +70,7 @@ def test_graph_terms():
     normal, new = graphs[:80], graphs[80:]
     detector = graphad.GraphDetector(epochs=1).fit(normal + normal[:30])
     examples, parts = examples_of(detector, normal + normal[:30]), detector.score_parts(new)
-    rarity = rarity_term(lambda graph: colours(graph, 3)[-1], examples, new, 3)
+    rarity = rarity_term(lambda graph: colours(graph, 3)[-1], examples, new, 1)
     np.testing.assert_allclose(parts["rare_neighbourhood"], rarity, atol=1e-6)
 
     def counted(graph):
@@ -83,22 +79,30 @@ def test_graph_terms():
         return {(r, c, s) for r, level in levels for c, n in level.items() for s in steps if s <= n}
 
     # A few substructures share a bit.
-    fingerprint = neighbour_term(tanimoto(counted), examples, new, 1, 4)
-    assert np.median(np.abs(parts["fingerprint"] - fingerprint)) < 0.1
+    fingerprint = neighbour_term(tanimoto(counted), examples, new, 1, 1)
+    assert np.median(np.abs(parts["fingerprint"] - fingerprint)) < 0.025
 
-    points, to_new = (
-        cdist(detector.embed(part), detector.embed(examples)) for part in (examples, new)
-    )
-    radii = np.sort(points)[:, 1:11].mean(1)
+    new = [*new, nx.complete_graph(8)]
+    nearest = neighbour_term(cdist, *map(detector.embed, (examples, new)), 3, 1)
+    embedding = detector.score_parts(new)["embedding"]
+    np.testing.assert_allclose(embedding, 2 * (nearest - 2).clip(min=0), atol=1e-3)
+    assert embedding.iloc[-1] > 0
 
-    def measured(distances, skipped):
-        closest, slack = np.argsort(distances)[:, skipped : skipped + 3], 0.3 * radii.mean() + 1e-4
-        return np.log(
-            (np.take_along_axis(distances, closest, 1) + slack) / (radii[closest] + slack)
-        ).mean(1)
 
-    embedding = standardised(measured(to_new, 0), measured(points, 1), 1)
-    np.testing.assert_allclose(parts["embedding"], embedding, atol=1e-3)
+def test_the_sphere_of_a_table_is_its_left_out_distance():
+    rows = np.random.default_rng(0).normal(size=(60, 3))
+    detector = graphad.TableDetector(hidden_dim=20, calibration_size=0).fit(rows[:50])
+    known, new = (detector.embed(part, projected=False) for part in (rows[:50], rows[50:]))
+    ridge = 0.01 * known.var(0).mean() * len(known) * np.eye(23)
+
+    def log_distances(fitted, points):
+        centred, offsets = fitted - fitted.mean(0), points - fitted.mean(0)
+        squared = (offsets @ np.linalg.inv(centred.T @ centred + ridge) * offsets).sum(1)
+        return np.log(squared * len(known) / 23 + 1e-4)
+
+    left_out = [log_distances(np.delete(known, at, 0), known[[at]]) for at in range(50)]
+    expected = standardised(log_distances(known, new), left_out, 1)
+    np.testing.assert_allclose(detector.score_parts(rows[50:])["sphere"], expected, atol=0.05)
 
 
 def test_molecule_terms(fitted):
@@ -132,9 +136,9 @@ def test_molecule_terms(fitted):
 
 TERMS = {
     "molecule": "sphere embedding foreign_atom misplaced_atom",
-    "graph": "embedding odd_node fingerprint rare_neighbourhood size",
-    "table": "embedding columns relations",
-    "image": "embedding edges pixels pose",
+    "graph": "sphere fingerprint rare_neighbourhood embedding",
+    "table": "sphere columns",
+    "image": "sphere pose edges pixels",
 }
 
 

@@ -128,7 +128,7 @@ def test_many_copies_of_any_wild_record_are_flagged(kind):
         ({"nu": 0.01, "warmup_epochs": 5}, "nu has no effect.*warmup_epochs has no effect"),
         ({"method": "dohsc", "warmup_epochs": 5}, "warmup_epochs has no effect"),
         ({"pretrain_epochs": 5}, "pretrain_epochs has no effect"),
-        ({"projection_dim": 128}, "projection_dim must be at most 96"),
+        ({"projection_dim": 600}, "projection_dim must be at most 576"),
         ({"projection": "none", "projection_dim": 4}, "projection_dim has no effect"),
         ({"epochs": 0, "learning_rate": 0.1}, "learning_rate has no effect"),
         ({"mutual_information": False, "epochs": 9}, "epochs has no effect"),

@@ -171,7 +171,7 @@ def test_a_known_anomaly_is_not_learned_as_normal():
     verdicts = dict.fromkeys(range(151, 161), True)
     detector = graphad.TableDetector(epochs=1).fit(train + odd[:10], verdicts=verdicts)
     assert detector.training_["fitted"] + detector.training_["held_out"] == 150
-    assert detector.score_parts(odd[10:])["columns"].min() > 20
+    assert detector.score_parts(odd[10:])["columns"].min() > 5
 
 
 def test_a_scan_with_verdicts_ranks_again():

@@ -42,6 +42,8 @@ class NetworkSettings(GINSettings):
 
 class NetworkKind(Kind):
     family, is_part, piles_are_whole = "graphs", True, True
+    # As for tables, whose columns nodes may have.
+    wild_reach = 3
     idle_rules = (IDLE_PRETRAINING, IDLE_TRAINING, _IDLE_PRESET)
     reading_settings: ClassVar[tuple[str, ...]] = ("bipartite", "weight", "source", "target")
 

@@ -100,7 +100,7 @@ class Kind:
     # The most training records that explanations can cite as neighbours.
     most_cited: ClassVar[int | None] = None
     # How many times further out than the normal limit an often repeated record is taken as wild.
-    wild_reach: ClassVar[float] = 3
+    wild_reach: ClassVar[float] = 1
     # The settings of its detector that say how to read.
     reading_settings: ClassVar[tuple[str, ...]] = ()
     # Said of far more flags than chance explains, where anomalies come in bursts.

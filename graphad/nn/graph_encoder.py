@@ -25,6 +25,7 @@ _MOST_AMOUNTS = 64
 _AMOUNT_STEPS, _AMOUNT_KNEE = (0, 1.5), 3
 # Of the variance over all nodes, the least share that a label's own is taken to be.
 _LEAST_SHARE = 1e-4
+_LEAST_PART = 1e-9
 
 
 class AmountUnits(nn.Module):
@@ -154,17 +155,33 @@ class GraphEncoder(Encoder):
         sums = unit_sums(batch, layers)
         if self.amounts.width:
             sums = torch.cat([sums, batch.pool(self.amounts(batch), "sum")], 1)
-        return Encoding(batch, self._embed(batch, sums), layers=layers)
-
-    def read_out(self, batch: GraphBatch, nodes: Tensor) -> Tensor:
-        return self._embed(batch, batch.pool(nodes, "sum"))
-
-    def _embed(self, batch: GraphBatch, sums: Tensor) -> Tensor:
         size = torch.stack([batch.node_counts, batch.edge_counts], 1).to(sums.dtype).log1p()
         blocks = [read_out(sums), (size @ self.frequencies + self.phases).cos()]
         if self.folds is not None and batch.measures is not None:
             blocks.append(self.folds(batch.measures[:, self.folded].to(sums.dtype)))
-        return torch.cat(blocks, 1)
+        return Encoding(batch, torch.cat(blocks, 1), layers=layers)
+
+    def node_shares(self, encoding: Encoding) -> Tensor:
+        """Share each graph out among its nodes, by the units that it has too much of.
+
+        A unit's part goes to the nodes that fire it. A deeper layer's then spreads to their
+        neighbours, since the cause may lie anywhere that the layer sees.
+        """
+        batch, projection = encoding.batch, encoding.projection
+        layers = [*(rows.expanded() for rows in encoding.layers), self.amounts(batch)]
+        widths = [units.shape[1] for units in layers]
+        width, degrees = sum(widths), batch.adjacency.degrees[:, None].to(layers[0].dtype)
+        offsets = (encoding.embeddings - projection.mean)[:, :width]
+        parts = (offsets @ projection.precision[:width, :width]).relu() * offsets.relu()
+        shares = torch.full_like(degrees, _LEAST_PART)
+        for radius, (units, part) in enumerate(zip(layers, parts.split(widths, 1), strict=True)):
+            per_unit = part / batch.pool(units, "sum").clamp(min=_LEAST_PART)
+            own = (units * per_unit[batch.owners]).sum(1, keepdim=True)
+            for _ in range(radius if radius < len(encoding.layers) else 0):
+                given = own / 2 * (degrees > 0)
+                own = own - given + batch.adjacency.sum_neighbours(given / degrees.clamp(min=1))
+            shares += own
+        return (shares / batch.pool(shares, "sum")[batch.owners])[:, 0]
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
         if self.critic is None:
@@ -176,9 +193,6 @@ class GraphEncoder(Encoder):
     def view(self, encoding: Encoding, name: str) -> Tensor:
         if name in self.measures:
             return measure(encoding, self.measures[name])
-        if name == "nodes":
-            units = [rows.expanded() for rows in encoding.layers]
-            return torch.cat([*units, self.amounts(encoding.batch)], 1)
         if name == "amount_deviation":
             return self.amounts.deviations(encoding.batch).abs().amax(1)
         if name in ("amounts", "extreme_amounts"):

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from graphad.nn.encoder import Encoding
+from graphad.nn.graph_encoder import GraphEncoder
 
 
 def squared_distances(encoding: Encoding, is_summed: Tensor | bool) -> Tensor:
@@ -23,8 +24,11 @@ def node_shares(encoding: Encoding) -> Tensor:
 
     A node gets what its own units add, to first order. The rest is spread evenly: it comes from
     what the graph lacks. Leaving a graph out stretches its distance, and changes no share.
+    A ``GraphEncoder`` has its own way, as its size would swamp these gradients.
     """
     batch = encoding.batch
+    if isinstance(encoding.encoder, GraphEncoder):
+        return encoding.encoder.node_shares(encoding)
     with torch.enable_grad():
         nodes = encoding["nodes"].detach().requires_grad_()
         embeddings = encoding.encoder.read_out(batch, nodes)  # type: ignore[union-attr,operator]

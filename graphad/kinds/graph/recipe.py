@@ -78,4 +78,4 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         if labels:
             encoder |= {"label_columns": labels[0], "held_back": adapter.node_amount_columns}
     terms = weighted(evidence(adapter, settings["dirty"]), _DIRTY if settings["dirty"] else _CLEAN)
-    return Recipe(encoder, terms, plan, suspect_share=0.1)
+    return Recipe(encoder, terms, plan)

@@ -39,8 +39,6 @@ class MoleculeKind(Kind):
     earlier_settings = MappingProxyType({"tautomers": "keep"})
     idle_rules = recipe.IDLE_RULES
     keeps_records = fits_one_copy = True
-    # Its scores grow slowly with distance, so the limit itself marks a wild record.
-    wild_reach = 1
     calibrates_left_out = staticmethod(recipe.calibrates_left_out)
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)

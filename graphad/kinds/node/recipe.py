@@ -38,7 +38,7 @@ _WEIGHTS: Weights = {
     "sphere": (1, None),
     "amounts": (4, None),
     "total": (4, 2),
-    "repeats": (4, None),
+    "repeats": (4, 1),
     "contrast": (2, None),
     "affinity": (1, None),
     "cohesion": (0.5, None),

@@ -18,6 +18,8 @@ class TableKind(Kind):
     settings, meanings = recipe.TableSettings, recipe.MEANINGS
     baselines, usual_baselines = ARRAY_BASELINES | {"knn": {"k": 5}}, ("knn", "iforest")
     piles_are_whole = True
+    # The corners of a grid of ratings lie past the normal limit, and a wild row much further.
+    wild_reach = 3
     setting_hint = "if these rows are edges, name their --source, --target and --group"
     recipe = staticmethod(recipe.recipe)
     explain = staticmethod(statements.explain)

@@ -47,7 +47,7 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     # Sources weigh most, as they are the ones that act. The terms with ``beyond`` vary much in
     # ordinary windows, and speak only when they are far out.
     terms = {
-        "sphere": ranked("sphere", 0.5, least_spread=0.1),
+        "sphere": ranked("sphere", 0.25, least_spread=0.1),
         "volume": ranked("spheres", 1, view="volume", k=WIDE, least_spread=0.15, beyond=3),
         **reading("new_source", 2, 1),
         **reading("busy_source", 1, 0.2),
