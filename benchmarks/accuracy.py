@@ -11,7 +11,7 @@ import pandas as pd
 import graphad
 from suites import as_ubgold_labels_it, markdown, members, shortened
 
-OURS = ["multisphere", "untrained", "dohsc", "do2hsc"]
+OURS = ["multisphere", "dohsc", "do2hsc"]
 SHALLOW = ["knn", "lof", "iforest", "ocsvm"]
 SMALL_SETS = ("MUTAG", "COX2", "ER_MD")
 ABLATIONS = {
@@ -43,11 +43,15 @@ KNOWN: dict[str, dict[str, Any]] = {"": {"known": 10}}
 REVIEWS = {"": PILE[""] | {"reviews": 100}}
 PRETRAINING = {"pretrained": {}, "--no-pretrained": {"settings": {"pretrained": False}}}
 BOUNDARY = {"tuned": {}, "not moved": {"settings": {"learning_rate": 0}}}
+TRAINING = {
+    "0 epochs": {"settings": {"epochs": 0}},
+    "trained": {"settings": {"learning_rate": 3e-4}},
+}
+NO_REFERENCE = {"--no-reference": {"settings": {"keep_reference": False}}}
 PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
 HEADS, PEEKING = ["dohsc", "do2hsc"], {"best_test_epoch": True}
-AS_PUBLISHED = {"nu": 0.01, "projection_dim": 8, "boundary_weight": 10, "epochs": 500}
-AS_PUBLISHED |= {"pretrain_epochs": 1, "warmup_epochs": 5}
+AS_PUBLISHED = {"preset": "paper"}
 TABLES = {
     "paper": Table("paper", [*OURS, "size", "wl-knn"]),
     "paper-baselines": Table("paper", DEEP_AND_KERNELS, True),
@@ -65,11 +69,14 @@ TABLES = {
         {name: {"settings": settings} for name, settings in ABLATIONS.items()},
     ),
     "paper-mixed": Table("paper", ["multisphere"], True, variants=MIXED),
+    "paper-training": Table("paper", OURS[:2], True, (*SMALL_SETS, "IMDB-BINARY"), TRAINING),
+    "faults": Table("faults", [*OURS, "size", "wl-knn", "fault_baseline:AttributeNeighbours"]),
     "ubgold": Table("ubgold", [*OURS, "size", "wl-knn"]),
     "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
     "ubgold-rivals": Table("ubgold", ["glocalkd", "ocgtl"]),
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
-    "screening": Table("screening", [*OURS, "size", "tanimoto"], True),
+    "screening": Table("screening", [*OURS, "untrained", "size", "tanimoto"], True),
+    "screening-sums": Table("screening", ["multisphere"], True, variants=NO_REFERENCE),
     "screening-pretraining": Table("screening", ["multisphere"], True, variants=PRETRAINING),
     "screening-boundary": Table("screening", HEADS, True, variants=BOUNDARY),
     "families": Table("families", ["multisphere", "untrained", "tanimoto"], True),

@@ -37,6 +37,9 @@ CHANGES: dict[str, Change] = {
 }
 
 
+ACCOUNT_CHANGES = ("rings", "hubs", "loners", "attributes", "repeats", "totals")
+
+
 def graphs(change: str, n_normal: int, n_changed: int) -> list[nx.Graph]:
     """Make normal graphs, and then changed ones. Edges have amounts if those are to change."""
     rng = random.Random(0)
@@ -50,11 +53,10 @@ def graphs(change: str, n_normal: int, n_changed: int) -> list[nx.Graph]:
     return made
 
 
-def payments(change: str, n_accounts: int = 2_000) -> tuple[pd.DataFrame, pd.DataFrame, list[int]]:
+def payments(change: str, n_accounts: int) -> tuple[pd.DataFrame, pd.DataFrame, list[int]]:
     """Make random payments and their accounts, and name the accounts that were changed.
 
-    Each account pays a few partners of its own. The ``change`` is ``rings``, ``hubs``, ``loners``,
-    ``attributes``, ``repeats`` or ``totals``.
+    Each account pays a few partners of its own. The ``change`` is one of ``ACCOUNT_CHANGES``.
     """
     rng = np.random.default_rng(0)
     activity, partners = (
@@ -74,7 +76,7 @@ def payments(change: str, n_accounts: int = 2_000) -> tuple[pd.DataFrame, pd.Dat
         ends, amounts = ends[is_kept], amounts[is_kept]
         added = [(a, b) for a in odd for b in odd if a < b and change == "rings"]
     elif change == "hubs":
-        added = [(hub, other) for hub in odd for other in rng.choice(n_accounts, 200)]
+        added = [(hub, other) for hub in odd for other in rng.choice(n_accounts, 100)]
     else:
         added = np.repeat(odd.reshape(-1, 2), 25 if change == "repeats" else 1, 0).tolist()
     sizes = rng.lognormal(9 if change == "totals" else 4, 0.8, len(added))

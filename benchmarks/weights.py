@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -22,6 +22,7 @@ from graphad.detectors import new_detector
 from graphad.evaluation.protocols import tasks
 from graphad.kinds import KINDS
 from graphad.kinds.graph import recipe as graph_recipe
+from graphad.kinds.image import recipe as image_recipe
 from graphad.kinds.node import recipe as node_recipe
 from graphad.kinds.table import recipe as table_recipe
 from graphad.model.recipe import WIDE, Terms
@@ -64,14 +65,12 @@ def node_terms(adapter: Any, dirty: bool) -> Terms:
 
 
 def image_terms(adapter: Any, dirty: bool) -> Terms:
-    k = 10 if dirty else 2
-    terms = {"embedding": near("compact", k)}
-    if adapter.runs_a_network:
-        return terms | {"features": near("inputs", 10), "isolation": near("inputs", WIDE)}
-    terms |= {"edges": near("gradients", k), "pixels": near("pixels", k)}
-    if dirty:
+    terms = image_recipe.evidence(
+        {"dirty": dirty, "backbone": adapter.runs_a_network, "epochs": None}
+    )
+    if dirty and not adapter.runs_a_network:
         terms |= {"foreign_edges": near("gradients", WIDE), "foreign_pixels": near("pixels", WIDE)}
-    return terms | {"pose": {"type": "reading", "view": "pose_error"}}
+    return terms
 
 
 CANDIDATES: dict[str, Callable[[Any, bool], Terms]] = {
@@ -134,13 +133,11 @@ def nodes() -> Iterator[Measured]:
         found = deviations(task.train, task.test, settings)
         labelled = {term: values[task.labelled] for term, values in found.items()}
         yield Measured("nodes", name, task.truth[task.labelled], labelled)
-    for change in ("rings", "hubs", "loners", "attributes", "repeats", "totals"):
-        edges, accounts, odd = planted.payments(change)
+    for change, size in product(planted.ACCOUNT_CHANGES, (200, 2_000)):
+        edges, accounts, odd = planted.payments(change, size)
         data = graphad.read(edges, nodes=accounts, per="node")
-        sort = "pairs" if change in ("repeats", "totals") else "accounts"
-        yield Measured(
-            "planted", sort, np.isin(data.ids, list(map(str, odd))), deviations(data, data, {})
-        )
+        truth = np.isin(data.ids, list(map(str, odd)))
+        yield Measured("planted", f"{size} accounts", truth, deviations(data, data, {}))
 
 
 MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {

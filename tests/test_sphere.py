@@ -112,9 +112,9 @@ def test_the_radii_hold_for_new_molecules_and_atoms_share_the_distance(method):
     detector = graphad.MoleculeDetector(method=method, nu=0.2).fit(LIBRARY[:300])
     assert {point["stage"] for point in detector.history_} >= {"contraction"}
     distances = np.linalg.norm(detector.embed(LIBRARY[300:]), axis=1)
-    inner, outer = detector.model_.head.radii.tolist()
-    assert 0.1 < (distances < inner).mean() < 0.3
-    assert 0.1 < (distances > outer).mean() < 0.3
+    assert 0.1 < (distances > detector.radii_[-1]).mean() < 0.3
+    if method == "do2hsc":
+        assert 0.1 < (distances < detector.radii_[0]).mean() < 0.3
     totals = [shares.sum() for shares in detector.node_scores(LIBRARY[300:305])]
     np.testing.assert_allclose(totals, distances[:5] ** 2, rtol=1e-4)
 
@@ -212,7 +212,7 @@ def test_added_records_keep_verdicts_and_leave_out_anomalies(default, tmp_path):
 
 @pytest.mark.parametrize(
     ("model", "cause"),
-    [("molecule-multisphere", "earlier release"), ("table-multisphere", "only from verdicts")],
+    [("molecule-multisphere", "earlier release"), ("table-multisphere", "earlier release")],
 )
 def test_a_model_that_cannot_take_records_says_why(model, cause, tmp_path):
     path = SAMPLES.parent / "tests" / "frozen" / "format-2" / f"{model}.graphad"

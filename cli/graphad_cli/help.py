@@ -12,7 +12,7 @@ _QUESTIONS = {
 _MAIN = "Options"
 _SECTIONS = {
     "Flagging and keeping": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
-    "summary verbatim keep_reference",
+    "summary splits verbatim keep_reference",
     "Reading, where it is not understood by itself": "format smiles_column id_column "
     "label_column sheet decimal split",
     "Molecules": "keep_salts tautomers pretrained no_pretrained",

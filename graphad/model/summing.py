@@ -34,7 +34,9 @@ def with_sums(model: Model, training: TrainingSet, members: Array) -> Model:
     if len(earlier) and np.isin(earlier, identities).all():
         parts, members = [model.network.whitening.moments], members[~np.isin(identities, earlier)]
     moments = reduce(add, chain(parts, _moments(model, training.packed, members)))
-    has_collapsed = moments.covariance.diagonal().max() <= 1e-14 * moments.mean.square().max()
+    has_collapsed = (
+        moments.covariance.diagonal().max() <= 1e-14 * moments.mean.square().max() + 1e-24
+    )
     # Trimming may rightly leave a pile with only the copies of its one common record.
     if has_collapsed and len(np.unique(identities)) > 1:
         raise TrainingError(COLLAPSED)

@@ -26,31 +26,11 @@ MEANINGS = {
     "isolation": "it stands apart from nearly all the others",
     "pose": "the network cannot tell which way up it is, as it can for normal images",
 }
-EVIDENCE: Terms = {
-    "sphere": {"type": "sphere"},
-    "pose": {"type": "reading", "view": "pose_error"},
-    "edges": {"type": "spheres", "view": "gradients", "k": 2},
-    "pixels": {"type": "spheres", "view": "pixels", "k": 2},
-    "features": {"type": "spheres", "view": "inputs", "k": 10},
-    "isolation": {"type": "spheres", "view": "inputs", "k": WIDE},
-}
-# By benchmarks/weights.py, for whether there is a backbone, and whether the data is dirty.
-_WEIGHTS: dict[tuple[bool, bool], Weights] = {
-    (False, False): {
-        "sphere": (1, None),
-        "pose": (2, None),
-        "edges": (2, None),
-        "pixels": (1, None),
-    },
-    (False, True): {
-        "sphere": (1, None),
-        "pose": (2, None),
-        "edges": (2, None),
-        "pixels": (1, None),
-    },
-    (True, False): {"sphere": (1, None), "features": (1, None)},
-    (True, True): {"sphere": (1, None), "isolation": (2, None)},
-}
+# By benchmarks/weights.py.
+_CLEAN: Weights = {"sphere": (1, None), "pose": (2, None), "edges": (2, None), "pixels": (1, None)}
+_DIRTY: Weights = {"sphere": (1, None), "pose": (1, None), "edges": (0.5, 2)}
+_CLEAN_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "embedding": (2, 1)}
+_DIRTY_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "isolation": (0.5, 3)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -66,12 +46,24 @@ IDLE_SIZE = Idle(
 )
 
 
-def recipe(settings: Values, adapter: Any) -> Recipe:
-    terms = weighted(EVIDENCE, _WEIGHTS[bool(settings["backbone"]), settings["dirty"]])
+def evidence(settings: Values) -> Terms:
+    """In a pile the nearest images may be anomalies too, so more of them are looked at."""
+    near = {"type": "spheres", "k": 10 if settings["dirty"] else 2}
+    found: Terms = {"sphere": {"type": "sphere"}, "embedding": near | {"view": "compact"}}
     if settings["backbone"]:
-        return row_recipe(settings, adapter.width, terms)
-    if settings["epochs"] == 0:
-        del terms["pose"]
+        found["features"] = near | {"view": "inputs", "k": 10}
+        return found | {"isolation": near | {"view": "inputs", "k": WIDE}}
+    found |= {"edges": near | {"view": "gradients"}, "pixels": near | {"view": "pixels"}}
+    if settings["epochs"] != 0:
+        found["pose"] = {"type": "reading", "view": "pose_error"}
+    return found
+
+
+def recipe(settings: Values, adapter: Any) -> Recipe:
+    if settings["backbone"]:
+        weights = _DIRTY_FEATURES if settings["dirty"] else _CLEAN_FEATURES
+        return row_recipe(settings, adapter.width, weighted(evidence(settings), weights))
+    terms = weighted(evidence(settings), _DIRTY if settings["dirty"] else _CLEAN)
     encoder = shaped("cnn", is_narrow=True, channels=adapter.width, wide=not settings["preset"])
     if settings["preset"]:
         return Recipe(encoder, terms, Plan((16, 3, 32), epochs=PAPER_EPOCHS))

@@ -36,13 +36,13 @@ _LAYERS = 1
 # By benchmarks/weights.py.
 _WEIGHTS: Weights = {
     "sphere": (1, None),
-    "amounts": (4, None),
+    "amounts": (2, None),
     "total": (4, 2),
     "repeats": (4, 1),
     "contrast": (2, None),
     "affinity": (1, None),
-    "cohesion": (0.5, None),
     "shape": (0.5, None),
+    "cohesion": (0.5, None),
 }
 
 
@@ -62,7 +62,7 @@ def depth(settings: Values) -> int:
 def evidence(adapter: Any) -> Terms:
     """List what can be measured of the nodes that this adapter packs."""
     width, n_attributes = adapter.views["shape"][1], adapter.attributes.width
-    wide = {"type": "spheres", "k": WIDE, "most_examples": 256}
+    wide: dict[str, Any] = {"type": "spheres", "k": WIDE, "most_examples": 256}
     found: Terms = {
         "sphere": {"type": "sphere", "least_spread": 0.1},
         "shape": wide | {"view": "shape", "whiten": [width, width], "least_spread": 0.15},

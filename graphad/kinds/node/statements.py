@@ -19,6 +19,7 @@ from graphad.readers.graphs.network import Network
 from graphad.records import as_text
 
 _MOST_ATTRIBUTES, _MOST_NEIGHBOURS_READ = 3, 5_000
+_NOTABLE_RATIO = 3
 # A sentence, and the terms of the score that it accounts for.
 Fact = tuple[str, tuple[str, ...]]
 
@@ -114,16 +115,22 @@ def _amount_facts(account: Account) -> Iterator[Fact]:
         yield _total_fact(account, *max(totals, key=totals.__getitem__)), ("total",)
 
 
+def _with_sphere(term: str, ratio: float) -> tuple[str, ...]:
+    """The sphere sees everything, so only a count far from the typical one may account for it."""
+    return (term, "sphere") if ratio >= _NOTABLE_RATIO else (term,)
+
+
 def _count_facts(account: Account) -> Iterator[Fact]:
     noun, typical = event_noun(account.network), account.adapter.typical
     for side, edges in enumerate(account.edges):
         verb, preposition = account.wording(side)
+        ratio = (account.fact(f"partners {side}") + 1) / (typical[f"partners {side}"] + 1)
         yield (
             f"{verb} {counted(edges['events'].sum(), noun)} {preposition} "
             f"{counted(account.fact(f'partners {side}'), 'nodes')}; "
             f"the typical node, {counted(typical[f'events {side}'], noun)} {preposition} "
             f"{counted(typical[f'partners {side}'], 'nodes')}",
-            ("shape",),
+            _with_sphere("shape", max(ratio, 1 / ratio)),
         )
         if account.fact(f"repeats {side}") > max(typical[f"repeats {side}"], 1):
             pairs = edges.groupby("other")["events"].sum()
@@ -137,9 +144,9 @@ def _count_facts(account: Account) -> Iterator[Fact]:
 def _shape_facts(account: Account) -> Iterator[Fact]:
     shape, degree = shape_of(account.network), account.fact("degrees")
     if loops := shape.loops[account.node]:
-        yield f"has {counted(loops, 'edges')} to itself", ("shape",)
+        yield f"has {counted(loops, 'edges')} to itself", ("shape", "sphere")
     if not degree:
-        yield f"has no edge to another node; {account.typical('degrees')}", ("shape",)
+        yield f"has no edge to another node; {account.typical('degrees')}", ("shape", "sphere")
         return
     yield from _count_facts(account)
     others = shape.sources[slice(*shape.starts[account.node : account.node + 2])]
@@ -157,7 +164,7 @@ def _shape_facts(account: Account) -> Iterator[Fact]:
         if account.adapter.bipartite:
             text = f"it shares a pair of neighbours with another node {counted(cycles, 'times')}"
             text += f"; {account.typical('cycles')}"
-        yield text, ("cohesion",)
+        yield text, _with_sphere("cohesion", (cycles + 1) / (account.adapter.typical["cycles"] + 1))
 
 
 def _attribute_facts(account: Account) -> Iterator[Fact]:
