@@ -73,7 +73,7 @@ def _members(title, value):
 def interface():
     """Every public name, argument, flag and output column."""
     found = {}
-    for module in (graphad, graphad.plot):
+    for module in (graphad, graphad.plot, graphad.nn):
         for name in module.__all__:
             if not inspect.ismodule(value := getattr(module, name)):
                 found |= _members(f"{module.__name__}.{name}", value)
@@ -100,7 +100,7 @@ def interface():
     found["compare keys"] = [*compared, *(f"a feature's {key}" for key in compared["only_in_b"][0])]
     found["fitted attributes"] = [
         n
-        for n in ("settings_", "training_", "history_", "training_scores_")
+        for n in ("settings_", "training_", "history_", "training_scores_", "center_", "radii_")
         if hasattr(type(detector), n)
     ]
     with tempfile.TemporaryDirectory() as folder:
@@ -138,6 +138,15 @@ def save_models(folder):
     for kind, detector in classes.items():
         detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
         detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
+    # The models above were frozen before these kinds had the wide encoders.
+    for kind in [*classes][1:]:
+        wide = {"hidden_dim": 4} | own.get(kind, {}) | {"epochs": 2}
+        detectors[f"{kind}-wide"] = classes[kind](**wide)
+        if kind != "image":
+            detectors[f"{kind}-wide-do2hsc"] = classes[kind](method="do2hsc", **wide)
+            detectors[f"{kind}-wide-dirty-verdicts"] = classes[kind](dirty=True, **wide)
+    detectors["table-sums"] = graphad.TableDetector(keep_reference=False, hidden_dim=8)
+    detectors["graph-preset"] = graphad.GraphDetector(preset="paper", epochs=2)
     detectors["molecule-merged"] = graphad.MoleculeDetector(**small)
     detectors["molecule-pretrained"] = graphad.MoleculeDetector()
     detectors["image-backbone"] = graphad.ImageDetector(backbone="tiny", **small)

@@ -27,7 +27,7 @@ def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
     # Images pass through float32, which rounds differently on other processors.
     tolerance = 1e-3 if detector.kind == "image" else 1e-5
     np.testing.assert_allclose(found, np.array(rows, float), tolerance, tolerance)
-    assert detector.explain(new[:1])[0].neighbours
+    assert bool(detector.explain(new[:1])[0].neighbours) == detector.keep_reference
 
 
 def test_the_public_interface_is_as_listed():

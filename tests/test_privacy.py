@@ -88,10 +88,20 @@ def test_without_the_reference_no_array_has_a_row_for_each_record(kind, dirty, t
         new_detector(kind, settings).fit(sized(kind, size)).save(tmp_path / "model")
         shapes.append({name: a.shape for name, a in read_model(tmp_path / "model")[1].items()})
     # These count fragments, and a window's pairs and nodes, of which more records bring more.
-    counts = re.compile(r"fragment_|evidence\.(hashes|counts)|adapter/.*\.(keys|sums)")
+    counts = re.compile(r"fragment_|foreign_atom|adapter/.*\.(keys|sums)")
     grown = [name for name in shapes[0] if shapes[0][name] != shapes[1][name]]
     assert [name for name in grown if not counts.search(name)] == []
     assert not any(name.endswith("examples") and shape[0] for name, shape in shapes[0].items())
+
+
+@pytest.mark.parametrize("keep_reference", [True, False])
+def test_without_the_reference_no_fold_gives_a_value_away(keep_reference):
+    values = np.random.default_rng(0).normal(size=(40, 1))
+    detector = graphad.TableDetector(keep_reference=keep_reference).fit(values)
+    (folds,), scaled = detector.model_.network.encoder.stack, detector.embed(values, False)[:, 0]
+    planes = (folds.bias / folds.weight[:, 0]).cpu().numpy()
+    is_a_value = np.abs(planes[:, None] - scaled).min(1) < 1e-6
+    assert is_a_value.all() if keep_reference else not is_a_value.any()
 
 
 def test_a_summarised_calibration_keeps_its_p_values():

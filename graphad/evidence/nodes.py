@@ -1,6 +1,5 @@
 """Evidence about single nodes. A graph is as strange as its strangest node, or as their mean."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -41,6 +40,8 @@ class NodeReading(NodeEvidence):
 class NodeSpheres(NodeEvidence):
     """Each node's distance to the nearest of the commonest normal nodes.
 
+    Only models of formats 1 and 2 have it, so it is never fitted.
+
     ``radius`` is how many edges out the view looks, so that equal nodes are searched for once.
     ``sole_owners`` gives, for each node kept, the one training graph that has it, or -1.
     """
@@ -56,27 +57,6 @@ class NodeSpheres(NodeEvidence):
         self.register_buffer("examples", torch.zeros(0))
         self.register_buffer("sole_owners", torch.zeros(0, dtype=torch.int64))
         self._known: dict[int, float] = {}
-
-    def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
-        return encoding[self.view], encoding.batch.node_counts
-
-    def fit(self, *collected: Tensor) -> Tensor:
-        points, counts = collected
-        owners = np.repeat(np.arange(len(counts)), counts.cpu().numpy())
-        # Equal points have equal projections on a line, and one number sorts faster than a row.
-        keys = (points @ torch.rand_like(points[0])).mul(1e7).round().cpu().numpy()
-        _, first, kinds = np.unique(keys, return_index=True, return_inverse=True)
-        pairs = np.unique(kinds * len(counts) + owners)
-        n_graphs = np.bincount(pairs // len(counts))
-        tie_break = torch.rand(len(first)).numpy()
-        chosen = np.argsort(-(n_graphs + tie_break))[: self.max_examples]
-        distinct = points[torch.from_numpy(first).to(points.device)]
-        self.examples = distinct[torch.from_numpy(chosen).to(points.device)]
-        sole_owner = np.where(n_graphs == 1, owners[first], -1)
-        self.sole_owners = torch.from_numpy(sole_owner[chosen]).to(points.device)
-        values = self._left_out(distinct, sole_owner)
-        by_node = values[torch.from_numpy(kinds).to(points.device)]
-        return torch.segment_reduce(by_node, self.reduction, lengths=counts)
 
     def _left_out(self, points: Tensor, owners: Array) -> Tensor:
         """The distance to the nearest kept node that a graph other than its owner has."""

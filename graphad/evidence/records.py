@@ -17,7 +17,6 @@ _LEAST_VARIANCE = 1e-4
 # From the 10th to the 90th percentile of a normal distribution, in standard deviations.
 NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
-_RADIUS_NEIGHBOURS = 10
 _RADIUS_SLACK = 0.3
 # A wide term looks at this many examples.
 _WIDE_EXAMPLES = 512
@@ -94,12 +93,11 @@ class Spheres(Evidence):
     whiten
         The view's width and how many directions of it to keep, if it is to be projected first.
     angular
-        Compare directions only.
+        For a model of format 1 or 2: compare directions only.
     rescale
         Measure each standardised column by its central spread, which long tails do not inflate.
     own_radii
-        Measure the distance to an example against its distance to other examples, as a logarithm,
-        so that a sphere is wide where normal records are sparse.
+        For such a model too: measure the distance to an example against its own radius.
     logarithmic
         Take the logarithm of the distance, so that a long tail of normal records stays short.
     most_examples
@@ -147,12 +145,12 @@ class Spheres(Evidence):
         points = self.place(collected[0])
         self.examples = points[: self.most_examples].clone()
         k = _neighbour_count(self.k, self.examples)
-        found = self._nearest(points, max(k, _RADIUS_NEIGHBOURS * self.own_radii) + 1)
+        found = self._nearest(points, k + 1)
         own = torch.arange(len(points), device=points.device)
         distances, positions = without_own(*found, own, len(self.examples))
-        if self.own_radii or self.logarithmic:
+        if self.logarithmic:
             self.radii = _distance(distances, self.k)
-        return self._measure(distances[:, :k], positions[:, :k])
+        return self._measure(distances, positions)
 
     def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
         order = order[: self.most_examples]

@@ -15,6 +15,7 @@ from graphad.model.model import SCORING_BATCH, Model, new_head
 from graphad.model.recipe import Plan
 from graphad.model.settings import Values
 from graphad.nn.batching import Batches, Packed, ShuffledBatches
+from graphad.nn.folds import Folds
 from graphad.nn.molecule_encoder import MoleculeEncoder
 from graphad.nn.network import Network
 from graphad.nn.training import Schedule, train
@@ -60,6 +61,9 @@ def train_network(model: Model, packed: Packed, fitted: Array, plan: Plan) -> Mo
     first = Batches(packed, stage_records, SCORING_BATCH, device)
     network.fit_norms(first)
     network.encoder.adapt(first)
+    for module in () if settings["keep_reference"] else network.modules():
+        if isinstance(module, Folds):
+            module.blur()
     batches, others = ShuffledBatches(packed, fitted, settings["batch_size"], device), None
     if len(head.stages) > 1 and not network.follows:
         # The radii are for records outside the sums, so those are what the boundary is trained on.

@@ -13,6 +13,8 @@ from graphad.nn.encoder import Encoder, Encoding
 _MOST_COLUMNS_KEPT = 1_024
 _DECODER_DIM = 64
 _LEAST_SPREAD = 0.1
+# In standard deviations of a column.
+_BLUR = 0.5
 
 
 class Folds(nn.Module):
@@ -34,6 +36,11 @@ class Folds(nn.Module):
         """Pass each plane through one of these rows."""
         chosen = torch.randint(len(rows), (len(self.bias),)).to(rows.device)
         self.bias.copy_((rows[chosen] * self.weight).sum(1))
+
+    @torch.no_grad()
+    def blur(self) -> None:
+        """Move each plane off its row, since one that takes in one column gives that value away."""
+        self.bias += _BLUR * torch.randn(len(self.bias)).to(self.bias)
 
     def forward(self, rows: Tensor) -> Tensor:
         return torch.addmm(self.bias, rows, self.weight.T, beta=-1).abs()

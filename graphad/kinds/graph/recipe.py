@@ -78,4 +78,7 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
         if labels:
             encoder |= {"label_columns": labels[0], "held_back": adapter.node_amount_columns}
     terms = weighted(evidence(adapter, settings["dirty"]), _DIRTY if settings["dirty"] else _CLEAN)
+    if not settings["keep_reference"]:
+        # Most such neighbourhoods are one graph's alone, so their counts would be a list of graphs.
+        terms.pop("rare_neighbourhood", None)
     return Recipe(encoder, terms, plan)
