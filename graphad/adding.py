@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from graphad.arrays import Array
 from graphad.dataset import Dataset, as_dataset, block_of
@@ -63,16 +64,32 @@ def with_more(
 
 
 def _extended(model: Model, block: Block, name: str, is_wanted: Array) -> Model:
-    """A record that the model has seen is passed over, since its copy would flatter it."""
     block = _usable(model, block, name, is_wanted)
-    identities = model.adapter.pack_whole(block).identities()
-    is_new = ~model.roster.has(identities) & ~np.isin(identities, model.roster.anomalies)
-    if not is_new.any():
+    if not (is_new := _is_new(model, block)).any():
         warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
         return model
     new = block.take(np.flatnonzero(is_new))
+    # As in training, a window is measured against a history that has the others.
+    model = replace(model, adapter=model.adapter.remembering_too(new.samples))
     more = TrainingSet.of(name, new, model.adapter, model.settings["verbose"], fewest=1)
     return extend_model(model, more)
+
+
+def _is_new(model: Model, block: Block) -> Array:
+    """Mark the records that the model has not had, since a second copy would flatter the first.
+
+    A record that recurs in the model's own data is expected to recur, and counts again. That is
+    not so in a file that has all of the model's records, and has only grown.
+    """
+    identities = pd.Series(model.adapter.pack_whole(block).identities())
+    had = pd.Series(model.roster.by_row[model.roster.has(model.roster.by_row)]).value_counts()
+    copies = identities.map(had).fillna(0).to_numpy()
+    is_new = identities.groupby(identities).cumcount().to_numpy() >= copies
+    if (~is_new).sum() < had.sum():
+        is_new |= copies > 1
+    if model.kind.is_timed:
+        is_new &= ~np.isin(block.ids, model.check_library().ids.to_pylist())
+    return is_new & ~identities.isin(model.roster.anomalies).to_numpy()
 
 
 def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:

@@ -78,6 +78,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def radii_(self) -> Array:
         """The radii about ``center_``: two under ``do2hsc``, and else one. The last is the outer.
 
+        They are for new records. Those that were fitted lie much closer in, unless left out.
         Under ``multisphere`` it holds 99% of the examples, and no score depends on it.
         """
         return self.model_.boundary()[1].copy()

@@ -73,6 +73,37 @@ def test_records_that_it_has_seen_change_nothing():
     assert detector.updated(rows(1, 5)).training_["fitted"] == detector.training_["fitted"] + 1
 
 
+def test_records_that_come_one_at_a_time_are_held_out_too():
+    detector = graphad.TableDetector(hidden_dim=16).fit(rows(100, 0))
+    for row in rows(40, 1):
+        detector = detector.updated(row[None])
+    assert 23 <= detector.training_["held_out"] == 140 - detector.training_["fitted"] <= 34
+
+
+def test_values_that_recur_count_again_unless_the_file_has_only_grown():
+    counts = np.random.default_rng(0).poisson(1, (1_200, 2))
+    detector = graphad.TableDetector(hidden_dim=16).fit(counts[:600])
+    fresh, grown = (detector.updated(more).training_ for more in (counts[600:], counts))
+    assert (
+        1_180 < fresh["fitted"] + fresh["held_out"] <= grown["fitted"] + grown["held_out"] == 1_200
+    )
+
+
+def test_a_window_that_has_grown_counts_once():
+    better = graphad.WindowDetector(window="1h").fit(transfers()[:-110]).updated(transfers())
+    assert any("history: 120 windows" in line for line in better.describe())
+
+
+@pytest.mark.parametrize("method", METHODS[:2])
+def test_a_dirty_model_does_not_learn_the_anomalies_among_more_records(method):
+    def pile(seed):
+        return np.vstack([rows(300, seed), rows(9, seed + 50, shift=45) / 5])
+
+    better = graphad.TableDetector(dirty=True, method=method).fit(pile(0)).updated(pile(1))
+    assert better.is_anomaly(pile(2)[300:]).all()
+    assert better.updated(pile(3)[-1:]).is_anomaly(pile(2)[300:]).all()
+
+
 def test_a_new_category_is_named_and_excuses_no_other():
     def frame(seed, sort):
         return pd.DataFrame(rows(200, seed), columns=[*"abcd"]).assign(sort=sort)
@@ -102,6 +133,8 @@ def test_more_history_makes_a_new_pair_usual():
     later = with_new_pair(transfers(40, seed=2, start="2025-03-13"))
     assert detector.is_anomaly(later).mean() > 0.9
     assert better.is_anomaly(later).mean() <= 0.1
+    strangers = later.replace({"x": "evil", "y": "mule"})
+    assert better.is_anomaly(strangers).mean() > 0.9
     assert any("history: 240 windows" in line for line in better.describe())
 
 

@@ -164,7 +164,7 @@ def test_exported_splits_are_the_records_that_each_method_gets(tmp_path, monkeyp
 
 class DegreeOfEach:
     def fit(self, graph):
-        assert graph.edges["hub", "n0"]["amount"] == 7
+        assert graph.edges["hub", "n0"] == {"amount": 7}
 
     def anomaly_score(self, graph):
         return [degree for _, degree in graph.degree]
@@ -178,13 +178,22 @@ class DegreeOfThese:
         return [graph.degree[node] for node in nodes]
 
 
+class DegreeOfRows(DegreeOfThese):
+    def anomaly_score(self, rows, graph):
+        return rows[:, 0]
+
+
 @pytest.mark.parametrize("protocol", ["pile", "half"])
 def test_your_own_node_detector_can_ask_for_the_graph(protocol):
     pairs = [(f"n{n}", f"n{(n + 1) % 40}") for n in range(40)] + [
         ("hub", f"n{n}") for n in range(9)
     ]
-    edges = pd.DataFrame(pairs, columns=["source", "target"]).assign(amount=7)
+    edges = pd.DataFrame(pairs, columns=["source", "target"]).assign(
+        amount=7, is_fraud=[0, 1, *[0] * 47]
+    )
     labels = pd.DataFrame({"id": ["hub", *(f"n{n}" for n in range(40))], "label": [1] + [0] * 40})
     data = graphad.read(edges, per="node", labels=labels)
-    runs = graphad.evaluate(data, [DegreeOfEach(), DegreeOfThese()], protocol=protocol, seeds=1)
-    assert runs.auroc.tolist() == [1, 1]
+    runs = graphad.evaluate(
+        data, [DegreeOfEach(), DegreeOfThese(), DegreeOfRows()], protocol=protocol, seeds=1
+    )
+    assert runs.auroc.tolist() == [1, 1, 1]

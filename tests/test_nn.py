@@ -77,6 +77,24 @@ def test_the_projection_does_not_flip_between_steps(step):
         assert 0 < (projection.weight - before).abs().max() < 0.1
 
 
+@pytest.mark.parametrize("step", ["fit", "follow"])
+def test_a_projection_that_has_moved_keeps_that_in_its_state(step):
+    torch.manual_seed(0)
+    moved, loaded, z = OrthogonalProjection(8, 3), OrthogonalProjection(8, 3), torch.randn(50, 8)
+    getattr(moved.fit(torch.randn(50, 8)), step)(z + 1)
+    loaded.load_state_dict(moved.state_dict())
+    torch.testing.assert_close(loaded(z), moved(z))
+    torch.testing.assert_close(moved.squared_distances(z).float(), moved(z).square().sum(1))
+
+
+def test_an_offset_changes_no_projection_and_too_few_records_need_a_ridge():
+    z = torch.randn(200, 3, generator=torch.manual_seed(0)).double()
+    plain, shifted = (OrthogonalProjection(3).fit(rows)(rows) for rows in (z, z + 1_000))
+    torch.testing.assert_close(plain, shifted, atol=1e-5, rtol=1e-5)
+    with pytest.raises(graphad.GraphadError, match="ridge must be above 0"):
+        OrthogonalProjection(3, ridge=0).fit(z * torch.tensor([1, 1, 0]))
+
+
 def test_no_block_drowns_another():
     torch.manual_seed(0)
     z, scales = torch.randn(50, 6), torch.tensor([30, 30, 30, 1, 1, 1])

@@ -3,6 +3,7 @@
 import re
 import zipfile
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,7 +13,7 @@ from graphad.detectors import new_detector
 from graphad.model.archive import read_model
 from graphad.model.calibration import Calibration
 from streams import transfers
-from support import SAMPLES, discs, planted, run
+from support import SAMPLES, discs, planted, run, trees
 
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"]).assign(
     id=[f"secret-id-{row}" for row in range(200)],
@@ -102,6 +103,25 @@ def test_without_the_reference_no_fold_gives_a_value_away(keep_reference):
     planes = (folds.bias / folds.weight[:, 0]).cpu().numpy()
     is_a_value = np.abs(planes[:, None] - scaled).min(1) < 1e-6
     assert is_a_value.all() if keep_reference else not is_a_value.any()
+
+
+@pytest.mark.parametrize("method", ["multisphere", "dohsc"])
+def test_a_scan_without_the_reference_is_explained_and_drawn(method, tmp_path):
+    how = {"keep_reference": False, "method": method, "save_model": tmp_path / "model"}
+    graphad.scan(ROWS, report=tmp_path / "page.html", top=2, **how)
+    loaded = graphad.load_model(tmp_path / "model")
+    assert loaded.explain(ROWS[:1])[0].neighbours == []
+    assert len(graphad.plot.embedding(loaded, ROWS).collections) == 1
+
+
+def test_without_the_reference_a_rare_label_keeps_no_amount_of_its_own():
+    graphs = trees(40)
+    for graph in graphs:
+        nx.set_node_attributes(graph, {n: {"job": "clerk", "pay": 10.0 + n} for n in graph})
+    graphs[0].nodes[0].update(job="boss", pay=123.0)
+    settings = {"node_features": ["job", "pay"], "calibration_size": 0, "keep_reference": False}
+    means = graphad.GraphDetector(**settings).fit(graphs).model_.network.encoder.amounts.means
+    assert means.abs().max() < 0.5
 
 
 def test_a_summarised_calibration_keeps_its_p_values():

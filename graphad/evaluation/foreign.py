@@ -10,7 +10,9 @@ from graphad.dataset import Dataset, block_of, plain_adapter
 from graphad.errors import SettingError
 from graphad.kinds import KINDS
 from graphad.kinds.parts import Parts
+from graphad.readers.graphs.labels import label_name
 from graphad.readers.graphs.network import Network
+from graphad.readers.source import ReadOptions
 
 _SCORERS = ("anomaly_score", "score_samples", "decision_function")
 
@@ -37,13 +39,15 @@ class Foreign:
         # PyOD's mark: its decision function has the opposite sign to scikit-learn's.
         is_pyod = name != "anomaly_score" and hasattr(self.estimator, "decision_scores_")
         name = "decision_function" if is_pyod else name
-        scores, n_wanted = self._call(name, data), len(data)
-        if (wanted := self._parameters(name, data)) and "nodes" not in wanted:
+        scores, wanted = np.asarray(self._call(name, data)), self._parameters(name, data)
+        if wanted and "nodes" not in wanted:
             network, nodes = next(Parts.of(block_of(data).samples).runs())
-            n_wanted = len(network)
-        if len(scores := np.asarray(scores)) != n_wanted:
-            raise SettingError(f"{name} gave {len(scores):,} scores for {n_wanted:,} records")
-        scores = scores[nodes] if wanted and "nodes" not in wanted else scores
+            is_of_all = len(scores) == len(network) and (
+                wanted[0] == "graph" or len(data) < len(network)
+            )
+            scores = scores[nodes] if is_of_all else scores
+        if len(scores) != len(data):
+            raise SettingError(f"{name} gave {len(scores):,} scores for {len(data):,} records")
         return scores if is_pyod or name == "anomaly_score" else -scores
 
     def _parameters(self, method: str, data: Dataset) -> list[str]:
@@ -64,7 +68,7 @@ class Foreign:
 
 
 def _as_networkx(network: Network) -> Any:
-    """Make a graph with the network's ids and attributes. Repeated edges make it a multigraph."""
+    """Make a graph with ids and attributes, but no labels. Repeated edges make a multigraph."""
     import networkx as nx  # Slow to import, and most jobs never need it.
 
     def rows(columns: Any, size: int) -> list[dict[str, Any]]:
@@ -76,7 +80,8 @@ def _as_networkx(network: Network) -> Any:
         graph = nx.MultiDiGraph() if network.directed else nx.MultiGraph()
     else:
         graph = nx.DiGraph() if network.directed else nx.Graph()
-    columns = dict(network.edge_columns)
+    label = label_name(network.name, network.edge_columns, ReadOptions(per="node"))
+    columns = dict(network.without_edge_columns(label).edge_columns)
     if network.weights is not None:
         columns[str(network.weight_name)] = network.weights
     graph.add_nodes_from(

@@ -67,11 +67,9 @@ class Journal:
 def export_splits(
     path: Location, dataset: str, protocol: str, ids: list[str], tasks: Iterable[Task]
 ) -> None:
-    """Write a row for each record of each task. Those of other data sets and protocols stay."""
+    """Write a row for each record of each task. Other data sets, protocols and classes stay."""
     earlier, names = _held(path, _SPLIT_TEXTS, "splits"), np.array([*map(guarded, ids)], object)
     shared = {"dataset": guarded(dataset), "protocol": protocol}
-    if len(earlier):
-        earlier = earlier[(earlier[list(shared)] != pd.Series(shared)).any(axis=1)]
     parts = [
         pd.DataFrame(
             shared
@@ -82,4 +80,8 @@ def export_splits(
         for role, rows in task.rows.items()
         if len(rows)
     ]
-    _write(path, pd.concat([earlier, *parts] if len(earlier) else parts))
+    table, key = pd.concat(parts), ["dataset", "protocol", "normal"]
+    if len(earlier):
+        is_replaced = earlier.set_index(key).index.isin(table.set_index(key).index)
+        table = pd.concat([earlier[~is_replaced], table])
+    _write(path, table)

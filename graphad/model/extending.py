@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 
 from graphad.arrays import Array, merged
 from graphad.devices import full_precision
-from graphad.model import stages
+from graphad.model import stages, trimming
 from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, MOST_HELD_OUT
 from graphad.model.learning import MAX_EXAMPLES, choose_examples
 from graphad.model.library import MOST_POINTS
@@ -20,37 +21,55 @@ from graphad.model.splitting import Split, split_records
 from graphad.model.summing import with_more_sums
 from graphad.model.training_set import TrainingSet
 from graphad.model.updating import learn_verdicts, recalibrate_on_kept
-from graphad.nn.batching import Batches
+from graphad.nn.batching import Batches, Packed
 
 
 def extend_model(earlier: Model, more: TrainingSet) -> Model:
-    """Add records that are new to the model. Its encoder and its columns' scales stay."""
+    """Add records that its adapter has packed. Its encoder and its columns' scales stay."""
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
     model = replace(earlier, blueprint=blueprint, likeness=None)
-    split, n_old = _split(model, more), len(model.roster.examples)
-    examples = choose_examples(more.packed, split.fitted)
-    order = _fair_order(n_old, model.counts["fitted"], len(examples), len(split.fitted))
-    order = order[:MAX_EXAMPLES]
-    model = with_more_sums(model, more, split.fitted)
-    model = replace(
-        model,
-        typical=_merged(model.typical, more.packed.take(examples), order[:TYPICAL_RECORDS], n_old),
-        roster=_roster(
-            model,
-            more,
-            split,
-            merged(model.roster.examples, more.identities[examples], order, n_old),
-        ),
-    )
-    model = _with_more_evidence(model, more, split.fitted, examples, order, n_old)
-    model = with_more_reference(model, more, examples, order, n_old)
+    split = _split(model, more)
+    model = _with_more_examples(model, more, split)
     library = earlier.check_library().joined(
         model.kind.library(model, more), len(earlier.roster.scores), MOST_POINTS
     )
-    model = _recalibrated(replace(model, library=library), more, split)
-    return replace(
-        model, adapter=model.adapter.remembering_too(more.records(np.arange(len(more))).samples)
+    model = replace(model, library=library, roster=_roster(model, more, split))
+    return _recalibrated(model, more, split)
+
+
+def _with_more_examples(model: Model, more: TrainingSet, split: Split) -> Model:
+    summed, examples = split.fitted, choose_examples(more.packed, split.fitted)
+    if model.settings["dirty"]:
+        summed = examples = examples[_is_typical(model, more.packed.take(examples))]
+    if not len(examples):
+        return model
+    n_old = len(model.roster.examples)
+    order = _fair_order(n_old, model.counts["fitted"], len(examples), len(split.fitted))[
+        :MAX_EXAMPLES
+    ]
+    model = with_more_sums(model, more, summed)
+    roster = replace(
+        model.roster,
+        examples=merged(model.roster.examples, more.identities[examples], order, n_old),
+        counted=np.union1d(model.roster.counted, more.identities[split.fitted]),
     )
+    typical = _merged(model.typical, more.packed.take(examples), order[:TYPICAL_RECORDS], n_old)
+    model = replace(model, typical=typical, roster=roster)
+    model = _with_more_evidence(model, more, split.fitted, examples, order, n_old)
+    return with_more_reference(model, more, examples, order, n_old)
+
+
+def _is_typical(model: Model, new: Packed) -> Array:
+    """Trim new records together with the model's sample of its own pile."""
+    both = type(new).concatenate([model.held_out, new])
+    share = model.kind.recipe(model.settings, model.adapter).suspect_share
+    # Only a common record is an example more than once.
+    examples = pd.Series(model.roster.examples)
+    is_common = np.isin(both.identities(), examples[examples.duplicated()])
+    n_old, n_fitted = len(model.held_out), model.counts["fitted"]
+    order, stays = _fair_order(n_old, n_fitted, len(new), len(new)), np.zeros(len(both), bool)
+    stays[order] = trimming.is_typical(model, both, order, is_common[order], share)
+    return stays[n_old:]
 
 
 def _holds_out(model: Model) -> bool:
@@ -59,10 +78,12 @@ def _holds_out(model: Model) -> bool:
 
 def _split(model: Model, more: TrainingSet) -> Split:
     """Hold out as large a share as training did, so that old and new records count alike."""
-    rng = np.random.default_rng(model.settings["random_state"])
-    share = model.counts["held_out"] / (model.counts["fitted"] + model.counts["held_out"])
-    size = min(round(share * len(more)), len(more) - 1)
-    if not size or len(np.unique(more.identities)) < 2:
+    total = model.counts["fitted"] + model.counts["held_out"]
+    rng = np.random.default_rng([model.settings["random_state"], total])
+    # Rounded by chance, so that records which come one at a time are held out too.
+    if not (
+        size := int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
+    ):
         return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
     pinned = more.positions(np.array([*stages.slips(more)], int))
     return split_records(more.copy_groups, more.identities, pinned, size, rng)
@@ -79,7 +100,7 @@ def _merged(old: Any, new: Any, order: Array, n_old: int) -> Any:
     return type(old).concatenate([old, new]).take(positions)
 
 
-def _roster(model: Model, more: TrainingSet, split: Split, examples: Array) -> Roster:
+def _roster(model: Model, more: TrainingSet, split: Split) -> Roster:
     old, new = model.roster, Roster.of(more, split.fitted, split.fitted[:0], [])
     calibrating = old.calibrating[:0]
     if len(old.calibrating) and len(model.held_out) + len(split.held_out) < FEWEST_FOR_ONE_PERCENT:
@@ -88,8 +109,6 @@ def _roster(model: Model, more: TrainingSet, split: Split, examples: Array) -> R
     return replace(
         old,
         identities=np.union1d(old.identities, new.identities),
-        counted=np.union1d(old.counted, new.counted),
-        examples=examples,
         scores=np.full(len(old.scores) + len(new.scores), np.nan),
         by_row=np.concatenate([old.by_row, new.by_row]),
         calibrating=calibrating,

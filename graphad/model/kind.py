@@ -95,7 +95,7 @@ class Kind:
     is_timed: ClassVar[bool] = False
     # Whether its library holds whole records, to which more can be added.
     keeps_records: ClassVar[bool] = False
-    # Whether a record is fitted once however many copies it has, as they say nothing of its kind.
+    # Whether a record with many copies is fitted only once.
     fits_one_copy: ClassVar[bool] = False
     # The most training records that explanations can cite as neighbours.
     most_cited: ClassVar[int | None] = None

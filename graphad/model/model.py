@@ -353,6 +353,8 @@ class Model:
         if not self.whitens:
             return []
         start = "the paper's" if self.settings["preset"] else "not pretrained"
+        if self.blueprint["encoder"]["type"] == "given":
+            start = "your own"
         if weights := self.settings.get("pretrained"):
             start = "pretrained" if weights is True else f"pretrained, from {weights}"
         steps = self.history[-1]["step"] if self.history else 0

@@ -63,6 +63,8 @@ def add_facts(found: Explanation, facts: list[tuple[str, tuple[str, ...]]]) -> N
 
 def add_neighbours(found: Explanation, reference: Reference, case: Case) -> None:
     """Cite the closest named training records."""
+    if not reference.ids:
+        return
     named = reference.points[: len(reference.ids)].astype(np.float64)
     distances = np.linalg.norm(named - case.encoding.points.cpu().numpy(), axis=1)
     closest = case.closest(distances)

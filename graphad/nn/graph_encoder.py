@@ -63,7 +63,10 @@ class AmountUnits(nn.Module):
         amounts = amounts.double()
 
         def totals(values: Tensor) -> Tensor:
-            return values.new_zeros(self.means.shape).index_add_(0, labels, values)
+            sums = values.new_zeros(self.means.shape).index_add_(0, labels, values)
+            # The last label is for all the rarest, whose own mean could be one node's amount.
+            sums[-1] *= not self.labels
+            return sums
 
         counts = totals(torch.ones_like(amounts))
         divisors = counts.clamp(min=1)

@@ -35,6 +35,7 @@ ENCODERS: dict[str, type[Encoder]] = {
     "ocgtl": OCGTL,
 }
 _NORM_BATCHES = 8
+_LEAST_VARIANCE = 1e-3
 
 
 class Network(nn.Module):
@@ -57,7 +58,7 @@ class Network(nn.Module):
         width, self.follows = self.encoder.embedding_dim, blueprint.get("follows", False)
         self.projection: nn.Module = nn.Identity()
         if "whitening" in blueprint:
-            options = {"rms": True} | blueprint["whitening"]
+            options = {"rms": True, "floor": _LEAST_VARIANCE} | blueprint["whitening"]
             if self.encoder.blocks:
                 widths, shares = zip(*self.encoder.blocks, strict=True)
                 options |= {"blocks": widths, "ridge": [options["ridge"] * k for k in shares]}

@@ -11,7 +11,6 @@ from graphad.errors import GraphadError, SettingError, TrainingError
 from graphad.nn.sparse_products import outer_products, quadratic_forms
 
 MODES = ("standardised", "unscaled", "none")
-_LEAST_VARIANCE = 1e-3
 _LEAST_ROOM = 1e-6
 _MOMENTUM = 0.2
 
@@ -52,7 +51,7 @@ class Moments:
 
 
 class OrthogonalProjection(nn.Module):
-    """Equations 2 and 3: map embeddings to uncorrelated directions of unit variance.
+    """Equations 2 and 3: give embeddings uncorrelated directions of unit variance, less a ridge.
 
     After ``fit(z)``, calling it takes (records, input_dim) to (records, output_dim), with the mean
     of the fitted records at the origin. Gradients reach ``z``, and never the projection itself.
@@ -69,6 +68,9 @@ class OrthogonalProjection(nn.Module):
         The paper's ablations leave the directions ``unscaled``, or with ``none`` only centre them.
     blocks
         The widths of runs of columns that have scales of their own, and so each its own ridge.
+    floor
+        The least that a block's mean variance is taken to be, as a share of the square of the mean.
+        Copies of one record have no variance, and are then measured by their own size.
     rms
         Divide the result by the root of its width, so that a usual distance is about 1.
 
@@ -96,6 +98,7 @@ class OrthogonalProjection(nn.Module):
         ridge: float | Sequence[float] = 0.01,
         mode: str = "standardised",
         blocks: Sequence[int] | None = None,
+        floor: float = 0,
         rms: bool = False,
     ) -> None:
         super().__init__()
@@ -110,7 +113,9 @@ class OrthogonalProjection(nn.Module):
         self.ridges = list(ridge) if isinstance(ridge, Sequence) else [ridge] * len(self.blocks)
         self.output_dim = input_dim if output_dim is None or mode == "none" else output_dim
         self.is_full = mode == "standardised" and self.output_dim == input_dim
-        self._divisor = self.output_dim if rms else 1
+        self.floor, self._divisor = floor, self.output_dim if rms else 1
+        # Whether the mean and the weight are no longer just what the sums give.
+        self._has_moved = False
         self.register_buffer("count", torch.zeros((), dtype=torch.int64))
         self.register_buffer("total", torch.zeros(input_dim).double())
         # Half of the products is most of a model file, so nothing that follows from it is saved.
@@ -144,6 +149,7 @@ class OrthogonalProjection(nn.Module):
         self.fit_moments(moments)
         self.running_covariance = moments.covariance
         self.weight = self._aligned(self._weight(moments.covariance), last)
+        self._has_moved = not self.is_full
         return self
 
     @torch.no_grad()
@@ -156,7 +162,14 @@ class OrthogonalProjection(nn.Module):
         self.mean = self.mean.lerp(rows.mean(0), _MOMENTUM)
         covariance = (rows - self.mean).T @ (rows - self.mean) / len(rows)
         self.running_covariance = self.running_covariance.lerp(covariance, _MOMENTUM)
-        self.weight = self._aligned(self._weight(self.running_covariance.clone()), self.weight)
+        self._move(
+            self.mean, self._aligned(self._weight(self.running_covariance.clone()), self.weight)
+        )
+
+    def _move(self, mean: Tensor, weight: Tensor) -> None:
+        self.mean, self.weight, self._has_moved = mean, weight, True
+        self.precision = weight @ weight.T
+        self.pull = self.precision @ mean
 
     def _aligned(self, weight: Tensor, last: Tensor) -> Tensor:
         if self.is_full or self.mode == "none" or last.shape != weight.shape:
@@ -169,15 +182,22 @@ class OrthogonalProjection(nn.Module):
         self.triangle = moments.products.masked_select(self._lower_half())
         self._invert(moments)
 
-    def _load_from_state_dict(self, *arguments: Any) -> None:
-        super()._load_from_state_dict(*arguments)
+    def _save_to_state_dict(self, state: dict[str, Tensor], prefix: str, keep_vars: bool) -> None:
+        super()._save_to_state_dict(state, prefix, keep_vars)
+        if self._has_moved:
+            state.update({prefix + "mean": self.mean, prefix + "weight": self.weight})
+
+    def _load_from_state_dict(self, state: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        moved = [state.pop(prefix + name) for name in ("mean", "weight") if prefix + name in state]
+        super()._load_from_state_dict(state, prefix, *rest)
         if self.count:
             self._invert(self.moments)
+        if moved:
+            self._move(*(part.to(self.total) for part in moved))
 
     def block_variances(self, covariance: Tensor, factors: Sequence[float]) -> Tensor:
         """Give each column the mean variance of its block, times that block's factor."""
-        # Copies of one record have no variance, and are then measured by their own size.
-        least = _LEAST_VARIANCE * self.mean.square().mean() + 1e-12
+        least = self.floor * self.mean.square().mean() + 1e-12
         blocks = zip(covariance.diagonal().split(self.blocks), factors, strict=True)
         return torch.cat(
             [(k * block.mean().maximum(least)).expand(len(block)) for block, k in blocks]
@@ -191,9 +211,11 @@ class OrthogonalProjection(nn.Module):
 
     def _invert(self, moments: Moments) -> None:
         """Work out what distances need. At full rank that is not the weight, which can wait."""
-        self.mean, self.weight = moments.mean, self.total.new_zeros(0)
+        self.mean, self.weight, self._has_moved = moments.mean, self.total.new_zeros(0), False
         if self.is_full:
-            root = torch.linalg.cholesky(self._add_ridge(moments.covariance))
+            root, has_failed = torch.linalg.cholesky_ex(self._add_ridge(moments.covariance))
+            if has_failed:
+                raise TrainingError("some direction has no variance, so the ridge must be above 0")
             # It is symmetric, and LAPACK gives it by columns.
             self.precision = torch.cholesky_inverse(root).T.contiguous().div_(self._divisor)
         else:

@@ -238,7 +238,10 @@ class GraphAdapter(Adapter):
 
     def summaries(self) -> list[str]:
         columns = [*self.columns["node"], *self.columns["edge"]]
-        return ["the extremes of sizes and degrees", *column_summaries(columns)]
+        means = ["the mean of each label's amounts"] * bool(
+            self.label_columns and self.amount_columns
+        )
+        return ["the extremes of sizes and degrees", *means, *column_summaries(columns)]
 
     def treatment(self, samples: Sequence[Graph]) -> list[str]:
         direction = "directed" if self.directed else "undirected"
