@@ -68,7 +68,10 @@ def image_terms(adapter: Any, dirty: bool) -> Terms:
     terms = image_recipe.evidence(
         {"dirty": dirty, "backbone": adapter.runs_a_network, "epochs": None}
     )
-    if dirty and not adapter.runs_a_network:
+    if adapter.runs_a_network:
+        return terms
+    terms["pixels"] = terms["edges"] | {"view": "pixels"}
+    if dirty:
         terms |= {"foreign_edges": near("gradients", WIDE), "foreign_pixels": near("pixels", WIDE)}
     return terms
 

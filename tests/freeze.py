@@ -142,7 +142,7 @@ def save_models(folder):
     for kind in [*classes][1:]:
         wide = {"hidden_dim": 4} | own.get(kind, {}) | {"epochs": 2}
         detectors[f"{kind}-wide"] = classes[kind](**wide)
-        if kind != "image":
+        if kind in ("graph", "table"):
             detectors[f"{kind}-wide-do2hsc"] = classes[kind](method="do2hsc", **wide)
             detectors[f"{kind}-wide-dirty-verdicts"] = classes[kind](dirty=True, **wide)
     detectors["table-sums"] = graphad.TableDetector(keep_reference=False, hidden_dim=8)

@@ -138,7 +138,7 @@ TERMS = {
     "molecule": "sphere embedding foreign_atom misplaced_atom",
     "graph": "sphere fingerprint rare_neighbourhood embedding",
     "table": "sphere columns",
-    "image": "sphere pose edges pixels",
+    "image": "sphere pose embedding edges",
 }
 
 

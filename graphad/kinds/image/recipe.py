@@ -18,16 +18,23 @@ from graphad.model.recipe import (
 from graphad.model.settings import Idle, Settings, Values
 
 MEANINGS = {
+    "sphere": "it has textures, colours or shapes that {known} images hardly have",
     "features": "the pretrained model sees it as unlike the nearest {known} images",
     "edges": "its outlines differ from those of the nearest {known} images",
+    "isolation": "it stands apart from nearly all the others",
+    "pose": "the network cannot tell which way up it is, as it can for normal images",
+    # Only models of formats 1 and 2 have these terms.
     "pixels": "its colours and brightness differ from those of the nearest {known} images",
     "foreign_edges": "its outlines set it apart from nearly all the others",
     "foreign_pixels": "its colours and brightness set it apart from nearly all the others",
-    "isolation": "it stands apart from nearly all the others",
-    "pose": "the network cannot tell which way up it is, as it can for normal images",
 }
 # By benchmarks/weights.py.
-_CLEAN: Weights = {"sphere": (1, None), "pose": (2, None), "edges": (2, None), "pixels": (1, None)}
+_CLEAN: Weights = {
+    "sphere": (1, None),
+    "pose": (0.5, None),
+    "embedding": (0.5, None),
+    "edges": (1, 2),
+}
 _DIRTY: Weights = {"sphere": (1, None), "pose": (1, None), "edges": (0.5, 2)}
 _CLEAN_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "embedding": (2, 1)}
 _DIRTY_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "isolation": (0.5, 3)}
@@ -53,7 +60,7 @@ def evidence(settings: Values) -> Terms:
     if settings["backbone"]:
         found["features"] = near | {"view": "inputs", "k": 10}
         return found | {"isolation": near | {"view": "inputs", "k": WIDE}}
-    found |= {"edges": near | {"view": "gradients"}, "pixels": near | {"view": "pixels"}}
+    found["edges"] = near | {"view": "gradients"}
     if settings["epochs"] != 0:
         found["pose"] = {"type": "reading", "view": "pose_error"}
     return found
