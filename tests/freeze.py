@@ -22,6 +22,8 @@ SCORED = {
     "image": "images/mixed",
 }
 NETWORK_DETECTORS = {"node": graphad.NodeDetector, "window": graphad.WindowDetector}
+# The torch modules have further members, which only the detectors use.
+MODULE_MEMBERS = ("forward", "fit", "loss", "contraction_loss", "distances", "center", "radii")
 PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}}
 
 
@@ -64,6 +66,8 @@ def _members(title, value):
         fields = [n for base in ours for n in inspect.get_annotations(base) if n[-1] != "_"]
         names = {*fields, *(name for base in ours for name in vars(base))}
         names = sorted(name for name in names if not name.startswith("_"))
+        if title.startswith("graphad.nn."):
+            names = [name for name in names if name in MODULE_MEMBERS]
         yield title, names
         for name in names:
             if inspect.isfunction(method := vars(value).get(name)):
