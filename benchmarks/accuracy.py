@@ -47,7 +47,7 @@ TRAINING = {
     "0 epochs": {"settings": {"epochs": 0}},
     "trained": {"settings": {"learning_rate": 3e-4}},
 }
-NO_REFERENCE = {"--no-reference": {"settings": {"keep_reference": False}}}
+SUMS = {"whole": {}, "--no-reference": {"settings": {"keep_reference": False}}}
 PILE_RIVALS = ["multisphere", "as-clean", "iforest"]
 DEEP_AND_KERNELS = ["multisphere", "ocgin", "infograph-svdd", "wl-svm", "nh-svm"]
 HEADS, PEEKING = ["dohsc", "do2hsc"], {"best_test_epoch": True}
@@ -71,12 +71,13 @@ TABLES = {
     "paper-mixed": Table("paper", ["multisphere"], True, variants=MIXED),
     "paper-training": Table("paper", OURS[:2], True, (*SMALL_SETS, "IMDB-BINARY"), TRAINING),
     "faults": Table("faults", [*OURS, "size", "wl-knn", "fault_baseline:AttributeNeighbours"]),
+    "paper-sums": Table("paper", ["multisphere"], True, (*SMALL_SETS, "IMDB-BINARY"), SUMS),
     "ubgold": Table("ubgold", [*OURS, "size", "wl-knn"]),
     "ubgold-baselines": Table("ubgold", DEEP_AND_KERNELS[:3], True),
     "ubgold-rivals": Table("ubgold", ["glocalkd", "ocgtl"]),
     "ubgold-mixed": Table("ubgold", ["multisphere"], True, variants=MIXED),
     "screening": Table("screening", [*OURS, "untrained", "size", "tanimoto"], True),
-    "screening-sums": Table("screening", ["multisphere"], True, variants=NO_REFERENCE),
+    "screening-sums": Table("screening", ["multisphere"], True, variants=SUMS),
     "screening-pretraining": Table("screening", ["multisphere"], True, variants=PRETRAINING),
     "screening-boundary": Table("screening", HEADS, True, variants=BOUNDARY),
     "families": Table("families", ["multisphere", "untrained", "tanimoto"], True),

@@ -81,4 +81,4 @@ def recipe(settings: Values, adapter: Any) -> Recipe:
     if not settings["keep_reference"]:
         # Most such neighbourhoods are one graph's alone, so their counts would be a list of graphs.
         terms.pop("rare_neighbourhood", None)
-    return Recipe(encoder, terms, plan)
+    return Recipe(encoder, terms, plan, suspect_share=0.15)
