@@ -56,7 +56,6 @@ TABLES = {
     "paper": Table("paper", [*OURS, "size", "wl-knn"]),
     "paper-baselines": Table("paper", DEEP_AND_KERNELS, True),
     "paper-rivals": Table("paper", ["glocalkd", "ocgtl"], True),
-    "paper-best-epoch": Table("paper", HEADS, True, variants={"": PEEKING}),
     "paper-as-published": Table(
         "paper", HEADS, True, ("MUTAG",), {"": PEEKING | {"settings": AS_PUBLISHED}}
     ),
