@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 import graphad
 from graphad.errors import TrainingError
-from graphad.evidence.neighbours import nearest
+from graphad.evidence.neighbours import mean_distances_beyond, nearest
 from graphad.evidence.tanimoto import most_similar
 from graphad.graphs import dgl_runtime
 from graphad.graphs.arcs import Arcs
@@ -133,6 +133,16 @@ def test_nearest_examples_are_exact(n_examples, width):
     queries, examples = rng.normal(size=(50, width)), rng.normal(size=(n_examples, width))
     found = nearest(torch.from_numpy(queries), torch.from_numpy(examples), 5)[0]
     np.testing.assert_allclose(found, np.sort(cdist(queries, examples))[:, :5])
+
+
+def test_distances_past_what_is_enough_are_exact():
+    rng = np.random.default_rng(0)
+    queries, examples = rng.normal(size=(200, 20)), rng.normal(size=(4_100, 20))
+    expected = np.sort(cdist(queries, examples))[:, :3].mean(1)
+    enough = torch.tensor(np.median(expected))
+    found = mean_distances_beyond(*map(torch.from_numpy, (queries, examples)), 3, enough)
+    np.testing.assert_allclose(found.clamp(min=enough), expected.clip(min=enough.item()))
+    assert (found.numpy() > expected + 1e-9).any()
 
 
 def test_tanimoto_neighbours_are_exact():

@@ -73,6 +73,12 @@ class Term(nn.Module):
         usual = values[(values - values.median()).abs() <= reach] if reach else values
         self.mean, self.spread = usual.mean(), usual.std(correction=0).clamp(min=self.least_spread)
 
+    def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        if self.beyond is None or self.tail is not None or left_out is not None:
+            return self.weighted(self.evidence(encoding, left_out).double())
+        silent_under = self.mean + self.spread * min(self.beyond, self.doubled_past or self.beyond)
+        return self.weighted(self.evidence.beyond(encoding, silent_under).double())
+
     def standardised(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.spread if self.tail is None else self.tail(values)
 
@@ -126,7 +132,7 @@ class Multisphere(Head):
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
     ) -> dict[str, Tensor]:
         return {
-            name: term.weighted(term.evidence(encoding, left_out).double())
+            name: term(encoding, left_out)
             for name, term in self.terms.items()
             if name not in skipped
         }
@@ -143,7 +149,7 @@ class Multisphere(Head):
         shared = []
         for term in self.terms.values():
             if (shares := term.evidence.node_shares(encoding, left_out)) is not None:
-                part = term.weighted(term.evidence(encoding, left_out).double())
+                part = term(encoding, left_out)
                 shared.append(shares * (softplus(part) if term.beyond is None else part))
         return torch.stack(shared).sum(0)
 

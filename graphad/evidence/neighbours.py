@@ -8,7 +8,8 @@ _SPARE_CANDIDATES = 4
 _BLOCK = 32
 _CPU_CELLS, _GPU_CELLS = 2**20, 2**27
 _FEW_DIMENSIONS = 16
-_search_tables = WeakIdKeyDictionary()
+_PART = 2_048
+_search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
 
 
 def _search_table(examples: Tensor) -> Tensor:
@@ -48,6 +49,22 @@ def nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
         distances.append(exact.values)
         positions.append(candidates.gather(1, exact.indices))
     return torch.cat(distances), torch.cat(positions)
+
+
+def mean_distances_beyond(queries: Tensor, examples: Tensor, k: int, enough: Tensor) -> Tensor:
+    """Return the mean distance to the k nearest, or a larger one that is still under ``enough``.
+
+    A query that is near enough to the first examples is not compared with the others.
+    """
+    if examples not in _parts:
+        _parts[examples] = [part.clone() for part in examples.split(_PART)]
+    first, *others = _parts[examples]
+    distances = nearest(queries, first, k)[0]
+    for part in others:
+        if len(rows := (distances.mean(1) > enough).nonzero()[:, 0]):
+            both = torch.cat([distances[rows], nearest(queries[rows], part, k)[0]], 1)
+            distances[rows] = both.topk(k, largest=False).values
+    return distances.mean(1)
 
 
 def many_nearest(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:

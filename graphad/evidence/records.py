@@ -7,7 +7,7 @@ from torch import Tensor
 
 from graphad.arrays import Array, merged
 from graphad.evidence.fingerprints import fingerprints
-from graphad.evidence.neighbours import many_nearest, nearest
+from graphad.evidence.neighbours import many_nearest, mean_distances_beyond, nearest
 from graphad.evidence.tanimoto import most_similar_on
 from graphad.nn.encoder import Encoding, Fitted
 from graphad.nn.leading import LeadingDirections
@@ -31,6 +31,10 @@ class Evidence(Fitted):
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
+
+    def beyond(self, encoding: Encoding, enough: Tensor) -> Tensor:
+        """Measure new records. Any value under ``enough`` may stand for another that is."""
+        return self(encoding)
 
     def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor | None:
         """Share the measure of one graph out among its nodes, where that can be done."""
@@ -165,6 +169,12 @@ class Spheres(Evidence):
             return self._measure(*self._nearest(points, k))
         found = self._nearest(points, k + 1)
         return self._measure(*without_own(*found, left_out.example, len(self.examples)))
+
+    def beyond(self, encoding: Encoding, enough: Tensor) -> Tensor:
+        if self.k < 1 or self.own_radii or self.logarithmic:
+            return self(encoding)
+        points = self.place(encoding[self.view].double())
+        return mean_distances_beyond(points, self.examples, int(self.k), enough)
 
     def _nearest(self, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
         return (nearest if self.k >= 1 else many_nearest)(points, self.examples, k)

@@ -14,7 +14,7 @@ from graphad.graphs.batch import GraphBatch
 from graphad.nn.infograph import infograph_loss
 
 # It keeps the slope of the root finite, so that rounding near the cut cannot move a score.
-_ROOT_OFFSET = 0.01
+ROOT_OFFSET = 0.01
 _CRITIC_DIM = 128
 # A projection costs the square of the units, so they stop growing with the width.
 _UNITS_PER_HIDDEN, _MOST_UNITS = 16, 1_536
@@ -240,4 +240,4 @@ def node_outputs(layers: list[Rows], linear: nn.Linear) -> Tensor:
 
 def read_out(sums: Tensor) -> Tensor:
     """Take the root of the sums (equation 11), so that a first node of a sort counts most."""
-    return (sums + _ROOT_OFFSET).sqrt() - _ROOT_OFFSET**0.5
+    return (sums + ROOT_OFFSET).sqrt() - ROOT_OFFSET**0.5

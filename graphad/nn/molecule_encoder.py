@@ -11,7 +11,7 @@ from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GIN, Critic, FreezableNorm, node_outputs, read_out, unit_sums
 from graphad.nn.graph_views import graph_view
-from graphad.nn.remembered import remembered_sums
+from graphad.nn.remembered import remembered_embeddings
 from graphad.nn.sparse_products import product
 
 _MOST_DIRECTIONS = 256
@@ -63,8 +63,8 @@ class MoleculeEncoder(Encoder):
 
     def forward(self, batch: GraphBatch) -> Encoding:
         if self._is_frozen and batch.device.type == "cpu":
-            sums, logits = remembered_sums(self.gin, batch, self.edits.weight[0])
-            return Encoding(batch, read_out(sums), {"edit_logits": logits + self.edits.bias})
+            embeddings, logits = remembered_embeddings(self.gin, batch, self.edits.weight[0])
+            return Encoding(batch, embeddings, {"edit_logits": logits + self.edits.bias})
         layers = self.gin.layer_units(batch)
         return Encoding(batch, read_out(unit_sums(batch, layers)), layers=layers)
 

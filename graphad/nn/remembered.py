@@ -11,7 +11,7 @@ from torch import Tensor
 
 from graphad.arrays import Array
 from graphad.graphs.batch import GraphBatch
-from graphad.nn.gin import GIN, Rows
+from graphad.nn.gin import GIN, ROOT_OFFSET, Rows
 from graphad.nn.sparse_products import compressed
 
 _MOST_BYTES = 128 * 2**20
@@ -68,8 +68,8 @@ _lock = threading.Lock()
 
 
 @torch.no_grad()
-def remembered_sums(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Tensor, Tensor]:
-    """Return each graph's ``unit_sums``, and each node's units times ``weights``.
+def remembered_embeddings(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each graph's embedding, and each node's units times ``weights``.
 
     The GIN is in float64 on the CPU, and its weights never change again.
     """
@@ -95,7 +95,15 @@ def remembered_sums(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Tenso
             first_unit += gin.units[radius]
         if sum(memory.n_bytes for memory in memories) <= _MOST_BYTES:
             _memories[gin] = memories
+    _read_out_in_place(sums.reshape(-1), ROOT_OFFSET)
     return torch.from_numpy(sums), torch.from_numpy(products)
+
+
+@njit(cache=True)
+def _read_out_in_place(sums: Array, offset: float) -> None:
+    """Torch's three passes over so wide an array would take an eighth of all the scoring time."""
+    for at in range(len(sums)):
+        sums[at] = np.sqrt(sums[at] + offset) - np.sqrt(offset)
 
 
 @njit(cache=True)
