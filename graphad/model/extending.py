@@ -44,9 +44,8 @@ def _with_more_examples(model: Model, more: TrainingSet, split: Split) -> Model:
     if not len(examples):
         return model
     n_old = len(model.roster.examples)
-    order = _fair_order(n_old, model.counts["fitted"], len(examples), len(split.fitted))[
-        :MAX_EXAMPLES
-    ]
+    order = _fair_order(n_old, model.counts["fitted"], len(examples), len(split.fitted))
+    order = order[:MAX_EXAMPLES]
     model = with_more_sums(model, more, summed)
     roster = replace(
         model.roster,
@@ -81,11 +80,10 @@ def _split(model: Model, more: TrainingSet) -> Split:
     total = model.counts["fitted"] + model.counts["held_out"]
     rng = np.random.default_rng([model.settings["random_state"], total])
     # Rounded by chance, so that records which come one at a time are held out too.
-    if not (
-        size := int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
-    ):
-        return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
+    size = int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
     pinned = more.positions(np.array([*stages.slips(more)], int))
+    if not size or len(pinned) == len(more):
+        return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
     return split_records(more.copy_groups, more.identities, pinned, size, rng)
 
 

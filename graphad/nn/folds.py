@@ -40,7 +40,7 @@ class Folds(nn.Module):
     @torch.no_grad()
     def blur(self) -> None:
         """Move each plane off its row, since one that takes in one column gives that value away."""
-        self.bias += _BLUR * torch.randn(len(self.bias)).to(self.bias)
+        self.bias.add_(torch.randn(len(self.bias)).to(self.bias), alpha=_BLUR)
 
     def forward(self, rows: Tensor) -> Tensor:
         return torch.addmm(self.bias, rows, self.weight.T, beta=-1).abs()

@@ -34,7 +34,7 @@ def evidence(dirty: bool) -> Terms:
         "rescale": True,
         "logarithmic": dirty,
     }
-    found = {"sphere": {"type": "sphere"}, "columns": near | {"k": 10 if dirty else 2}}
+    found: Terms = {"sphere": {"type": "sphere"}, "columns": near | {"k": 10 if dirty else 2}}
     return found | {"isolation": near | {"k": WIDE}} if dirty else found
 
 
