@@ -35,11 +35,24 @@ def read_nodes(name: str) -> tuple[graphad.Dataset, dict[str, bool]]:
     return read_set(name, per="node", **options), {"directed": name in RATED}
 
 
+def one_line_auroc(name: str) -> float:
+    """Score what one who knows the data would try: a low rating received, or much posting."""
+    folder = data_folder() / "networks" / name
+    edges, labels = pd.read_csv(folder / "edges.csv"), pd.read_csv(folder / "labels.csv")
+    if name in RATED:
+        scores = -edges.groupby("target")["rating"].mean()
+    else:
+        scores = edges.groupby("source")["weight"].sum()
+    return roc_auc_score(labels["label"], labels["id"].map(scores).fillna(0))
+
+
 def node_row(name: str) -> pd.Series:
     folder, is_rated = data_folder() / "networks" / name, name in RATED
     (data, settings), methods = read_nodes(name), [*OURS, "degree", "oddball", "iforest"]
     runs = graphad.evaluate(data, methods, seeds=SEEDS, settings=settings)
     row = runs.groupby("method", sort=False)["auroc"].mean()
+    if name not in ATTRIBUTED:
+        print(f"{name}: one line of pandas scores {one_line_auroc(name):.3f}")
     if is_rated:
         tops = [
             graphad.scan(data, random_state=seed, top=50, **settings)["row"] - 1

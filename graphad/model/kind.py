@@ -162,6 +162,10 @@ class Kind:
         """The records where the nearest training record is looked for."""
         return model.points(packed).astype(np.float32)
 
+    def is_compact(self, model: "Model", packed: Any) -> bool:
+        """Say whether those points are in the network's compact space."""
+        return model.network.compact is not None
+
     def library(self, model: "Model", training: "TrainingSet") -> Library:
         library, chosen = Library.of(training, MOST_POINTS)
         return replace(library, points=self.points(model, training.packed.take(chosen)))
@@ -172,7 +176,10 @@ class Kind:
 
     def nearest(self, model: "Model", chunk: Chunk, own: Array) -> tuple[Array, Array]:
         """For each usable record, its nearest in the library but ``own``, and their similarity."""
-        return self.searched(model).nearest_points(self.points(model, chunk.packed), own)
+        points = self.points(model, chunk.packed)
+        # The compact space has a variance of about 1 in all, and any other in each direction.
+        unit = 1 if self.is_compact(model, chunk.packed) else points.shape[1] ** 0.5
+        return self.searched(model).nearest_points(points, own, unit)
 
     def explain(self, model: "Model", case: Case, found: Explanation) -> None:
         """Fill in the node scores, statements and neighbours of one record."""

@@ -60,13 +60,13 @@ class Library:
         """For what a search needs, and is not worth saving."""
         return {}
 
-    def nearest_points(self, points: Array, own: Array) -> tuple[Array, Array]:
-        """The position of each one's nearest but ``own``, and 1 / (1 + the RMS difference)."""
+    def nearest_points(self, points: Array, own: Array, unit: float) -> tuple[Array, Array]:
+        """The position of each one's nearest but ``own``, and 1 / (1 + its distance in units)."""
         if "points" not in self.worked_out:
             self.worked_out["points"] = torch.tensor(self.points, dtype=torch.float64)
         found = nearest(torch.from_numpy(points).double(), self.worked_out["points"], 2)
         positions, distances = first_other(found[1].numpy(), found[0].numpy(), own)
-        return positions, 1 / (1 + (distances / np.sqrt(points.shape[1])).round(6))
+        return positions, 1 / (1 + (distances / unit).round(6))
 
     def columns(self, chunk: Chunk, positions: Array, similarities: Array) -> dict[str, pa.Array]:
         """From the nearest of each usable record."""

@@ -32,6 +32,9 @@ class TableKind(Kind):
             else super().points(model, packed)
         )
 
+    def is_compact(self, model: Any, packed: Any) -> bool:
+        return packed.values.shape[1] > _MOST_COLUMNS_KEPT and super().is_compact(model, packed)
+
     def adapter(self, settings: Values) -> TableAdapter:
         wanted, unwanted = settings["features"] or [], settings["ignore"] or []
         return TableAdapter(wanted, unwanted, settings["dirty"], least_count(settings))
