@@ -81,7 +81,7 @@ def _split(model: Model, more: TrainingSet) -> Split:
     rng = np.random.default_rng([model.settings["random_state"], total])
     # Rounded by chance, so that records which come one at a time are held out too.
     size = int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
-    pinned = more.positions(np.array([*stages.slips(more)], int))
+    pinned = stages.slip_positions(more)
     if not size or len(pinned) == len(more):
         return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
     return split_records(more.copy_groups, more.identities, pinned, size, rng)
@@ -102,7 +102,7 @@ def _roster(model: Model, more: TrainingSet, split: Split) -> Roster:
     old, new = model.roster, Roster.of(more, split.fitted, split.fitted[:0], [])
     calibrating = old.calibrating[:0]
     if len(old.calibrating) and len(model.held_out) + len(split.held_out) < FEWEST_FOR_ONE_PERCENT:
-        slips = more.identities[more.positions(np.array([*stages.slips(more)], int))]
+        slips = more.identities[stages.slip_positions(more)]
         calibrating = np.union1d(old.calibrating, np.setdiff1d(new.counted, slips))
     return replace(
         old,

@@ -42,7 +42,7 @@ def split(kind: Kind, training: TrainingSet, settings: Values, judged: Judged) -
         raise SettingError(
             f"calibration_size {size:,} leaves too few of {len(training):,} records to train on"
         )
-    wild = slips(training)
+    wild = _slips(training)
     for row, text in wild.items():
         message = f"training record {row + 1}: {text}; it sets no scale and no threshold"
         warnings.warn(message, GraphadWarning, stacklevel=4)
@@ -85,9 +85,14 @@ def _is_open(training: TrainingSet, judged: Judged) -> Array:
     return is_open
 
 
-def slips(training: TrainingSet) -> dict[int, str]:
+def _slips(training: TrainingSet) -> dict[int, str]:
     """The wild values, if few. One would set the threshold; many are a tail, and should."""
     return training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
+
+
+def slip_positions(training: TrainingSet) -> Array:
+    """Find the packed records whose wild values must set no threshold."""
+    return training.positions(np.array([*_slips(training)], int))
 
 
 def check_variety(training: TrainingSet, fitted: Array) -> None:
@@ -154,7 +159,7 @@ def enlist_examples(model: Model, training: TrainingSet, chosen: Split) -> Model
     """Have the examples' left-out scores join the calibration, if too few records are held out."""
     if len(chosen.held_out) >= FEWEST_FOR_ONE_PERCENT or model.settings["calibration_size"]:
         return model
-    wild = training.identities[training.positions(np.array([*slips(training)], int))]
+    wild = training.identities[slip_positions(training)]
     calibrating = np.setdiff1d(model.roster.examples, wild)
     return replace(model, roster=replace(model.roster, calibrating=calibrating))
 
