@@ -98,7 +98,7 @@ TABLES = {
     "cifar-pile": Table("cifar", ["multisphere", "iforest", "knn"], variants=PILE),
     "tables": Table("tables", [*OURS, "deep-svdd", *SHALLOW]),
     "tables-f1": Table(
-        "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="f1_at_count"
+        "tables", [*OURS, "knn"], only=("thyroid", "arrhythmia"), metric="precision_at_k"
     ),
     "fashion": Table("fashion", [*OURS, "deep-svdd", "knn"]),
     "cifar": Table("cifar", [*OURS, "deep-svdd", *SHALLOW]),

@@ -36,5 +36,5 @@ if __name__ == "__main__":
     for member in members("tables"):
         if member["name"] in (sys.argv[1:] or ["arrhythmia"]):
             runs = graphad.evaluate(methods=methods, **member | {"seeds": 2})
-            means = runs.groupby("method")[["auroc", "f1_at_count"]].mean()
+            means = runs.groupby("method")[["auroc", "precision_at_k"]].mean()
             print(f"{member['name']}\n{markdown(means)}", flush=True)

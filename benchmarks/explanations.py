@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import graphad
-from mistakes import N_CASES, Case, planted, with_an_odd_group, with_one_atom_changed
+from mistakes import N_CASES, Subject, planted, with_an_odd_group, with_one_atom_changed
 from molecule_tasks import to_plant_in
 from planted import sparse_graph, with_a_clique
 from suites import FAULT_SETS, data_folder
@@ -16,7 +16,7 @@ from suites import FAULT_SETS, data_folder
 METHODS = ("multisphere", "dohsc", "do2hsc")
 
 
-def report(title: str, detector: Any, cases: list[Case]) -> None:
+def report(title: str, detector: Any, cases: list[Subject]) -> None:
     found = detector.explain([record for record, _ in cases])
     flagged = [(e, near) for e, (_, near) in zip(found, cases, strict=True) if e.is_anomaly]
     hits = np.mean([np.nanargmax(e.node_scores) in near for e, near in flagged])

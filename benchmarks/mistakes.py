@@ -93,24 +93,24 @@ ODD_GROUPS = (
     "[N+](=O)[O-]",
 )
 # A changed record, and the positions of the change and of its neighbours.
-Case = tuple[Any, set[int]]
+Subject = tuple[Any, set[int]]
 
 
-def _case(molecule: Chem.Mol, changed: list[int]) -> Case | None:
+def _case(molecule: Chem.Mol, changed: list[int]) -> Subject | None:
     if Chem.SanitizeMol(molecule, catchErrors=True):
         return None
     near = {n.GetIdx() for at in changed for n in molecule.GetAtomWithIdx(at).GetNeighbors()}
     return molecule, near.union(changed)
 
 
-def with_one_atom_changed(smiles: str, rng: random.Random) -> Case | None:
+def with_one_atom_changed(smiles: str, rng: random.Random) -> Subject | None:
     molecule = Chem.MolFromSmiles(smiles)
     atom = molecule.GetAtomWithIdx(rng.randrange(molecule.GetNumAtoms()))
     atom.SetAtomicNum(rng.choice([n for n in ELEMENTS if n != atom.GetAtomicNum()]))
     return _case(molecule, [atom.GetIdx()])
 
 
-def with_an_odd_group(smiles: str, rng: random.Random) -> Case | None:
+def with_an_odd_group(smiles: str, rng: random.Random) -> Subject | None:
     plain, group = Chem.MolFromSmiles(smiles), Chem.MolFromSmiles(rng.choice(ODD_GROUPS))
     molecule, size = Chem.RWMol(Chem.CombineMols(plain, group)), plain.GetNumAtoms()
     molecule.GetAtomWithIdx(size).SetNoImplicit(False)
@@ -119,7 +119,7 @@ def with_an_odd_group(smiles: str, rng: random.Random) -> Case | None:
     return _case(molecule.GetMol(), list(range(size, molecule.GetNumAtoms())))
 
 
-def planted(originals: list[Any], change: Callable[..., Case | None]) -> list[Case]:
+def planted(originals: list[Any], change: Callable[..., Subject | None]) -> list[Subject]:
     rng = random.Random(0)
     with rdBase.BlockLogs():
         return [case for item in originals if (case := change(item, rng))][:N_CASES]

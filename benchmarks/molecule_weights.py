@@ -19,7 +19,7 @@ from weight_search import Measured, Rules, Search, kept, report
 CANDIDATES = recipe.EVIDENCE | {
     "rare_fragment": {"type": "rarity", "radius": 1, "least_spread": 0.3},
     "unexpected_atom": {"type": "surprise", "radius": 1, "mask": PLAIN_ATOM, "least_spread": 0.3},
-    "large": {"type": "reading", "view": "log_nodes", "least_spread": 0.1},
+    "large": {"type": "measure", "view": "log_nodes", "least_spread": 0.1},
 }
 THRESHOLDS = (0, 0.5, 1, 2, 3)
 # A term that speaks sooner lifts all the normal records that a pile sets aside. They then fill the
@@ -45,7 +45,7 @@ def measure(suite: str, task: Task, fitted: dict[Any, graphad.Detector]) -> Meas
     model = fitted[key].model_
     usable = np.delete(np.arange(len(tested)), list(tested.errors))
     packed, _ = model.adapter.pack([task.tested[at] for at in usable])
-    deviations = model.parts(packed, None if task.training else packed.identities())
+    deviations = model.parts(packed, None if task.training else packed.content_hashes())
     return Measured(suite, data_set(suite, task), np.array(task.truth)[usable], deviations)
 
 

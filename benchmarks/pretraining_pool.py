@@ -12,7 +12,7 @@ import false_alarms
 import molecule_tasks
 from graphad.errors import RecordError
 from graphad.kinds.molecule.standard import Standard
-from graphad.processes import spread_over_cores
+from graphad.support.parallel import Workers
 from suites import data_folder, natural_products
 from timing import moses
 
@@ -51,7 +51,7 @@ def canonical(smiles: set[str]) -> set[str]:
     """Without salts or stereo, and in one tautomer, as the encoder sees them."""
     listed = list(smiles)
     runs = (listed[start : start + _RUN] for start in range(0, len(listed), _RUN))
-    names = spread_over_cores(lambda run: list(map(_canonical, run)), runs, len(listed))
+    names = Workers().map(lambda run: list(map(_canonical, run)), runs, len(listed))
     return {name for run in names for name in run} - {""}
 
 

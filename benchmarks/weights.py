@@ -17,13 +17,12 @@ import numpy as np
 
 import graphad
 import planted
-from graphad.dataset import block_of, with_records
 from graphad.detectors import new_detector
 from graphad.evaluation.protocols import tasks
 from graphad.kinds import KINDS
 from graphad.kinds.graph import recipe as graph_recipe
 from graphad.kinds.image import recipe as image_recipe
-from graphad.kinds.node import recipe as node_recipe
+from graphad.kinds.network.node import recipe as node_recipe
 from graphad.kinds.table import recipe as table_recipe
 from graphad.model.recipe import WIDE, Terms
 from networks import NODE_SETS, read_nodes
@@ -36,7 +35,7 @@ NODE_RULES = RULES._replace(weights=(0.5, 1, 2, 4), most_terms=8)
 
 
 def near(view: str, k: float, **options: Any) -> dict[str, Any]:
-    return {"type": "spheres", "view": view, "k": k, **options}
+    return {"type": "knn", "view": view, "k": k, **options}
 
 
 def graph_terms(adapter: Any, dirty: bool) -> Terms:
@@ -98,8 +97,8 @@ def deviations(train: Any, test: Any, settings: dict[str, Any]) -> dict[str, np.
     settings = settings | ({"dirty": True} if dirty else {"calibration_size": 0})
     with mock.patch.object(kind, "recipe", with_candidates):
         model = new_detector(kind.name, settings).fit(train).model_
-    packed = model.adapter.pack_whole(block_of(test))
-    return model.parts(packed, packed.identities() if dirty else None)
+    packed = model.adapter.pack_whole(test.block)
+    return model.parts(packed, packed.content_hashes() if dirty else None)
 
 
 def of_suite(suite: str, dirty: bool, seeds: int) -> Iterator[Measured]:
@@ -108,8 +107,8 @@ def of_suite(suite: str, dirty: bool, seeds: int) -> Iterator[Measured]:
         protocol, normal = member.get("protocol", "given"), member.get("normal_label", "each")
         if suite == "ubgold":
             data, normal = as_ubgold_labels_it(data), "others"
-        errors, block = data.errors, KINDS[data.kind].shared(block_of(data), settings)
-        data = with_records(data, block, data.splits)
+        errors, block = data.errors, KINDS[data.kind].shared(data.block, settings)
+        data = data.with_block(block, data.splits)
         data.errors = errors
         n_seeds = 1 if member["seeds"] <= 3 else seeds
         for task in tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0):

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from graphad import nn as nn
     from graphad import plot as plot
-    from graphad.chemistry.comparing import compare as compare
-    from graphad.chemistry.picking import pick as pick
     from graphad.dataset import Dataset as Dataset
+    from graphad.detectors import Detector as Detector
     from graphad.detectors import GraphDetector as GraphDetector
     from graphad.detectors import ImageDetector as ImageDetector
     from graphad.detectors import MoleculeDetector as MoleculeDetector
@@ -21,23 +20,29 @@ if TYPE_CHECKING:
     from graphad.detectors import load_model as load_model
     from graphad.errors import GraphadError as GraphadError
     from graphad.errors import GraphadWarning as GraphadWarning
-    from graphad.estimator import Detector as Detector
     from graphad.evaluation.metrics import auroc_scorer as auroc_scorer
     from graphad.evaluation.runs import evaluate as evaluate
+    from graphad.evaluation.runs import evaluate_all as evaluate_all
     from graphad.evaluation.runs import summarise as summarise
-    from graphad.model.explanation import Explanation as Explanation
-    from graphad.pretraining.job import pretrain as pretrain
-    from graphad.reading import read as read
-    from graphad.report.page import write_report as write_report
-    from graphad.scanning import scan as scan
-    from graphad.screening.job import screen as screen
+    from graphad.jobs.compare.job import compare as compare
+    from graphad.jobs.embed import embed as embed
+    from graphad.jobs.explain import write_report as write_report
+    from graphad.jobs.inspect import inspect as inspect
+    from graphad.jobs.pick.job import pick as pick
+    from graphad.jobs.pretrain.job import pretrain as pretrain
+    from graphad.jobs.read import read as read
+    from graphad.jobs.scan import scan as scan
+    from graphad.jobs.score.job import screen as screen
+    from graphad.jobs.train.job import train as train
+    from graphad.jobs.update.job import update as update
+    from graphad.kinds.shared.explanation import Explanation as Explanation
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "Dataset": "dataset",
-    "Detector": "estimator",
-    "Explanation": "model.explanation",
+    "Detector": "detectors",
+    "Explanation": "kinds.shared.explanation",
     "GraphDetector": "detectors",
     "GraphadError": "errors",
     "GraphadWarning": "errors",
@@ -47,16 +52,21 @@ _HOMES = {
     "TableDetector": "detectors",
     "WindowDetector": "detectors",
     "auroc_scorer": "evaluation.metrics",
-    "compare": "chemistry.comparing",
+    "compare": "jobs.compare.job",
+    "embed": "jobs.embed",
     "evaluate": "evaluation.runs",
+    "evaluate_all": "evaluation.runs",
+    "inspect": "jobs.inspect",
     "load_model": "detectors",
-    "pick": "chemistry.picking",
-    "pretrain": "pretraining.job",
-    "read": "reading",
-    "scan": "scanning",
-    "screen": "screening.job",
+    "pick": "jobs.pick.job",
+    "pretrain": "jobs.pretrain.job",
+    "read": "jobs.read",
+    "scan": "jobs.scan",
+    "screen": "jobs.score.job",
     "summarise": "evaluation.runs",
-    "write_report": "report.page",
+    "train": "jobs.train.job",
+    "update": "jobs.update.job",
+    "write_report": "jobs.explain",
 }
 __all__ = [*_HOMES, "nn", "plot"]
 

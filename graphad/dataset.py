@@ -2,70 +2,104 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
 
-from graphad.arrays import Array
-from graphad.devices import resolve_device
 from graphad.errors import InputError, listed
 from graphad.kinds import KINDS
 from graphad.model.adapter import Adapter, Remarks
-from graphad.model.kind import Kind
+from graphad.model.rules import KindRules
 from graphad.nn.batching import Batches
 from graphad.readers.blocks import Block
-from graphad.readers.source import Source
-from graphad.records import Record, as_text
+from graphad.readers.records import Record
+from graphad.readers.source import Source, unknown_fraction
+from graphad.support.arrays import Array
+from graphad.support.devices import resolve_device
+from graphad.support.text import as_text
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
-    """Records in input order, bad ones included. Every detector takes one.
+    """Records in input order, bad ones included. Every detector takes one, and none changes it.
 
     Indexing by positions, a mask or a slice gives a smaller ``Dataset``; indexing by one position
-    gives that record, with its ``id``, ``sample`` and ``label``.
+    gives that record, with its ``id``, ``sample`` and ``label``. ``graphad.read`` makes one.
 
     Attributes
     ----------
     kind : {"molecule", "graph", "node", "window", "table", "image"}
-    splits : dict of str to array
-        The positions of each split that the input defines.
+    block
+        The records as columns.
     """
 
-    name: str
     kind: str
-    facts: list[str]
-    splits: dict[str, Array]
+    block: Block
+    # How the records were read. It has none of them itself.
+    _source: Source
+    # The data set that this one was cut from.
+    _whole: "Dataset | None" = None
 
-    def __init__(
-        self,
-        name: str,
-        kind: str,
-        records: list[Record] | Block,
-        facts: Sequence[str] = (),
-        splits: dict[str, Array] | None = None,
-    ) -> None:
-        self.name, self.kind, self.facts, self.splits = name, kind, list(facts), splits or {}
-        self._content, self._reading, self._index = records, dict[str, Any](), None
-        # The data set that this one was cut from, and the errors of a block, which never changes.
-        self._whole: Dataset | None = None
-        self._errors: dict[int, str] | None = None
+    @staticmethod
+    def of(kind: KindRules, source: Source) -> "Dataset":
+        """Read a stream of records to its end."""
+        if not (blocks := list(source.blocks)):
+            raise InputError(f"{source.name}: there are no records")
+        emptied = replace(source, blocks=(), fraction=unknown_fraction)
+        return Dataset(kind.name, Block.join(blocks), emptied)
+
+    def source(self) -> Source:
+        """Return the records as a stream, as their reader gave them."""
+        return replace(
+            self._source,
+            family=KINDS[self.kind].family,
+            blocks=[self.block] if len(self) else [],
+            facts=[*self._source.facts],
+            splits=self.splits,
+            total=len(self),
+            read_options=dict(self._source.read_options),
+            kind=self.kind,
+        )
+
+    def with_block(self, block: Block, splits: dict[str, Array] | None = None) -> "Dataset":
+        """Return other records, as if they had been read in the same way."""
+        return Dataset(self.kind, block, replace(self._source, splits=splits or {}, index=None))
+
+    def as_part_of(self, whole: "Dataset") -> "Dataset":
+        """Return the same records, whose batches take their categories and scales from ``whole``."""
+        return replace(self, _whole=whole._whole or whole)
+
+    def without_labels(self) -> "Dataset":
+        return self.with_block(self.block.changed(label=[None] * len(self)), self.splits)
+
+    def default_adapter(self) -> Adapter:
+        """Make an adapter with the default settings that has learned from these records."""
+        kind, samples = KINDS[self.kind], self.block.readable()[1]
+        adapter = kind.adapter(vars(kind.settings()))
+        return adapter.learned(samples) if len(samples) else adapter
 
     @property
-    def records(self) -> list[Record]:
-        """An object for each record. Changes to them count from then on."""
-        if isinstance(self._content, Block):
-            self._content = list(self._content)
-        return self._content
+    def name(self) -> str:
+        """The name of the input."""
+        return self._source.name
 
-    @records.setter
-    def records(self, records: list[Record]) -> None:
-        self._content, self._errors = records, None
+    @property
+    def facts(self) -> list[str]:
+        """What was understood about the input, as ``graphad inspect`` says it."""
+        return self._source.describe()
+
+    @property
+    def splits(self) -> dict[str, Array]:
+        """The positions of the records in each split that the input defines."""
+        return {name: positions.copy() for name, positions in self._source.splits.items()}
 
     def __len__(self) -> int:
-        return len(self._content)
+        return len(self.block)
 
     def __iter__(self) -> Iterator[Record]:
-        return iter(self.records)
+        return iter(self.block)
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self):,} {KINDS[self.kind].plural} from {self.name}>"
@@ -76,14 +110,11 @@ class Dataset:
     def __getitem__(self, indices: slice | Sequence[int] | Array) -> "Dataset": ...
     def __getitem__(self, indices: Any) -> Any:
         if isinstance(indices, int | np.integer):
-            return self.records[indices]
+            (record,) = self.block.take(np.array([range(len(self))[indices]]))
+            return record
         if isinstance(indices, list) and not indices:
             indices = slice(0)
-        chosen, held = np.arange(len(self))[indices], self._content
-        subset = with_records(
-            self, held.take(chosen) if isinstance(held, Block) else [held[at] for at in chosen]
-        )
-        return cut_from(self, subset)
+        return self.with_block(self.block.take(np.arange(len(self))[indices])).as_part_of(self)
 
     @property
     def shape(self) -> tuple[int]:
@@ -93,27 +124,24 @@ class Dataset:
     @property
     def ids(self) -> list[str]:
         """Each record's id as the input writes it, or its position from 1."""
-        return block_of(self).ids
+        return self.block.ids
 
     @property
     def labels(self) -> Array:
         """Each record's label as the input writes it, or None."""
-        return np.array(block_of(self).about["label"].to_pylist(), object)
+        return np.array(self.block.about["label"].to_pylist(), object)
 
     @property
     def errors(self) -> dict[int, str]:
         """Why each bad record cannot be used, by its position from 0."""
-        if self._errors is not None and isinstance(self._content, Block):
-            return self._errors
-        adapter, remarks = plain_adapter(self), Remarks()
-        for chunk in adapter.pack_all(block_of(self)):
-            remarks.absorb(chunk.remarks, chunk.start + np.arange(len(chunk.block)))
-        self._errors = dict(sorted(remarks.errors.items()))
-        return self._errors
+        return dict(self._errors)
 
-    @errors.setter
-    def errors(self, errors: dict[int, str]) -> None:
-        self._errors = errors
+    @cached_property
+    def _errors(self) -> dict[int, str]:
+        remarks = Remarks()
+        for chunk in self.default_adapter().pack_all(self.block):
+            remarks.absorb(chunk.remarks, chunk.start + np.arange(len(chunk.block)))
+        return dict(sorted(remarks.errors.items()))
 
     def batches(self, batch_size: int = 512, device: str = "auto") -> Iterator[Any]:
         """Yield the usable records in order, in batches on the device.
@@ -122,24 +150,23 @@ class Dataset:
         ``edge_features``. A batch of rows or images is a tensor. A subset has the categories and
         scales of the data set that it was cut from, so a record has the same features in each.
         """
-        for chunk in plain_adapter(self._whole or self).pack_all(block_of(self)):
-            order = np.arange(len(chunk.usable))
-            yield from (
-                Batches(chunk.packed, order, batch_size, resolve_device(device))
-                if chunk.packed
-                else ()
-            )
+        for chunk in (self._whole or self).default_adapter().pack_all(self.block):
+            if chunk.packed:
+                order = np.arange(len(chunk.usable))
+                yield from Batches(chunk.packed, order, batch_size, resolve_device(device))
 
     def label_counts(self) -> dict[str, int]:
         """How many records have each label, in the labels' numerical or else alphabetical order."""
-        counts = Counter(block_of(self).about["label"].drop_null().to_pylist())
+        counts = Counter(self.block.about["label"].drop_null().to_pylist())
         return {label: counts[label] for label in sorted(counts, key=_label_order)}
 
     def find_label(self, wanted: Any) -> str:
         """Spell a label as the input does: ``1`` finds ``1.0``, and ``yes`` finds ``Yes``."""
         present, text = list(self.label_counts()), as_text(wanted).strip()
         if not present:
-            hint = "".join(f" ({fact})" for fact in self.facts if fact.startswith("label columns"))
+            hint = ""
+            if choices := self._source.findings.label_choices:
+                hint = f" (label columns: {listed(choices)})"
             raise InputError(
                 f"{self.name}: there are no labels; name them with --label-column{hint}"
             )
@@ -170,52 +197,3 @@ def _label_order(label: str) -> tuple[float, str]:
     except ValueError:
         number = np.nan
     return (number, "") if np.isfinite(number) else (np.inf, label.casefold())
-
-
-def block_of(data: Dataset) -> Block:
-    return data._content if isinstance(data._content, Block) else Block.of_records(data._content)
-
-
-def reading_of(data: Dataset) -> dict[str, Any]:
-    return data._reading
-
-
-def with_records(
-    data: Dataset, records: list[Record] | Block, splits: dict[str, Array] | None = None
-) -> Dataset:
-    """Other records, as if they had been read in the same way."""
-    found = Dataset(data.name, data.kind, records, data.facts, splits)
-    found._reading = data._reading
-    return found
-
-
-def cut_from(data: Dataset, subset: Dataset) -> Dataset:
-    """Make ``subset`` take the categories and scales of its batches from ``data``."""
-    subset._whole = data._whole or data
-    return subset
-
-
-def without_labels(data: Dataset) -> Dataset:
-    return with_records(data, block_of(data).changed(label=[None] * len(data)), data.splits)
-
-
-def plain_adapter(data: Dataset) -> Adapter:
-    """An adapter with the default settings that has learned from these records."""
-    kind, samples = KINDS[data.kind], block_of(data).readable()[1]
-    adapter = kind.adapter(vars(kind.settings()))
-    return adapter.learned(samples) if len(samples) else adapter
-
-
-def as_source(data: Dataset) -> Source:
-    blocks, family = [block_of(data)] if len(data) else [], KINDS[data.kind].family
-    source = Source(data.name, family, blocks, data.facts, data.splits, len(data))
-    source.reading, source.index, source.kind = data._reading, data._index, data.kind
-    return source
-
-
-def as_dataset(kind: Kind, source: Source) -> Dataset:
-    if not (blocks := list(source.blocks)):
-        raise InputError(f"{source.name}: there are no records")
-    data = Dataset(source.name, kind.name, Block.join(blocks), source.facts, source.splits)
-    data._reading, data._index = source.reading, source.index
-    return data

@@ -6,25 +6,27 @@ keeps its colour from one plot to the next.
 
 import io
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 from PIL import Image
+from rdkit import rdBase
+from rdkit.Chem import Descriptors
 from sklearn import metrics
 
-from graphad.arrays import Array
-from graphad.chemistry.properties import property_values
-from graphad.dataset import as_dataset
-from graphad.detectors import MoleculeDetector
-from graphad.errors import SettingError
-from graphad.estimator import Detector
+from graphad.dataset import Dataset
+from graphad.detectors import Detector, MoleculeDetector
+from graphad.errors import SettingError, listed
 from graphad.evaluation.metrics import as_truth
+from graphad.jobs.read import open_for
+from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.drawing import draw_molecule
-from graphad.kinds.shading import HEIGHT, WIDTH
-from graphad.reading import open_for
+from graphad.kinds.shared.shading import HEIGHT, WIDTH
 from graphad.report import charts
+from graphad.support.arrays import Array
+from graphad.support.text import spelling_of
 
 __all__ = [
     "distances",
@@ -72,7 +74,7 @@ def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
     It is measured in the space of ``embed``, whose centre under ``multisphere`` is the mean.
     """
     ax, radii = _axes(ax), _drawn_radii(detector)
-    training = np.linalg.norm(detector.model_.reference.embeddings - detector.center_, axis=1)
+    training = np.linalg.norm(detector.model_.memory.overview.embeddings - detector.center_, axis=1)
     groups = {name: detector.distances(group) for name, group in _groups(data).items()}
     marks = np.array([0.0, *radii.values()] + [detector.radii_[-1]] * (not len(training)))
     piled = charts.histograms(ax, training, "training", groups, marks, _colours(groups))
@@ -126,7 +128,7 @@ def embedding(
         (charts.plain(name), detector.embed(group, projected), colours[name])
         for name, group in _groups(data).items()
     ]
-    kept = detector.model_.reference.embeddings[:_MOST_TRAINING_POINTS]
+    kept = detector.model_.memory.overview.embeddings[:_MOST_TRAINING_POINTS]
     training = [("training", kept, charts.TRAINING)] if len(kept) else []
     if not training and not clouds:
         raise SettingError("a model without the reference has no training points, so give data")
@@ -138,7 +140,7 @@ def embedding(
     )
     if colour_by is not None:
         _, points, _ = drawn.pop()
-        values = property_values(detector, data, colour_by)
+        values = _property_values(detector, data, colour_by)
         if len(values) != len(points):
             raise SettingError(f"colour_by has {len(values):,} values for {len(points):,} records")
         drawn += _coloured(points, values)
@@ -167,6 +169,27 @@ def embedding(
     if ax.get_legend_handles_labels()[0]:
         ax.legend(frameon=False, fontsize="small")
     return ax
+
+
+def _property_values(detector: Detector, data: Any, wanted: Any) -> pd.Series:
+    """Take the values as they are given, or find the column or RDKit descriptor that is named."""
+    if not isinstance(wanted, str):
+        return pd.Series(wanted).reset_index(drop=True)
+    model, descriptors = detector.model_, dict(Descriptors.descList)
+    block = Dataset.of(model.kind, open_for(model, data, keep=["*"])).block
+    if column := spelling_of(wanted, block.fields):
+        return pd.Series(block.fields[column].to_pylist(), name=column).replace("", None)
+    if (
+        isinstance(adapter := cast(object, model.adapter), MoleculeAdapter)
+        and wanted in descriptors
+    ):
+        with rdBase.BlockLogs():
+            drawn = (adapter.standard.as_drawn(sample, True).molecule for sample in block.samples)
+            return pd.Series(map(descriptors[wanted], drawn), name=wanted)
+    raise SettingError(
+        f"{wanted!r} is no column of the data, and no RDKit descriptor of a molecule; the columns "
+        f"are {listed(block.fields)}"
+    )
 
 
 def _coloured(points: Array, values: pd.Series) -> list[tuple[str, Array, Any]]:
@@ -229,7 +252,7 @@ def molecules(detector: Detector, data: Any, top: int = 8, columns: int = 4, ax:
     """A grid of the most unusual molecules, with their unusual atoms shaded."""
     if not isinstance(detector, MoleculeDetector) or min(top, columns) < 1:
         raise SettingError("a grid needs a MoleculeDetector, and top and columns from 1")
-    records = as_dataset(detector.model_.kind, open_for(detector.model_, data))
+    records = Dataset.of(detector.model_.kind, open_for(detector.model_, data))
     ranked = (
         detector.score_table(records).dropna(subset="anomaly_score").nlargest(top, "anomaly_score")
     )

@@ -10,7 +10,7 @@ import click
 import pandas as pd
 
 import graphad
-from graphad.model.archive import FORMAT_VERSION
+from graphad.model.file.archive import FORMAT_VERSION
 from graphad_cli.main import main
 from support import DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
 

@@ -83,7 +83,9 @@ def header(folder, content):
 def instrument_parsers():
     """Only these, because numba cannot compile an instrumented function."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(("graphad.readers", "graphad.model.archive", "graphad.model.saved")):
+        if name.startswith(
+            ("graphad.readers", "graphad.model.file.archive", "graphad.model.saved")
+        ):
             own = [v for v in vars(module).values() if getattr(v, "__module__", None) == name]
             methods = [v for owner in filter(isclass, own) for v in vars(owner).values()]
             for function in filter(isfunction, own + methods):

@@ -10,7 +10,8 @@ import torch
 import transformers
 
 import graphad
-from graphad.kinds.image.backbone import Backbone, _as_published
+from graphad.kinds.image.backbone import Backbone
+from graphad.model.file.migrations.backbones import _as_published
 from support import METHODS, assert_identical, planted
 
 

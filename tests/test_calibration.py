@@ -8,7 +8,7 @@ from scipy.stats import false_discovery_control
 
 import graphad
 from graphad.model.calibration import Calibration
-from graphad.model.splitting import split_records
+from graphad.model.stages.splitting import split_records
 from support import DETECTORS, INPUTS, SAMPLES, discs, planted, trees
 
 TABLES = INPUTS / "tables"
@@ -104,7 +104,7 @@ def test_no_category_is_learned_from_a_held_out_row():
     detector = graphad.TableDetector(epochs=5).fit(TABLES / "long_tail.csv")
     assert detector.is_anomaly(TABLES / "long_tail_new.csv").mean() <= 0.025
     rows = pd.read_csv(TABLES / "long_tail.csv")
-    examples = detector.model_.reference.ids[: detector.training_["fitted"]]
+    examples = detector.model_.memory.overview.ids[: detector.training_["fitted"]]
     fitted = rows.iloc[[int(name) - 1 for name in examples]]
     width, site = detector.model_.adapter.columns
     assert (site.n_distinct, width.centre) == (

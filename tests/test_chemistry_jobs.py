@@ -12,9 +12,9 @@ from rdkit.SimDivFilters import MaxMinPicker
 
 import graphad
 from freeze import FROZEN
-from graphad.chemistry import picking
-from graphad.chemistry.groups import GROUPS
-from graphad.model import learning
+from graphad.jobs.compare.groups import GROUPS
+from graphad.jobs.pick import job as picking
+from graphad.model.stages import reference
 from support import DETECTORS, INPUTS, SAMPLES, failure, planted, results, run, score
 
 LIBRARY = [line.split()[0] for line in (SAMPLES / "library.smi").read_text().splitlines()]
@@ -36,7 +36,7 @@ def closest_pair(smiles):
 
 
 def test_the_nearest_is_rdkits_over_all_the_training_molecules(monkeypatch, tmp_path):
-    monkeypatch.setattr(learning, "MAX_EXAMPLES", 100)
+    monkeypatch.setattr(reference, "MAX_REFERENCE", 100)
     training, new = (
         [*LIBRARY[:500], "Cc1cnc[nH]1"],
         [*LIBRARY[450:600], "CCc1c[nH]cn1", "CCc1cnc[nH]1"],

@@ -105,7 +105,7 @@ def test_an_input_is_never_overwritten(molecule_model, tmp_path):
 
 
 def test_a_missing_extra_names_its_install_command(molecule_model, monkeypatch):
-    monkeypatch.setitem(sys.modules, "graphad.screening.cluster", None)
+    monkeypatch.setitem(sys.modules, "graphad.support.cluster", None)
     message = failure("score", molecule_model, BAD_ROWS, "--scheduler", "unused")
     assert 'pip install ".[cluster]"' in message
 
@@ -167,7 +167,7 @@ def test_an_interrupt_that_a_library_hides_is_still_one_line(monkeypatch):
         finally:
             raise ValueError("Can't close the ZIP file while there is an open writing handle")
 
-    monkeypatch.setattr("graphad.describing.describe_input", stopped)
+    monkeypatch.setattr("graphad.jobs.inspect.describe_input", stopped)
     assert failure("inspect", SAMPLES / "library.smi", status=130) == "Error: interrupted"
 
 
@@ -180,7 +180,7 @@ def test_workers_are_as_many_as_were_asked_for(command, molecule_model, tmp_path
         start(pool, count, *others)
 
     monkeypatch.setattr(ProcessPoolExecutor, "__init__", counted)
-    monkeypatch.setattr("graphad.processes._FEWEST_RECORDS_TO_SHARE", 1)
+    monkeypatch.setattr("graphad.support.parallel._FEWEST_RECORDS_TO_SHARE", 1)
     given = ["--epochs", 1] if command == "train" else ["--top", 1, molecule_model]
     run(command, *given, SAMPLES / "library.smi", "-o", tmp_path / "out", "--workers", 3)
     assert set(counts) == {3}

@@ -13,7 +13,7 @@ from support import DETECTORS, planted
 
 
 def examples_of(detector, normal):
-    names = detector.model_.reference.ids[: detector.training_["fitted"]]
+    names = detector.model_.memory.overview.ids[: detector.training_["fitted"]]
     return [normal[int(name) - 1] for name in names]
 
 

@@ -19,7 +19,7 @@ def test_examples_run(page, tmp_path, monkeypatch):
     (tmp_path / "datasets").symlink_to(SAMPLES)
     monkeypatch.chdir(tmp_path)
     # Many examples train the same model. The demo and the notebooks train at full length.
-    monkeypatch.setattr("graphad.model.learning._MAX_EPOCHS", 2)
+    monkeypatch.setattr("graphad.model.stages.encoder._MAX_EPOCHS", 2)
     names = {}
     for language, code in EXAMPLE.findall(page.read_text()):
         if language == "python":

@@ -28,7 +28,6 @@ def test_metrics_equal_values_worked_by_hand():
             "auroc": 5 / 6,
             "average_precision": (1 + 2 / 3) / 2,
             "f1": 0.8,
-            "f1_at_count": 0.5,
             "precision_at_k": 0.5,
             "fpr_at_95_recall": 1 / 3,
             "false_alarm_rate": 1 / 3,

@@ -138,7 +138,7 @@ def test_a_held_out_record_can_be_the_nearest(fitted, kind):
     # The default holds no molecule out, but the paper's methods do.
     detector = fitted(kind, "dohsc") if kind == "molecule" else fitted(kind)
     records = planted(kind)[0]
-    roster = detector.model_.roster
+    roster = detector.model_.memory.index
     is_example = np.isin(roster.by_row, roster.examples)
     chosen = [*np.flatnonzero(~is_example)[:5], *np.flatnonzero(is_example)[:2]]
     assert (~is_example).sum() >= 5

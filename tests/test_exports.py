@@ -182,7 +182,7 @@ def test_the_labels_of_nodes_are_those_of_their_records(way, named):
         assert dict(zip(data.ids, data.labels, strict=True)) == {
             str(n): str(n // 5) for n in range(6)
         }
-        assert "'label'" not in str(graphad.dataset.plain_adapter(data).describe())
+        assert "'label'" not in str(data.default_adapter().describe())
 
 
 @pytest.mark.parametrize("name", ["fraud_network.mat", "fraud_homo.mat", "edge_index.npz"])

@@ -11,13 +11,14 @@ import graphad
 from graphad.evidence.tanimoto import most_similar, most_similar_by_product
 from graphad.graphs.batch import GraphBatch
 from graphad.kinds.molecule import adapter as molecules
+from graphad.kinds.molecule.fast_path.equality import packs_alike
 from graphad.kinds.molecule.standard import Standard
-from graphad.model.adapter import Remarks
+from graphad.model.file.migrations.molecules import FirstStandard
 from graphad.nn.training import _AdamW
 from support import METHODS, SAMPLES, assert_identical, planted
 
 LIBRARY = [line.split()[0] for line in (SAMPLES / "library.smi").read_text().splitlines()]
-STANDARDS = [Standard(merges_tautomers=True), Standard(), Standard(rules=1), Standard(True, True)]
+STANDARDS = [Standard(merges_tautomers=True), Standard(), FirstStandard(), Standard(True, True)]
 CORES = [
     *("c1cc({})[nH]n1", "c1c({})nc[nH]1", "c1ccc2[nH]c({})nc2c1", "c1cc(O)nc({})c1", "C(=S)O"),
     *("C(=O)S", "NC(=N)N{}", "C(O)=C{}", "C1C=CC(=O)C({})=C1", "c1nc({})c(=O)[nH]c1", "N=O"),
@@ -44,18 +45,7 @@ def drawings(seed):
 
 
 def assert_packed_alike(standard, smiles):
-    adapter = molecules.MoleculeAdapter(standard)
-    fast, remarks = adapter.pack(smiles)
-    _, plain = adapter.pack_singly(smiles, np.arange(len(smiles)), expected := Remarks())
-    assert remarks == expected
-    for found, wanted in zip(
-        *(
-            (p.node_offsets, p.sources, *(t.codes[t.rows] for t in (p.nodes, p.arcs)))
-            for p in (fast, plain)
-        ),
-        strict=True,
-    ):
-        np.testing.assert_array_equal(found, wanted)
+    assert packs_alike(molecules.MoleculeAdapter(standard), smiles)
 
 
 @pytest.mark.parametrize("seed", range(len(STANDARDS)))
@@ -72,7 +62,7 @@ def test_remembered_pieces_give_rdkits_molecules_and_errors(seed):
     ids=["not aromatic as drawn", "too many ketones"],
 )
 def test_an_awkward_molecule_spoils_no_later_one(in_turn):
-    molecules._memories.clear()
+    molecules._caches.clear()
     for smiles in in_turn:
         assert_packed_alike(STANDARDS[0], [smiles])
 

@@ -7,7 +7,7 @@ import pytest
 
 import graphad
 from freeze import FROZEN, PARTS, interface, new_records
-from graphad.model.archive import FORMAT_VERSION
+from graphad.model.file.archive import FORMAT_VERSION
 from support import DETECTORS
 
 MODELS = [

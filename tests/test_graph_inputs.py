@@ -296,7 +296,7 @@ def test_a_named_attribute_without_values_is_refused():
 )
 def test_one_column_of_ids_written_as_floats_still_meets_the_other(tmp_path, rows, nodes):
     (path := tmp_path / "edges.csv").write_text(f"group,src,dst\n{rows}")
-    assert graphad.read(path).records[0].sample.node_ids.tolist() == nodes
+    assert graphad.read(path)[0].sample.node_ids.tolist() == nodes
 
 
 def test_attribute_names_match_whatever_their_punctuation():

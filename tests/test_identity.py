@@ -10,7 +10,6 @@ from rdkit import Chem
 
 import graphad
 from freeze import FROZEN
-from graphad.dataset import block_of, plain_adapter
 from graphad.kinds.molecule import adapter as molecule_adapter
 from graphad.kinds.molecule.atoms import MoleculePacker
 from support import SAMPLES, assert_identical, discs, planted
@@ -23,9 +22,9 @@ LOOKALIKES = [
 ]
 
 
-def identities(records):
+def content_hashes(records):
     data = graphad.read(records)
-    return plain_adapter(data).pack_whole(block_of(data)).identities().tolist()
+    return data.default_adapter().pack_whole(data.block).content_hashes().tolist()
 
 
 def renumbered(graph, seed):
@@ -43,10 +42,10 @@ def count_trained_on(detector, records, recwarn):
 
 
 def test_isomers_differ_and_spellings_do_not():
-    assert len(set(identities(LOOKALIKES))) == len(LOOKALIKES)
+    assert len(set(content_hashes(LOOKALIKES))) == len(LOOKALIKES)
     for smiles in (*LOOKALIKES, "C12C3C4C1C5C2C3C45", "C(c1ccccc1)(c1ccccc1)c1ccccc1"):
         spellings = Chem.MolToRandomSmilesVect(Chem.MolFromSmiles(smiles), 10, randomSeed=1)
-        assert len(set(identities(list(spellings)))) == 1
+        assert len(set(content_hashes(list(spellings)))) == 1
 
 
 def test_graphs_share_an_identity_just_if_they_are_isomorphic():
@@ -56,7 +55,7 @@ def test_graphs_share_an_identity_just_if_they_are_isomorphic():
     rings = nx.disjoint_union(nx.cycle_graph(20), nx.cycle_graph(20))
     distinct = [*nx.graph_atlas_g()[1:], shrikhande, rook, rings, nx.cycle_graph(40)]
     graphs = distinct + [nx.random_regular_graph(4, 10, seed=seed) for seed in range(500)]
-    first, second = (identities([renumbered(g, seed) for g in graphs]) for seed in range(2))
+    first, second = (content_hashes([renumbered(g, seed) for g in graphs]) for seed in range(2))
     assert first == second
     assert len(set(first[: len(distinct)])) == len(distinct)
 
@@ -94,7 +93,7 @@ def test_images_that_resizing_makes_equal_differ():
     (image,) = discs(1).repeat(16, 1).repeat(16, 2)
     other = image.copy()
     other[100, 100] += 1
-    assert len(set(identities([image, other, image]))) == 2
+    assert len(set(content_hashes([image, other, image]))) == 2
 
 
 @pytest.mark.parametrize("kind", ["molecule", "graph", "table"])
@@ -140,7 +139,7 @@ MOLECULES = [
 
 def forget():
     MoleculePacker._codes_by_key.clear()
-    molecule_adapter._memories.clear()
+    molecule_adapter._caches.clear()
 
 
 @pytest.fixture(scope="module")

@@ -9,10 +9,10 @@ import pytest
 from PIL import Image
 
 import graphad
-from graphad import limits
 from graphad.nn.batching import SCORING_COST
 from graphad.readers.molecules.sdf import MAX_RECORD_LINES
-from graphad.records import Graph
+from graphad.readers.records import Graph
+from graphad.support import limits
 from support import INPUTS, A, error_rows, failure, score, trees
 
 CUBANE_LINK = "C12C3C4C1C5C2C3C45"

@@ -128,9 +128,9 @@ def test_divergence_and_collapse_fail_loudly():
 
 
 @pytest.mark.parametrize(("n_examples", "width"), [(3, 2), (100, 2), (1000, 40)])
-def test_nearest_examples_are_exact(n_examples, width):
+def test_nearest_examples_are_exact(n_reference, width):
     rng = np.random.default_rng(0)
-    queries, examples = rng.normal(size=(50, width)), rng.normal(size=(n_examples, width))
+    queries, examples = rng.normal(size=(50, width)), rng.normal(size=(n_reference, width))
     found = nearest(torch.from_numpy(queries), torch.from_numpy(examples), 5)[0]
     np.testing.assert_allclose(found, np.sort(cdist(queries, examples))[:, :5])
 

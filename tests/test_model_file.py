@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import graphad
 from graphad.errors import ModelFileError
-from graphad.model.archive import FORMAT_VERSION, read_model, write_model
+from graphad.model.file.archive import FORMAT_VERSION, archive_bytes, read_archive
 from support import INPUTS, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
@@ -79,11 +79,17 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
 
 @pytest.mark.parametrize("value", [None, "text", [], {}, -1])
 def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
-    header, arrays = read_model(molecule_model)
-    may_be_empty = {"parameters": {}, "settings": {}, "reading": {}, "reference": {}, "history": []}
+    header, arrays = read_archive(molecule_model)
+    may_be_empty = {
+        "parameters": {},
+        "settings": {},
+        "read_options": {},
+        "overview": {},
+        "history": [],
+    }
     any_label = {"normal_label"} if value in (None, "text") else set()
     for part in header.keys() - {"versions", *any_label}:
-        write_model(path := tmp_path / part, header | {part: value}, arrays)
+        (path := tmp_path / part).write_bytes(archive_bytes(header | {part: value}, arrays))
         if may_be_empty.get(part, ...) != value:
             assert "the model file is" in failure("inspect", path), part
 

@@ -6,12 +6,13 @@ import pandas as pd
 import graphad
 from graphad.detectors import new_detector
 from graphad.kinds import KINDS
-from graphad.kinds.dense import PackedArrays
+from graphad.kinds.base import Kind
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.kinds.shared.statements import add_neighbours
+from graphad.kinds.shared.wording import Wording
 from graphad.model.adapter import Adapter, Remarks
-from graphad.model.kind import Kind
 from graphad.model.recipe import Plan, Recipe, shaped
 from graphad.model.settings import Settings
-from graphad.model.stating import add_neighbours
 from support import assert_identical
 
 
@@ -29,18 +30,20 @@ class LetterCounts(Adapter):
         return ["words: counts of a, b and c"]
 
 
+def explain(model, subject, explanation):
+    add_neighbours(explanation, model.memory.overview, subject)
+
+
 class WordKind(Kind):
-    name, plural, family, settings = "word", "words", "molecules", Settings
+    name, plural, family = "word", "words", "molecules"
+    settings, wording = Settings, Wording(explain)
 
     def adapter(self, settings):
         return LetterCounts()
 
     def recipe(self, settings, adapter):
-        terms = {"letters": {"type": "spheres", "weight": 1, "view": "inputs", "k": 1}}
+        terms = {"letters": {"type": "knn", "weight": 1, "view": "inputs", "k": 1}}
         return Recipe(shaped("row", input_dim=3), terms, Plan((8, 1, None)))
-
-    def explain(self, model, case, found):
-        add_neighbours(found, model.reference, case)
 
 
 def test_a_new_kind_trains_saves_screens_and_reports(monkeypatch, tmp_path):

@@ -13,8 +13,10 @@ import graphad
 from graphad.graphs.dgl_runtime import Hop, dgl
 from graphad.graphs.sampled import PackedNodes
 from graphad.graphs.topology import square_counts
-from graphad.reviewing import judged_in
-from graphad.screening.workers import LocalWorkers
+from graphad.jobs.run.pool import ScoringPool
+from graphad.jobs.run.scoring import BlockScorer
+from graphad.jobs.verdicts import judged_in
+from graphad.support.parallel import Workers
 from streams import by_id, ring, shuffled, transfers, with_rows
 from support import METHODS, assert_identical, failure, results, run, score
 
@@ -156,7 +158,7 @@ def test_every_form_of_a_network_gets_the_same_scores(tmp_path):
         dgl.graph(tuple(torch.tensor(both_ways))),
         SimpleNamespace(edge_index=torch.tensor(both_ways), num_nodes=60),
         graphad.read(graph),
-        graphad.read(graph, per="node").records,
+        list(graphad.read(graph, per="node")),
         *tmp_path.iterdir(),
     ]
     expected = by_id(detector.score_table(graph))
@@ -342,7 +344,10 @@ def test_two_jobs_at_once_keep_their_own_models():
     models = [graphad.NodeDetector(epochs=0, random_state=n).fit(transfers()) for n in range(2)]
     data = graphad.read(transfers(seed=1), per="node")
     with ExitStack() as stack:
-        pools = [stack.enter_context(closing(LocalWorkers(m.model_))) for m in models]
+        pools = [
+            stack.enter_context(closing(ScoringPool(BlockScorer(m.model_), Workers(), "cpu")))
+            for m in models
+        ]
         for pool, model in zip(pools, models, strict=True):
-            (table,) = pool.score([graphad.dataset.block_of(data)])
-            assert_identical(table["anomaly_score"], model.anomaly_score(data))
+            (scored,) = pool.score([data.block])
+            assert_identical(scored.table["anomaly_score"], model.anomaly_score(data))

@@ -7,8 +7,8 @@ import torch
 from torch import nn
 
 import graphad
+from graphad.evaluation.rivals import transformation_loss
 from graphad.graphs.dgl_runtime import dgl
-from graphad.nn.rivals import transformation_loss
 from support import DETECTORS, METHODS, SAMPLES, assert_identical, failure, planted, run
 
 
@@ -93,7 +93,7 @@ def test_optional_features_are_given_and_no_worker_must_import_the_module(monkey
     train, new, _ = planted("molecule")
     detector = graphad.MoleculeDetector(encoder=lambda _: Optional(), epochs=1).fit(train)
     assert detector.model_.network.encoder.module.saw_edges
-    monkeypatch.setattr("graphad.screening.workers.can_fork", lambda: False)
+    monkeypatch.setattr("graphad.jobs.run.scoring.can_fork", lambda: False)
     assert graphad.screen(detector, new, output=tmp_path / "out.csv")["scored"] == len(new)
 
 

@@ -13,11 +13,12 @@ from packaging.requirements import Requirement
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import graphad
-from graphad import devices, processes
 from graphad.graphs import dgl_runtime
+from graphad.jobs.run.scoring import BlockScorer
 from graphad.model.model import Model
 from graphad.nn import training
-from graphad.screening import workers
+from graphad.support import devices
+from graphad.support.parallel import Workers
 from support import DETECTORS, ROOT, SAMPLES, assert_identical, failure, planted, score
 
 
@@ -28,8 +29,7 @@ def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
     (dgl,) = [r for r in needs if r.name == "dgl" and r.marker.evaluate({"python_version": "3.11"})]
     assert "1.1.2" in dgl.specifier
     monkeypatch.setattr(sys, "platform", "win32")
-    with processes.using_workers(128):
-        assert processes.worker_count() == 61
+    assert Workers(128).count == 61
 
 
 def test_tf32_is_off_while_scoring_and_back_afterwards(fitted):
@@ -56,11 +56,11 @@ def test_once_cuda_has_started_workers_are_spawned(molecule_model, molecule_dete
 
 def test_beside_a_gpu_workers_do_the_tanimoto_search(fitted, monkeypatch):
     model, data = fitted("graph").model_, graphad.read(planted("graph")[1])
-    chunk, known = workers._work(graphad.dataset.block_of(data), True, model)
+    chunk, known = BlockScorer(model).prepare(data.block)
     expected = fitted("graph").anomaly_score(data)
     assert set(known) == {"fingerprint", "rare_neighbourhood"}
     monkeypatch.delattr("graphad.evidence.records.most_similar_on")
-    assert_identical(model.score_chunk(chunk, known)["anomaly_score"], expected)
+    assert_identical(BlockScorer(model).finish((chunk, known)).table["anomaly_score"], expected)
 
 
 def test_a_script_without_a_main_guard_is_told_so(molecule_model, tmp_path):

@@ -7,12 +7,12 @@ import torch
 from rdkit import Chem
 
 import graphad
-from graphad.dataset import block_of
+from graphad.jobs.pretrain import job
+from graphad.jobs.pretrain.corpus import Corpus
+from graphad.jobs.pretrain.steps import Trainer
+from graphad.jobs.pretrain.targets import edited
 from graphad.nn.weights import Weights
-from graphad.pretraining import job
-from graphad.pretraining.pool import Pool
-from graphad.pretraining.steps import Trainer
-from graphad.pretraining.targets import edited
+from graphad.support.parallel import Workers
 from support import SAMPLES, assert_identical, failure, planted, run, score
 
 LIBRARY = [line.split()[0] for line in (SAMPLES / "library.smi").read_text().splitlines()][:300]
@@ -34,21 +34,21 @@ def test_an_edit_is_valid_and_keeps_the_atoms():
 
 
 def test_an_excluded_molecule_is_not_seen_in_any_spelling_or_as_an_edit():
-    library = block_of(graphad.read(LIBRARY))
-    whole = Pool.of("library", library, None, 0, False)
+    library = graphad.read(LIBRARY).block
+    whole = Corpus.of("library", library, None, 0, Workers(), False)
     chains = [f"{'C' * a}{atom}{'C' * b}" for a in range(12) for b in range(12) for atom in "NOS"]
     salts = [Chem.MolToSmiles(Chem.MolFromSmiles(s), rootedAtAtom=3) + ".Cl" for s in LIBRARY[:50]]
-    assert Pool.of("", library, block_of(graphad.read(salts)), 0, False).n_molecules == 250
+    assert Corpus.of("", library, graphad.read(salts).block, 0, Workers(), False).n_molecules == 250
     assert whole.n_molecules == 300
     with pytest.warns(graphad.GraphadWarning, match="1 of the molecules to exclude.* record 2"):
-        few = Pool.of("", library, block_of(graphad.read([LIBRARY[0], "C1CC"])), 0, False)
+        few = Corpus.of("", library, graphad.read([LIBRARY[0], "C1CC"]).block, 0, Workers(), False)
     assert few.n_molecules == 299
-    amines, others = (
-        block_of(graphad.read(part)) for part in (chains[::3] + LIBRARY, chains[1::3])
+    amines, others = (graphad.read(part).block for part in (chains[::3] + LIBRARY, chains[1::3]))
+    ethers = set(graphad.MoleculeDetector().fit(chains[1::3]).model_.memory.index.content_hashes)
+    assert ethers & set(Corpus.of("", amines, None, 0, Workers(), False).packed.content_hashes())
+    assert not ethers & set(
+        Corpus.of("", amines, others, 0, Workers(), False).packed.content_hashes()
     )
-    ethers = set(graphad.MoleculeDetector().fit(chains[1::3]).model_.roster.identities)
-    assert ethers & set(Pool.of("", amines, None, 0, False).packed.identities())
-    assert not ethers & set(Pool.of("", amines, others, 0, False).packed.identities())
 
 
 def test_a_stopped_run_resumes_to_the_same_weights(weights, tmp_path, monkeypatch):

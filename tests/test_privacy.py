@@ -10,8 +10,8 @@ import pytest
 
 import graphad
 from graphad.detectors import new_detector
-from graphad.model.archive import read_model
 from graphad.model.calibration import Calibration
+from graphad.model.file.archive import read_archive
 from streams import transfers
 from support import SAMPLES, discs, planted, run, trees
 
@@ -87,7 +87,7 @@ def test_without_the_reference_no_array_has_a_row_for_each_record(kind, dirty, t
     settings |= {"hidden_dim": 8}
     for size in (70, 140):
         new_detector(kind, settings).fit(sized(kind, size)).save(tmp_path / "model")
-        shapes.append({name: a.shape for name, a in read_model(tmp_path / "model")[1].items()})
+        shapes.append({name: a.shape for name, a in read_archive(tmp_path / "model")[1].items()})
     # These count fragments, and a window's pairs and nodes, of which more records bring more.
     counts = re.compile(r"fragment_|foreign_atom|adapter/.*\.(keys|sums)")
     grown = [name for name in shapes[0] if shapes[0][name] != shapes[1][name]]

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import graphad
-from graphad.spreadsheets import guarded
+from graphad.support.spreadsheets import guarded
 from support import GRAPHAD, SAMPLES, A, failure, run
 
 CANDIDATES = SAMPLES / "candidates.csv"

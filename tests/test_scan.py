@@ -11,9 +11,9 @@ import pytest
 from rdkit import Chem
 
 import graphad
-from graphad.evaluation.methods import left_out_scores
-from graphad.model.pile import estimated_calibration, normal_limit
-from graphad.reading import open_for
+from graphad.jobs.read import open_for
+from graphad.model.dirty.pile import estimated_calibration, normal_limit
+from graphad.model.stages.left_out import left_out_scores
 from support import (
     DETECTORS,
     INPUTS,
@@ -105,7 +105,7 @@ def test_copies_that_are_written_differently_leave_the_order_without_effect():
 
 
 def test_records_past_the_examples_are_scored_like_the_others(monkeypatch):
-    monkeypatch.setattr("graphad.model.learning.MAX_EXAMPLES", 150)
+    monkeypatch.setattr("graphad.model.stages.encoder.MAX_EXAMPLES", 150)
     table = graphad.scan(pile("molecule"), epochs=1)
     assert (table["rank"][380:] <= 20).sum() >= 18
 
@@ -232,7 +232,7 @@ def test_a_tight_group_just_past_a_long_tail_is_not_taken_for_more_of_it():
 
 def test_a_large_clean_model_scores_only_its_examples_unless_it_is_evaluated(monkeypatch):
     rows, how = graphad.read(pile("table")), {"epochs": 1}
-    monkeypatch.setattr("graphad.model.learning.MAX_EXAMPLES", 100)
+    monkeypatch.setattr("graphad.model.stages.encoder.MAX_EXAMPLES", 100)
     whole = graphad.TableDetector(**how).fit(rows).training_scores_
     monkeypatch.setattr("graphad.model.fitting._MOST_CLEAN_RECORDS_SCORED", 200)
     detector = graphad.TableDetector(**how).fit(rows)

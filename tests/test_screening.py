@@ -14,10 +14,10 @@ import pytest
 from scipy.stats import false_discovery_control
 
 import graphad
+from graphad.jobs.run.pool import KILLED
+from graphad.jobs.score.spool import Spool
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.model import adapter
-from graphad.screening.spool import Spool
-from graphad.screening.workers import KILLED
 from support import GRAPHAD, SAMPLES, assert_identical, error_rows, failure, results, run, score
 
 CANDIDATES = SAMPLES / "candidates.csv"

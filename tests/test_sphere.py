@@ -69,7 +69,7 @@ def test_remembered_units_are_those_that_the_gin_works_out(default, monkeypatch,
         batch = next(graphad.read(smiles).batches(device="cpu"))
         expected = read_out(unit_sums(batch, encoder.gin.layer_units(batch)))
         torch.testing.assert_close(encoder(batch).embeddings, expected)
-    assert (encoder.gin in remembered._memories) == bool(most_bytes)
+    assert (encoder.gin in remembered._caches) == bool(most_bytes)
 
 
 def test_the_default_is_the_pretrained_sphere_and_three_more_terms(default):
@@ -98,8 +98,8 @@ def test_neither_seed_nor_order_nor_copies_change_a_default_score(default):
 
 
 def test_workers_give_the_sums_of_one_process(default, monkeypatch, tmp_path):
-    monkeypatch.setattr("graphad.model.summing._RUN", 70)
-    monkeypatch.setattr("graphad.processes._FEWEST_RECORDS_TO_SHARE", 0)
+    monkeypatch.setattr("graphad.model.stages.sums._RUN", 70)
+    monkeypatch.setattr("graphad.support.parallel._FEWEST_RECORDS_TO_SHARE", 0)
     (tmp_path / "library.smi").write_text("\n".join(LIBRARY[:300]))
     run("train", tmp_path / "library.smi", "-o", tmp_path / "model", "--workers", 2)
     assert_identical(

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 import graphad
 from freeze import FROZEN, SCORED
 from graphad.readers.verdicts import read_verdicts
-from graphad.spreadsheets import guarded
+from graphad.support.spreadsheets import guarded
 from support import (
     DETECTORS,
     INPUTS,

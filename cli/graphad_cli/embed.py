@@ -19,16 +19,10 @@ from graphad_cli.help import Command
 @click.option("--projected/--unprojected", default=True, help="After the projection, or before it.")
 @options.device
 @options.reading
-def command(
-    model: str, data: str, output: Path, projected: bool, device: str, reading: dict[str, Any]
-) -> None:
+def command(model: str, data: str, output: Path, **flags: Any) -> None:
     """Write each record's embedding, with its row, id and any message. A bad record gets NaN."""
-    from graphad.estimator import model_of
-    from graphad.screening.embeddings import write_embeddings
-
-    fitted = model_of(graphad.load_model(model, device))
-    options.protect([output], [model, data], reading, fitted)
-    read, failed = write_embeddings(fitted, data, output, projected, reading)
+    summary = graphad.embed(model, data, output, **options.given(flags))
+    read, failed = summary["read"], summary["failed"]
     click.echo(
         f"read {read:,}, embedded {read - failed:,}, failed {failed:,}; saved {output}", err=True
     )

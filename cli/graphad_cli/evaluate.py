@@ -61,32 +61,14 @@ _TITLES = {
 )
 @options.reading
 @options.settings
-def command(
-    data: tuple[str, ...],
-    test: str | None,
-    reading: dict[str, Any],
-    settings: dict[str, Any],
-    **how: Any,
-) -> None:
+def command(data: tuple[str, ...], **flags: Any) -> None:
     """Compare methods and baselines on labelled DATA, and print mean AUROC."""
-    import pandas as pd
-
-    inputs = [*data, test, settings.get("config"), settings.get("pretrained")]
-    options.protect([how["output"], how["splits"], "-"], inputs, reading)
-    if any(":" in method for method in how["methods"] or ()):
+    if any(":" in method for method in flags["methods"] or ()):
         sys.path.append(os.getcwd())
-    how |= {
-        "settings": options.with_config(settings),
-        "test": test and graphad.read(test, **reading),
-    }
-    # A file that is only trained on need not have the test file's label column.
-    training = (
-        reading | {"label_column": None, "labels": None}
-        if test and not _has_labels(data[0], reading)
-        else reading
-    )
-    runs = [graphad.evaluate(graphad.read(name, **training), verbose=True, **how) for name in data]
-    results = pd.concat(runs)
+    arguments = options.given(flags)
+    names = options.names_of(options.settings) - {"config"}
+    settings = {name: arguments.pop(name) for name in list(arguments) if name in names}
+    results = graphad.evaluate_all(data, settings=settings, verbose=True, **arguments)
     shown = [
         name
         for name in _TITLES
@@ -97,12 +79,3 @@ def command(
             float_format="{:.3f}".format, na_rep=""
         )
         click.echo(f"{_TITLES[metric]}\n{table}\n" if shown[1:] else table)
-
-
-def _has_labels(name: str, reading: dict[str, Any]) -> bool:
-    try:
-        return not {"label_column", "labels"} & {*reading} or bool(
-            graphad.read(name, **reading).label_counts()
-        )
-    except graphad.GraphadError:
-        return False

@@ -34,16 +34,7 @@ from graphad_cli.help import Command
 @options.workers
 @options.device
 @options.reading
-def command(
-    model: str,
-    data: str,
-    output: Path,
-    device: str,
-    keep: list[str] | None,
-    reading: dict[str, Any],
-    **how: Any,
-) -> None:
+def command(model: str, data: str, output: Path, **flags: Any) -> None:
     """Write one offline HTML report that says why the most unusual records are unusual."""
-    reading = reading | {"keep": keep or ()}
-    graphad.write_report(model, data, output, device=device, verbose=True, **how, **reading)
+    graphad.write_report(model, data, output, verbose=True, **options.given(flags))
     click.echo(f"saved {output}", err=True)

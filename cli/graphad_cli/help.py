@@ -17,7 +17,7 @@ _SECTIONS = {
     "label_column sheet decimal split",
     "Molecules": "keep_salts tautomers pretrained no_pretrained",
     "Graphs and networks": "per window time source target group nodes labels weight bipartite "
-    "directed keep_repeats node_features edge_features ego_radius",
+    "directed keep_repeats node_features edge_features",
     "Tables and images": "features ignore image_size backbone",
     "Long runs": "limit workers scheduler resume batch_size device",
     "The method, for research": "method preset config epochs hidden_dim layers projection "
@@ -28,20 +28,14 @@ _SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in nam
 
 
 class Command(click.Command):
-    left_out: tuple[str, ...] = ()
-
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows: dict[str, list[tuple[str, str]]] = {title: [] for title in (_MAIN, *_SECTIONS)}
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
                 rows[_SECTION_OF.get(option.name or "", _MAIN)].append(row)
-        for title in (title for title in rows if rows[title] and title not in self.left_out):
+        for title in filter(rows.get, rows):
             with formatter.section(title):
                 formatter.write_dl(rows[title])
-
-
-class MoleculeCommand(Command):
-    left_out = ("Graphs and networks",)
 
 
 class Group(click.Group):

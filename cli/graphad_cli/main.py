@@ -7,8 +7,8 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from functools import partial
 from typing import Any
 
@@ -16,7 +16,6 @@ import click
 
 import graphad
 from graphad.errors import GraphadError, GraphadWarning, SettingError
-from graphad.files import standard_output
 from graphad_cli import (
     compare,
     demo,
@@ -42,6 +41,21 @@ def _failure(message: object, exit_code: int) -> click.ClickException:
     failure = click.ClickException(" ".join(str(message).splitlines()))
     failure.exit_code = exit_code  # type: ignore[misc]
     return failure
+
+
+@contextmanager
+def _buffered_output() -> Iterator[None]:
+    """Buffer standard output, which under PYTHONUNBUFFERED drops what a full disk does not take."""
+    is_redirected = sys.stdout is not sys.__stdout__
+    if is_redirected:
+        yield
+        return
+    settings: dict[str, Any] = {"encoding": sys.stdout.encoding, "errors": sys.stdout.errors}
+    with (
+        open(sys.stdout.fileno(), "w", closefd=False, **settings) as stream,
+        redirect_stdout(stream),
+    ):
+        yield
 
 
 def _unmasking_interrupts(run: Callable[[], Any]) -> Any:
@@ -70,8 +84,7 @@ class _Commands(Group):
                 context.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
         try:
             with (
-                standard_output() as stream,
-                redirect_stdout(stream),
+                _buffered_output(),
                 warnings.catch_warnings(action="always", category=GraphadWarning),
             ):
                 warnings.showwarning = _show_warning
@@ -88,14 +101,14 @@ class _Commands(Group):
             raise _failure(
                 f"{error.filename or 'standard output'}: {error.strerror or error}", 1
             ) from None
-        except (MemoryError, RuntimeError) as error:
-            is_gpu = isinstance(error, RuntimeError)
-            if is_gpu and "out of memory" not in str(error):
+        except MemoryError:
+            raise _failure("out of memory; try a smaller --batch-size, or less data", 1) from None
+        except RuntimeError as error:
+            # CUDA reports some such failures with no class of their own.
+            if "out of memory" not in str(error):
                 raise
-            remedy = "--device cpu" if is_gpu else "less data"
-            raise _failure(
-                f"out of {'GPU ' * is_gpu}memory; try a smaller --batch-size, or {remedy}", 1
-            ) from None
+            remedy = "try a smaller --batch-size, or --device cpu"
+            raise _failure(f"out of GPU memory; {remedy}", 1) from None
 
 
 @click.group(

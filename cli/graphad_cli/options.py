@@ -1,7 +1,6 @@
 """The options that several commands share. Their defaults live in the library."""
 
 import functools
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,8 @@ import click
 from graphad.errors import SettingError
 
 Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+
 COUNT = click.IntRange(min=1)
 RATE = click.FloatRange(0, 1, min_open=True, max_open=True)
 METHODS = click.Choice(["multisphere", "dohsc", "do2hsc"])
@@ -23,115 +24,92 @@ def names(_context: object, _parameter: object, text: str | None) -> list[str] |
     return [] if text == "none" else [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _gathered(keyword: str, options: list[click.Option]) -> Callable[[Command], Command]:
-    """Add the options to a command, which gets those that were given as one dictionary."""
-
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def gather(**arguments: Any) -> Any:
-            values = {option.name: arguments.pop(option.name) for option in options if option.name}
-            given = {name: value for name, value in values.items() if value is not None}
-            return command(**arguments, **{keyword: given})
-
-        gather.__click_params__ = [*options[::-1], *getattr(command, "__click_params__", [])]  # type: ignore[attr-defined]
-        return gather
-
-    return decorate
+def _together(*decorators: Decorator) -> Decorator:
+    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
 
-def _option(flags: str, help: str, **details: Any) -> click.Option:
-    return click.Option(flags.split(), help=help, default=None, **details)
+def _option(flags: str, help: str, **details: Any) -> Decorator:
+    return click.option(*flags.split(), help=help, default=None, **details)
 
 
-def _list(flag: str, help: str) -> click.Option:
+def _list(flag: str, help: str) -> Decorator:
     return _option(flag, help, metavar="A,B", callback=names)
 
 
-reading = _gathered(
-    "reading",
-    [
-        _option("--format", "Override what the path and header suggest.", metavar="NAME"),
-        _option("--smiles-column", "The column of molecules.", metavar="NAME"),
-        _option("--id-column", "The column or SDF field of ids.", metavar="NAME"),
-        _option("--label-column", "The column or SDF field of labels.", metavar="NAME"),
-        _option("--group", "The column that says which graph an edge is in.", metavar="NAME"),
-        _option("--source", "The column of edges' first nodes.", metavar="NAME"),
-        _option("--target", "The column of edges' second nodes.", metavar="NAME"),
-        _option("--nodes", "A table of node attributes.", metavar="FILE"),
-        _option("--per", "A record is a node of one network.", type=click.Choice(["node"])),
-        _option("--window", "A record is a time window: 30s, 15min, 1h, 1d.", metavar="LENGTH"),
-        _option("--time", "The column of edges' times.", metavar="NAME"),
-        _option("--weight", "The column of how many events a row stands for.", metavar="NAME"),
-        _option("--bipartite", "Sources and targets are different things.", is_flag=True),
-        _option("--labels", "A table of the ids and labels of nodes or windows.", metavar="FILE"),
-        _option("--ego-radius", "A record is the graph around each node.", type=COUNT),
-        _option("--sheet", "The sheet of a workbook.", metavar="NAME"),
-        _option("--decimal", "The decimal mark, where in doubt.", type=click.Choice([".", ","])),
-        _option("--split", "Read one of the input's own splits.", metavar="NAME"),
-    ],
+molecule_reading = _together(
+    _option("--format", "Override what the path and header suggest.", metavar="NAME"),
+    _option("--smiles-column", "The column of molecules.", metavar="NAME"),
+    _option("--id-column", "The column or SDF field of ids.", metavar="NAME"),
+    _option("--label-column", "The column or SDF field of labels.", metavar="NAME"),
+    _option("--sheet", "The sheet of a workbook.", metavar="NAME"),
+    _option("--split", "Read one of the input's own splits.", metavar="NAME"),
+)
+reading = _together(
+    molecule_reading,
+    _option("--group", "The column that says which graph an edge is in.", metavar="NAME"),
+    _option("--source", "The column of edges' first nodes.", metavar="NAME"),
+    _option("--target", "The column of edges' second nodes.", metavar="NAME"),
+    _option("--nodes", "A table of node attributes.", metavar="FILE"),
+    _option("--per", "A record is a node of one network.", type=click.Choice(["node"])),
+    _option("--window", "A record is a time window: 30s, 15min, 1h, 1d.", metavar="LENGTH"),
+    _option("--time", "The column of edges' times.", metavar="NAME"),
+    _option("--weight", "The column of how many events a row stands for.", metavar="NAME"),
+    _option("--bipartite", "Sources and targets are different things.", is_flag=True),
+    _option("--labels", "A table of the ids and labels of nodes or windows.", metavar="FILE"),
+    _option("--decimal", "The decimal mark, where in doubt.", type=click.Choice([".", ","])),
 )
 
-settings = _gathered(
-    "settings",
-    [
-        _option("--config", "Settings in TOML, named as in Python. Flags win.", metavar="FILE"),
-        _option(
-            "--dirty", "The training data may hold anomalies. A scan implies it.", is_flag=True
-        ),
-        _option(
-            "--preset", "The paper's printed network and settings.", type=click.Choice(["paper"])
-        ),
-        _option("--epochs", "Length of the main stage; else bounded by steps.", type=int),
-        _option("--batch-size", "The most records in a batch.", type=int),
-        _option("--device", "Where to compute.", type=DEVICES),
-        _option("--false-alarm-rate", "The share of normal records to flag.", type=RATE),
-        _option("--calibration-size", "Normal records to hold out for p-values, or 0.", type=int),
-        _option(
-            "--calibration-split",
-            "How molecules are held out.",
-            type=click.Choice(["random", "scaffold"]),
-        ),
-        _option(
-            "--reference/--no-reference keep_reference",
-            "Keep training records, or else only sums.",
-        ),
-        _option("--keep-salts", "Leave counter-ions and charges as drawn.", is_flag=True),
-        _option(
-            "--tautomers", "Give tautomers one score, or not.", type=click.Choice(["merge", "keep"])
-        ),
-        _option("--pretrained", "Weights that 'graphad pretrain' wrote.", metavar="FILE"),
-        _option("--no-pretrained", "Start the encoder from random weights.", is_flag=True),
-        _option("--directed", "Tell an edge from its reverse.", is_flag=True),
-        _option("--keep-repeats", "Count repeated edges.", is_flag=True),
-        _list("--node-features", "Node attributes to use, or 'none'."),
-        _list("--edge-features", "Edge attributes to use, or 'none'."),
-        _list("--features", "A table's columns to use."),
-        _list("--ignore", "A table's columns to leave out."),
-        _option("--image-size", "The side that images are resized to.", type=int),
-        _option("--backbone", "A pretrained image model: hub name or folder.", metavar="NAME"),
-        _option("--hidden-dim", "The encoder's width.", type=int),
-        _option("--layers", "The encoder's depth.", type=int),
-        _option(
-            "--projection",
-            "The orthogonal projection.",
-            type=click.Choice(["standardised", "unscaled", "none"]),
-        ),
-        _option("--projection-dim", "The directions that it keeps.", type=int),
-        _option(
-            "--mutual-information/--no-mutual-information", "Train with InfoGraph's objective."
-        ),
-        _option("--nu", "The share left outside each radius.", type=float),
-        _option("--boundary-weight", "The weight of the boundary loss.", type=float),
-        _option("--learning-rate", "For AdamW.", type=float),
-        _option("--weight-decay", "For AdamW.", type=float),
-        _option("--pretrain-epochs", "Epochs before the boundary is set.", type=int),
-        _option("--warmup-epochs", "Epochs of DOHSC before DO2HSC.", type=int),
-    ],
+pile_settings = _together(
+    _option("--config", "Settings in TOML, named as in Python. Flags win.", metavar="FILE"),
+    _option("--preset", "The paper's printed network and settings.", type=click.Choice(["paper"])),
+    _option("--epochs", "Length of the main stage; else bounded by steps.", type=int),
+    _option("--batch-size", "The most records in a batch.", type=int),
+    _option("--device", "Where to compute.", type=DEVICES),
+    _option("--false-alarm-rate", "The share of normal records to flag.", type=RATE),
+    _option("--calibration-size", "Normal records to hold out for p-values, or 0.", type=int),
+    _option(
+        "--reference/--no-reference keep_reference",
+        "Keep training records, or else only sums.",
+    ),
+    _option("--keep-salts", "Leave counter-ions and charges as drawn.", is_flag=True),
+    _option(
+        "--tautomers", "Give tautomers one score, or not.", type=click.Choice(["merge", "keep"])
+    ),
+    _option("--pretrained", "Weights that 'graphad pretrain' wrote.", metavar="FILE"),
+    _option("--no-pretrained", "Start the encoder from random weights.", is_flag=True),
+    _option("--directed", "Tell an edge from its reverse.", is_flag=True),
+    _option("--keep-repeats", "Count repeated edges.", is_flag=True),
+    _list("--node-features", "Node attributes to use, or 'none'."),
+    _list("--edge-features", "Edge attributes to use, or 'none'."),
+    _list("--features", "A table's columns to use."),
+    _list("--ignore", "A table's columns to leave out."),
+    _option("--image-size", "The side that images are resized to.", type=int),
+    _option("--backbone", "A pretrained image model: hub name or folder.", metavar="NAME"),
+    _option("--hidden-dim", "The encoder's width.", type=int),
+    _option("--layers", "The encoder's depth.", type=int),
+    _option(
+        "--projection",
+        "The orthogonal projection.",
+        type=click.Choice(["standardised", "unscaled", "none"]),
+    ),
+    _option("--projection-dim", "The directions that it keeps.", type=int),
+    _option("--mutual-information/--no-mutual-information", "Train with InfoGraph's objective."),
+    _option("--nu", "The share left outside each radius.", type=float),
+    _option("--boundary-weight", "The weight of the boundary loss.", type=float),
+    _option("--learning-rate", "For AdamW.", type=float),
+    _option("--weight-decay", "For AdamW.", type=float),
+    _option("--pretrain-epochs", "Epochs before the boundary is set.", type=int),
+    _option("--warmup-epochs", "Epochs of DOHSC before DO2HSC.", type=int),
 )
-
-
-def _together(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
-    return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
+settings = _together(
+    pile_settings,
+    _option("--dirty", "The training data may hold anomalies.", is_flag=True),
+    _option(
+        "--calibration-split",
+        "How molecules are held out.",
+        type=click.Choice(["random", "scaffold"]),
+    ),
+)
 
 
 workers = click.option("--workers", type=COUNT, help="By default one for each core.")
@@ -167,7 +145,7 @@ results = _together(
 )
 method_and_seed = _together(
     click.option("--method", type=METHODS, help="By default multisphere."),
-    click.option("--seed", type=int, help="By default 0."),
+    click.option("--seed", "random_state", type=int, help="By default 0."),
 )
 verdicts = functools.partial(
     click.option,
@@ -181,33 +159,14 @@ scheduler = click.option(
 device = click.option("--device", type=DEVICES, default="auto", help="Where to compute.")
 
 
-def with_config(flags: dict[str, Any]) -> dict[str, Any]:
-    """The settings of ``--config``, under those given as flags."""
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Keep the flags that were given, so that the library's defaults apply to the others."""
     flags = {name: value for name, value in flags.items() if value is not None}
     if flags.pop("no_pretrained", False) and flags.setdefault("pretrained", False):
         raise SettingError("give --pretrained or --no-pretrained, not both")
-    if not (path := flags.pop("config", None)):
-        return flags
-    try:
-        with open(path, encoding="utf-8-sig") as stream:
-            written = tomllib.loads(stream.read())
-    except ValueError as error:
-        raise SettingError(f"{path}: not valid TOML in UTF-8: {error}") from None
-    found = {name.replace("-", "_"): value for name, value in written.items()}
-    return {"random_state" if name == "seed" else name: v for name, v in found.items()} | flags
+    return flags
 
 
-def protect(
-    outputs: list[Any],
-    inputs: list[Any],
-    reading: dict[str, Any],
-    model: Any = None,
-    model_output: Any = None,
-) -> None:
-    """Refuse outputs as ``check_outputs`` does. ``model`` says what will be read."""
-    from graphad.outputs import check_outputs
-    from graphad.readers.source import ReadOptions
-
-    check_outputs(
-        outputs, inputs, ReadOptions(family=model and model.kind.family, **reading), model_output
-    )
+def names_of(options: Decorator) -> set[str | None]:
+    """List the parameters that a group of options gives a command."""
+    return {option.name for option in click.command()(options(lambda: None)).params}

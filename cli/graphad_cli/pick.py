@@ -1,16 +1,12 @@
 """``graphad pick``"""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 import graphad
-from graphad.errors import SettingError
-from graphad.files import all_or_none
 from graphad_cli import options
-from graphad_cli.help import MoleculeCommand
-from graphad_cli.summary import write_summary
+from graphad_cli.help import Command
 
 # The other filters are applied only to the candidates that come up.
 _QUICK = ("elements", "weight", "drawing", "owned")
@@ -26,7 +22,7 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
     return low, high
 
 
-@click.command("pick", cls=MoleculeCommand)
+@click.command("pick", cls=Command)
 @click.argument("model")
 @click.argument("data")
 @click.option("-n", required=True, type=options.COUNT, help="How many to pick.")
@@ -63,34 +59,28 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
 )
 @options.table_output
 @options.device
-@options.reading
-def command(
-    model: str,
-    data: str,
-    output: str | None,
-    keep: list[str] | None,
-    summary: Path | None,
-    reading: dict[str, Any],
-    **how: Any,
-) -> None:
+@options.molecule_reading
+def command(model: str, data: str, output: str | None, **flags: Any) -> None:
     """Choose N molecules of DATA that are novel, unlike each other, and not junk."""
-    if "weight" in reading:
-        raise SettingError("the filter on molecular weight is --weight-range")
-    options.protect([output or "-", summary], [model, data], reading)
-    given = {name: value for name, value in how.items() if value is not None}
-    given |= {name: None for name, value in given.items() if value == ()}
-    with all_or_none():
-        picked = graphad.pick(
-            model, data, output=output or "-", verbose=True, keep=keep or (), **given, **reading
-        )
-        write_summary(found := picked.attrs["summary"], summary)
-    lines = [*found["input"], "read {read:,}, scored {scored:,}, failed {failed:,}".format(**found)]
-    lines += ["the first failure is {first_error}".format(**found)] * bool(found["failed"])
-    among = f" of the {found['examined']:,} that came up" * (
-        found["examined"] < found["candidates"]
-    )
-    for name, count in found["removed"].items():
-        lines.append(f"removed {count:,}{among * (name not in _QUICK)}: {found['filters'][name]}")
-    apart = ", no two with a Tanimoto similarity over {max_similarity:.2f}" * (found["picked"] > 1)
-    lines.append(("picked {picked:,}" + apart).format(**found))
-    click.echo("\n".join(lines), err=True)
+    given = options.given(flags)
+    given |= {name: None for name in ("weight_range", "logp_range") if flags[name] == ()}
+    picks = graphad.pick(model, data, output=output or "-", verbose=True, **given)
+    click.echo("\n".join(_summary_lines(picks.attrs["summary"])), err=True)
+
+
+def _summary_lines(summary: dict[str, Any]) -> list[str]:
+    lines = [
+        *summary["input"],
+        "read {read:,}, scored {scored:,}, failed {failed:,}".format(**summary),
+    ]
+    if summary["failed"]:
+        lines.append(f"the first failure is {summary['first_error']}")
+    for name, count in summary["removed"].items():
+        among = ""
+        if name not in _QUICK and summary["examined"] < summary["candidates"]:
+            among = f" of the {summary['examined']:,} that came up"
+        lines.append(f"removed {count:,}{among}: {summary['filters'][name]}")
+    picked = f"picked {summary['picked']:,}"
+    if summary["picked"] > 1:
+        picked += f", no two with a Tanimoto similarity over {summary['max_similarity']:.2f}"
+    return [*lines, picked]

@@ -7,10 +7,10 @@ import click
 
 import graphad
 from graphad_cli import options
-from graphad_cli.help import MoleculeCommand
+from graphad_cli.help import Command
 
 
-@click.command("pretrain", cls=MoleculeCommand)
+@click.command("pretrain", cls=Command)
 @click.argument("data")
 @click.option(
     "-o", "--output", required=True, type=Path, metavar="FILE", help="The weights to write."
@@ -24,11 +24,10 @@ from graphad_cli.help import MoleculeCommand
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint of a stopped run.")
 @options.workers
 @options.device
-@options.reading
-def command(data: str, output: Path, reading: dict[str, Any], **flags: Any) -> None:
+@options.molecule_reading
+def command(data: str, output: Path, **flags: Any) -> None:
     """Pretrain a molecule encoder on DATA, for train and scan to use by --pretrained FILE."""
-    given = {name: value for name, value in flags.items() if value is not None}
-    history = graphad.pretrain(data, output, verbose=True, **given, **reading)
+    history = graphad.pretrain(data, output, verbose=True, **options.given(flags))
     click.echo(
         "read {read:,}, pretrained on {molecules:,} distinct molecules and {edited_copies:,} "
         "edited copies for {steps:,} steps".format(**history)

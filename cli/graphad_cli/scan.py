@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from graphad.files import all_or_none
+import graphad
 from graphad_cli import options
 from graphad_cli.help import Command
 from graphad_cli.summary import say_summary
@@ -28,35 +28,14 @@ from graphad_cli.summary import say_summary
 @options.scheduler
 @options.method_and_seed
 @options.reading
-@options.settings
-def command(
-    data: str,
-    output: str | None,
-    keep: list[str] | None,
-    summary: Path | None,
-    method: str | None,
-    seed: int | None,
-    reading: dict[str, Any],
-    settings: dict[str, Any],
-    **how: Any,
-) -> None:
+@options.pile_settings
+def command(data: str, output: str | None, **flags: Any) -> None:
     """Rank the records of DATA against each other, with no clean set. Rank 1 is the oddest."""
-    from graphad.scanning import scan_pile
-
     # A reader who asks for the report alone does not want a terminal full of rows.
-    output = output or (None if how["report"] and sys.stdout.isatty() else "-")
-    written, inputs = (
-        [output, how["report"], summary],
-        [data, how["verdicts"], settings.get("config"), settings.get("pretrained")],
-    )
-    options.protect(written, inputs, reading, model_output=how["save_model"])
-    settings = options.with_config(settings | {"method": method, "random_state": seed})
-    with all_or_none():
-        found = scan_pile(
-            data, {"verbose": True, "keep": keep or ()} | settings | reading, output, **how
-        )
-        say_summary(found.summary, summary)
-    for line in found.privacy:
+    if output is None and not (flags["report"] and sys.stdout.isatty()):
+        output = "-"
+    results = graphad.scan(data, output=output, verbose=True, **options.given(flags))
+    say_summary(results.attrs["summary"])
+    saved = [f"saved {flags[name]}" for name in ("report", "save_model") if flags[name]]
+    for line in [*results.attrs["summary"]["privacy"], *saved]:
         click.echo(line, err=True)
-    for path in filter(None, (how["report"], how["save_model"])):
-        click.echo(f"saved {path}", err=True)

@@ -1,6 +1,5 @@
 """``graphad score``"""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -21,28 +20,6 @@ from graphad_cli.summary import say_summary
 @click.option("--batch-size", type=options.COUNT, help="The most records in a batch.")
 @options.device
 @options.reading
-def command(
-    model: str,
-    data: tuple[str, ...],
-    output: str | None,
-    keep: list[str] | None,
-    summary: Path | None,
-    reading: dict[str, Any],
-    **how: Any,
-) -> None:
+def command(model: str, data: tuple[str, ...], **flags: Any) -> None:
     """Score every record of DATA; higher is more anomalous."""
-    if summary:
-        from graphad.kinds import KINDS
-        from graphad.model.saved_parts import load_model_parts
-
-        fitted = load_model_parts(model, KINDS)[0]
-        options.protect(
-            [output or "-", f"{output}.partial" if output else None, summary],
-            [model, *data],
-            reading,
-            fitted,
-        )
-    found = graphad.screen(
-        model, *data, output=output, verbose=True, keep=keep or (), **how, **reading
-    )
-    say_summary(found, summary)
+    say_summary(graphad.screen(model, *data, verbose=True, **options.given(flags)))

@@ -1,0 +1,1 @@
+"""``evaluate``: protocols, metrics, and the baselines that graphad is compared with."""

@@ -1,29 +1,56 @@
 """A diagnostic that looks at the test labels during training. It picks no model for anyone."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+import copy
+from dataclasses import replace
 
+import torch
 from sklearn.metrics import roc_auc_score
 
-from graphad.dataset import block_of
+from graphad.detectors import Detector
 from graphad.evaluation.protocols import Task
-from graphad.model.learning import watching
-from graphad.model.model import Model
+from graphad.jobs.train.fit import fit_dataset
+from graphad.model.memory import Memory
+from graphad.model.memory.index import HashIndex
+from graphad.model.scorer import Scorer, new_head
+from graphad.model.stages.encoder import Step
+from graphad.nn.batching import Packed
+from graphad.support.parallel import Workers
 
 COLUMN = "auroc_best_test_epoch"
+_MOST_SNAPSHOTS = 50
 
 
-@contextmanager
-def aurocs_by_epoch(task: Task, is_wanted: bool) -> Iterator[list[float]]:
-    """The list fills as a ``dohsc`` or ``do2hsc`` detector is fitted inside the block."""
-    found: list[float] = []
-    packed: list[Any] = []
+def fit_and_peek(detector: Detector, task: Task) -> list[float]:
+    """Fit a detector, and return its test AUROC after each epoch, or after 50 spread evenly.
 
-    def look(model: Model) -> None:
-        packed[:] = packed or [model.adapter.pack_whole(block_of(task.test))]
-        scores = model.scores(packed[0])
-        found.append(float(roc_auc_score(task.truth[task.labelled], scores[task.labelled])))
+    Only the stages that train a boundary are looked at.
+    """
+    aurocs: list[float] = []
+    tested: list[Packed] = []
 
-    with watching(look if is_wanted else None):
-        yield found
+    def peek(step: Step) -> None:
+        epochs = -(-step.n_steps // step.per_epoch // _MOST_SNAPSHOTS)
+        if step.stage == "pretraining" or step.number % min(epochs * step.per_epoch, step.n_steps):
+            return
+        if not tested:
+            tested.append(step.adapter.pack_whole(task.test.block))
+        with torch.random.fork_rng([]):
+            scores = _snapshot(step).scores(tested[0])
+        aurocs.append(float(roc_auc_score(task.truth[task.labelled], scores[task.labelled])))
+
+    workers = Workers(detector.n_jobs)
+    detector.model_, _ = fit_dataset(task.train, detector.get_params(), {}, workers, peek)
+    return aurocs
+
+
+@torch.no_grad()
+def _snapshot(step: Step) -> Scorer:
+    """Freeze a copy of the network as it is now, and fit a head to it."""
+    network = copy.deepcopy(step.embedder.network)
+    head = new_head(step.embedder.blueprint).to(step.embedder.device).double()
+    network.fit_norms(step.records)
+    network.freeze()
+    network.fit_projection(step.records)
+    head.fit(map(network, step.records))
+    embedder = replace(step.embedder, network=network)
+    return Scorer(**vars(embedder), head=head, memory=Memory(HashIndex()))

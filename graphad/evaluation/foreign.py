@@ -5,14 +5,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from graphad.arrays import Array
-from graphad.dataset import Dataset, block_of, plain_adapter
+from graphad.dataset import Dataset
 from graphad.errors import SettingError
-from graphad.kinds import KINDS
-from graphad.kinds.parts import Parts
+from graphad.evaluation.kinds import RIVALS
+from graphad.kinds.network.parts import Parts
 from graphad.readers.graphs.labels import label_name
 from graphad.readers.graphs.network import Network
 from graphad.readers.source import ReadOptions
+from graphad.support.arrays import Array
 
 _SCORERS = ("anomaly_score", "score_samples", "decision_function")
 
@@ -30,7 +30,7 @@ class Foreign:
         self.estimator = estimator
 
     def fit(self, data: Dataset) -> Self:
-        self._adapter = plain_adapter(data)
+        self._adapter = data.default_adapter()
         self._call("fit", data)
         return self
 
@@ -41,7 +41,7 @@ class Foreign:
         name = "decision_function" if is_pyod else name
         scores, wanted = np.asarray(self._call(name, data)), self._parameters(name, data)
         if wanted and "nodes" not in wanted:
-            network, nodes = next(Parts.of(block_of(data).samples).runs())
+            network, nodes = next(Parts.of(data.block.samples).runs())
             is_of_all = len(scores) == len(network) and (
                 wanted[0] == "graph" or len(data) < len(network)
             )
@@ -58,12 +58,12 @@ class Foreign:
         return names if "graph" in names else []
 
     def _call(self, method: str, data: Dataset) -> Any:
-        samples, call = block_of(data).samples, getattr(self.estimator, method)
+        samples, call = data.block.samples, getattr(self.estimator, method)
         if not (wanted := self._parameters(method, data)):
-            return call(KINDS[data.kind].plain(samples, self._adapter))
+            return call(RIVALS[data.kind].plain(samples, self._adapter))
         network, nodes = next(Parts.of(samples).runs())
         given = {"graph": _as_networkx(network), "nodes": network.names(nodes)}
-        matrix = [] if wanted[0] in given else [KINDS[data.kind].plain(samples, self._adapter)]
+        matrix = [] if wanted[0] in given else [RIVALS[data.kind].plain(samples, self._adapter)]
         return call(*matrix, **{name: value for name, value in given.items() if name in wanted})
 
 

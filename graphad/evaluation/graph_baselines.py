@@ -1,7 +1,8 @@
 """What people use today on molecules and graphs. Each has ``fit`` and ``anomaly_score``."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any, Self, cast
 
 import numpy as np
 import torch
@@ -10,25 +11,29 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.svm import OneClassSVM
+from torch import nn
 
-from graphad.arrays import Array
-from graphad.dataset import Dataset, block_of, plain_adapter
-from graphad.devices import resolve_device
+from graphad.dataset import Dataset
 from graphad.errors import import_extra
+from graphad.evaluation.rivals import OCGTL, GLocalKD
 from graphad.evidence.tanimoto import most_similar
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard
-from graphad.model.model import SCORING_BATCH
+from graphad.model.embedder import SCORING_BATCH
 from graphad.nn.batching import Batches, ShuffledBatches
+from graphad.nn.encoder import Encoder
 from graphad.nn.network import Network
 from graphad.nn.scoring import Head
 from graphad.nn.training import Schedule, train
+from graphad.support.arrays import Array
+from graphad.support.devices import resolve_device
+from graphad.support.parallel import Workers
 
 _HASH_COLUMNS = 2**24
-_SHAPES = {
-    "glocalkd": {"hidden_dim": 64, "layers": 3},
-    "ocgtl": {"hidden_dim": 32, "layers": 4, "views": 5},
+_DEEP_RIVALS: dict[str, tuple[Callable[..., Encoder], dict[str, int]]] = {
+    "glocalkd": (GLocalKD, {"hidden_dim": 64, "layers": 3}),
+    "ocgtl": (OCGTL, {"hidden_dim": 32, "layers": 4, "views": 5}),
 }
 _BATCH, _STEPS = 64, 200
 
@@ -40,7 +45,7 @@ def left_out_distances(search: NearestNeighbors) -> Array:
 
 class _OnPackedGraphs:
     def fit(self, data: Dataset) -> Self:
-        self._adapter = plain_adapter(data)
+        self._adapter = data.default_adapter()
         self._fit(self._pack(data))
         return self
 
@@ -48,7 +53,7 @@ class _OnPackedGraphs:
         return self._score(self._pack(data))
 
     def _pack(self, data: Dataset) -> PackedGraphs:
-        return self._adapter.pack_whole(block_of(data))
+        return cast(PackedGraphs, self._adapter.pack_whole(data.block))
 
     def _fit(self, packed: PackedGraphs) -> None:
         raise NotImplementedError
@@ -160,19 +165,16 @@ class DeepRival(_OnPackedGraphs):
         return Batches(packed, np.arange(len(packed)), SCORING_BATCH, self._device)
 
     def _fit(self, packed: PackedGraphs) -> None:
+        rival, shape = _DEEP_RIVALS[self._name]
         widths = {
             "node_dim": packed.nodes.features.shape[1],
             "edge_dim": packed.arcs.features.shape[1] if packed.arcs else 0,
-        }
-        blueprint = {
-            "encoder": {"type": self._name, **widths, **_SHAPES[self._name]},
-            "projection": None,
         }
         batches = ShuffledBatches(packed, np.arange(len(packed)), _BATCH, self._device)
         steps = _STEPS if self._epochs is None else self._epochs * batches.steps_per_epoch
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(self._seed)
-            self._network = Network(blueprint).to(self._device)
+            self._network = Network(rival(**widths, **shape), nn.Identity()).to(self._device)
             train(self._network, Head(), batches, [], Schedule({"pretraining": steps}, 1e-3, 0, 0))
         self._network.fit_norms(self._batches(packed))
         self._network.freeze()
@@ -187,7 +189,7 @@ class TanimotoNeighbours:
 
     @staticmethod
     def _words(data: Dataset) -> Array:
-        return fingerprints(block_of(data).samples, Standard())
+        return fingerprints(data.block.samples, Standard(), Workers())
 
     def fit(self, data: Dataset) -> Self:
         self._library = self._words(data)

@@ -10,10 +10,9 @@ import pandas as pd
 
 from graphad.errors import InputError, SettingError
 from graphad.evaluation.protocols import Task
-from graphad.files import replacing
-from graphad.spreadsheets import guarded
+from graphad.support.files import Location, replacing
+from graphad.support.spreadsheets import guarded
 
-Location = str | os.PathLike[str]
 _RUN_KEY = ["dataset", "protocol", "method", "normal", "seed", "setup"]
 _SPLIT_TEXTS = ["dataset", "protocol", "normal", "id", "role"]
 # Every run has these, though a method without a threshold has no value for them.

@@ -10,11 +10,9 @@ from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
 from sklearn.svm import OneClassSVM
 
-from graphad.arrays import Array
-from graphad.dataset import Dataset, block_of
-from graphad.detectors import TableDetector, new_detector
+from graphad.dataset import Dataset
+from graphad.detectors import Detector, TableDetector, new_detector
 from graphad.errors import SettingError, listed
-from graphad.estimator import Detector, model_of
 from graphad.evaluation.foreign import Foreign
 from graphad.evaluation.graph_baselines import (
     DeepRival,
@@ -25,9 +23,12 @@ from graphad.evaluation.graph_baselines import (
     WLNeighbours,
     left_out_distances,
 )
+from graphad.evaluation.kinds import RIVALS
 from graphad.evaluation.network_baselines import Busiest, OddBall
-from graphad.model.kind import Kind
+from graphad.jobs.run.models import OpenModel
+from graphad.kinds.base import Kind
 from graphad.model.settings import refuse_idle
+from graphad.support.arrays import Array
 
 # The paper's 500 epochs would take hours on a large set.
 _RIVAL_EPOCHS = 10
@@ -125,9 +126,9 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
 
 def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> Any:
     """From a name, ``module:factory`` or an estimator, make one that takes a ``Dataset``."""
-    if isinstance(method, str) and method in (*_OURS, *kind.baselines):
+    if isinstance(method, str) and method in (*_OURS, *RIVALS[kind.name].baselines):
         ours = new_detector(kind.name, settings | {"random_state": seed})
-        made = _MAKERS[method](ours, **kind.baselines.get(method, {}))
+        made = _MAKERS[method](ours, **RIVALS[kind.name].baselines.get(method, {}))
         # The methods of one evaluation share its settings, and each takes those that apply to it.
         defaults = vars(kind.settings())
         ours.set_params(**{name: defaults[name] for name in kind.idle_settings(ours.get_params())})
@@ -153,14 +154,14 @@ def check_methods(methods: Iterable[Any], kind: Kind, settings: dict[str, Any]) 
         refuse_idle({name: text for name, text in reasons.items() if all(name in i for i in idle)})
 
 
-def left_out_scores(estimator: Any, pile: Dataset) -> Array:
+def pile_scores(estimator: Any, pile: Dataset) -> Array:
     """Score the pile that it was fitted to, with no record among its own neighbours."""
     if isinstance(estimator, Detector):
         if not np.isnan(scores := estimator.training_scores_).any():
             return scores
-        model = model_of(estimator)
-        packed = model.adapter.pack_whole(block_of(pile))
-        return model.scores(packed, packed.identities())
+        model = OpenModel.of(estimator, None).model
+        packed = model.adapter.pack_whole(pile.block)
+        return model.scores(packed, packed.content_hashes())
     inner = getattr(estimator, "estimator", estimator)
     if hasattr(inner, "left_out_scores"):
         return inner.left_out_scores()
@@ -178,7 +179,7 @@ def _imported(name: str, kind: Kind) -> Any:
     if ":" not in name:
         raise SettingError(
             f"there is no method {name!r} for {kind.plural}; choose from "
-            f"{listed([*_OURS, *kind.baselines], 20)}, or name your own as module:factory"
+            f"{listed([*_OURS, *RIVALS[kind.name].baselines], 20)}, or name your own as module:factory"
         )
     try:
         return pkgutil.resolve_name(name)()

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import average_precision_score, f1_score, roc_auc_score, roc_curve
 
-from graphad.arrays import Array
 from graphad.errors import InputError, listed
+from graphad.support.arrays import Array
 
 
 def as_truth(labels: Any) -> Array:
@@ -30,8 +30,8 @@ def auroc_scorer(detector: Any, X: Any, y: Any) -> float:
     return float(roc_auc_score(as_truth(y), detector.anomaly_score(X)))
 
 
-def _f1_at_count(truth: Array, scores: Array) -> float:
-    """F1 were as many records flagged as there are anomalies. Ties share the last places."""
+def _precision_at_k(truth: Array, scores: Array) -> float:
+    """Find the share of anomalies in the top k, for k anomalies. Ties share the last places."""
     count = int(truth.sum())
     cut = np.sort(scores)[-count]
     above = scores > cut
@@ -42,14 +42,12 @@ def measure(truth: Array, scores: Array, flags: Array | None) -> dict[str, float
     """``flags`` are the method's own, made without the truth, or None if it has no threshold."""
     truth = as_truth(truth)
     false_positives, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
-    at_count = _f1_at_count(truth, scores)
     return {
         "auroc": float(roc_auc_score(truth, scores)),
         "average_precision": float(average_precision_score(truth, scores)),
         "f1": np.nan if flags is None else float(f1_score(truth, flags, zero_division=0)),
-        "f1_at_count": at_count,
         # With k the number of anomalies, precision, recall and F1 are one number.
-        "precision_at_k": at_count,
+        "precision_at_k": _precision_at_k(truth, scores),
         "fpr_at_95_recall": float(false_positives[np.argmax(recalls >= 0.95)]),
         "false_alarm_rate": np.nan if flags is None else float(flags[~truth].mean()),
     }

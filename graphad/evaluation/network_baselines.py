@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from graphad.arrays import Array
+from graphad.support.arrays import Array
 
 
 class Busiest:

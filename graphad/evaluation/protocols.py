@@ -1,18 +1,20 @@
 """Which records each run trains on and is tested on. No split depends on the method."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
-from graphad.arrays import Array
-from graphad.dataset import Dataset, block_of, with_records
+from graphad.dataset import Dataset
 from graphad.errors import GraphadWarning, InputError, SettingError, listed
+from graphad.evaluation.kinds import RIVALS
 from graphad.kinds import KINDS
 from graphad.readers.blocks import Block
+from graphad.readers.graphs.collection import Graphs
+from graphad.support.arrays import Array
 
 PROTOCOLS = ("paper", "imbalanced", "ubgold", "half", "given", "pile")
 _PILE_SHARE = 0.05
@@ -57,15 +59,20 @@ def joined(train: Dataset, test: Dataset) -> Dataset:
     splits = {"train": np.arange(len(train)), "test": len(train) + np.arange(len(test))}
     if not test.label_counts():
         raise InputError(f"{test.name}: there are no labels; name them with --label-column")
-    return with_records(train, Block.join([block_of(train), block_of(test)]), splits)
+    return train.with_block(Block.join([train.block, test.block]), splits)
 
 
 def without_amounts(data: Dataset) -> Dataset:
-    """The ``ubgold`` protocol uses labels but no numeric attributes."""
-    block = block_of(data)
-    return with_records(
-        data, replace(block, samples=KINDS[data.kind].structural(block.samples)), data.splits
+    """Drop the numeric attributes of graphs, as the ``ubgold`` protocol uses only their labels."""
+    if data.kind != "graph":
+        return data
+    graphs = Graphs.of(data.block.samples)
+    nodes, edges = (
+        {name: values for name, values in columns.items() if name in graphs.categorical}
+        for columns in (graphs.node_columns, graphs.edge_columns)
     )
+    graphs = replace(graphs, node_columns=nodes, edge_columns=edges)
+    return data.with_block(replace(data.block, samples=graphs), data.splits)
 
 
 def tasks(
@@ -75,7 +82,10 @@ def tasks(
     seeds: int,
     contamination: float,
     known: int = 0,
+    bad: Collection[int] | None = None,
 ) -> Iterator[Task]:
+    """Yield a task for each normal class and seed, without the ``bad`` records, if they are known."""
+    bad = data.errors if bad is None else bad
     if protocol not in PROTOCOLS:
         raise SettingError(f"protocol must be one of {listed(PROTOCOLS)}, not {protocol!r}")
     if protocol == "ubgold" and KINDS[data.kind].is_timed:
@@ -88,9 +98,9 @@ def tasks(
     trusted = has_splits and not usable[data.splits["train"]].any()
     if trusted:
         usable[data.splits["train"]] = True
-    usable[list(data.errors)] = False
+    usable[list(bad)] = False
     kind = KINDS[data.kind]
-    share = contamination or (1 if kind.piles_are_whole else _PILE_SHARE)
+    share = contamination or (1 if RIVALS[data.kind].piles_are_whole else _PILE_SHARE)
     for name, is_normal in _classes(data, protocol, normal_label, trusted or kind.is_part):
         if trusted:
             is_normal[data.splits["train"]] = True
@@ -104,8 +114,8 @@ def tasks(
                         f"{data.name}: with {name!r} as normal, a pile lacks one of the classes"
                     )
                 if kind.is_part and share == 1:
-                    chosen = np.delete(np.arange(len(data)), list(data.errors))
-                pile, truth = _unlabelled(data[chosen]), (usable & ~is_normal)[chosen]
+                    chosen = np.delete(np.arange(len(data)), list(bad))
+                pile, truth = data[chosen].without_labels(), (usable & ~is_normal)[chosen]
                 yield Task(
                     name,
                     seed,
@@ -134,13 +144,12 @@ def tasks(
                     "both normal ones and anomalies"
                 )
             rows = {"train": np.sort(np.concatenate([train, mixed])), "test": test, "known": shown}
-            training, taught = _unlabelled(data[rows["train"]]), data[shown] if len(shown) else None
-            tested, truth = _unlabelled(data[test]), ~is_normal[test]
+            training, taught = (
+                data[rows["train"]].without_labels(),
+                data[shown] if len(shown) else None,
+            )
+            tested, truth = data[test].without_labels(), ~is_normal[test]
             yield Task(name, seed, training, tested, truth, len(mixed), rows, row_truth, taught)
-
-
-def _unlabelled(data: Dataset) -> Dataset:
-    return with_records(data, block_of(data).changed(label=[None] * len(data)))
 
 
 def _classes(data: Dataset, protocol: str, wanted: Any, trusted: bool) -> list[tuple[str, Array]]:

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from graphad.arrays import Array
-from graphad.dataset import Dataset, block_of
-from graphad.estimator import Detector, model_of
-from graphad.model.stages import left_out_scores
-from graphad.model.updating import check_it_can_update, learn_verdicts, update_model
-from graphad.model.verdicts import Verdicts
+from graphad.dataset import Dataset
+from graphad.detectors import Detector
+from graphad.jobs.run.models import OpenModel
+from graphad.model.memory.verdicts import Verdicts
+from graphad.model.stages.left_out import left_out_scores
+from graphad.model.stages.verdicts import learn_verdicts
+from graphad.model.updating import check_it_can_update, update_model
+from graphad.support.arrays import Array
 
 REVIEWS_AT_ONCE = 10
 
 
 def teach(detector: Detector, anomalies: Dataset) -> None:
-    check_it_can_update(model := model_of(detector))
+    check_it_can_update(model := OpenModel.of(detector, None).model)
     judged = dict.fromkeys(range(len(anomalies)), True)
-    detector.model_ = update_model(model, Verdicts.of(block_of(anomalies), judged, model.adapter))
+    detector.model_ = update_model(model, Verdicts.of(anomalies.block, judged, model.adapter))
 
 
 def finds_in(scores: Array, truth: Array, reviews: int) -> int:
@@ -24,10 +26,10 @@ def finds_in(scores: Array, truth: Array, reviews: int) -> int:
 
 def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, reviews: int) -> int:
     """Review the highest ten that have no verdict, learn from all so far, and go round again."""
-    check_it_can_update(model := model_of(detector))
-    block, scores, judged = block_of(pile), detector.training_scores_, dict[int, bool]()
+    check_it_can_update(model := OpenModel.of(detector, None).model)
+    block, scores, judged = pile.block, detector.training_scores_, dict[int, bool]()
     packed = model.adapter.pack_whole(block)
-    identities = packed.identities()
+    content_hashes = packed.content_hashes()
     while True:
         waiting = [at for at in np.argsort(-scores, kind="stable").tolist() if at not in judged]
         judged |= {
@@ -35,5 +37,5 @@ def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, review
         }
         if len(judged) >= min(reviews, len(pile)):
             return sum(judged.values())
-        taught = learn_verdicts(model, Verdicts.of(block, judged, model.adapter))
-        scores = left_out_scores(taught, packed, identities, np.arange(len(packed)))[0]
+        taught = learn_verdicts(model.kind, model, Verdicts.of(block, judged, model.adapter))
+        scores = left_out_scores(taught, packed, content_hashes, np.arange(len(packed)))[0]

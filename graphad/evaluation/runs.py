@@ -7,7 +7,7 @@ import pickle
 import time
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -18,22 +18,24 @@ import pandas as pd
 import pyarrow as pa
 import torch
 
-from graphad.dataset import Dataset, as_dataset, block_of, with_records, without_labels
-from graphad.errors import GraphadWarning, SettingError
-from graphad.estimator import Detector
+from graphad.dataset import Dataset
+from graphad.detectors import Detector
+from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.evaluation import best_epoch
 from graphad.evaluation.journal import Journal, export_splits
-from graphad.evaluation.methods import check_methods, left_out_scores, new_method
+from graphad.evaluation.kinds import RIVALS, with_features
+from graphad.evaluation.methods import check_methods, new_method, pile_scores
 from graphad.evaluation.metrics import measure
 from graphad.evaluation.protocols import Task, default_protocol, joined, tasks, without_amounts
 from graphad.evaluation.reviews import finds_in, finds_while_learning, teach
+from graphad.jobs.read import open_records
+from graphad.jobs.run.outputs import check_outputs
+from graphad.jobs.run.settings import split_options, with_config
 from graphad.kinds import KINDS
 from graphad.model.recipe import DEFAULT_METHOD
-from graphad.model.settings import with_listed_names
-from graphad.outputs import check_outputs
-from graphad.progress import progress_bar
 from graphad.readers.source import ReadOptions
-from graphad.reading import open_records
+from graphad.support.files import Location
+from graphad.support.progress import progress_bar
 
 
 def evaluate(
@@ -50,9 +52,11 @@ def evaluate(
     best_test_epoch: bool = False,
     settings: Mapping[str, Any] | None = None,
     name: str | None = None,
-    output: str | os.PathLike[str] | None = None,
-    splits: str | os.PathLike[str] | None = None,
+    output: Location | None = None,
+    splits: Location | None = None,
     verbose: bool = False,
+    config: Location | None = None,
+    **read_options: Any,
 ) -> pd.DataFrame:
     """Return one row for each method, normal class and seed.
 
@@ -89,6 +93,10 @@ def evaluate(
     splits
         A CSV file for the records that each run trains and tests on, so that another program can
         use the same ones.
+    config
+        A TOML file of settings, under those in ``settings``.
+    read_options
+        As for ``graphad.read``, for ``data`` and ``test``.
 
     Examples
     --------
@@ -102,12 +110,10 @@ def evaluate(
         raise SettingError("known and reviews are counts, and cannot be negative")
     if test is not None and protocol not in (None, "given", "pile"):
         raise SettingError(f"a test file gives the split, so the protocol cannot be {protocol!r}")
-    kind, source = open_records(data, ReadOptions())
-    check_outputs([output, splits], [data, test], ReadOptions(family=kind.family))
-    dataset, settings = as_dataset(kind, source), with_listed_names(settings or {})
-    if test is not None:
-        testing = open_records(test, ReadOptions(remembered=source.reading), kind)
-        dataset = joined(dataset, as_dataset(*testing))
+    settings, options = with_config(config, settings or {}), ReadOptions(**read_options)
+    dataset = _read(data, test, options)
+    kind, inputs = KINDS[dataset.kind], [data, test, config, settings.get("pretrained")]
+    check_outputs([output, splits], inputs, replace(options, family=kind.family))
     protocol = protocol or default_protocol(dataset)
     if known if protocol == "pile" else reviews:
         raise SettingError("reviews goes with the pile protocol, and known with the others")
@@ -115,20 +121,19 @@ def evaluate(
     settings = {"dirty": True} | settings if protocol == "pile" else settings
     if methods is None or not len(methods):
         ours = ("dohsc", "do2hsc") if settings.get("preset") else (DEFAULT_METHOD,)
-        methods = (*ours, *kind.usual_baselines)
+        methods = (*ours, *RIVALS[kind.name].usual)
     named = _by_name(methods)
     check_methods(named.values(), kind, settings)
     if dataset.errors:
         message = f"{dataset.name}: {len(dataset.errors):,} bad records are left out"
         warnings.warn(message, GraphadWarning, stacklevel=2)
     shared = {"dataset": name or Path(dataset.name).absolute().name, "protocol": protocol}
-    setup = [_digest(dataset), contamination, settings, *[known, reviews] * bool(known or reviews)]
-    setup += [best_epoch.COLUMN] * best_test_epoch
-    journal, rows = Journal(output), []
-    errors, block = dataset.errors, kind.shared(block_of(dataset), settings | {"verbose": verbose})
-    dataset = with_records(dataset, block, dataset.splits)
-    dataset.errors = errors | block.errors
-    each_task = partial(tasks, dataset, protocol, normal_label, seeds, contamination, known)
+    setup = [_digest(dataset), contamination, settings, known, reviews, best_test_epoch]
+    journal, rows, bad = Journal(output), [], dataset.errors
+    if settings.get("backbone"):
+        block = with_features(dataset.block, settings | {"verbose": verbose})
+        dataset, bad = dataset.with_block(block, dataset.splits), bad | block.errors
+    each_task = partial(tasks, dataset, protocol, normal_label, seeds, contamination, known, bad)
     if splits is not None:
         export_splits(splits, shared["dataset"], protocol, dataset.ids, each_task())
     with progress_bar(shared["dataset"], "runs", verbose) as bar:
@@ -144,6 +149,30 @@ def evaluate(
     return pd.DataFrame(rows)
 
 
+def evaluate_all(inputs: Sequence[Any], **arguments: Any) -> pd.DataFrame:
+    """Do what ``graphad evaluate`` does: ``evaluate`` each input, and return all of the rows."""
+    reading, _ = split_options(arguments)
+    read = [*inputs, arguments.get("test"), arguments.get("config")]
+    check_outputs([arguments.get("output"), arguments.get("splits"), "-"], read, reading)
+    return pd.concat([evaluate(data, **arguments) for data in inputs])
+
+
+def _read(data: Any, test: Any, options: ReadOptions) -> Dataset:
+    """Read the data, joined to any test set as its two splits."""
+    try:
+        kind, source = open_records(data, options)
+    except InputError:
+        if test is None or (options.label_column is None and options.labels is None):
+            raise
+        # A file that is only trained on need not have the test file's label column.
+        kind, source = open_records(data, replace(options, label_column=None, labels=None))
+    dataset = Dataset.of(kind, source)
+    if test is None:
+        return dataset
+    testing = open_records(test, replace(options, remembered=source.read_options), kind)
+    return joined(dataset, Dataset.of(*testing))
+
+
 def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
     """A row for each data set and class, with each method's mean and spread over the seeds."""
     runs = results.groupby(["dataset", "normal", "method"], sort=False)[metric]
@@ -156,12 +185,14 @@ def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
 def _run(estimator: Any, task: Task, reviews: int, peeks: bool) -> dict[str, Any]:
     with warnings.catch_warnings(action="ignore", category=GraphadWarning):
         start = time.perf_counter()
-        peeks &= isinstance(estimator, Detector)
-        with best_epoch.aurocs_by_epoch(task, peeks) as by_epoch:
-            estimator.fit(without_labels(task.train))
+        by_epoch = []
+        if peeks and isinstance(estimator, Detector):
+            by_epoch = best_epoch.fit_and_peek(estimator, task)
+        else:
+            estimator.fit(task.train)
         fitted = time.perf_counter()
         if task.is_pile:
-            scores = left_out_scores(estimator, task.test)
+            scores = pile_scores(estimator, task.test)
         else:
             scores = estimator.anomaly_score(task.test)
         scored, learning = time.perf_counter(), dict[str, Any]()
@@ -220,7 +251,7 @@ def _short_hash(values: list[Any]) -> str:
 
 def _digest(data: Dataset) -> str:
     """Tells apart data sets of one name, so that a file of results never mixes them up."""
-    digest, block = hashlib.sha256(), block_of(data)
+    digest, block = hashlib.sha256(), data.block
 
     def add(value: Any) -> None:
         if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":

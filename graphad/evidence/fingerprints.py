@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from graphad.arrays import Array
+from graphad.support.arrays import Array
 
 _COUNT_STEPS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
 _STRIDE = 0x1E3779B97F4A7C15

@@ -1,30 +1,28 @@
 """The default head: many small spheres around normal records and nodes, and other evidence."""
 
-from collections.abc import Collection, Iterable
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from graphad.arrays import Array, usual_reach
-from graphad.evidence.nodes import NodeEvidence, NodeReading, NodeSpheres
-from graphad.evidence.rarity import Rarity, Surprise
-from graphad.evidence.records import Evidence, Fingerprints, Reading, Spheres
+from graphad.evidence.nodes import NodeMeasure
+from graphad.evidence.rarity import Rarity
+from graphad.evidence.records import Evidence, Fingerprints, KnnDistance, Measure
 from graphad.evidence.sphere import SphereDistance
 from graphad.evidence.tails import Tail
 from graphad.nn.encoder import Encoding
 from graphad.nn.scoring import Head, LeftOut
+from graphad.support.arrays import Array, usual_reach
 
 EVIDENCE: dict[str, type[Evidence]] = {
-    "reading": Reading,
+    "measure": Measure,
     "sphere": SphereDistance,
-    "spheres": Spheres,
+    "knn": KnnDistance,
     "fingerprints": Fingerprints,
-    "node_reading": NodeReading,
-    "node_spheres": NodeSpheres,
+    "node_measure": NodeMeasure,
     "rarity": Rarity,
-    "surprise": Surprise,
 }
 _LEAST_SPREAD = 0.01
 # A few training records this far out would otherwise silence a term.
@@ -45,18 +43,17 @@ class Term(nn.Module):
 
     def __init__(
         self,
-        type: str,
+        evidence_type: type[Evidence],
         weight: float,
         beyond: float | None = None,
         doubled_past: float | None = None,
         least_spread: float = _LEAST_SPREAD,
         by_rank: bool = False,
-        sharp: bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
-        self.evidence, self.weight, self.beyond = EVIDENCE[type](**options), weight, beyond
-        self.doubled_past, self.least_spread, self.sharp = doubled_past, least_spread, sharp
+        self.evidence, self.weight, self.beyond = evidence_type(**options), weight, beyond
+        self.doubled_past, self.least_spread = doubled_past, least_spread
         self.tail = Tail(least_spread) if by_rank else None
         self.register_buffer("mean", torch.zeros(()))
         self.register_buffer("spread", torch.ones(()))
@@ -82,10 +79,6 @@ class Term(nn.Module):
     def standardised(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.spread if self.tail is None else self.tail(values)
 
-    def for_nodes(self, values: Tensor) -> Tensor:
-        """Ungated, so that nodes differ even where the term is silent, unless it is ``sharp``."""
-        return self.weighted(values) if self.sharp else self.weight * self.standardised(values)
-
     def weighted(self, values: Tensor) -> Tensor:
         deviations = self.standardised(values)
         if self.doubled_past is not None:
@@ -98,9 +91,14 @@ class Term(nn.Module):
 class Multisphere(Head):
     """A weighted sum of terms, each standardised on normal records alone."""
 
+    evidence_types: Mapping[str, type[Evidence]] = EVIDENCE
+
     def __init__(self, terms: dict[str, dict[str, Any]]) -> None:
         super().__init__()
-        self.terms: Any = nn.ModuleDict({name: Term(**term) for name, term in terms.items()})
+        self.terms = cast(dict[str, Term], nn.ModuleDict())
+        for name, term in terms.items():
+            options = dict(term)
+            self.terms[name] = Term(self.evidence_types[options.pop("type")], **options)
 
     def tally(self, batches: Iterable[Any]) -> None:
         for batch in batches:
@@ -116,13 +114,13 @@ class Multisphere(Head):
                 collected[name].append(term.evidence.collect(encoding))
         return {name: term.fit(collected.pop(name)) for name, term in self.terms.items()}
 
-    def add_examples(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
-        growing = [term.evidence for term in self.terms.values() if term.evidence.has_examples]
+    def extend_reference(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
+        growing = [term.evidence for term in self.terms.values() if term.evidence.has_reference]
         rows = [[evidence.collect(found)[0] for evidence in growing] for found in encodings]
         for evidence, batches in zip(growing, zip(*rows, strict=True), strict=True):
-            evidence.add_examples(torch.cat(batches), order, n_old)
+            evidence.extend_reference(torch.cat(batches), order, n_old)
 
-    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut | None]]) -> None:
         terms = list(self.terms.values())
         rows = [[term.evidence(*record).double() for term in terms] for record in records]
         for term, batches in zip(terms, zip(*rows, strict=True), strict=True):
@@ -141,7 +139,7 @@ class Multisphere(Head):
         others = [name for name, term in self.terms.items() if term.evidence.needs_network]
         return self.parts(Encoding(batch, torch.zeros(0)), skipped=others)
 
-    def node_shares(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+    def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         """Share out what each term adds to the score of one graph among its nodes.
 
         Some of the sphere's part is always shared, so that an ordinary graph's nodes differ too.
@@ -152,12 +150,3 @@ class Multisphere(Head):
                 part = term(encoding, left_out)
                 shared.append(shares * (softplus(part) if term.beyond is None else part))
         return torch.stack(shared).sum(0)
-
-    def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        """The terms in which a graph is as strange as its strangest node, for every node."""
-        values = [
-            term.for_nodes(term.evidence.node_values(encoding, left_out))
-            for term in self.terms.values()
-            if isinstance(term.evidence, NodeEvidence) and term.evidence.reduction == "max"
-        ]
-        return torch.stack(values).sum(0)

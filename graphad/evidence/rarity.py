@@ -4,15 +4,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphad.arrays import Array
-from graphad.evidence.nodes import MAX_ENVIRONMENTS, NodeEvidence
+from graphad.evidence.nodes import NodeEvidence
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoding
 from graphad.nn.scoring import LeftOut
+from graphad.support.arrays import Array
 
-# How fast surroundings stop being a surprise as more graphs have them.
-_FAMILIARITY = 0.7
-_FEW_NODES, _SHARE_OF_A_NEW_SORT = 3, 1e-3
+MAX_ENVIRONMENTS = 500_000
 
 
 class Rarity(NodeEvidence):
@@ -52,7 +50,7 @@ class Rarity(NodeEvidence):
     def occurrences(self, batch: GraphBatch, left_out: LeftOut | None = None) -> Tensor:
         """For each node, the number of other training graphs that hold its surroundings."""
         found = batch.environments_by(self.mask)[self.radius]
-        counts = _looked_up(self.hashes, self.counts, found, batch, self.radius)
+        counts = looked_up(self.hashes, self.counts, found, batch, self.radius)
         if left_out is None:
             return counts
         return (counts - left_out.counted[batch.owners].long()).clamp(min=0)
@@ -65,57 +63,7 @@ class Rarity(NodeEvidence):
         return -self.occurrences(encoding.batch, left_out).double().log1p()
 
 
-class Surprise(Rarity):
-    """Rarity, weighed by how seldom a node of its own sort has new surroundings.
-
-    Chemists put an aliphatic carbon anywhere, and an amide's nitrogen only in a few places.
-    ``tallies`` holds, for each of the ``sorts``, its nodes and those in unique surroundings.
-    """
-
-    sorts: Tensor
-    tallies: Tensor
-
-    def __init__(self, radius: int, mask: int) -> None:
-        super().__init__(radius, mask=mask)
-        self.register_buffer("sorts", torch.zeros(0, dtype=torch.int64))
-        self.register_buffer("tallies", torch.zeros(0, dtype=torch.int64))
-        self._seen: list[Array] = []
-
-    def tally(self, batch: GraphBatch) -> None:
-        super().tally(batch)
-        first, kinds = (part.cpu().numpy() for part in batch.distinct_nodes(self.radius))
-        surroundings = batch.environments_by(self.mask)[self.radius]
-        self._seen.append(
-            np.stack([batch.environments[0][first], surroundings[first], np.bincount(kinds)])
-        )
-
-    def finish_tally(self) -> None:
-        super().finish_tally()
-        (sorts, surroundings, nodes), self._seen = np.concatenate(self._seen, 1), []
-        distinct, slots = np.unique(sorts, return_inverse=True)
-        is_unique = ~np.isin(surroundings, self.hashes[self.counts > 1].cpu().numpy())
-        tallies = np.column_stack(
-            [np.bincount(slots, nodes), np.bincount(slots, nodes * is_unique)]
-        )
-        self.sorts = torch.from_numpy(distinct).to(self.sorts.device)
-        self.tallies = torch.from_numpy(tallies).to(self.tallies)
-
-    def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        batch = encoding.batch
-        nodes, unique = (
-            _looked_up(self.sorts, column, batch.environments[0], batch, 0).double()
-            for column in self.tallies.T
-        )
-        if left_out is not None:
-            nodes = (nodes - left_out.counted[batch.owners].long()).clamp(min=0)
-        unknown = (nodes < _FEW_NODES) * _SHARE_OF_A_NEW_SORT * self.tallies[:, 0].sum().double()
-        chance = (unique + 0.5) / (nodes + 1 + unknown)
-        return -chance.log() / (1 + self.occurrences(batch, left_out).double()) ** _FAMILIARITY
-
-
-def _looked_up(
-    keys: Tensor, values: Tensor, found: Array, batch: GraphBatch, radius: int
-) -> Tensor:
+def looked_up(keys: Tensor, values: Tensor, found: Array, batch: GraphBatch, radius: int) -> Tensor:
     """For each node its hash's value, or 0. Equal nodes are searched for once."""
     first, kinds = batch.distinct_nodes(radius)
     wanted = torch.from_numpy(found).to(first.device)[first]

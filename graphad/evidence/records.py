@@ -5,13 +5,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphad.arrays import Array, merged
 from graphad.evidence.fingerprints import fingerprints
 from graphad.evidence.neighbours import many_nearest, mean_distances_beyond, nearest
 from graphad.evidence.tanimoto import most_similar_on
 from graphad.nn.encoder import Encoding, Fitted
 from graphad.nn.leading import LeadingDirections
 from graphad.nn.scoring import LeftOut
+from graphad.support.arrays import Array, merged
 
 _LEAST_VARIANCE = 1e-4
 # From the 10th to the 90th percentile of a normal distribution, in standard deviations.
@@ -19,7 +19,7 @@ NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
 _RADIUS_SLACK = 0.3
 # A wide term looks at this many examples.
-_WIDE_EXAMPLES = 512
+_WIDE_REFERENCE = 512
 
 
 class Evidence(Fitted):
@@ -27,7 +27,7 @@ class Evidence(Fitted):
 
     needs_network = True
     # Whether it keeps records to measure against, and not only sums and counts.
-    has_examples = False
+    has_reference = False
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         raise NotImplementedError
@@ -54,12 +54,12 @@ class Evidence(Fitted):
         """Return what each training record would measure had it been left out."""
         return collected[0]
 
-    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
-        """If it ``has_examples``, take in more. ``order`` is as for ``merged``."""
+    def extend_reference(self, collected: Tensor, order: Array, n_old: int) -> None:
+        """If it ``has_reference``, take in more. ``order`` is as for ``merged``."""
         raise NotImplementedError
 
 
-class Reading(Evidence):
+class Measure(Evidence):
     """A number that the encoder itself gives for each record."""
 
     def __init__(self, view: str) -> None:
@@ -86,7 +86,7 @@ class _CentralScale(Fitted):
         return points / self.spreads
 
 
-class Spheres(Evidence):
+class KnnDistance(Evidence):
     """The mean distance to the ``k`` nearest examples in one view of the records.
 
     Parameters
@@ -96,49 +96,41 @@ class Spheres(Evidence):
         so that no small group can vouch for itself.
     whiten
         The view's width and how many directions of it to keep, if it is to be projected first.
-    angular
-        For a model of format 1 or 2: compare directions only.
     rescale
         Measure each standardised column by its central spread, which long tails do not inflate.
-    own_radii
-        For such a model too: measure the distance to an example against its own radius.
     logarithmic
         Take the logarithm of the distance, so that a long tail of normal records stays short.
-    most_examples
+    max_reference
         Measure against only the first so many, where that is faster and hardly worse.
     """
 
-    examples: Tensor
+    reference: Tensor
     radii: Tensor
-    has_examples = True
+    has_reference = True
 
     def __init__(
         self,
         view: str,
         k: float,
         whiten: list[int] | None = None,
-        angular: bool = False,
         rescale: bool = False,
-        own_radii: bool = False,
         logarithmic: bool = False,
-        most_examples: int | None = None,
+        max_reference: int | None = None,
     ) -> None:
         super().__init__()
-        self.view, self.k, self.angular, self.own_radii = view, k, angular, own_radii
+        self.view, self.k = view, k
         self.logarithmic = logarithmic
-        self.most_examples = most_examples or (None if k >= 1 else _WIDE_EXAMPLES)
+        self.max_reference = max_reference or (None if k >= 1 else _WIDE_REFERENCE)
         self.projection: LeadingDirections | _CentralScale | None = None
         if rescale:
             self.projection = _CentralScale()
         if whiten:
             self.projection = LeadingDirections(*whiten)
-        self.register_buffer("examples", torch.zeros(0))
+        self.register_buffer("reference", torch.zeros(0))
         self.register_buffer("radii", torch.zeros(0))
 
     def place(self, points: Tensor) -> Tensor:
-        if self.projection is not None:
-            points = self.projection(points)
-        return torch.nn.functional.normalize(points, eps=1e-6) if self.angular else points
+        return points if self.projection is None else self.projection(points)
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         return (encoding[self.view].double(),)
@@ -147,57 +139,56 @@ class Spheres(Evidence):
         if self.projection is not None:
             self.projection.fit(collected[0])
         points = self.place(collected[0])
-        self.examples = points[: self.most_examples].clone()
-        k = _neighbour_count(self.k, self.examples)
+        self.reference = points[: self.max_reference].clone()
+        k = _neighbour_count(self.k, self.reference)
         found = self._nearest(points, k + 1)
         own = torch.arange(len(points), device=points.device)
-        distances, positions = without_own(*found, own, len(self.examples))
+        distances, positions = without_own(*found, own, len(self.reference))
         if self.logarithmic:
             self.radii = _distance(distances, self.k)
         return self._measure(distances, positions)
 
-    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
-        order = order[: self.most_examples]
-        self.examples = _merged(self.examples, self.place(collected), order, n_old)
+    def extend_reference(self, collected: Tensor, order: Array, n_old: int) -> None:
+        order = order[: self.max_reference]
+        self.reference = _merged(self.reference, self.place(collected), order, n_old)
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         points, k = (
             self.place(encoding[self.view].double()),
-            _neighbour_count(self.k, self.examples),
+            _neighbour_count(self.k, self.reference),
         )
         if left_out is None:
             return self._measure(*self._nearest(points, k))
         found = self._nearest(points, k + 1)
-        return self._measure(*without_own(*found, left_out.example, len(self.examples)))
+        return self._measure(*without_own(*found, left_out.position, len(self.reference)))
 
     def beyond(self, encoding: Encoding, enough: Tensor) -> Tensor:
-        if self.k < 1 or self.own_radii or self.logarithmic:
+        if self.k < 1 or self.logarithmic:
             return self(encoding)
         points = self.place(encoding[self.view].double())
-        return mean_distances_beyond(points, self.examples, int(self.k), enough)
+        return mean_distances_beyond(points, self.reference, int(self.k), enough)
 
     def _nearest(self, points: Tensor, k: int) -> tuple[Tensor, Tensor]:
-        return (nearest if self.k >= 1 else many_nearest)(points, self.examples, k)
+        return (nearest if self.k >= 1 else many_nearest)(points, self.reference, k)
 
     def _measure(self, distances: Tensor, positions: Tensor) -> Tensor:
-        if not self.own_radii and not self.logarithmic:
-            return _distance(distances, self.k)
+        distance = _distance(distances, self.k)
+        return (distance + self._slack()).log() if self.logarithmic else distance
+
+    def _slack(self) -> Tensor:
         # Duplicates have no radius, and would otherwise make any other record infinitely far.
-        slack = _RADIUS_SLACK * self.radii.mean() + _LEAST_VARIANCE
-        if self.logarithmic:
-            return (_distance(distances, self.k) + slack).log()
-        return ((distances + slack) / (self.radii[positions] + slack)).log().mean(1)
+        return _RADIUS_SLACK * self.radii.mean() + _LEAST_VARIANCE
 
 
 class Fingerprints(Evidence):
     """The mean Tanimoto distance to the ``k`` nearest Weisfeiler-Lehman fingerprints.
 
-    A ``k`` under 1 makes the term wide, as for ``Spheres``. ``mask`` picks the bits of a node's
+    A ``k`` under 1 makes the term wide, as for ``KnnDistance``. ``mask`` picks the bits of a node's
     code that count.
     """
 
-    examples: Tensor
-    needs_network, has_examples = False, True
+    reference: Tensor
+    needs_network, has_reference = False, True
 
     def __init__(
         self, radius: int, k: float, bits: int, counts: bool = False, mask: int | None = None
@@ -205,7 +196,7 @@ class Fingerprints(Evidence):
         super().__init__()
         self.radius, self.k, self.bits, self.counts = radius, k, bits, counts
         self.mask = mask
-        self.register_buffer("examples", torch.zeros(0, dtype=torch.int64))
+        self.register_buffer("reference", torch.zeros(0, dtype=torch.int64))
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         batch = encoding.batch
@@ -216,22 +207,22 @@ class Fingerprints(Evidence):
         return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
 
     def fit(self, *collected: Tensor) -> Tensor:
-        (prints,), device = collected, self.examples.device
-        self.examples = (prints if self.k >= 1 else prints[:_WIDE_EXAMPLES].clone()).to(device)
+        (prints,), device = collected, self.reference.device
+        self.reference = (prints if self.k >= 1 else prints[:_WIDE_REFERENCE].clone()).to(device)
         return self._measure(prints, torch.arange(len(prints), device=device))
 
-    def add_examples(self, collected: Tensor, order: Array, n_old: int) -> None:
-        order = order if self.k >= 1 else order[:_WIDE_EXAMPLES]
-        self.examples = _merged(self.examples, collected, order, n_old)
+    def extend_reference(self, collected: Tensor, order: Array, n_old: int) -> None:
+        order = order if self.k >= 1 else order[:_WIDE_REFERENCE]
+        self.reference = _merged(self.reference, collected, order, n_old)
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        return self._measure(self.collect(encoding)[0], left_out and left_out.example)
+        return self._measure(self.collect(encoding)[0], left_out and left_out.position)
 
     def _measure(self, queries: Tensor, own: Tensor | None) -> Tensor:
-        k = _neighbour_count(self.k, self.examples) + (own is not None)
-        similarities, positions = most_similar_on(queries, self.examples, k)
+        k = _neighbour_count(self.k, self.reference) + (own is not None)
+        similarities, positions = most_similar_on(queries, self.reference, k)
         if own is not None:
-            similarities = without_own(similarities, positions, own, len(self.examples))[0]
+            similarities = without_own(similarities, positions, own, len(self.reference))[0]
         return _distance(1 - similarities, self.k)
 
 
@@ -239,8 +230,8 @@ def _merged(old: Tensor, new: Tensor, order: Array, n_old: int) -> Tensor:
     return torch.from_numpy(merged(old.cpu().numpy(), new.cpu().numpy(), order, n_old)).to(old)
 
 
-def _neighbour_count(k: float, examples: Tensor) -> int:
-    return int(k if k >= 1 else max(k * len(examples), 3))
+def _neighbour_count(k: float, reference: Tensor) -> int:
+    return int(k if k >= 1 else max(k * len(reference), 3))
 
 
 def _distance(ascending: Tensor, k: float) -> Tensor:
@@ -248,10 +239,10 @@ def _distance(ascending: Tensor, k: float) -> Tensor:
 
 
 def without_own(
-    distances: Tensor, positions: Tensor, own: Tensor, n_examples: int
+    distances: Tensor, positions: Tensor, own: Tensor, n_reference: int
 ) -> tuple[Tensor, Tensor]:
     """Drop one neighbour of each record: the nearest if it is an example itself, else the last."""
-    is_example = ((own >= 0) & (own < n_examples))[:, None]
+    is_example = ((own >= 0) & (own < n_reference))[:, None]
     return (
         torch.where(is_example, distances[:, 1:], distances[:, :-1]),
         torch.where(is_example, positions[:, 1:], positions[:, :-1]),

@@ -8,7 +8,7 @@ from numba import njit
 from numba.extending import intrinsic
 from torch import Tensor
 
-from graphad.arrays import Array
+from graphad.support.arrays import Array
 
 # So many examples, a byte for each of their bits, stay in the processor's cache.
 _BLOCK, _STRIP = 512, 64
@@ -18,18 +18,18 @@ _MANY_QUERIES, _FEW_BITS_A_WORD = 128, 6
 _GPU_CELLS = 2**26
 
 
-def most_similar_on(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def most_similar_on(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """``most_similar``, on the device of the examples."""
-    if examples.is_cuda:
-        return most_similar_by_product(queries.to(examples.device), examples, k)
-    similarities, positions = most_similar(queries.numpy(), examples.numpy(), k)
+    if reference.is_cuda:
+        return most_similar_by_product(queries.to(reference.device), reference, k)
+    similarities, positions = most_similar(queries.numpy(), reference.numpy(), k)
     return torch.from_numpy(similarities), torch.from_numpy(positions)
 
 
-def most_similar_by_product(queries: Tensor, examples: Tensor, k: int) -> tuple[Tensor, Tensor]:
+def most_similar_by_product(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """For a GPU. Products of zeros and ones are exact at any precision that it may use."""
-    shifts = torch.arange(64, device=examples.device)
-    rows, columns = ((t[:, :, None] >> shifts & 1).flatten(1).float() for t in (queries, examples))
+    shifts = torch.arange(64, device=reference.device)
+    rows, columns = ((t[:, :, None] >> shifts & 1).flatten(1).float() for t in (queries, reference))
     found = []
     for some in rows.split(max(_GPU_CELLS // len(columns), 1)):
         shared = (some @ columns.T).double()
@@ -44,12 +44,12 @@ def _count_bits(context: Any, word: Any) -> Any:
 
 
 @njit(cache=True)
-def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]:
+def most_similar(queries: Array, reference: Array, k: int) -> tuple[Array, Array]:
     """Similarities to the k closest examples, descending, and their positions, earliest first.
 
     Many queries with few bits repay a table of which examples hold each bit.
     """
-    k, n_words, sizes = min(k, len(examples)), examples.shape[1], _sizes(queries)
+    k, n_words, sizes = min(k, len(reference)), reference.shape[1], _sizes(queries)
     similarities = np.full((len(queries), k), -1.0)
     positions = np.zeros((len(queries), k), np.int64)
     by_table = len(queries) >= _MANY_QUERIES and sizes.sum() <= _FEW_BITS_A_WORD * queries.size
@@ -58,8 +58,8 @@ def most_similar(queries: Array, examples: Array, k: int) -> tuple[Array, Array]
     counts, tallies = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK, np.int64)
     shared, their_sizes = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
     columns = np.zeros((n_words, _BLOCK), np.int64)
-    for start in range(0, len(examples), _BLOCK):
-        block = examples[start : start + _BLOCK]
+    for start in range(0, len(reference), _BLOCK):
+        block = reference[start : start + _BLOCK]
         for example, size in enumerate(_sizes(block)):
             their_sizes[example] = size
             for place in range(n_words * (not by_table)):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphad.arrays import Array, offsets_of
+from graphad.support.arrays import Array, offsets_of
 
 
 @dataclass

@@ -11,9 +11,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from graphad.arrays import Array
 from graphad.errors import InputError
 from graphad.graphs.dgl_runtime import Adjacency
+from graphad.support.arrays import Array
 
 _FEW_ARCS_A_NODE = 3
 
@@ -115,15 +115,15 @@ class GraphBatch:
         """Find one node for each distinct surrounding, and which of those every node equals."""
         if radius not in self._distinct:
             kinds, distinct = pd.factorize(self.environments_to(radius)[radius])
-            examples = np.empty(len(distinct), np.int64)
-            examples[kinds] = np.arange(len(kinds))
-            self._distinct[radius] = examples, kinds
+            firsts = np.empty(len(distinct), np.int64)
+            firsts[kinds] = np.arange(len(kinds))
+            self._distinct[radius] = firsts, kinds
         return self._distinct[radius]
 
     def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
         """The same, on the device."""
-        examples, kinds = self.distinct_on_host(radius)
-        return self.on_device(examples), self.on_device(kinds)
+        firsts, kinds = self.distinct_on_host(radius)
+        return self.on_device(firsts), self.on_device(kinds)
 
     def on_device(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
@@ -136,13 +136,6 @@ class GraphBatch:
         if radius >= len(self.environments):
             return False
         return 2 * len(self.distinct_nodes(min(radius, 2))[0]) < len(self.owners)
-
-    def map_nodes(self, function: Callable[[Tensor], Tensor], rows: Tensor, radius: int) -> Tensor:
-        """Apply a function to rows that look ``radius`` edges out, once for each distinct row."""
-        if not self.discrete or radius >= len(self.environments):
-            return function(rows)
-        examples, kinds = self.distinct_nodes(radius)
-        return function(rows.index_select(0, examples)).index_select(0, kinds)
 
     @property
     def node_counts(self) -> Tensor:

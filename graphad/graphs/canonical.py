@@ -11,8 +11,8 @@ size of the cell that starts at each place.
 import numpy as np
 from numba import njit
 
-from graphad.arrays import Array
 from graphad.graphs.topology import environment_hashes, scramble
+from graphad.support.arrays import Array
 
 ORDER, PLACE, CELL, SIZE = range(4)
 # The rows of the scratch space. All but ``QUEUE`` and ``TOUCHED`` are zero between uses.

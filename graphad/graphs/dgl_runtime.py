@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphad.arrays import Array, offsets_of
+from graphad.support.arrays import Array, offsets_of
 
 
 def _import_dgl() -> Any:

@@ -1,18 +1,18 @@
 """Many graphs in a few flat arrays, from which any batch is cut as one DGL graph."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import torch
 
-from graphad.arrays import Array, offsets_of, row_hashes, shuffled
 from graphad.graphs.batch import GraphBatch
 from graphad.graphs.canonical import canonical_hashes
 from graphad.graphs.dgl_runtime import Adjacency
 from graphad.graphs.topology import environment_hashes, gather_runs
+from graphad.support.arrays import Array, offsets_of, row_hashes, shuffled
 
 ENVIRONMENT_RADIUS = 3
 # Memory is counted in node rows. An arc without features is only an index.
@@ -137,7 +137,7 @@ class PackedGraphs:
         node_codes = (self.nodes.codes & mask)[self.nodes.rows]
         return environment_hashes(self.starts, self.sources, node_codes, arc_codes, radius)
 
-    def identities(self) -> Array:
+    def content_hashes(self) -> Array:
         """Give each graph a number that only its copies share, however they are numbered."""
         if self.hashes is not None:
             return self.hashes
@@ -153,6 +153,9 @@ class PackedGraphs:
         if not self.discrete:
             node_hashes = node_hashes * (2 * row_hashes(self.nodes.features)[self.nodes.rows] + 1)
         return np.add.reduceat(node_hashes, self.node_offsets[:-1])
+
+    def identified_by_features(self) -> Self:
+        return replace(self, hashes=self.feature_hashes())
 
     def spellings(self) -> Array:
         """Give each graph a number that tells it from a duplicate that is numbered otherwise."""

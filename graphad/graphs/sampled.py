@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphad.arrays import Array, offsets_of, row_hashes
 from graphad.graphs.dgl_runtime import Hop
 from graphad.graphs.topology import environment_hashes, sample_neighbours
+from graphad.support.arrays import Array, offsets_of, row_hashes
 
 # How many neighbours are drawn at each hop. Saved models depend on them.
 FAN_OUTS = (8, 3, 2, 2)
@@ -64,14 +64,17 @@ class PackedNodes:
     def take(self, indices: Array) -> Self:
         return replace(self, chosen=self.chosen[indices])
 
-    def identities(self) -> Array:
+    def content_hashes(self) -> Array:
         return self.hashes[self.chosen]
 
     def feature_hashes(self) -> Array:
-        return self.identities()
+        return self.content_hashes()
+
+    def identified_by_features(self) -> Self:
+        return self
 
     def spellings(self) -> Array:
-        return self.identities()
+        return self.content_hashes()
 
     def _hops(self) -> Iterator[tuple[Array, Array]]:
         """For each hop, the neighbours drawn, and how many each node of the hop before has."""

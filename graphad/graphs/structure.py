@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from graphad.arrays import Array
 from graphad.graphs.topology import LARGEST_RING, neighbour_sums, smallest_rings, triangle_counts
+from graphad.support.arrays import Array
 
 N_STRUCTURE_FEATURES = 6 + LARGEST_RING - 3
 

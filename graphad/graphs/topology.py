@@ -7,7 +7,7 @@
 import numpy as np
 from numba import njit
 
-from graphad.arrays import Array
+from graphad.support.arrays import Array
 
 LARGEST_RING = 8
 # Rings through hubs say little and would make the search quadratic.

@@ -1,12 +1,12 @@
 """A folder for each kind of record, and beside them the parts that several kinds share."""
 
+from graphad.kinds.base import Kind
 from graphad.kinds.graph import GraphKind
 from graphad.kinds.image import ImageKind
 from graphad.kinds.molecule import MoleculeKind
-from graphad.kinds.node import NodeKind
+from graphad.kinds.network.node import NodeKind
+from graphad.kinds.network.window import WindowKind
 from graphad.kinds.table import TableKind
-from graphad.kinds.window import WindowKind
-from graphad.model.kind import Kind
 
 KINDS: dict[str, Kind] = {
     kind.name: kind()

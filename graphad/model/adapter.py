@@ -2,30 +2,41 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Generic, Self
 
 import numpy as np
 import pyarrow as pa
 import torch
+from typing_extensions import TypeVar
 
-from graphad.arrays import Array, bounded_runs
+from graphad.errors import InputError
+from graphad.nn.batching import Packed, concatenated
 from graphad.readers.blocks import Block
+from graphad.support.arrays import Array, bounded_runs
 
 CHUNK_RECORDS = 2048
 _CHUNK_WEIGHT = 2_000_000
+Tensors = dict[str, torch.Tensor]
+P = TypeVar("P", bound=Packed, default=Packed)
 
 
 @dataclass
 class Remarks:
     """Messages by the position of their record.
 
-    ``wild`` names values far beyond all others, and ``unseen`` categories that training never had.
+    Attributes
+    ----------
+    errors, notes
+        Why a record cannot be used, and what its user should know about one that can.
+    wild, unseen, doubtful
+        Values far beyond all others, categories that training never had, and likely mistakes.
     """
 
     errors: dict[int, str] = field(default_factory=dict)
     notes: dict[int, str] = field(default_factory=dict)
     wild: dict[int, str] = field(default_factory=dict)
     unseen: dict[int, str] = field(default_factory=dict)
+    doubtful: dict[int, str] = field(default_factory=dict)
 
     def note(self, record: int, text: str) -> None:
         self.notes[record] = f"{self.notes[record]}; {text}" if record in self.notes else text
@@ -44,37 +55,57 @@ class Remarks:
             self.note(record, text)
         self.wild.update(placed(other.wild))
         self.unseen.update(placed(other.unseen))
+        self.doubtful.update(placed(other.doubtful))
+
+    def first_error(self) -> str:
+        """Word the first bad record as the end of a message, or return nothing."""
+        if not self.errors:
+            return ""
+        first = min(self.errors)
+        return f"; the first bad one is record {first + 1}: {self.errors[first]}"
 
 
 @dataclass
-class Chunk:
+class Chunk(Generic[P]):
     """A block after packing. ``usable`` gives the positions of the records in ``packed``."""
 
     block: Block
-    packed: Any
+    packed: P | None
     usable: Array
     remarks: Remarks
     # How many records came before it, where that is known.
     start: int = 0
 
+    def require_packed(self) -> P:
+        if self.packed is None:
+            raise InputError(f"no record can be used{self.remarks.first_error()}")
+        return self.packed
+
+    def size_column(self, sizes: Array | None) -> pa.Array:
+        """Make a result column with a count for each usable record, and a null for the others."""
+        values = np.full(len(self.block), -1, np.int32)
+        if sizes is not None:
+            values[self.usable] = sizes
+        return pa.array(values, mask=values < 0)
+
 
 @dataclass(frozen=True, eq=False)
-class Adapter:
+class Adapter(Generic[P]):
     """Holds the vocabulary and scales learned in training. Learning returns a new adapter.
 
-    With ``identifies_by_features``, records that the model sees alike count as copies. That is
-    for a model from before format 3, which knows its training records by no other hash.
+    With ``identifies_by_features``, a record's content hash is the hash of its features, so
+    records that the model sees alike count as copies.
     """
 
     identifies_by_features: bool = field(default=False, kw_only=True)
 
-    packed_type: ClassVar[Any]
+    packed_type: ClassVar[type[Packed]]
     # Whether each sample refers to all of its input, which is too much to send to a worker.
     needs_whole_input: ClassVar[bool] = False
     # What to do about an input that makes just one record.
     lone_record_hint: ClassVar[str] = ""
     # For the privacy line: what the examples that scores are measured against hold of a record.
-    example_contents: ClassVar[str] = ""
+    reference_contents: ClassVar[str] = ""
 
     def learned(self, samples: Sequence[Any]) -> Self:
         """An adapter with the same settings, which knows these samples and no others."""
@@ -84,7 +115,7 @@ class Adapter:
         """Learn the scales again from these samples. The same records stay usable."""
         return self
 
-    def observed(self, packed: Any) -> Self:
+    def observed(self, packed: P) -> Self:
         """Add what only notes need. No score may depend on it."""
         return self
 
@@ -111,7 +142,7 @@ class Adapter:
     def check(self, samples: Sequence[Any]) -> None:
         """Refuse a collection that lacks something which the model needs."""
 
-    def pack(self, samples: Sequence[Any]) -> tuple[Any, Remarks]:
+    def pack(self, samples: Sequence[Any]) -> tuple[P | None, Remarks]:
         """Pack, in order, every sample that gets no error. None stands for no sample at all."""
         raise NotImplementedError
 
@@ -119,11 +150,11 @@ class Adapter:
         """Roughly how many numbers packing each sample takes. A bad record's may be None."""
         raise NotImplementedError
 
-    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+    def result_columns(self, chunk: Chunk[P]) -> dict[str, pa.Array]:
         """This kind's own columns of the results."""
         return {}
 
-    def sizes(self, packed: Any) -> dict[str, Array]:
+    def sizes(self, packed: P) -> dict[str, Array]:
         """Counts for each packed record, by the plural of what is counted."""
         return {}
 
@@ -131,11 +162,11 @@ class Adapter:
         """What was learned, as JSON."""
         return {}
 
-    def arrays(self) -> dict[str, torch.Tensor]:
+    def arrays(self) -> Tensors:
         """What was learned and is too large for JSON."""
         return {}
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
         return self
 
     def describe(self) -> list[str]:
@@ -163,36 +194,29 @@ class Adapter:
         if count:
             yield from _recut(waiting)
 
-    def pack_block(self, block: Block) -> Chunk:
+    def pack_block(self, block: Block) -> Chunk[P]:
         remarks, packed = Remarks(block.errors), None
         readable, samples = block.readable()
         if len(readable):
             packed, found = self.pack(samples)
             remarks.absorb(found, readable)
         if packed and self.identifies_by_features:
-            packed = identified_by_features(packed)
+            packed = packed.identified_by_features()
         usable = np.delete(np.arange(len(block)), list(remarks.errors))
         return Chunk(block, packed, usable, remarks)
 
-    def pack_each(self, blocks: Iterable[Block]) -> Iterator[Chunk]:
+    def pack_each(self, blocks: Iterable[Block]) -> Iterator[Chunk[P]]:
         start = 0
         for block in blocks:
             yield replace(self.pack_block(block), start=start)
             start += len(block)
 
-    def pack_all(self, block: Block) -> Iterator[Chunk]:
+    def pack_all(self, block: Block) -> Iterator[Chunk[P]]:
         return self.pack_each(self.cut([block]))
 
-    def pack_whole(self, block: Block) -> Any:
+    def pack_whole(self, block: Block) -> P:
         """For a block with no bad record."""
-        return self.packed_type.concatenate([chunk.packed for chunk in self.pack_all(block)])
-
-
-def identified_by_features(packed: Any) -> Any:
-    """The same records, with their feature hashes as their identities."""
-    hashes = packed.feature_hashes()
-    is_so_already = packed.hashes is not None and np.array_equal(hashes, packed.identities())
-    return packed if is_so_already else replace(packed, hashes=hashes)
+        return concatenated([chunk.require_packed() for chunk in self.pack_all(block)])
 
 
 def _recut(waiting: list[tuple[Block, Array]]) -> Iterator[Block]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphad.arrays import Array
 from graphad.errors import GraphadWarning, SettingError
+from graphad.support.arrays import Array
 
 # Scores this close are one score: rounding must not move a record across a threshold.
 _TIE = 1e-7

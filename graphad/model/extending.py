@@ -2,72 +2,81 @@
 
 import copy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
-from graphad.arrays import Array, merged
-from graphad.devices import full_precision
-from graphad.model import stages, trimming
 from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, MOST_HELD_OUT
-from graphad.model.learning import MAX_EXAMPLES, choose_examples
-from graphad.model.library import MOST_POINTS
-from graphad.model.model import SCORING_BATCH, Model
-from graphad.model.referring import TYPICAL_RECORDS, with_more_reference
-from graphad.model.roster import Roster
-from graphad.model.splitting import Split, split_records
-from graphad.model.summing import with_more_sums
+from graphad.model.dirty.trimming import is_typical
+from graphad.model.embedder import SCORING_BATCH
+from graphad.model.memory.index import HashIndex
+from graphad.model.memory.library import MOST_POINTS
+from graphad.model.model import Model
+from graphad.model.stages.overview import extended_overview
+from graphad.model.stages.reference import MAX_REFERENCE, REFERENCE_SAMPLE, choose_reference
+from graphad.model.stages.splitting import Split, slip_positions, split_records
+from graphad.model.stages.sums import extend_projection
+from graphad.model.stages.verdicts import learn_verdicts
 from graphad.model.training_set import TrainingSet
-from graphad.model.updating import learn_verdicts, recalibrate_on_kept
-from graphad.nn.batching import Batches, Packed
+from graphad.model.updating import recalibrate_on_kept
+from graphad.nn.batching import Batches, Packed, concatenated
+from graphad.support.arrays import Array, merged
+from graphad.support.devices import full_precision
+from graphad.support.parallel import Workers
 
 
-def extend_model(earlier: Model, more: TrainingSet) -> Model:
+def extend_model(earlier: Model, more: TrainingSet, workers: Workers) -> Model:
     """Add records that its adapter has packed. Its encoder and its columns' scales stay."""
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
     model = replace(earlier, blueprint=blueprint, likeness=None)
     split = _split(model, more)
-    model = _with_more_examples(model, more, split)
-    library = earlier.check_library().joined(
-        model.kind.library(model, more), len(earlier.roster.scores), MOST_POINTS
+    model = _with_larger_reference(model, more, split, workers)
+    library = earlier.require_library().joined(
+        model.kind.library(model, more), len(earlier.memory.index.scores), MOST_POINTS
     )
-    model = replace(model, library=library, roster=_roster(model, more, split))
+    model = model.with_memory(library=library, index=_index(model, more, split))
     return _recalibrated(model, more, split)
 
 
-def _with_more_examples(model: Model, more: TrainingSet, split: Split) -> Model:
-    summed, examples = split.fitted, choose_examples(more.packed, split.fitted)
+def _with_larger_reference(
+    model: Model, more: TrainingSet, split: Split, workers: Workers
+) -> Model:
+    summed, reference = split.fitted, choose_reference(more.packed, split.fitted)
     if model.settings["dirty"]:
-        summed = examples = examples[_is_typical(model, more.packed.take(examples))]
-    if not len(examples):
+        summed = reference = reference[_is_typical(model, more.packed.take(reference))]
+    if not len(reference):
         return model
-    n_old = len(model.roster.examples)
-    order = _fair_order(n_old, model.counts["fitted"], len(examples), len(split.fitted))
-    order = order[:MAX_EXAMPLES]
-    model = with_more_sums(model, more, summed)
-    roster = replace(
-        model.roster,
-        examples=merged(model.roster.examples, more.identities[examples], order, n_old),
-        counted=np.union1d(model.roster.counted, more.identities[split.fitted]),
+    index, hashes, n_old = (
+        model.memory.index,
+        more.content_hashes,
+        len(model.memory.index.reference),
     )
-    typical = _merged(model.typical, more.packed.take(examples), order[:TYPICAL_RECORDS], n_old)
-    model = replace(model, typical=typical, roster=roster)
-    model = _with_more_evidence(model, more, split.fitted, examples, order, n_old)
-    return with_more_reference(model, more, examples, order, n_old)
+    order = _fair_order(n_old, model.counts["fitted"], len(reference), len(split.fitted))
+    order = order[:MAX_REFERENCE]
+    model = replace(model, network=extend_projection(model, more.packed, summed, workers))
+    model = model.with_index(
+        summed=np.union1d(index.summed, hashes[summed]),
+        reference=merged(index.reference, hashes[reference], order, n_old),
+        counted=np.union1d(index.counted, hashes[split.fitted]),
+    )
+    old, new = model.memory.require_reference_sample(), more.packed.take(reference)
+    model = model.with_memory(reference_sample=_merged(old, new, order[:REFERENCE_SAMPLE], n_old))
+    model = _with_more_evidence(model, more, split.fitted, reference, order, n_old)
+    overview = extended_overview(model.kind, model, more, reference, order, n_old)
+    return model.with_memory(overview=overview)
 
 
 def _is_typical(model: Model, new: Packed) -> Array:
     """Trim new records together with the model's sample of its own pile."""
-    both = type(new).concatenate([model.held_out, new])
+    both = concatenated([model.memory.require_held_out(), new])
     share = model.kind.recipe(model.settings, model.adapter).suspect_share
     # Only a common record is an example more than once.
-    examples = pd.Series(model.roster.examples)
-    is_common = np.isin(both.identities(), examples[examples.duplicated()])
-    n_old, n_fitted = len(model.held_out), model.counts["fitted"]
+    reference = pd.Series(model.memory.index.reference)
+    is_common = np.isin(both.content_hashes(), reference[reference.duplicated()])
+    n_old, n_fitted = len(model.memory.require_held_out()), model.counts["fitted"]
     order, stays = _fair_order(n_old, n_fitted, len(new), len(new)), np.zeros(len(both), bool)
-    stays[order] = trimming.is_typical(model, both, order, is_common[order], share)
+    stays[order] = is_typical(model, both, order, is_common[order], share)
     return stays[n_old:]
 
 
@@ -81,10 +90,10 @@ def _split(model: Model, more: TrainingSet) -> Split:
     rng = np.random.default_rng([model.settings["random_state"], total])
     # Rounded by chance, so that records which come one at a time are held out too.
     size = int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
-    pinned = stages.slip_positions(more)
+    pinned = slip_positions(more)
     if not size or len(pinned) == len(more):
         return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
-    return split_records(more.copy_groups, more.identities, pinned, size, rng)
+    return split_records(more.copy_groups, more.content_hashes, pinned, size, rng)
 
 
 def _fair_order(n_old: int, old_total: int, n_new: int, new_total: int) -> Array:
@@ -93,20 +102,23 @@ def _fair_order(n_old: int, old_total: int, n_new: int, new_total: int) -> Array
     return np.argsort(np.concatenate(places), kind="stable")
 
 
-def _merged(old: Any, new: Any, order: Array, n_old: int) -> Any:
+def _merged(old: Packed, new: Packed, order: Array, n_old: int) -> Packed:
     positions = merged(np.arange(len(old)), len(old) + np.arange(len(new)), order, n_old)
-    return type(old).concatenate([old, new]).take(positions)
+    return concatenated([old, new]).take(positions)
 
 
-def _roster(model: Model, more: TrainingSet, split: Split) -> Roster:
-    old, new = model.roster, Roster.of(more, split.fitted, split.fitted[:0], [])
+def _index(model: Model, more: TrainingSet, split: Split) -> HashIndex:
+    old, new = model.memory.index, HashIndex.of(more, split.fitted, split.fitted[:0], np.zeros(0))
     calibrating = old.calibrating[:0]
-    if len(old.calibrating) and len(model.held_out) + len(split.held_out) < FEWEST_FOR_ONE_PERCENT:
-        slips = more.identities[stages.slip_positions(more)]
+    if (
+        len(old.calibrating)
+        and len(model.memory.require_held_out()) + len(split.held_out) < FEWEST_FOR_ONE_PERCENT
+    ):
+        slips = more.content_hashes[slip_positions(more)]
         calibrating = np.union1d(old.calibrating, np.setdiff1d(new.counted, slips))
     return replace(
         old,
-        identities=np.union1d(old.identities, new.identities),
+        content_hashes=np.union1d(old.content_hashes, new.content_hashes),
         scores=np.full(len(old.scores) + len(new.scores), np.nan),
         by_row=np.concatenate([old.by_row, new.by_row]),
         calibrating=calibrating,
@@ -115,30 +127,38 @@ def _roster(model: Model, more: TrainingSet, split: Split) -> Roster:
 
 @torch.no_grad()
 def _with_more_evidence(
-    model: Model, more: TrainingSet, fitted: Array, examples: Array, order: Array, n_old: int
+    model: Model, more: TrainingSet, fitted: Array, reference: Array, order: Array, n_old: int
 ) -> Model:
-    head, identities = copy.deepcopy(model.head), model.typical.identities()
+    head, sample = copy.deepcopy(model.head), model.memory.require_reference_sample()
     with full_precision():
         head.tally(Batches(more.packed, fitted, SCORING_BATCH, model.device))
-        head.add_examples(model.encodings(more.packed, examples), order, n_old)
-        head.rescale(model.left_out_encodings(model.typical, identities))
+        head.extend_reference(model.encodings(more.packed, reference), order, n_old)
+        head.rescale(batch[1:] for batch in model.batches(sample, sample.content_hashes()))
     return replace(model, head=head)
 
 
 def _recalibrated(model: Model, more: TrainingSet, split: Split) -> Model:
     counts, new = dict(model.counts), split.held_out if _holds_out(model) else split.fitted
     sizes = counts["held_out" if _holds_out(model) else "fitted"], max(len(new), 1)
-    order = _fair_order(len(model.held_out), sizes[0], len(new), sizes[1])[:MOST_HELD_OUT]
+    order = _fair_order(len(model.memory.require_held_out()), sizes[0], len(new), sizes[1])[
+        :MOST_HELD_OUT
+    ]
     if len(new):
-        kept = _merged(model.held_out, more.packed.take(new), order, len(model.held_out))
-        model = replace(model, held_out=kept)
+        kept = _merged(
+            model.memory.require_held_out(),
+            more.packed.take(new),
+            order,
+            len(model.memory.require_held_out()),
+        )
+        model = model.with_memory(held_out=kept)
     counts["held_out"] += len(split.held_out)
     counts["skipped"] += len(more.block) - len(more)
     counts |= {
         name: counts[name] + len(split.fitted) for name in ("fitted", "counted") if name in counts
     }
-    counts["anchors"] = len(model.roster.examples)
     if model.calibrates_left_out:
-        counts["calibrating"] = len(model.held_out)
-    model = replace(model, counts=counts, held_out_terms={})
-    return recalibrate_on_kept(learn_verdicts(model, model.verdicts) if model.verdicts else model)
+        counts["calibrating"] = len(model.memory.require_held_out())
+    model = replace(model, counts=counts).with_memory(held_out_terms={})
+    if model.memory.verdicts:
+        model = learn_verdicts(model.kind, model, model.memory.verdicts)
+    return recalibrate_on_kept(model)

@@ -1,184 +1,252 @@
 """Run the stages, from training records to a calibrated model."""
 
 import warnings
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
-from typing import Any
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from graphad.arrays import Array
-from graphad.devices import full_precision, resolve_device, seeded
 from graphad.errors import GraphadWarning
-from graphad.model import stages
 from graphad.model.adapter import Remarks
-from graphad.model.kind import Kind
-from graphad.model.learning import choose_examples, train_network
+from graphad.model.calibration import Calibration
+from graphad.model.dirty.calibrating import estimate_calibration
+from graphad.model.dirty.pile import Pile
+from graphad.model.dirty.repeats import pile_of
+from graphad.model.dirty.trimming import trimmed_reference
+from graphad.model.embedder import Embedder
+from graphad.model.memory.verdicts import Judged, Verdicts
 from graphad.model.model import Model
-from graphad.model.pile import Pile
-from graphad.model.recipe import Blueprint
-from graphad.model.referring import add_reference
-from graphad.model.repeats import pile_of
-from graphad.model.roster import Roster
+from graphad.model.rules import KindRules
+from graphad.model.scorer import Scorer
 from graphad.model.settings import Values
-from graphad.model.splitting import Split
-from graphad.model.training_set import TrainingSet, first_fault
-from graphad.model.updating import learn_verdicts, update_model
-from graphad.model.verdicts import Judged, Verdicts
-from graphad.processes import on_one_thread
+from graphad.model.stages.calibrating import calibrate, enlist_reference
+from graphad.model.stages.encoder import History, Observer, train_encoder
+from graphad.model.stages.head import fit_head
+from graphad.model.stages.left_out import score_training
+from graphad.model.stages.overview import new_overview
+from graphad.model.stages.reference import choose_reference
+from graphad.model.stages.splitting import (
+    Split,
+    check_some_are_open,
+    held_out_split,
+    learn_adapter,
+    left_out_split,
+)
+from graphad.model.stages.verdicts import learn_verdicts
+from graphad.model.training_set import MIN_PILE, MIN_RECORDS, TrainingSet
+from graphad.model.updating import update_model
 from graphad.readers.blocks import Block
+from graphad.support.arrays import Array
+from graphad.support.devices import full_precision, resolve_device, seeded
+from graphad.support.parallel import Workers
+from graphad.support.threads import on_one_thread
 
-_MOST_HELD_OUT_SHOWN = 2_000
+_MOST_HELD_OUT_CITED = 2_000
 # Past this, scoring a clean set would add a fifth to the time, and nothing depends on it.
 _MOST_CLEAN_RECORDS_SCORED = 20_000
 
 
+class Examples(NamedTuple):
+    """The records to fit a model to, and what is known about them.
+
+    Attributes
+    ----------
+    read_options
+        The options that they were read by.
+    judged
+        The verdicts on some of them.
+    is_anomaly
+        Marks those to leave out, as their labels say that they are anomalies.
+    """
+
+    name: str
+    block: Block
+    read_options: Values
+    judged: Judged
+    is_anomaly: Array
+
+
+class _Calibrated(NamedTuple):
+    scorer: Scorer
+    calibration: Calibration
+    counts: dict[str, int]
+
+
 def fit_model(
-    kind: Kind,
-    name: str,
-    block: Block,
+    kind: KindRules,
+    examples: Examples,
     settings: Values,
-    reading: Mapping[str, Any],
-    judged: Judged,
-    is_anomaly: Array,
+    workers: Workers,
     earlier: Model | None = None,
+    observer: Observer | None = None,
 ) -> tuple[Model, TrainingSet]:
-    """Fit a model to all of the block but the records that ``is_anomaly`` marks.
+    """Fit a model, and return it with the records as they were packed for it.
 
     ``settings`` have been checked, and hold a whole number as their ``random_state``. An
-    ``earlier`` model of some of the block hands on its verdicts, and what need not be redone.
+    ``earlier`` model of some of the records hands on its verdicts, and what need not be redone.
     """
-    block = _without(block, is_anomaly)
     device, verbose = resolve_device(settings["device"]), settings["verbose"]
     with seeded(settings["random_state"], device), full_precision():
-        adapter = kind.adapter(settings).on(device)
-        if len(samples := block.readable()[1]):
-            adapter = adapter.learned(samples)
-        training = TrainingSet.of(name, block, adapter, verbose, settings["dirty"])
-        verdicts = earlier.verdicts if earlier else None
-        if verdicts:
-            judged = verdicts.on(training)
-        # A pretrained encoder that took no step is kept, so that its file is not needed again.
-        kept = None
-        if earlier and earlier.settings.get("pretrained") and not earlier.history:
-            kept = _with_encoder_of(earlier.on(device), settings, training)
+        training = _pack(kind, examples, settings, workers)
+        verdicts = earlier.memory.verdicts if earlier else None
+        judged = verdicts.on(training) if verdicts else examples.judged
+        embedder, summed = _pretrained_part(earlier, settings)
+        pile = None
         if settings["dirty"]:
-            training, pile = pile_of(kind, training, settings, device, kept)
-            fitted = pile.members
+            training, pile = pile_of(kind, training, settings, embedder, workers)
+            split = Split(pile.members, held_out=pile.members[:0])
         elif kind.calibrates_left_out(settings):
-            fitted = (split := stages.left_out_split(kind, training, settings, judged)).fitted
+            split = left_out_split(kind, training, settings, judged)
         else:
-            split = stages.split(kind, training, settings, judged)
-            training, split = stages.learn_adapter(training, split, verbose)
-            fitted = split.fitted
+            split = held_out_split(kind, training, settings, judged)
+            training, split = learn_adapter(training, split, workers, verbose)
         if judged and not verdicts:
-            verdicts = Verdicts.of(block, judged, training.adapter)
-        model = kept or _with_new_network(kind, settings, reading, training, fitted)
-        with _threads_for(model.blueprint):
-            model = replace(model, verdicts=verdicts)
-            if settings["dirty"]:
-                model = _fit_dirty(model, training, pile)
+            verdicts = Verdicts.of(training.block, judged, training.adapter)
+        recipe, history = kind.recipe(settings, training.adapter), History()
+        with nullcontext() if recipe.encoder["type"] == "cnn" else on_one_thread():
+            if embedder is None:
+                embedder, history = train_encoder(
+                    recipe, settings, training, split.fitted, observer
+                )
+            stages = _Stages(kind, embedder, summed, training, verdicts, workers)
+            if pile is not None:
+                scorer, calibration, counts = stages.fit_dirty(pile, recipe.suspect_share)
             elif kind.calibrates_left_out(settings):
-                model = _fit_left_out(model, training, split)
+                scorer, calibration, counts = stages.fit_left_out(split)
             else:
-                model = _fit_clean(model, training, split)
-                model = _with_whole_history(model, training, split, judged)
+                scorer, calibration, counts = stages.fit_held_out(split)
     if settings["keep_reference"]:
-        model = replace(model, library=kind.library(model, training))
-    else:
-        model = replace(model, held_out=None, held_out_terms={}, typical=None, verdicts=None)
-        model = replace(model, calibration=model.calibration.summarised())
-    if faults := {at: text for at, text in training.remarks.errors.items() if not is_anomaly[at]}:
-        message = f"skipped {len(faults):,} of {len(block):,} training records"
-        warnings.warn(message + first_fault(Remarks(faults)), GraphadWarning, stacklevel=4)
-    skipped = len(block) - len(training)
-    # Programs read the number of examples under this name.
-    counts = {**model.counts, "skipped": skipped, "anchors": len(model.roster.examples)}
-    return replace(model, counts=counts), training
-
-
-def _without(block: Block, is_anomaly: Array) -> Block:
-    """Make bad records of the anomalies, so that all others keep their rows."""
-    if not is_anomaly.any():
-        return block
-    errors = block.about["error"].to_pylist()
-    return block.changed(
-        error=np.where(is_anomaly, "it is labelled as an anomaly", errors).tolist()
+        scorer = scorer.with_memory(library=kind.library(scorer, training))
+    model = Model(
+        **vars(scorer),
+        kind=kind,
+        read_options=dict(examples.read_options),
+        adapter=training.adapter.observed(training.packed),
+        calibration=calibration,
+        counts=counts | {"skipped": len(training.block) - len(training)},
+        history=history,
     )
+    if counts["held_out"]:
+        model = _with_whole_history(model, training, split, judged)
+    if not settings["keep_reference"]:
+        memory, calibration = model.memory.without_records(), model.calibration.summarised()
+        model = replace(model, memory=memory, calibration=calibration)
+    _warn_of_bad_records(training, examples.is_anomaly)
+    return model, training
 
 
-def _threads_for(blueprint: Blueprint) -> AbstractContextManager[None]:
-    return nullcontext() if blueprint["encoder"]["type"] == "cnn" else on_one_thread()
+def _pack(kind: KindRules, examples: Examples, settings: Values, workers: Workers) -> TrainingSet:
+    """Learn an adapter from all of the records, and pack them by it."""
+    block = examples.block
+    if examples.is_anomaly.any():
+        # They become bad records, so that all the others keep their rows.
+        errors = block.about["error"].to_pylist()
+        errors = np.where(examples.is_anomaly, "it is labelled as an anomaly", errors).tolist()
+        block = block.changed(error=errors)
+    adapter = kind.adapter(settings).on(resolve_device(settings["device"]))
+    if len(samples := block.readable()[1]):
+        adapter = adapter.learned(samples)
+    fewest = MIN_PILE if settings["dirty"] else MIN_RECORDS
+    return TrainingSet.of(examples.name, block, adapter, workers, settings["verbose"], fewest)
 
 
-def _with_new_network(
-    kind: Kind, settings: Values, reading: Mapping[str, Any], training: TrainingSet, fitted: Array
-) -> Model:
-    recipe = kind.recipe(settings, training.adapter)
-    settings, device = recipe.completed(settings), resolve_device(settings["device"])
-    blueprint = recipe.blueprint(settings)
-    model = Model(kind, settings, dict(reading), training.adapter, blueprint, device)
-    with _threads_for(blueprint):
-        return train_network(model, training.packed, fitted, recipe.plan)
+def _pretrained_part(
+    earlier: Model | None, settings: Values
+) -> tuple[Embedder | None, Array | None]:
+    """Take over a pretrained encoder that took no step, so that its file is not needed again.
 
-
-def _with_encoder_of(earlier: Model, settings: Values, training: TrainingSet) -> Model:
-    """Start from a model's pretrained encoder, and from its sums unless they were trimmed."""
+    Also return the content hashes of the records in its sums, unless those were trimmed.
+    """
+    if earlier is None or not earlier.settings.get("pretrained") or earlier.history:
+        return None, None
+    device = resolve_device(settings["device"])
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
-    roster = Roster.empty()
-    if not settings["dirty"]:
-        roster = replace(roster, summed=earlier.roster.summed)
-    return Model(
-        earlier.kind,
-        settings,
-        earlier.reading,
-        training.adapter,
-        blueprint,
-        earlier.device,
-        network=earlier.network,
-        roster=roster,
-    )
+    network = earlier.on(device).network
+    embedder = Embedder(settings=settings, blueprint=blueprint, network=network, device=device)
+    return embedder, None if settings["dirty"] else earlier.memory.index.summed
 
 
-def _indexed(
-    model: Model, training: TrainingSet, fitted: Array, held_out: Array
-) -> tuple[Model, dict[str, Array]]:
-    """Fit all but the calibration to clean records. Also return the examples' terms."""
-    examples = choose_examples(training.packed, fitted)
-    model, terms = stages.index_evidence(model, training, fitted, examples)
-    shown = np.concatenate([examples, held_out[:_MOST_HELD_OUT_SHOWN]])
-    model = _taught(add_reference(model, training, fitted, shown))
-    if len(training) <= _MOST_CLEAN_RECORDS_SCORED:
-        model = stages.score_training(model, training)[0]
-    return model, terms
+@dataclass(frozen=True)
+class _Stages:
+    """The stages after the encoder's, in each of the three ways to calibrate."""
 
+    kind: KindRules
+    embedder: Embedder
+    summed: Array | None
+    training: TrainingSet
+    verdicts: Verdicts | None
+    workers: Workers
 
-def _fit_left_out(model: Model, training: TrainingSet, split: Split) -> Model:
-    model = replace(model, blueprint=model.blueprint | {"calibrates_left_out": True})
-    model, terms = _indexed(model, training, split.fitted, held_out=split.held_out[:0])
-    size, known = len(split.held_out), None
-    if size <= len(model.roster.examples):
-        known = {name: values[:size] for name, values in terms.items()}
-    model = stages.calibrate(model, training.packed.take(split.held_out), known)
-    n_fitted = int(np.isin(training.identities, model.roster.counted).sum())
-    counts = {"fitted": n_fitted, "held_out": 0, "counted": len(split.fitted), "calibrating": size}
-    return replace(model, counts=counts)
+    def fit_held_out(self, split: Split) -> _Calibrated:
+        """Calibrate on records that nothing was fitted to."""
+        fitted, hashes = split.fitted, self.training.content_hashes
+        counts = {"fitted": len(fitted), "held_out": len(split.held_out)}
+        if self.kind.fits_one_copy:
+            # A record is only left out of the sums if its copies are not in them.
+            fitted = fitted[np.sort(np.unique(hashes[fitted], return_index=True)[1])]
+            counts["counted"] = len(fitted)
+        scorer, _ = self._clean_scorer(fitted, split.held_out[:_MOST_HELD_OUT_CITED])
+        scorer = enlist_reference(scorer, self.training, split)
+        scorer, scores = calibrate(scorer, self.training.packed.take(split.held_out))
+        return _Calibrated(scorer, Calibration(scores, extrapolates=True), counts)
 
+    def fit_left_out(self, split: Split) -> _Calibrated:
+        """Fit every record, and calibrate on the left-out scores of the first of them."""
+        scorer, terms = self._clean_scorer(split.fitted, also_cited=split.held_out[:0])
+        scorer = replace(scorer, blueprint=scorer.blueprint | {"calibrates_left_out": True})
+        index, size, known = scorer.memory.index, len(split.held_out), None
+        if size <= len(index.reference):
+            known = {name: values[:size] for name, values in terms.items()}
+        scorer, scores = calibrate(scorer, self.training.packed.take(split.held_out), known)
+        counts = {
+            "fitted": int(np.isin(self.training.content_hashes, index.counted).sum()),
+            "held_out": 0,
+            "counted": len(split.fitted),
+            "calibrating": size,
+        }
+        return _Calibrated(scorer, Calibration(scores, extrapolates=True), counts)
 
-def _fit_clean(model: Model, training: TrainingSet, split: Split) -> Model:
-    fitted, counts = split.fitted, {"fitted": len(split.fitted), "held_out": len(split.held_out)}
-    if model.kind.fits_one_copy:
-        # A record is only left out of the sums if its copies are not in them.
-        fitted = fitted[np.sort(np.unique(training.identities[fitted], return_index=True)[1])]
-        counts["counted"] = len(fitted)
-    model, _ = _indexed(model, training, fitted, split.held_out)
-    model = stages.enlist_examples(model, training, split)
-    return replace(stages.calibrate(model, training.packed.take(split.held_out)), counts=counts)
+    def fit_dirty(self, pile: Pile, suspect_share: float) -> _Calibrated:
+        """Fit to a pile less its most unusual records, and estimate the calibration."""
+        packed, hashes = self.training.packed, self.training.content_hashes
+        reference = trimmed_reference(self.embedder, packed, pile, suspect_share)
+        if self.verdicts:
+            is_open = ~np.isin(hashes[reference], self.verdicts.anomalies)
+            check_some_are_open(is_open)
+            reference = reference[is_open]
+        scorer, _ = self._scorer(pile.members, reference, cited=reference)
+        scorer = scorer.with_index(wild=np.unique(hashes[pile.is_wild]))
+        scorer, scores = score_training(scorer, self.training, self.workers)
+        scorer = scorer.with_memory(held_out=packed.take(choose_reference(packed, pile.members)))
+        calibration, n_normal = estimate_calibration(scorer, scores, hashes, pile.is_common)
+        counts = {"fitted": len(hashes), "held_out": 0, "counted": len(pile.members)}
+        return _Calibrated(scorer, calibration, counts | {"normal": n_normal})
+
+    def _clean_scorer(self, fitted: Array, also_cited: Array) -> tuple[Scorer, dict[str, Array]]:
+        reference = choose_reference(self.training.packed, fitted)
+        scorer, terms = self._scorer(fitted, reference, np.concatenate([reference, also_cited]))
+        if len(self.training) <= _MOST_CLEAN_RECORDS_SCORED:
+            scorer, _ = score_training(scorer, self.training, self.workers)
+        return scorer, terms
+
+    def _scorer(
+        self, fitted: Array, reference: Array, cited: Array
+    ) -> tuple[Scorer, dict[str, Array]]:
+        """Fit the head, the overview and any verdicts. Also return the reference set's terms."""
+        scorer, terms = fit_head(
+            self.embedder, self.training, fitted, reference, self.workers, self.summed
+        )
+        overview = new_overview(self.kind, scorer, self.training, fitted, cited)
+        scorer = scorer.with_memory(overview=overview)
+        if self.verdicts:
+            scorer = learn_verdicts(self.kind, scorer, self.verdicts)
+        return scorer, terms
 
 
 def _with_whole_history(model: Model, training: TrainingSet, split: Split, judged: Judged) -> Model:
-    """Once calibrated. Otherwise what only a held-out record had would be called new."""
+    """Add the held-out records to the adapter's history, if it keeps one."""
+    # Otherwise, what only a held-out record had would later be called new.
     adapter = model.adapter.remembering(training.records(np.sort(np.concatenate(split))).samples)
     if adapter is model.adapter:
         return model
@@ -186,25 +254,8 @@ def _with_whole_history(model: Model, training: TrainingSet, split: Split, judge
     return update_model(model, Verdicts.of(training.block, judged, adapter)) if judged else model
 
 
-def _fit_dirty(model: Model, training: TrainingSet, pile: Pile) -> Model:
-    packed = training.packed
-    examples = stages.typical_examples(model, packed, pile)
-    if model.verdicts:
-        stages.check_some_are_open(
-            is_open := ~np.isin(training.identities[examples], model.verdicts.anomalies)
-        )
-        examples = examples[is_open]
-    model, _ = stages.index_evidence(model, training, pile.members, examples)
-    wild = np.unique(training.identities[pile.is_wild])
-    model = replace(model, roster=replace(model.roster, wild=wild))
-    model = _taught(add_reference(model, training, pile.members, examples))
-    model, scores = stages.score_training(model, training)
-    counts = {"fitted": len(training), "held_out": 0, "counted": len(pile.members)}
-    model = replace(
-        model, counts=counts, held_out=packed.take(choose_examples(packed, pile.members))
-    )
-    return stages.estimate_calibration(model, scores, training.identities, pile.is_common)
-
-
-def _taught(model: Model) -> Model:
-    return learn_verdicts(model, model.verdicts) if model.verdicts else model
+def _warn_of_bad_records(training: TrainingSet, is_anomaly: Array) -> None:
+    errors = {at: text for at, text in training.remarks.errors.items() if not is_anomaly[at]}
+    if errors:
+        message = f"skipped {len(errors):,} of {len(training.block):,} training records"
+        warnings.warn(message + Remarks(errors).first_error(), GraphadWarning, stacklevel=5)

@@ -110,7 +110,7 @@ class Recipe:
         blueprint: Blueprint = {
             "encoder": self.encoder | self._shape(settings, k),
             "whitening": {"ridge": _RIDGE, "output_dim": k, "mode": mode},
-            "head": {"type": method, "nu": settings["nu"], "leaves_out": True},
+            "head": {"type": method, "nu": settings["nu"]},
             "embedding": "projected",
             "only_sums": not settings["keep_reference"],
         }
@@ -135,7 +135,7 @@ class Recipe:
         if settings["keep_reference"]:
             return self.terms
         return {
-            n: term for n, term in self.terms.items() if not EVIDENCE[term["type"]].has_examples
+            n: term for n, term in self.terms.items() if not EVIDENCE[term["type"]].has_reference
         }
 
 

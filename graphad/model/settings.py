@@ -11,10 +11,12 @@ from pandas.api.types import is_list_like
 
 from graphad.errors import SettingError, listed
 from graphad.model.calibration import check_rate
-from graphad.records import as_names
+from graphad.support.text import as_names
 
 # Settings by name.
 Values = Mapping[str, Any]
+# The settings that say how to compute, and that a model file does not hold.
+RUN_SETTINGS = ("device", "n_jobs", "verbose", "encoder")
 METHODS = ("multisphere", "dohsc", "do2hsc")
 PROJECTIONS = ("standardised", "unscaled", "none")
 _WHOLE_NUMBERS = {
@@ -50,6 +52,7 @@ class Settings:
     Parameters
     ----------
     method : {"multisphere", "dohsc", "do2hsc"}
+        The sphere with a few further terms, or the paper's one or two spheres alone.
     preset : {None, "paper"}
         The paper's printed architecture and settings, on the raw node labels. Other settings win.
         The method is then ``dohsc``, unless it is ``do2hsc``.
@@ -84,7 +87,11 @@ class Settings:
         Keep training ids, structures, thumbnails and the held-out records, so that explanations can
         show neighbours, and the model can be updated. Without it the score uses only sums.
     device : {"auto", "cpu", "cuda"}
+        Where to compute. ``auto`` takes a GPU if there is one.
+    n_jobs
+        The processes that share a large input. None or -1 is one for each core, and -2 one fewer.
     random_state
+        The seed of the weights and of the split.
     verbose
         Show progress on standard error.
     """
@@ -108,11 +115,12 @@ class Settings:
     calibration_size: int | None = None
     keep_reference: bool = True
     device: str = "auto"
+    n_jobs: int | None = None
     random_state: Any = 0
     verbose: bool = False
 
 
-def check_settings(settings: dict[str, Any]) -> None:
+def check_settings(settings: Values) -> None:
     choices = {
         "method": METHODS,
         "preset": (None, "paper"),
@@ -135,6 +143,8 @@ def check_settings(settings: dict[str, Any]) -> None:
             wanted = "true, false or a file of weights"
         elif name == "nu" and not (isinstance(value, Real) and 0 <= float(value) < 0.5):
             wanted = "at least 0 and under 0.5"
+        elif name == "n_jobs" and not (isinstance(value, Integral) and int(value) != 0):
+            wanted = "a whole number other than 0"
         elif name in _WHOLE_NUMBERS:
             low, high = _WHOLE_NUMBERS[name]
             if not (isinstance(value, Integral) and low <= int(value) <= high):
@@ -145,6 +155,10 @@ def check_settings(settings: dict[str, Any]) -> None:
             wanted = "a list of names"
         if wanted:
             raise SettingError(f"{name} must be {wanted}, not {value!r}")
+
+
+def without_run_settings(settings: Values) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name not in RUN_SETTINGS}
 
 
 def with_preset_method(settings: Values) -> dict[str, Any]:

@@ -2,23 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Generic, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from graphad.arrays import Array, positions_in
 from graphad.errors import InputError
-from graphad.model.adapter import Adapter, Chunk, Remarks
-from graphad.processes import spread_over_cores
-from graphad.progress import progress_bar
+from graphad.model.adapter import Adapter, Chunk, P, Remarks
+from graphad.nn.batching import concatenated
 from graphad.readers.blocks import Block
+from graphad.support.arrays import Array, positions_in
+from graphad.support.parallel import ONE_PROCESS, Workers
+from graphad.support.progress import progress_bar
 
 MIN_RECORDS, MIN_PILE = 5, 10
 
 
 @dataclass(frozen=True)
-class TrainingSet:
+class TrainingSet(Generic[P]):
     """``packed`` holds the usable records of ``block``, which stand at ``rows`` in it.
 
     Attributes
@@ -31,59 +32,40 @@ class TrainingSet:
 
     name: str
     block: Block
-    adapter: Adapter
-    packed: Any
+    adapter: Adapter[P]
+    packed: P
     rows: Array
-    identities: Array
+    content_hashes: Array
     remarks: Remarks
 
     @staticmethod
     def of(
         name: str,
         block: Block,
-        adapter: Adapter,
-        verbose: bool,
-        is_pile: bool = False,
+        adapter: Adapter[P],
+        workers: Workers = ONE_PROCESS,
+        verbose: bool = False,
         fewest: int = MIN_RECORDS,
-    ) -> "TrainingSet":
-        def pack(part: Block) -> tuple[int, Any, Remarks, Array]:
-            chunk = adapter.pack_block(part)
-            return (
-                len(part),
-                chunk.packed,
-                chunk.remarks,
-                chunk.packed and chunk.packed.identities(),
-            )
-
-        packs, identities, remarks, start = [], [], Remarks(), 0
-        with progress_bar("reading", "records", verbose, len(block)) as bar:
-            size = 0 if adapter.runs_a_network or adapter.needs_whole_input else len(block)
-            for count, packed, found, hashes in spread_over_cores(pack, adapter.cut([block]), size):
-                if packed:
-                    packs.append(packed)
-                    identities.append(hashes)
-                remarks.absorb(found, np.arange(start, start := start + count))
-                bar.update(count)
-        rows = np.delete(np.arange(len(block)), list(remarks.errors))
+    ) -> "TrainingSet[P]":
+        """Pack a block, and refuse one with under ``fewest`` usable records."""
+        packs, rows, content_hashes, remarks = pack_blocks(block, adapter, workers, verbose)
         if len(block) == len(rows) == 1 < fewest and adapter.lone_record_hint:
             raise InputError(
                 f"{name}: too few records (n_samples=1), as all of it makes just one; "
                 f"{adapter.lone_record_hint}"
             )
-        if is_pile and len(rows) < MIN_PILE:
+        if len(rows) < fewest == MIN_PILE:
             raise InputError(
                 f"{name}: too few records to rank against each other: {len(rows)} usable, and it "
                 f"takes at least {MIN_PILE}; train on normal examples and score these instead"
-                f"{first_fault(remarks)}"
+                f"{remarks.first_error()}"
             )
         if len(rows) < fewest:
             raise InputError(
                 f"{name}: too few records to learn from: {len(rows)} usable "
-                f"(n_samples={len(rows)}), and it takes at least {fewest}"
-                f"{first_fault(remarks)}"
+                f"(n_samples={len(rows)}), and it takes at least {fewest}{remarks.first_error()}"
             )
-        whole = adapter.packed_type.concatenate(packs)
-        return TrainingSet(name, block, adapter, whole, rows, np.concatenate(identities), remarks)
+        return TrainingSet(name, block, adapter, concatenated(packs), rows, content_hashes, remarks)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -91,19 +73,19 @@ class TrainingSet:
     @cached_property
     def feature_hashes(self) -> Array:
         """The same for all copies. Draws go by these, which no rounding of the input moves."""
-        _, first, record = np.unique(self.identities, return_index=True, return_inverse=True)
+        _, first, record = np.unique(self.content_hashes, return_index=True, return_inverse=True)
         return self.packed.take(first).feature_hashes()[record]
 
     @cached_property
     def copy_groups(self) -> Array:
         """Number the distinct records from 0, in the order of their feature hashes."""
-        order = np.lexsort((self.identities, self.feature_hashes))
+        order = np.lexsort((self.content_hashes, self.feature_hashes))
         groups = np.empty(len(order), np.int64)
-        groups[order] = pd.factorize(self.identities[order])[0]
+        groups[order] = pd.factorize(self.content_hashes[order])[0]
         return groups
 
     @property
-    def chunk(self) -> Chunk:
+    def chunk(self) -> Chunk[P]:
         return Chunk(self.block, self.packed, self.rows, self.remarks)
 
     def records(self, positions: Array) -> Block:
@@ -115,7 +97,35 @@ class TrainingSet:
         return found[found >= 0]
 
 
-def first_fault(remarks: Remarks) -> str:
-    if not remarks.errors:
-        return ""
-    return f"; the first bad one is record {(at := min(remarks.errors)) + 1}: {remarks.errors[at]}"
+class PackedParts(NamedTuple, Generic[P]):
+    """The usable records of a block in several packs, with their rows and their content hashes."""
+
+    packs: list[P]
+    rows: Array
+    content_hashes: Array
+    remarks: Remarks
+
+
+def pack_blocks(
+    block: Block, adapter: Adapter[P], workers: Workers, verbose: bool
+) -> PackedParts[P]:
+    """Pack a block a part at a time, on the workers."""
+
+    def pack(part: Block) -> tuple[int, P | None, Remarks, Array | None]:
+        chunk = adapter.pack_block(part)
+        hashes = chunk.packed.content_hashes() if chunk.packed else None
+        return len(part), chunk.packed, chunk.remarks, hashes
+
+    if adapter.runs_a_network or adapter.needs_whole_input:
+        workers = ONE_PROCESS
+    packs, content_hashes, remarks, start = [], [np.zeros(0, np.int64)], Remarks(), 0
+    with progress_bar("reading", "records", verbose, len(block)) as bar:
+        for count, packed, said, hashes in workers.map(pack, adapter.cut([block]), len(block)):
+            if packed and hashes is not None:
+                packs.append(packed)
+                content_hashes.append(hashes)
+            remarks.absorb(said, np.arange(start, start + count))
+            start += count
+            bar.update(count)
+    rows = np.delete(np.arange(len(block)), list(remarks.errors))
+    return PackedParts(packs, rows, np.concatenate(content_hashes), remarks)

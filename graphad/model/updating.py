@@ -1,25 +1,26 @@
-"""The stage that learns from verdicts, and the update that reruns it on a finished model."""
+"""Teach a finished model verdicts, and calibrate it again."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import Tensor
 
-from graphad.arrays import positions_in
 from graphad.errors import GraphadError
-from graphad.evidence.likeness import Likeness, view_scales
-from graphad.model import stages
+from graphad.model.dirty.calibrating import estimate_calibration
+from graphad.model.memory.verdicts import Verdicts
 from graphad.model.model import Model
-from graphad.model.verdicts import Verdicts
+from graphad.model.stages.calibrating import calibrate
+from graphad.model.stages.left_out import left_out_scores
+from graphad.model.stages.splitting import check_some_are_open
+from graphad.model.stages.verdicts import learn_verdicts
 from graphad.nn.batching import Packed
+from graphad.support.arrays import positions_in
 
 
 def why_it_cannot_update(model: Model) -> str | None:
     if not model.settings["keep_reference"]:
         return "it was trained with --no-reference, so it kept no records to calibrate again on"
-    if model.typical is None:
+    if model.memory.reference_sample is None:
         return "it was saved by an earlier release, which kept no records to calibrate again on"
     return None
 
@@ -29,49 +30,33 @@ def check_it_can_update(model: Model, name: object = "the model") -> None:
         raise GraphadError(f"{name} cannot learn from verdicts: {reason}; train it again")
 
 
-def likeness_points(model: Model, records: Packed, typical: Packed) -> tuple[Tensor, Tensor]:
-    """The records and then the typical ones as points, and a scale for each column."""
-    weights = model.likeness_weights
-    views = model.views(type(typical).concatenate([records, typical]), weights)
-    return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
-
-
-def learn_verdicts(model: Model, verdicts: Verdicts) -> Model:
-    """Give the model a likeness, which changes every score, in place of any that it had."""
-    model, likeness = replace(model, likeness=None), Likeness()
-    is_unjudged = ~np.isin(model.typical.identities(), verdicts.identities)
-    typical = model.typical.take(np.flatnonzero(is_unjudged | ~is_unjudged.any()))
-    packed = type(typical).concatenate([verdicts.packed, typical])
-    terms = np.column_stack(list(model.parts(packed, packed.identities()).values()))
-    likeness.fit(
-        *likeness_points(model, verdicts.packed, typical),
-        torch.from_numpy(terms).to(model.device),
-        verdicts.n_anomalies,
-        len(verdicts.ids) - verdicts.n_anomalies,
-    )
-    unknown = np.full_like(model.roster.scores, np.nan)
-    roster = replace(model.roster, scores=unknown, anomalies=verdicts.anomalies)
-    blueprint = model.blueprint | {"likeness": list(model.likeness_weights)}
-    return replace(model, blueprint=blueprint, likeness=likeness, verdicts=verdicts, roster=roster)
-
-
 def update_model(model: Model, verdicts: Verdicts) -> Model:
-    """The network and the evidence stay. The records that the model kept are scored again."""
-    return recalibrate_on_kept(learn_verdicts(model, verdicts))
+    """Learn from verdicts and calibrate again. The network and the head stay as they are."""
+    return recalibrate_on_kept(learn_verdicts(model.kind, model, verdicts))
 
 
 def recalibrate_on_kept(model: Model) -> Model:
     """Calibrate on the records that the model kept, less the known anomalies."""
-    kept = model.held_out.identities()
-    if not model.settings["dirty"]:
-        stages.check_some_are_open(is_open := ~np.isin(kept, model.roster.anomalies))
-        terms = {name: values[is_open] for name, values in model.held_out_terms.items()}
-        return stages.calibrate(model, model.held_out.take(np.flatnonzero(is_open)), terms)
-    scores = stages.left_out_scores(model, model.held_out, kept, np.arange(len(kept)))
-    places = positions_in(kept, model.roster.by_row)
-    by_row = np.where(places >= 0, scores[0, places], np.nan)
-    model = replace(model, roster=replace(model.roster, scores=by_row))
+    kept = model.memory.require_held_out()
+    if model.settings["dirty"]:
+        return _estimated_again(model, kept)
+    is_open = ~np.isin(kept.content_hashes(), model.memory.index.anomalies)
+    check_some_are_open(is_open)
+    terms = {name: values[is_open] for name, values in model.memory.held_out_terms.items()}
+    model, scores = calibrate(model, kept.take(np.flatnonzero(is_open)), terms)
+    return replace(model, calibration=replace(model.calibration, scores=scores))
+
+
+def _estimated_again(model: Model, kept: Packed) -> Model:
+    hashes = kept.content_hashes()
+    scores = left_out_scores(model, kept, hashes, np.arange(len(kept)))
+    places = positions_in(hashes, model.memory.index.by_row)
+    model = model.with_index(scores=np.where(places >= 0, scores[0, places], np.nan))
     # Only a common record is kept more than once.
-    is_common = pd.Series(kept).duplicated(keep=False).to_numpy()
+    is_common = pd.Series(hashes).duplicated(keep=False).to_numpy()
     known = places[places >= 0]
-    return stages.estimate_calibration(model, scores[:, known], kept[known], is_common[known])
+    calibration, n_normal = estimate_calibration(
+        model, scores[:, known], hashes[known], is_common[known]
+    )
+    counts = {**model.counts, "normal": round(model.counts["fitted"] * n_normal / len(known))}
+    return replace(model, calibration=calibration, counts=counts)

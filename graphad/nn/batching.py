@@ -7,8 +7,9 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 import torch
+from typing_extensions import TypeVar
 
-from graphad.arrays import Array, bounded_runs
+from graphad.support.arrays import Array, bounded_runs
 
 # Costs are in node rows. Scoring batches stay small enough for the processor's cache.
 TRAINING_COST = 8_000
@@ -31,13 +32,17 @@ class Packed(Protocol):
 
     def take(self, indices: Array) -> Self: ...
 
-    def identities(self) -> Array:
+    def content_hashes(self) -> Array:
         """A hash of each record's whole content, which only its copies share."""
 
     def feature_hashes(self) -> Array:
         """A hash of what the model sees of each record, which no rounding changes."""
 
-    def spellings(self) -> Array: ...
+    def identified_by_features(self) -> Self:
+        """Give the records their feature hashes as their content hashes."""
+
+    def spellings(self) -> Array:
+        """Hash how each record is written, so that its copies can be put in a fixed order."""
 
     def batch(self, device: torch.device) -> Any: ...
 
@@ -45,6 +50,13 @@ class Packed(Protocol):
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self: ...
+
+
+Records = TypeVar("Records", bound=Packed)
+
+
+def concatenated(packs: Sequence[Records]) -> Records:
+    return type(packs[0]).concatenate(packs)
 
 
 @dataclass

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import batch_norm, embedding_bag, layer_norm
 
-from graphad.arrays import Array
 from graphad.errors import GraphadError
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.infograph import infograph_loss
+from graphad.support.arrays import Array
 
 # It keeps the slope of the root finite, so that rounding near the cut cannot move a score.
 ROOT_OFFSET = 0.01

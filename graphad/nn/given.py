@@ -76,7 +76,7 @@ def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None
         try:
             found = module(*(graph, nodes, edges)[:count])
         except (RuntimeError, KeyError, TypeError, dgl.DGLError) as error:
-            if "out of memory" in str(error):
+            if isinstance(error, torch.cuda.OutOfMemoryError):
                 raise
             per_edge = 0 if edges is None else edges.shape[1]
             widths = f"{nodes.shape[1]} features a node and {per_edge} an edge"

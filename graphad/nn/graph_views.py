@@ -12,14 +12,8 @@ _HASHED_COLUMNS = 2048
 
 def graph_view(encoding: Encoding, name: str) -> Tensor:
     batch, dtype = encoding.batch, encoding.embeddings.dtype
-    if name == "counts":
-        return torch.stack([batch.node_counts, batch.edge_counts], 1).to(dtype)
     if name == "size":
-        return encoding["counts"].log1p()
-    if name == "log_nodes":
-        return encoding["counts"][:, 0].log()
-    if name == "composition":
-        return batch.pool(batch.node_features.to(dtype), "mean")
+        return torch.stack([batch.node_counts, batch.edge_counts], 1).to(dtype).log1p()
     if name == "substructures":
         return _substructure_counts(batch).to(batch.device)
     raise KeyError(name)

@@ -11,8 +11,8 @@ from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GIN, Critic, FreezableNorm, node_outputs, read_out, unit_sums
 from graphad.nn.graph_views import graph_view
-from graphad.nn.remembered import remembered_embeddings
 from graphad.nn.sparse_products import product
+from graphad.nn.unit_cache import cached_embeddings
 
 _MOST_DIRECTIONS = 256
 _LEAST_VARIANCE = 1e-7
@@ -63,7 +63,7 @@ class MoleculeEncoder(Encoder):
 
     def forward(self, batch: GraphBatch) -> Encoding:
         if self._is_frozen and batch.device.type == "cpu":
-            embeddings, logits = remembered_embeddings(self.gin, batch, self.edits.weight[0])
+            embeddings, logits = cached_embeddings(self.gin, batch, self.edits.weight[0])
             return Encoding(batch, embeddings, {"edit_logits": logits + self.edits.bias})
         layers = self.gin.layer_units(batch)
         return Encoding(batch, read_out(unit_sums(batch, layers)), layers=layers)

@@ -1,7 +1,7 @@
 """Encoder and projection as one module, built from a blueprint that is plain JSON."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from typing import Any, cast
 
@@ -18,8 +18,7 @@ from graphad.nn.mlp import MLPEncoder
 from graphad.nn.molecule_encoder import MoleculeEncoder
 from graphad.nn.paper_gin import GINEncoder
 from graphad.nn.projection import Moments, OrthogonalProjection
-from graphad.nn.rivals import OCGTL, GLocalKD
-from graphad.nn.sampled_gin import NodeEncoder, SampledGINEncoder
+from graphad.nn.sampled_gin import NodeEncoder
 
 ENCODERS: dict[str, type[Encoder]] = {
     "wide_gin": MoleculeEncoder,
@@ -30,43 +29,53 @@ ENCODERS: dict[str, type[Encoder]] = {
     "given": GivenEncoder,
     "gin": GINEncoder,
     "mlp": MLPEncoder,
-    "sampled_gin": SampledGINEncoder,
-    "glocalkd": GLocalKD,
-    "ocgtl": OCGTL,
 }
 _NORM_BATCHES = 8
 _LEAST_VARIANCE = 1e-3
 
 
+def new_encoder(
+    options: dict[str, Any], given: object = None, types: Mapping[str, type[Encoder]] = ENCODERS
+) -> Encoder:
+    """Build the encoder that a blueprint names."""
+    options = dict(options) if given is None else options | {"given": given}
+    return types[options.pop("type")](**options)
+
+
 class Network(nn.Module):
-    """``given`` is the caller's module, where the blueprint's encoder is of the type ``given``.
+    """An encoder and the projection of its embeddings.
 
     Attributes
     ----------
-    projection
-        An ``OrthogonalProjection``. A model of format 1 or 2 has a fixed map, or none.
     follows
         Whether the projection moves with each training step. Otherwise it is fitted for each stage.
     compact
         The map to the few directions in which neighbours are found, unless the encoder has its own.
     """
 
-    def __init__(self, blueprint: dict[str, Any], given: Any = None) -> None:
+    def __init__(
+        self,
+        encoder: Encoder,
+        projection: nn.Module,
+        compact: LeadingDirections | None = None,
+        follows: bool = False,
+    ) -> None:
         super().__init__()
-        options = dict(blueprint["encoder"]) | ({} if given is None else {"given": given})
-        self.encoder = ENCODERS[options.pop("type")](**options)
-        width, self.follows = self.encoder.embedding_dim, blueprint.get("follows", False)
-        self.projection: nn.Module = nn.Identity()
-        if "whitening" in blueprint:
-            options = {"rms": True, "floor": _LEAST_VARIANCE} | blueprint["whitening"]
-            if self.encoder.blocks:
-                widths, shares = zip(*self.encoder.blocks, strict=True)
-                options |= {"blocks": widths, "ridge": [options["ridge"] * k for k in shares]}
-            self.projection = OrthogonalProjection(width, **options)
-        elif blueprint["projection"]:
-            self.projection = LeadingDirections(width, blueprint["projection"]["output_dim"])
+        self.encoder, self.projection = encoder, projection
+        self.compact, self.follows = compact, follows
+
+    @staticmethod
+    def of(blueprint: dict[str, Any], given: object = None) -> "Network":
+        """Build an untrained network. ``given`` is the caller's own encoder, if it names one."""
+        encoder = new_encoder(blueprint["encoder"], given)
+        options = {"rms": True, "floor": _LEAST_VARIANCE} | blueprint["whitening"]
+        if encoder.blocks:
+            widths, shares = zip(*encoder.blocks, strict=True)
+            options |= {"blocks": widths, "ridge": [options["ridge"] * k for k in shares]}
+        projection = OrthogonalProjection(encoder.embedding_dim, **options)
         n_compact = blueprint.get("compact")
-        self.compact = LeadingDirections(width, n_compact) if n_compact else None
+        compact = LeadingDirections(encoder.embedding_dim, n_compact) if n_compact else None
+        return Network(encoder, projection, compact, blueprint.get("follows", False))
 
     @property
     def whitening(self) -> OrthogonalProjection:

@@ -5,10 +5,10 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import batch_norm, normalize, softplus
+from torch.nn.functional import batch_norm, normalize
 
 from graphad.graphs.batch import GraphBatch
-from graphad.nn.encoder import Encoder, Encoding, measure
+from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.graph_views import amount_view, graph_view
 from graphad.nn.infograph import infograph_loss, three_layer_mlp
 
@@ -58,12 +58,8 @@ class GINEncoder(Encoder):
         ``sum`` is the paper's: plain neighbour sums, a sum over nodes, then an MLP. ``mean``
         divides neighbour sums by the root of the degree and averages the nodes, so that size does
         not drown everything else. ``mean_max`` joins their maximum to that.
-    spots_swaps
-        For molecule models of formats 1 and 2, which learned to tell a swapped atom.
     amount_columns
         The node features that hold amounts.
-    measures
-        The views that the batch brings with it, and their columns there.
     label_columns
         Read only these node features, or with none of them a constant, as the paper does.
     """
@@ -77,9 +73,7 @@ class GINEncoder(Encoder):
         projection_dim: int | None,
         readout: str,
         mutual_information: bool,
-        spots_swaps: bool = False,
         amount_columns: list[int] | None = None,
-        measures: dict[str, list[int] | int] | None = None,
         label_columns: list[int] | None = None,
     ) -> None:
         super().__init__()
@@ -87,7 +81,7 @@ class GINEncoder(Encoder):
         self.sums = readout == "sum"
         self.poolings = readout.split("_")
         self.embedding_dim = joined * len(self.poolings)
-        self.amount_columns, self.measures = amount_columns or [], measures or {}
+        self.amount_columns = amount_columns or []
         self.label_columns = label_columns
         input_dim = node_dim if label_columns is None else max(len(label_columns), 1)
         self.entry = nn.Linear(input_dim, hidden_dim, bias=False)
@@ -97,12 +91,10 @@ class GINEncoder(Encoder):
         self.node_mlp = (
             three_layer_mlp(joined, 2 * hidden_dim, k, True) if mutual_information else None
         )
-        self.swap_mlp = three_layer_mlp(joined, hidden_dim, 1, True) if spots_swaps else None
 
     def forward(self, batch: GraphBatch) -> Encoding:
-        outputs = self.layer_outputs(batch)
-        views = {"first_layer": outputs[0], "nodes": torch.cat(outputs, 1)}
-        return Encoding(batch, self.read_out(batch, views["nodes"]), views)
+        nodes = torch.cat(self.layer_outputs(batch), 1)
+        return Encoding(batch, self.read_out(batch, nodes), {"nodes": nodes})
 
     def layer_outputs(self, batch: GraphBatch) -> list[Tensor]:
         dtype, table = self.entry.weight.dtype, batch.node_table
@@ -155,19 +147,10 @@ class GINEncoder(Encoder):
         return infograph_loss(local, encoding.projected, batch.owners)
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
-        batch, nodes = encoding.batch, encoding.views["nodes"]
-        if name in self.measures:
-            return measure(encoding, self.measures[name])
         if name == "amount_deviation":
             return amount_view(encoding, "amounts", self.amount_columns).abs().amax(1)
         if name in ("amounts", "extreme_amounts"):
             return amount_view(encoding, name, self.amount_columns)
-        if name == "swap_chance" and self.swap_mlp is not None:
-            return batch.map_nodes(self.swap_mlp, nodes, len(self.layers))[:, 0].sigmoid()
-        if name == "disagreement" and self.node_mlp is not None:
-            graphs = encoding.projected.index_select(0, batch.owners)
-            local = batch.map_nodes(self.node_mlp, nodes, len(self.layers))
-            return softplus(-(local * graphs).sum(1))
         if name in ("compact", "descriptive"):
             return normalize(encoding.embeddings)
         return graph_view(encoding, name)

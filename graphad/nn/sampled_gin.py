@@ -18,8 +18,7 @@ _OWN_UNITS, _AROUND_UNITS = 192, 64
 class SampledGINEncoder(Encoder):
     """Embeds a node as its own features and all layers' outputs, joined.
 
-    ``measures`` gives the views that are columns of a node's own features. ``projection_dim`` and
-    ``mutual_information`` shape the critic that a model of format 2 holds.
+    ``measures`` gives the views that are columns of a node's own features.
     """
 
     def __init__(
@@ -27,18 +26,12 @@ class SampledGINEncoder(Encoder):
         node_dim: int,
         hidden_dim: int,
         layers: int,
-        projection_dim: int | None,
-        mutual_information: bool,
         measures: dict[str, list[int] | int],
     ) -> None:
         super().__init__()
         self.embedding_dim, self.measures = hidden_dim * (layers + 1), measures
         self.entry = nn.Linear(node_dim, hidden_dim, bias=False)
         self.layers = nn.ModuleList(GINLayer(hidden_dim, 0) for _ in range(layers))
-        k = min(projection_dim or self.embedding_dim, self.embedding_dim)
-        self.node_mlp = (
-            three_layer_mlp(hidden_dim, 2 * hidden_dim, k, True) if mutual_information else None
-        )
 
     def forward(self, batch: NodeBatch) -> Encoding:
         dtype = self.entry.weight.dtype
@@ -69,7 +62,7 @@ class NodeEncoder(SampledGINEncoder):
     def __init__(
         self, node_dim: int, hidden_dim: int, layers: int, mutual_information: bool, **options: Any
     ) -> None:
-        super().__init__(node_dim, hidden_dim, layers, None, False, **options)
+        super().__init__(node_dim, hidden_dim, layers, **options)
         self.blocks, self.embedding_dim = (
             [(_OWN_UNITS, 1), (_AROUND_UNITS, 1)],
             _OWN_UNITS + _AROUND_UNITS,

@@ -1,15 +1,16 @@
 """What turns a network's encodings into scores, and the paper's heads in that role."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from graphad.arrays import Array
 from graphad.nn.encoder import Encoding, Fitted
 from graphad.nn.heads import BiHypersphere, Hypersphere
-from graphad.nn.sphere import squared_distances
+from graphad.nn.sphere import node_shares, squared_distances
+from graphad.support.arrays import Array
 
 
 class LeftOut(NamedTuple):
@@ -19,7 +20,7 @@ class LeftOut(NamedTuple):
     in the sums of the sphere.
     """
 
-    example: Tensor
+    position: Tensor
     counted: Tensor
     summed: Tensor
 
@@ -31,6 +32,10 @@ class Head(Fitted):
     """
 
     stages: tuple[str, ...] = ("pretraining",)
+    # What a high value of each term says about a record, where its kind does not say.
+    meanings: Mapping[str, str] = MappingProxyType({})
+    # How much the training records' scores must be stretched to stand for new records'.
+    training_margin: float = 1
 
     def loss(self, projected: Tensor, stage: str) -> Tensor:
         """The boundary loss of any stage after pretraining."""
@@ -43,10 +48,10 @@ class Head(Fitted):
         """Fit to normal records and return the terms of their scores."""
         raise NotImplementedError
 
-    def add_examples(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
+    def extend_reference(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
         """Take in more examples. ``order`` picks from the ``n_old`` earlier ones and then these."""
 
-    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut | None]]) -> None:
         """Set the scale of the scores again, from normal records that the model holds."""
         raise NotImplementedError
 
@@ -54,6 +59,10 @@ class Head(Fitted):
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
     ) -> dict[str, Tensor]:
         """The terms whose sum is the score, by name."""
+        raise NotImplementedError
+
+    def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        """Give each node of one graph its part in the score."""
         raise NotImplementedError
 
     def parts_without_network(self, batch: Any) -> dict[str, Tensor]:
@@ -65,14 +74,12 @@ class Boundary(Head):
 
     The projection puts the centre at the origin. The radii are quantiles of left-out distances: a
     record pulls a wide sphere toward itself, so its own distance says little about a new one's.
-    ``leaves_out`` is false in a model of format 1 or 2, whose projection cannot leave one out.
     """
 
-    def __init__(self, is_shell: bool, nu: float, leaves_out: bool = False) -> None:
+    def __init__(self, is_shell: bool, nu: float) -> None:
         super().__init__()
         self.sphere = BiHypersphere(nu) if is_shell else Hypersphere(nu)
         self.stages = ("pretraining", "contraction", "shell")[: 2 + is_shell]
-        self.leaves_out = leaves_out
 
     def loss(self, projected: Tensor, stage: str) -> Tensor:
         if stage == "contraction":
@@ -87,15 +94,16 @@ class Boundary(Head):
         distances = torch.cat(squared).sqrt()
         return {"distance": self.sphere.fit_radii(distances).score(distances)}
 
-    def rescale(self, records: Iterable[tuple[Encoding, LeftOut]]) -> None:
+    def rescale(self, records: Iterable[tuple[Encoding, LeftOut | None]]) -> None:
         self.sphere.fit_radii(torch.cat([self._distances(*record) for record in records]))
 
     def _distances(self, encoding: Encoding, left_out: LeftOut | None) -> Tensor:
-        if not self.leaves_out:
-            return self.sphere.distances(encoding.projected)
         return squared_distances(encoding, left_out.summed if left_out else False).sqrt()
 
     def parts(
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
     ) -> dict[str, Tensor]:
         return {"distance": self.sphere.score(self._distances(encoding, left_out))}
+
+    def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
+        return self._distances(encoding, left_out).square() * node_shares(encoding)

@@ -9,7 +9,7 @@ import torch
 from numba import njit
 from torch import Tensor
 
-from graphad.arrays import Array
+from graphad.support.arrays import Array
 
 _ROWS_LOOKED_AT, _MOST_FILLED = 16, 0.35
 

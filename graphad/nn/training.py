@@ -11,7 +11,7 @@ from torch.optim.adamw import adamw
 from graphad.errors import TrainingError
 from graphad.nn.network import Network
 from graphad.nn.scoring import Head
-from graphad.progress import progress_bar
+from graphad.support.progress import progress_bar
 
 _HISTORY_POINTS = 100
 _ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize": False}

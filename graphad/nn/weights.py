@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from graphad.errors import ModelFileError
-from graphad.files import replacing
+from graphad.support.files import Location, replacing
 
 SHIPPED = Path(__file__).with_name("molecules.safetensors")
 _KEY = "graphad"
@@ -27,14 +27,14 @@ class Weights(NamedTuple):
         tensors = {n: t.half() if t.is_floating_point() else t for n, t in self.tensors.items()}
         return self._replace(tensors=tensors)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Location) -> None:
         about = json.dumps({"shape": self.shape, "history": self.history})
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
         with replacing(path) as temporary:
             temporary.write_bytes(safetensors.torch.save(tensors, {_KEY: about}))
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Weights":
+    def load(path: Location) -> "Weights":
         if not os.path.isfile(path):
             raise ModelFileError(f"{path}: there is no such file of pretrained weights")
         try:

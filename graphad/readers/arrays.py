@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from graphad.arrays import Array, offsets_of
 from graphad.errors import InputError, listed
-from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.blocks import Block, counted_ids
 from graphad.readers.graphs.matrices import dense, edge_array_name, graph_of_arrays
 from graphad.readers.graphs.network import check_size
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile, check_unpacked_size
 from graphad.readers.tables.rows import Rows
-from graphad.records import as_text
+from graphad.support.arrays import Array, offsets_of
+from graphad.support.limits import MAX_IN_MEMORY_BYTES
+from graphad.support.text import as_text
 
 _FAULTS = (
     *(ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError),

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphad.arrays import Array
-from graphad.records import Record
+from graphad.readers.records import Record
+from graphad.support.arrays import Array
 
 _LABELLING = ("id", "label", "error", "line")
 _OBJECTS_PER_BLOCK = 256

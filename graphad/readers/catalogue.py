@@ -9,8 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from graphad.errors import InputError, listed
-from graphad.files import replacing
 from graphad.readers.graphs.ogb import import_ogb
+from graphad.support.files import replacing
 
 _TU_ADDRESS = "https://www.chrsmrrs.com/graphkerneldatasets"
 _NAME = re.compile(r"(tu|ogb):([A-Za-z0-9][\w.-]*)", re.IGNORECASE)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from graphad.errors import InputError, listed
-from graphad.files import is_path
 from graphad.readers.arrays import array_source
 from graphad.readers.blocks import Block, blocks_of
 from graphad.readers.formats import family_of, read_file
@@ -14,12 +13,13 @@ from graphad.readers.graphs.tu import is_tu, read_tu
 from graphad.readers.images.batches import batch_files, is_batch_file
 from graphad.readers.listing import check_no_table_log, is_data, name_within
 from graphad.readers.parts import first_table, read_parts
+from graphad.readers.records import Record
 from graphad.readers.signatures import BY_SUFFIX, IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.streams import data_suffix, files_under, is_hidden
 from graphad.readers.tables.delimited import SMILES_SUFFIXES
 from graphad.readers.tables.table import Table
-from graphad.records import Record
+from graphad.support.files import is_path
 
 FOLDER_FORMATS = ("tu", "ogb", "ogb-graphs")
 _MOLECULE_SUFFIXES = (*SMILES_SUFFIXES, ".sdf", ".sd", ".mol", ".mol2")

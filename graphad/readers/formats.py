@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from graphad.errors import InputError
-from graphad.files import is_path
 from graphad.readers.arrays import array_source, read_arrays
 from graphad.readers.blocks import Block, blocks_of
 from graphad.readers.graphs.edge_lists import has_header, is_bare_edge_list, read_edge_list
@@ -32,7 +31,8 @@ from graphad.readers.tables.joined import JoinedTable
 from graphad.readers.tables.names import names_smiles
 from graphad.readers.tables.table import EmptyTableError, Table
 from graphad.readers.tables.typed import frame_table, parquet_table, workbook_table
-from graphad.records import is_id_name
+from graphad.support.files import is_path
+from graphad.support.text import is_id_name
 
 # Formats that say what a table holds, rather than how it is stored.
 _TABLE_FAMILIES: dict[str, Family] = {
@@ -59,7 +59,7 @@ def family_of(table: Table, options: ReadOptions) -> Family:
         return _TABLE_FAMILIES[options.format]
     if options.smiles_column or (table.header[0] == "smiles" and len(table.header) <= 2):
         return "molecules"
-    if any((options.group, options.source, options.target, options.ego_radius)):
+    if any((options.group, options.source, options.target)):
         return "graphs"
     if options.nodes is not None:
         return "graphs"
@@ -214,7 +214,7 @@ def read_file(path: str | Path, options: ReadOptions, otherwise: str = "csv") ->
 
 
 def check_nodes_were_used(source: Source, options: ReadOptions) -> None:
-    is_used = options.part or any(fact.startswith("node column") for fact in source.facts)
+    is_used = options.part or source.findings.uses_node_table
     if options.nodes is not None and not is_used:
         raise InputError(
             f"{source.name}: --nodes goes with an edge table that has a header, or with --per node"

@@ -28,11 +28,12 @@ from graphad.readers.graphs.objects import (
     record_of_graph,
 )
 from graphad.readers.graphs.ogb import is_ogb, read_ogb
+from graphad.readers.records import Record
 from graphad.readers.signatures import BY_SUFFIX, IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.tables.rows import Rows
 from graphad.readers.tables.typed import frame_table
-from graphad.records import Record, as_text
+from graphad.support.text import as_text
 
 _NAME = "the input"
 _FILE_SUFFIXES = {*BY_SUFFIX, ".csv", ".tsv", ".txt", ".smi", ".parquet", ".xlsx"} - {
@@ -215,8 +216,7 @@ def _items(data: Any, options: ReadOptions) -> Source:
         for name, (item, label) in zip(_ids(data), chain(head, items), strict=False):
             if family == "graphs":
                 record = record_of_graph(name, item, options.label_column)
-                record.label = label or record.label
-                yield record
+                yield replace(record, label=label or record.label)
             elif item is None or item is pd.NA or (isinstance(item, float) and np.isnan(item)):
                 yield Record(name, error=f"the {family[:-1]} is missing")
             else:

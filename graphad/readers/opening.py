@@ -13,7 +13,6 @@ from graphad.readers.blocks import only_rows
 from graphad.readers.catalogue import fetch, is_catalogue_name
 from graphad.readers.folders import FOLDER_FORMATS, read_folder
 from graphad.readers.formats import READERS, read_file
-from graphad.readers.graphs.edge_tables import NO_GROUP
 from graphad.readers.graphs.tu import is_tu
 from graphad.readers.objects import read_object
 from graphad.readers.source import Family, ReadOptions, Source
@@ -30,13 +29,13 @@ def open_source(data: Any, options: ReadOptions) -> Source:
     source = _open_path(os.fspath(data), options) if is_path else read_object(data, options)
     check_family(source, options.family)
     check_graph_options(source, options)
-    if (group := options.remembered.get("group")) and any(NO_GROUP in f for f in source.facts):
+    if (group := options.remembered.get("group")) and source.findings.lacks_group:
         message = (
             f"{source.name}: in training the column {group!r} said which graph an edge is in. It "
             "is missing here, so all the edges are one graph; if they are not, name it with --group"
         )
         warnings.warn(message, GraphadWarning, stacklevel=2)
-    source.reading |= options.to_remember()
+    source.read_options |= options.to_remember()
     return only_split(source, options.split) if options.split else source
 
 
@@ -45,8 +44,6 @@ def check_parts(options: ReadOptions) -> None:
         raise SettingError(f"per must be 'node' or 'window', not {options.per!r}")
     if options.part == "node" and options.window:
         raise SettingError("a record is a node or a window, so --window cannot go with --per node")
-    if options.part and options.ego_radius:
-        raise SettingError(f"--ego-radius makes graphs, and here a record is a {options.part}")
     if options.time and options.part != "window":
         raise SettingError("--time goes with --window")
     for name in ("weight", "labels"):
@@ -55,9 +52,8 @@ def check_parts(options: ReadOptions) -> None:
 
 
 def check_graph_options(source: Source, options: ReadOptions) -> None:
-    for flag, is_given in (("ego-radius", options.ego_radius), ("bipartite", options.bipartite)):
-        if is_given and source.family != "graphs":
-            raise InputError(f"{source.name}: --{flag} needs a graph, not {source.family}")
+    if options.bipartite and source.family != "graphs":
+        raise InputError(f"{source.name}: --bipartite needs a graph, not {source.family}")
 
 
 def check_family(source: Source, expected: Family | None) -> None:

@@ -9,15 +9,15 @@ from graphad.readers.graphs.times import window_seconds
 from graphad.readers.opening import check_graph_options, check_parts, only_split
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.tables.names import USUAL_NAMES
-from graphad.records import plain_name, spelling_of
+from graphad.support.text import plain_name, spelling_of
 
 # These say how a file's text becomes records.
 _PARSING = (
     *("format", "smiles_column", "id_column", "label_column", "group", "source", "target"),
     *("sheet", "decimal", "nodes"),
 )
-# These say how graphs are cut into nodes, windows or ego networks.
-_CUTTING = ("ego_radius", "window", "time", "weight", "bipartite", "labels")
+# These say how graphs are cut into nodes or windows.
+_CUTTING = ("window", "time", "weight", "bipartite", "labels")
 
 
 def with_options(source: Source, options: ReadOptions, is_cut: bool) -> Source:
@@ -25,7 +25,7 @@ def with_options(source: Source, options: ReadOptions, is_cut: bool) -> Source:
     check_parts(options)
     check_graph_options(source, options)
     will_be_cut = bool(options.part) and not is_cut
-    too_late = [*_PARSING, *_CUTTING] if is_cut or "ego_radius" in source.reading else [*_PARSING]
+    too_late = [*_PARSING, *_CUTTING] if is_cut else [*_PARSING]
     if will_be_cut:
         # A network's nodes may still get a table, and its own columns may give the labels.
         too_late = [name for name in _PARSING if name not in ("nodes", "label_column")]
@@ -40,14 +40,14 @@ def with_options(source: Source, options: ReadOptions, is_cut: bool) -> Source:
                 "graphad.read with the original input"
             )
     if not is_cut:
-        source = replace(source, reading=source.reading | options.to_remember())
+        source = replace(source, read_options=source.read_options | options.to_remember())
     if options.keep and "*" not in options.keep and not will_be_cut:
         source = replace(source, blocks=[_keeping(source.name, b, options) for b in source.blocks])
     return only_split(source, options.split) if options.split else source
 
 
 def _was_used(source: Source, option: str, value: Any) -> bool:
-    if (earlier := source.reading.get(option)) is None:
+    if (earlier := source.read_options.get(option)) is None:
         # The ends of edges are found under their usual names without being asked for.
         return option in ("source", "target") and plain_name(str(value)) in USUAL_NAMES[option]
     if option == "window":

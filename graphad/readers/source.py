@@ -1,12 +1,13 @@
 """The options that a reader takes, and what it gives back."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from graphad.arrays import Array
+from graphad.errors import listed
 from graphad.readers.blocks import Block
-from graphad.records import as_names
+from graphad.support.arrays import Array
+from graphad.support.text import as_names
 
 # What a reader can find in a file. Each kind of record is made from one of these.
 Family = Literal["molecules", "graphs", "table rows", "images"]
@@ -16,7 +17,6 @@ _STREAM_COLUMNS = ("time", "weight")
 _REMEMBERED = (
     *_COLUMN_OPTIONS,
     *_STREAM_COLUMNS,
-    "ego_radius",
     "sheet",
     "per",
     "window",
@@ -40,7 +40,6 @@ class ReadOptions:
     source: str | None = None
     target: str | None = None
     nodes: Any = None
-    ego_radius: int | None = None
     per: str | None = None
     window: Any = None
     time: str | None = None
@@ -75,6 +74,49 @@ class ReadOptions:
         return [str(name) for name in names if name]
 
 
+@dataclass(frozen=True)
+class Findings:
+    """What a reader found out that later steps act on.
+
+    Attributes
+    ----------
+    label_column, label_choices
+        The column that the labels came from, or else those that they could come from.
+    lacks_group
+        Whether a table of edges was read as one graph because no column tells graphs apart.
+    shared_ids
+        The names of the source and target columns, if both hold the same numbers as ids.
+    """
+
+    label_column: str | None = None
+    label_choices: Sequence[str] = ()
+    lacks_group: bool = False
+    shared_ids: tuple[str, str] | None = None
+    uses_node_table: bool = False
+
+    def advice(self) -> list[str]:
+        """Say what the user may have meant instead."""
+        lines = []
+        if self.label_choices:
+            lines.append(
+                f"label columns: {listed(self.label_choices)}; choose one with --label-column"
+            )
+        if self.shared_ids:
+            lines.append(
+                "{!r} and {!r} share ids, and each such id is one node; if they are different "
+                "things, say --bipartite".format(*self.shared_ids)
+            )
+        if self.lacks_group:
+            lines.append(
+                "no group column, so this is one graph; see --group, --per node and --window"
+            )
+        return lines
+
+
+def unknown_fraction() -> None:
+    return None
+
+
 @dataclass
 class Source:
     """A stream of blocks, which can be read once.
@@ -85,7 +127,7 @@ class Source:
         What was understood about the input, as sentences.
     total, fraction
         The number of records if it is known, or else a way to ask how much has been read.
-    reading
+    read_options
         The options by which it was read, for a model to remember.
     index
         The index of a pandas input that has a row for each record.
@@ -99,7 +141,15 @@ class Source:
     facts: list[str] = field(default_factory=list)
     splits: dict[str, Array] = field(default_factory=dict)
     total: int | None = None
-    fraction: Callable[[], float | None] = lambda: None
-    reading: dict[str, Any] = field(default_factory=dict)
+    fraction: Callable[[], float | None] = unknown_fraction
+    read_options: dict[str, Any] = field(default_factory=dict)
     index: Any = None
     kind: str | None = None
+    findings: Findings = Findings()
+
+    def describe(self) -> list[str]:
+        return [*self.facts, *self.findings.advice()]
+
+    def note_label_column(self, name: str) -> None:
+        self.facts.append(f"label column: {name!r}")
+        self.findings = replace(self.findings, label_column=name)

@@ -14,8 +14,8 @@ from typing import Any
 import charset_normalizer
 from xopen import xopen
 
-from graphad import limits
 from graphad.errors import InputError
+from graphad.support import limits
 
 # Stands in for a line past the limit, so that the record keeps its place.
 LONG_LINE = "\0"
@@ -57,7 +57,7 @@ def data_suffix(name: str | Path) -> str:
 
 
 @contextmanager
-def reading(name: str | Path) -> Iterator[None]:
+def naming_read_errors(name: str | Path) -> Iterator[None]:
     try:
         yield
     except (ValueError, MemoryError):
@@ -95,7 +95,7 @@ def unpacked(path: Path) -> Path:
 
 @cache
 def _unzipped(path: Path, *version: int) -> tempfile.TemporaryDirectory[str]:
-    with reading(path), zipfile.ZipFile(path) as archive:
+    with naming_read_errors(path), zipfile.ZipFile(path) as archive:
         check_unpacked_size(path, archive, limits.MAX_UNPACKED_BYTES)
         folder = tempfile.TemporaryDirectory(prefix="graphad-")
         archive.extractall(folder.name, [n for n in archive.namelist() if not is_hidden(Path(n))])
@@ -128,7 +128,7 @@ class InputFile:
         self.name = "standard input" if str(path) == "-" else str(path)
         self.path = unpacked(Path(path))
         self.suffix = data_suffix(self.path)
-        with reading(self.name):
+        with naming_read_errors(self.name):
             self._file = sys.stdin.buffer if str(path) == "-" else self.path.open("rb")
             self._size = self.path.stat().st_size if self.path.is_file() else 0
             self._packed = _Counted(self._file, b"")
@@ -177,7 +177,7 @@ class InputFile:
     def lines(self) -> Iterator[str]:
         limit = limits.MAX_LINE_CHARACTERS
         next_line = partial(self.text.readline, limit + 1)
-        with reading(self.name):
+        with naming_read_errors(self.name):
             for line in iter(next_line, ""):
                 if len(line) > limit and not line.endswith("\n"):
                     while (rest := next_line()) and not rest.endswith("\n"):
@@ -187,7 +187,7 @@ class InputFile:
 
     def next_lines(self) -> str:
         """Many whole lines as one text, from where ``lines`` has got to."""
-        with reading(self.name):
+        with naming_read_errors(self.name):
             whole, end, started = self.text.read(limits.MAX_LINE_CHARACTERS).rpartition("\n")
         last = next(self.lines(), "")
         is_long = last is LONG_LINE or len(started + last.rstrip("\n")) > limits.MAX_LINE_CHARACTERS
@@ -195,7 +195,7 @@ class InputFile:
 
     def content(self) -> bytes:
         """All of it, for formats that cannot be streamed."""
-        with reading(self.name):
+        with naming_read_errors(self.name):
             blocks = []
             while block := self._unpacked.read(2**20):
                 blocks.append(block)

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphad.arrays import Array
 from graphad.errors import InputError
-from graphad.files import is_path
-from graphad.limits import MAX_VERDICTS
 from graphad.readers.formats import open_table
 from graphad.readers.graphs.times import read_times, spell_times
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.typed import frame_table
-from graphad.records import as_text
-from graphad.spreadsheets import guarded
+from graphad.support.arrays import Array
+from graphad.support.files import is_path
+from graphad.support.limits import MAX_VERDICTS
+from graphad.support.spreadsheets import guarded
+from graphad.support.text import as_text
 
 _WORDS = {
     **dict.fromkeys(("anomaly", "true", "yes", "1", "1.0"), True),

@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphad.arrays import Array
 from graphad.errors import InputError
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration, Sheet
+from graphad.kinds.base import kind_of
+from graphad.kinds.explaining import explain_chunk
+from graphad.kinds.shared.explanation import Explanation
+from graphad.kinds.shared.wording import Illustration, Sheet
 from graphad.model.model import Model
-from graphad.progress import progress_bar
+from graphad.nn.batching import concatenated
 from graphad.readers.blocks import Block
-from graphad.records import MOLFILE_FIELD, as_text, spelling_of
 from graphad.report.groups import group_leaders
-from graphad.spreadsheets import guarded
+from graphad.support.arrays import Array
+from graphad.support.progress import progress_bar
+from graphad.support.spreadsheets import guarded
+from graphad.support.text import as_text, spelling_of
 
 
 @dataclass
@@ -46,15 +49,18 @@ class Card:
         return {n: spelled(p) if isinstance(p, Sheet) else p for n, p in self.shown.exports.items()}
 
     def exported(self, series_noun: str) -> dict[str, Any]:
-        found = self.explanation
+        explanation = self.explanation
         texts = self.shown.notation | ({series_noun: self.shown.series} if series_noun else {})
-        texts |= {"causes": "; ".join(found.causes), "context": "; ".join(found.context)}
+        texts |= {
+            "causes": "; ".join(explanation.causes),
+            "context": "; ".join(explanation.context),
+        }
         columns = {
             "row": self.row,
-            "id": guarded(found.id),
-            "anomaly_score": found.anomaly_score,
-            "p_value": found.p_value,
-            "is_anomaly": bool(found.is_anomaly),
+            "id": guarded(explanation.id),
+            "anomaly_score": explanation.anomaly_score,
+            "p_value": explanation.p_value,
+            "is_anomaly": bool(explanation.is_anomaly),
         } | {name: guarded(text) for name, text in texts.items()}
         for name, text in self.kept.items():
             columns[guarded(f"input_{name}" if name in columns else name)] = guarded(text)
@@ -64,11 +70,11 @@ class Card:
 def unjudged(model: Model, records: Block) -> Array:
     """A mask of the records that the model has no verdict on, nor on a copy."""
     is_new = np.ones(len(records), bool)
-    if model.verdicts is None:
+    if model.memory.verdicts is None:
         return is_new
     for chunk in model.adapter.pack_all(records):
         if chunk.packed:
-            judged = np.isin(chunk.packed.identities(), model.verdicts.identities)
+            judged = np.isin(chunk.packed.content_hashes(), model.memory.verdicts.content_hashes)
             is_new[chunk.start + chunk.usable[judged]] = False
     return is_new
 
@@ -77,13 +83,15 @@ def make_cards(
     model: Model, shown: pd.DataFrame, records: Block, left_out: bool, verbose: bool
 ) -> list[Card]:
     """``shown`` holds the results of ``records``, by row."""
-    cards, packs = [], []
+    cards, packs, illustrate = [], [], kind_of(model).wording.illustrate
     with progress_bar("explaining", "records", verbose, len(shown)) as bar:
         for position, (row, listed) in enumerate(shown.iterrows()):
             chunk = model.adapter.pack_block(records.take(np.array([position])))
-            found = next(model.explain(chunk, model.settings["false_alarm_rate"], left_out), None)
-            if not found or not np.isclose(
-                found.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
+            explanation = next(
+                explain_chunk(model, chunk, model.settings["false_alarm_rate"], left_out), None
+            )
+            if not explanation or not np.isclose(
+                explanation.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
             ):
                 raise InputError(
                     f"the results are not from this model and input: row {row} (id "
@@ -91,12 +99,14 @@ def make_cards(
                     + "; for a scan's results, use scan --report"
                     * model.settings["dirty"]
                 )
-            found.is_anomaly = bool(listed["is_anomaly"])
+            explanation.is_anomaly = bool(listed["is_anomaly"])
             (record,) = chunk.block
-            kept = {n: text for n, text in (record.fields or {}).items() if n != MOLFILE_FIELD}
-            illustration = model.kind.illustrate(model, record.sample, found)
-            cards.append(Card(row, found, illustration, row, kept))
-            packs.append(chunk.packed)
+            kept = record.fields or {}
+            illustration = (
+                illustrate(model, record.sample, explanation) if illustrate else Illustration()
+            )
+            cards.append(Card(row, explanation, illustration, row, kept))
+            packs.append(chunk.require_packed())
             bar.update()
-    leaders = group_leaders(model, model.adapter.packed_type.concatenate(packs))
+    leaders = group_leaders(model, concatenated(packs))
     return [replace(card, leader=cards[at].row) for card, at in zip(cards, leaders, strict=True)]

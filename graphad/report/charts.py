@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.dates import ConciseDateFormatter
 
-from graphad.arrays import Array
 from graphad.model.calibration import Calibration
+from graphad.support.arrays import Array
 
 TRAINING, NEW, FLAGGED = "#9aa5b1", "#2166ac", "#d6402b"
 Colours = dict[str, str] | None

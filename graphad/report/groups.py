@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from graphad.arrays import Array
 from graphad.model.model import Model
-from graphad.model.updating import likeness_points
+from graphad.model.stages.verdicts import likeness_points
 from graphad.nn.batching import Packed
+from graphad.support.arrays import Array
 
 # Two records are similar if they lie within this share of the distance from each to typical ones.
 _SIMILAR = 0.7
@@ -15,12 +15,12 @@ _TYPICAL_EMBEDDINGS = 1_000
 
 def _points(model: Model, packed: Packed) -> tuple[Array, Array]:
     """The records and some typical ones, as verdicts compare them if the model has kept any."""
-    if model.typical is None:
-        points, typical = model.embed(packed, True), model.reference.embeddings
+    if model.memory.reference_sample is None:
+        points, typical = model.embed(packed, True), model.memory.overview.embeddings
         # With only the centre to go by, take typical records to lie halfway to it.
-        typical = typical if len(typical) else (points + model.reference.center) / 2
+        typical = typical if len(typical) else (points + model.memory.overview.center) / 2
         return points, typical[:_TYPICAL_EMBEDDINGS]
-    views, scales = likeness_points(model, packed, model.typical)
+    views, scales = likeness_points(model.kind, model, packed, model.memory.reference_sample)
     points = (views * scales).cpu().numpy()
     return points[: len(packed)], points[len(packed) :]
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from graphad.files import is_path
+from graphad.support.files import is_path
 
 VERDICT_FILE = "verdicts.csv"
 _FLAGS = {"random_state": "seed", "keep_reference": "reference"}
 _NEGATABLE = ("reference", "mutual-information")
-_NOT_REPEATED = ("verbose", "dirty", "keep")
+_NOT_REPEATED = ("verbose", "dirty", "keep", "n_jobs")
 
 
 def _argument(path: Any) -> str:

@@ -1,7 +1,6 @@
 """One self-contained HTML file that says what is unusual, and why."""
 
 import hashlib
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -10,97 +9,25 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from graphad.dataset import Dataset, as_dataset
-from graphad.detectors import load_model
-from graphad.errors import SettingError
-from graphad.estimator import Detector, model_of
-from graphad.files import replacing
+from graphad.kinds.base import kind_of
+from graphad.model.describing import describe
 from graphad.model.model import Model
-from graphad.model.updating import why_it_cannot_update
-from graphad.outputs import check_outputs
-from graphad.processes import using_workers
 from graphad.readers.blocks import Block
-from graphad.readers.source import ReadOptions, Source
-from graphad.reading import open_for
+from graphad.readers.source import Source
 from graphad.report import charts
 from graphad.report.cards import Card, make_cards, unjudged
-from graphad.report.next_step import VERDICT_FILE, after_explain
+from graphad.report.next_step import VERDICT_FILE
 from graphad.report.privacy import privacy_notice
 from graphad.report.rendering import picture, template
-from graphad.report.results import (
-    errors_by_cause,
-    find_records,
-    gathered,
-    read_results,
-    scored_in_memory,
-)
-from graphad.screening.inputs import can_be_read_twice
-from graphad.screening.options import check_options
-from graphad.spreadsheets import guarded
+from graphad.report.results import errors_by_cause, find_records
+from graphad.support.files import replacing
+from graphad.support.spreadsheets import guarded
 
 USUAL_CARDS, MAX_CARDS = 50, 2_000
 _MOST_CAUSES = 30
 # A judged record gets no card, and nor do its copies, so more records than cards are looked at.
 _COPIES_ALLOWED_FOR = 10
 _PLOTTED = 5_000
-
-
-def write_report(
-    model: Detector | str | os.PathLike[str],
-    data: Any,
-    output: str | os.PathLike[str],
-    *,
-    top: int = USUAL_CARDS,
-    results: str | os.PathLike[str] | None = None,
-    false_alarm_rate: float | None = None,
-    device: str = "auto",
-    verbose: bool = False,
-    workers: int | None = None,
-    **read_options: Any,
-) -> None:
-    """Write the report of ``graphad explain``.
-
-    Parameters
-    ----------
-    model
-        A fitted detector, or its file.
-    top
-        How many of the most unusual records get a card, up to 2,000.
-    results
-        The file that ``graphad score`` wrote for this data, so that it is not scored again. Its
-        flags are kept, unless ``false_alarm_rate`` is given.
-    device
-        Where a model that is given as a file computes.
-    workers
-        The number of processes that score; by default one for each core.
-    read_options
-        As for ``graphad.read``.
-    """
-    if not 1 <= top <= MAX_CARDS:
-        raise SettingError(f"top must be from 1 to {MAX_CARDS:,}, not {top}")
-    check_options(false_alarm_rate, None, workers=workers)
-    detector = model if isinstance(model, Detector) else load_model(model, device)
-    fitted = model_of(detector)
-    options = ReadOptions(family=fitted.kind.family, **read_options)
-    check_outputs([output], [model, data, results], options)
-    given = data, read_options
-    if not can_be_read_twice(data):
-        data, read_options = as_dataset(fitted.kind, open_for(fitted, data, **read_options)), {}
-    rate = fitted.calibration.level(false_alarm_rate or detector.false_alarm_rate)
-    with using_workers(workers):
-        if results is None:
-            name = data.name if isinstance(data, Dataset) else data
-            table = gathered(scored_in_memory(fitted, data, read_options, rate, verbose), name)
-        else:
-            table = read_results(Path(results))
-        flags = table["anomaly_score"] > fitted.calibration.threshold(rate)
-        follows_rate = false_alarm_rate or (flags == table["is_anomaly"]).all()
-        table = table.assign(is_anomaly=flags) if follows_rate else table
-        source = open_for(fitted, data, **read_options)
-        obstacle = why_it_cannot_update(fitted)
-        review = Review([] if obstacle else after_explain(model, *given), obstacle)
-        level = rate if follows_rate else None
-        write_page(fitted, source, table, level, output, top, verbose, review)
 
 
 class Review(NamedTuple):
@@ -128,7 +55,9 @@ def write_page(
 ) -> None:
     """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule."""
     scored, errors = table.dropna(subset="anomaly_score"), errors_by_cause(table)
-    spare = _COPIES_ALLOWED_FOR * len(model.verdicts.ids) + top if model.verdicts else 0
+    spare = (
+        _COPIES_ALLOWED_FOR * len(model.memory.verdicts.ids) + top if model.memory.verdicts else 0
+    )
     highest = scored.nlargest(top + spare, "anomaly_score")
     failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
     wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
@@ -151,6 +80,7 @@ def write_page(
     page = template("page.html").render(
         name=Path(source.name).name or source.name,
         kind=model.kind,
+        wording=kind_of(model).wording,
         review=review,
         privacy=privacy_notice(model, review.is_scan),
         state={
@@ -177,7 +107,7 @@ def write_page(
         if failed
         else {},
         cards=cards,
-        model=model.describe(rate or model.settings["false_alarm_rate"]),
+        model=describe(model, rate or model.settings["false_alarm_rate"]),
         version=version("graphad"),
     )
     with replacing(output) as temporary:
@@ -208,6 +138,6 @@ def _charts(
         some = scored.loc[sample.index.union(shown.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))
         found["Score against size"] = picture(
-            charts.score_against_size, *columns, model.kind.size_noun
+            charts.score_against_size, *columns, kind_of(model).wording.size_noun
         )
     return found

@@ -8,7 +8,7 @@ OWN_RECORDS = "the records that have a card, with the columns that were used or 
 def privacy_notice(model: Model, is_scan: bool) -> str:
     """Return the sentences that the page opens with."""
     quoted = "; ".join(model.adapter.summaries())
-    if model.reference.ids:
+    if model.memory.overview.ids:
         pictured = " and pictures" if model.kind.family in ("molecules", "images") else ""
         source = "other records of the set" if is_scan else "training data"
         others = f"It also shows {source}: the ids{pictured} of the nearest records."

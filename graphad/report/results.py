@@ -1,8 +1,7 @@
 """The results that a report shows, from memory or a file, and their records in the input."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,33 +10,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array
 from graphad.errors import InputError
-from graphad.model.model import Model
-from graphad.model.results import warn_of_trained_on
 from graphad.readers.blocks import Block, only_rows
 from graphad.readers.formats import open_table
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile
 from graphad.readers.tables.cells import Cells
-from graphad.screening import ranking
-from graphad.screening.inputs import Inputs
-from graphad.screening.workers import LocalWorkers
+from graphad.support.arrays import Array
 
 _NUMBERS = ("row", "anomaly_score", "n_nodes")
 _NEEDED = (*_NUMBERS, "is_anomaly", "message")
 _MOST_FAILURES_LISTED = 100
-
-
-def scored_in_memory(
-    model: Model, data: Any, read_options: dict[str, Any], rate: float, verbose: bool
-) -> Iterator[pa.Table]:
-    """Score one input on local workers, and give its finished rows a chunk at a time."""
-    inputs = Inputs(model, [data], read_options, None, False, verbose)
-    with closing(LocalWorkers(model)) as pool:
-        tables = (table for _, table in inputs.scored(pool, {}))
-        yield from ranking.flagged(tables, model.calibration, rate, counts := ranking.Counts())
-    warn_of_trained_on(model.kind, counts.trained_on, counts.scored)
 
 
 def gathered(tables: Iterable[pa.Table], name: object) -> pd.DataFrame:

@@ -1,43 +1,42 @@
-"""Whole graphs, or the ego networks of a large one."""
+"""Whole graphs."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from graphad.arrays import Array
-from graphad.kinds import gin
-from graphad.kinds.graph import drawing, recipe, statements
+from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.base import Kind
+from graphad.kinds.graph import recipe, statements
 from graphad.kinds.graph.adapter import GraphAdapter
-from graphad.kinds.graph.ego import ego_networks
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration, Kind
-from graphad.model.model import Model
+from graphad.kinds.graph.wording import WORDING
+from graphad.kinds.shared import gin
+from graphad.kinds.shared.explanation import Explanation as Explanation
+from graphad.kinds.shared.wording import Illustration as Illustration
+from graphad.model.memory.overview import Overview
+from graphad.model.model import Model as Model
 from graphad.model.privacy import least_count
-from graphad.model.reference import Reference
 from graphad.model.settings import Values
 from graphad.model.training_set import TrainingSet
 from graphad.readers.blocks import Block
-from graphad.readers.graphs.collection import Graphs
-from graphad.readers.graphs.objects import to_networkx, with_sides_apart
+from graphad.readers.graphs.collection import Graphs as Graphs
+from graphad.readers.graphs.objects import to_networkx as to_networkx
+from graphad.readers.graphs.objects import with_sides_apart
 from graphad.readers.source import ReadOptions, Source
+from graphad.support.arrays import Array
 
 
 class GraphKind(Kind):
-    name, plural, family, size_noun = "graph", "graphs", "graphs", "nodes"
-    settings, meanings = recipe.GraphSettings, recipe.MEANINGS
-    baselines, usual_baselines = gin.BASELINES, ("wl-knn", "size")
+    name, plural, family = "graph", "graphs", "graphs"
+    settings, wording = recipe.GraphSettings, WORDING
     idle_rules = (gin.IDLE_WITH_OWN_ENCODER, gin.IDLE_PRETRAINING, gin.IDLE_TRAINING)
     recipe = staticmethod(recipe.recipe)
-    explain = staticmethod(statements.explain)
 
     def records(self, source: Source, options: ReadOptions) -> Source:
-        if options.chosen("bipartite"):
-            facts = [fact for fact in source.facts if "--bipartite" not in fact]
-            source = replace(source, blocks=map(_with_sides_apart, source.blocks), facts=facts)
-        radius = options.chosen("ego_radius")
-        return ego_networks(source, radius, options) if radius else source
+        if not options.chosen("bipartite"):
+            return source
+        findings = replace(source.findings, shared_ids=None)
+        return replace(source, blocks=map(_with_sides_apart, source.blocks), findings=findings)
 
     def adapter(self, settings: Values) -> GraphAdapter:
         wanted = {side: settings[f"{side}_features"] for side in ("node", "edge")}
@@ -46,30 +45,19 @@ class GraphKind(Kind):
         )
 
     def likeness(self, settings: Values) -> dict[str, float]:
-        return {"substructures": 1, "size": 0.4, "extreme_amounts": 0.5, "projected": 0.5}
+        return {"substructures": 1, "size": 0.4, "extreme_amounts": 0.5, "compact": 0.5}
 
-    def reference(
-        self, model: Model, training: TrainingSet, examples: Array, fitted: Array
-    ) -> Reference:
-        usual = training.packed.take(
-            examples if model.settings["dirty"] else np.union1d(examples, fitted)
-        )
-        extremes = statements.training_extremes(usual, model.adapter)
-        return replace(model.reference, extremes=extremes)
-
-    def illustrate(self, model: Model, sample: Any, found: Explanation) -> Illustration:
-        return drawing.illustrate(sample, found, model.adapter)
-
-    def plain(self, samples: Sequence[Any], adapter: Any) -> list[Any]:
-        return list(map(to_networkx, samples))
-
-    def structural(self, samples: Sequence[Any]) -> Graphs:
-        graphs = Graphs.of(samples)
-        nodes, edges = (
-            {name: values for name, values in columns.items() if name in graphs.categorical}
-            for columns in (graphs.node_columns, graphs.edge_columns)
-        )
-        return replace(graphs, node_columns=nodes, edge_columns=edges)
+    def overview(
+        self,
+        overview: Overview,
+        training: TrainingSet[PackedGraphs],
+        cited: Array,
+        fitted: Array,
+        settings: Values,
+    ) -> Overview:
+        usual = training.packed.take(cited if settings["dirty"] else np.union1d(cited, fitted))
+        extremes = statements.training_extremes(usual, cast(GraphAdapter, training.adapter))
+        return replace(overview, extremes=extremes)
 
 
 def _with_sides_apart(block: Block) -> Block:

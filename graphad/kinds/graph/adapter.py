@@ -7,22 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import torch
 
-from graphad.arrays import Array, offsets_of
 from graphad.errors import GraphadWarning, listed
+from graphad.features.choice import column_summaries
+from graphad.features.columns import Cells, Column
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.structure import N_STRUCTURE_FEATURES, structure_features
-from graphad.kinds.column_choice import column_summaries
-from graphad.kinds.columns import Cells, Column
 from graphad.kinds.graph.attributes import learn_attributes, matched
-from graphad.kinds.graph.identity import attribute_hashes, graph_identities
-from graphad.limits import MAX_EDGES, MAX_NODES
-from graphad.model.adapter import Adapter, Chunk, Remarks
-from graphad.model.results import size_column
+from graphad.kinds.graph.content_hash import attribute_hashes, graph_content_hashes
+from graphad.model.adapter import Adapter, Chunk, Remarks, Tensors
 from graphad.readers.graphs.collection import Graphs
-from graphad.records import Graph, plain_name, spelling_of
+from graphad.readers.records import Graph
+from graphad.support.arrays import Array, offsets_of
+from graphad.support.limits import MAX_EDGES, MAX_NODES
+from graphad.support.text import plain_name, spelling_of
 
 _CODE_MODULUS = 2**31 - 1
 
@@ -52,7 +51,7 @@ def _features(cells: Cells) -> Array:
 
 
 @dataclass(frozen=True)
-class GraphAdapter(Adapter):
+class GraphAdapter(Adapter[PackedGraphs]):
     """Packs ``Graph`` samples.
 
     A node's features are its structure, whether it has a self-loop, its counts of arcs in and out
@@ -62,7 +61,7 @@ class GraphAdapter(Adapter):
     """
 
     packed_type = PackedGraphs
-    example_contents = "fingerprints, and any scaled amounts of nodes"
+    reference_contents = "fingerprints, and any scaled amounts of nodes"
     lone_record_hint = "see --per node and --window, or --group if it holds several"
     directed: bool
     keep_repeats: bool
@@ -75,9 +74,7 @@ class GraphAdapter(Adapter):
     def learned(self, samples: Sequence[Graph]) -> Self:
         graphs, columns, unused, optional = Graphs.of(samples), {}, {}, {}
         for side, wanted in self.wanted.items():
-            columns[side], unused[side] = learn_attributes(
-                samples, graphs, side, wanted, self.least_count
-            )
+            columns[side], unused[side] = learn_attributes(graphs, side, wanted, self.least_count)
             names = [] if wanted else [column.name for column in columns[side]]
             optional[side] = [name for name in names if (side, name) not in graphs.features]
         return replace(self, columns=columns, unused=unused, optional=optional)
@@ -151,9 +148,9 @@ class GraphAdapter(Adapter):
             nodes, edges = np.array([(g.n_nodes, len(g.edges)) if g else (0, 0) for g in samples]).T
         return 20 * nodes + edges * (1 + self.edge_dim)
 
-    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+    def result_columns(self, chunk: Chunk[PackedGraphs]) -> dict[str, pa.Array]:
         sizes = self.sizes(chunk.packed) if chunk.packed else {}
-        return {f"n_{noun}": size_column(chunk, sizes.get(noun)) for noun in ("nodes", "edges")}
+        return {f"n_{noun}": chunk.size_column(sizes.get(noun)) for noun in ("nodes", "edges")}
 
     def sizes(self, packed: PackedGraphs) -> dict[str, Array]:
         return {"nodes": np.diff(packed.node_offsets), "edges": np.diff(packed.arc_offsets) // 2}
@@ -203,7 +200,7 @@ class GraphAdapter(Adapter):
         packed = PackedGraphs(offsets, arcs.starts, arcs.sources, nodes, arc_table)
         hashes = {side: attribute_hashes(graphs, side, own) for side, own in self.columns.items()}
         is_one_way = ~both_ways & self.directed
-        return replace(packed, hashes=graph_identities(packed, edges, arcs, hashes, is_one_way))
+        return replace(packed, hashes=graph_content_hashes(packed, edges, arcs, hashes, is_one_way))
 
     def _encode(self, graphs: Graphs, side: str, remarks: Remarks) -> list[Cells]:
         encoded, present = [], graphs.attributes(side)
@@ -231,7 +228,7 @@ class GraphAdapter(Adapter):
         columns = {side: list(map(asdict, found)) for side, found in self.columns.items()}
         return {"columns": columns, "unused": self.unused, "optional": self.optional}
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
         columns = {side: [Column(**c) for c in schema["columns"][side]] for side in self.columns}
         optional = schema.get("optional", self.optional)
         return replace(self, columns=columns, unused=schema["unused"], optional=optional)

@@ -3,15 +3,14 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.kinds.amounts import is_amount, is_worth_naming
-from graphad.kinds.columns import Column
+from graphad.features.amounts import is_amount, is_worth_naming
+from graphad.features.columns import Column
 from graphad.readers.graphs.collection import Graphs
 from graphad.readers.graphs.edge_tables import NODE_NAMES
-from graphad.records import Graph, spelling_of
+from graphad.support.arrays import Array
+from graphad.support.text import spelling_of
 
 
 def matched(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
@@ -26,18 +25,6 @@ def matched(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
     return [name for name in names if name is not None]
 
 
-def _originals(samples: Sequence[Graph], side: str) -> Array | None:
-    """Number the nodes or edges of ego networks, so that the copies of one share a number."""
-    if isinstance(samples, Graphs) or not all(graph.is_ego for graph in samples):
-        return None
-    ids = [np.asarray(graph.node_ids, object) for graph in samples]
-    if side == "node":
-        return pd.factorize(np.concatenate(ids))[0]
-    ends = np.concatenate([own[graph.edges] for own, graph in zip(ids, samples, strict=True)])
-    sources, targets = (pd.factorize(end)[0] for end in ends.T)
-    return pd.factorize(sources * len(ends) + targets)[0]
-
-
 def _is_used_by_default(name: str, values: Array, side: str) -> bool:
     """Whether an attribute holds amounts, by the rule for the edges of one network."""
     if side == "node" and spelling_of(name, NODE_NAMES):
@@ -46,7 +33,6 @@ def _is_used_by_default(name: str, values: Array, side: str) -> bool:
 
 
 def learn_attributes(
-    samples: Sequence[Graph],
     graphs: Graphs,
     side: str,
     wanted: Sequence[str] | None,
@@ -56,16 +42,11 @@ def learn_attributes(
     present = graphs.attributes(side)
     if not present and not wanted:
         return [], []
-    owners = _originals(samples, side)
-    if owners is None:
-        owners, once_each = np.repeat(np.arange(len(graphs)), graphs.counts(side)), present
-    else:
-        first = np.unique(owners, return_index=True)[1]
-        once_each = {name: values[first] for name, values in present.items()}
+    owners = np.repeat(np.arange(len(graphs)), graphs.counts(side))
     if wanted is None:
         names = [
             name
-            for name, values in once_each.items()
+            for name, values in present.items()
             if (side, name) in graphs.features or _is_used_by_default(name, values, side)
         ]
     else:
@@ -78,7 +59,7 @@ def learn_attributes(
         raise InputError(f"the {side} attribute {listed(empty)} has no values")
     unused = [
         name
-        for name, values in once_each.items()
+        for name, values in present.items()
         if name not in names and is_worth_naming(name, values)
     ]
     return [column for column in learned if column.kind != "empty"], unused

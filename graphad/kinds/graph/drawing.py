@@ -1,44 +1,47 @@
 """Draw a graph with its unusual nodes marked."""
 
 from itertools import repeat
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from graphad.arrays import Array
-from graphad.kinds.diagram import draw_diagram
+from graphad.kinds.graph.adapter import GraphAdapter
 from graphad.kinds.graph.statements import node_names
-from graphad.kinds.shading import shades
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration, Sheet
-from graphad.records import Graph, spelling_of
+from graphad.kinds.shared.diagram import draw_diagram
+from graphad.kinds.shared.explanation import Explanation
+from graphad.kinds.shared.shading import shades
+from graphad.kinds.shared.wording import Illustration, Sheet
+from graphad.model.model import Model
+from graphad.readers.records import Graph
+from graphad.support.arrays import Array
+from graphad.support.text import spelling_of
 
 MOST_DRAWN_NODES = 150
 MOST_EXPORTED_EDGES = 20_000
 _MOST_HUBS, _HUB_DEGREE = 2, 4
 
 
-def illustrate(graph: Graph, found: Explanation, adapter: Any) -> Illustration:
+def illustrate(model: Model[GraphAdapter], graph: Graph, explanation: Explanation) -> Illustration:
+    adapter = model.adapter
     amount = _amount_column(graph, adapter)
     caption = f"{graph.n_nodes:,} node{'s' * (graph.n_nodes > 1)}, the odd ones marked"
     caption += "; only the part around the oddest is drawn" * (graph.n_nodes > MOST_DRAWN_NODES)
     caption += f"; edges show their total {amount}" * bool(amount)
-    picture = draw_graph(graph, found, adapter.directed, amount)
+    picture = draw_graph(graph, explanation, adapter.directed, amount)
     return Illustration(
         [(picture, caption)],
         size=graph.n_nodes,
-        exports={"edges.csv": _edges(graph, found.id, adapter)},
+        exports={"edges.csv": _edges(graph, explanation.id, adapter)},
     )
 
 
-def _amount_column(graph: Graph, adapter: Any) -> str | None:
+def _amount_column(graph: Graph, adapter: GraphAdapter) -> str | None:
     """The first edge attribute of numbers that the model uses."""
     names = (column.name for column in adapter.columns["edge"] if column.kind == "number")
     return next(filter(None, (spelling_of(name, graph.edge_columns) for name in names)), None)
 
 
-def _edges(graph: Graph, name: str, adapter: Any) -> Sheet | None:
+def _edges(graph: Graph, name: str, adapter: GraphAdapter) -> Sheet | None:
     if len(graph.edges) > MOST_EXPORTED_EDGES:
         return None
     ends = np.array(node_names(graph), object)[graph.edges].T
@@ -60,14 +63,17 @@ def _around(graph: Graph, scores: Array) -> Array:
     return kept
 
 
-def draw_graph(graph: Graph, found: Explanation, directed: bool, amount: str | None) -> str:
-    kept = _around(graph, found.node_scores)
+def draw_graph(graph: Graph, explanation: Explanation, directed: bool, amount: str | None) -> str:
+    kept = _around(graph, explanation.node_scores)
     nodes, is_drawn = np.flatnonzero(kept), kept[graph.edges].all(1)
     edges, listings = np.unique(
         (kept.cumsum() - 1)[graph.edges[is_drawn]], axis=0, return_inverse=True
     )
-    names, shading = np.array(node_names(graph), object)[nodes], shades(found.node_scores)[nodes]
-    is_top = np.array([str(name) in found.top_nodes for name in names])
+    names, shading = (
+        np.array(node_names(graph), object)[nodes],
+        shades(explanation.node_scores)[nodes],
+    )
+    is_top = np.array([str(name) in explanation.top_nodes for name in names])
     degrees = np.bincount(graph.edges.ravel(), minlength=graph.n_nodes)[nodes]
     hubs = np.argsort(-degrees, kind="stable")[:_MOST_HUBS]
     is_named = is_top.copy()

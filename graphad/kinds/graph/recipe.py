@@ -2,25 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from graphad.kinds import gin
+from graphad.kinds.graph.adapter import GraphAdapter
+from graphad.kinds.shared import gin
 from graphad.model.recipe import Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
 from graphad.model.settings import Values
 
-MEANINGS = {
-    "sphere": "it has parts, amounts or a size that {known} graphs hardly have",
-    "fingerprint": "its set of substructures differs from those of the nearest {known} graphs",
-    "rare_neighbourhood": "it has a neighbourhood that is rare in {known} graphs",
-    "odd_amount": "one node has amounts or counts unlike those in {known} graphs",
-    # Only models of formats 1 and 2 have these terms.
-    "size": "few {known} graphs have this many nodes with this many edges",
-    "bulk": "it is far larger or smaller than most {known} graphs",
-    "isolation": "its shape sets it apart from nearly all the others",
-    "foreign_parts": "its substructures set it apart from nearly all the others",
-    "odd_node": "one node's surroundings are unlike any common in {known} graphs",
-    "extreme_amounts": "its extreme amounts or counts are beyond those of nearly all the others",
-}
 _OWN_ENCODER_RATE = 3e-3
 # By benchmarks/weights.py.
 _CLEAN: Weights = {
@@ -46,25 +33,25 @@ class GraphSettings(gin.WholeGraphSettings):
     edge_features: Sequence[str] | None = None
 
 
-def evidence(adapter: Any, dirty: bool) -> Terms:
+def evidence(adapter: GraphAdapter, dirty: bool) -> Terms:
     """List what can be measured of the graphs that this adapter packs."""
     k = 3 if dirty else 1
     found: Terms = {
         "sphere": {"type": "sphere"},
-        "embedding": {"type": "spheres", "view": "compact", "k": 3},
+        "embedding": {"type": "knn", "view": "compact", "k": 3},
         "fingerprint": {"type": "fingerprints", "radius": 2, "k": k, "bits": 8192, "counts": True},
         "rare_neighbourhood": {"type": "rarity", "radius": 3},
     }
     if adapter.amount_columns:
         found["odd_amount"] = {
-            "type": "node_reading",
+            "type": "node_measure",
             "view": "amount_deviation",
             "least_spread": 0.2,
         }
     return found
 
 
-def recipe(settings: Values, adapter: Any) -> Recipe:
+def recipe(settings: Values, adapter: GraphAdapter) -> Recipe:
     names = ("node_dim", "edge_dim", "amount_columns")
     widths, labels = {name: getattr(adapter, name) for name in names}, adapter.label_columns
     plan = Plan((32, 3, None), usual_steps(settings, gin.INFOGRAPH_STEPS))

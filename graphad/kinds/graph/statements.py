@@ -7,15 +7,16 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from graphad.arrays import Array
 from graphad.graphs.packed import PackedGraphs
 from graphad.graphs.structure import N_STRUCTURE_FEATURES
 from graphad.graphs.topology import triangle_counts
-from graphad.kinds import gin
 from graphad.kinds.graph.adapter import GraphAdapter
-from graphad.model.explanation import Case, Explanation
-from graphad.model.stating import add_neighbours, most_unusual, say
-from graphad.records import Graph, spelling_of
+from graphad.kinds.shared.explanation import Explanation, Subject
+from graphad.kinds.shared.statements import add_neighbours, most_unusual, say
+from graphad.model.model import Model
+from graphad.readers.records import Graph
+from graphad.support.arrays import Array
+from graphad.support.text import spelling_of
 
 _NODE_FACTS = {
     "degree": "is linked to {:,} others",
@@ -60,7 +61,7 @@ def _sizes(packed: PackedGraphs) -> dict[str, Array]:
     }
 
 
-def training_extremes(packed: PackedGraphs, adapter: Any) -> dict[str, Any]:
+def training_extremes(packed: PackedGraphs, adapter: GraphAdapter) -> dict[str, Any]:
     facts = _node_facts(packed, adapter) | _sizes(packed)
     return {name: [int(values.min()), int(values.max())] for name, values in facts.items()}
 
@@ -69,30 +70,40 @@ def node_names(graph: Graph) -> Sequence[Any]:
     return range(graph.n_nodes) if graph.node_ids is None else list(graph.node_ids)
 
 
-def explain(model: Any, case: Case, found: Explanation) -> None:
-    graph, packed, reference, adapter = case.sample, case.packed, model.reference, model.adapter
-    names, found.node_scores = node_names(graph), gin.node_scores(model, case)
-    found.top_nodes = [str(names[node]) for node in most_unusual(found.node_scores, 5)]
-    say(found, f"the most unusual nodes: {', '.join(map(str, found.top_nodes))}", True)
+def explain(
+    model: Model[GraphAdapter], subject: Subject[PackedGraphs], explanation: Explanation
+) -> None:
+    graph, packed, overview, adapter = (
+        subject.sample,
+        subject.packed,
+        model.memory.overview,
+        model.adapter,
+    )
+    names, explanation.node_scores = (
+        node_names(graph),
+        model.head.node_scores(subject.encoding, subject.left_out).cpu().numpy(),
+    )
+    explanation.top_nodes = [str(names[node]) for node in most_unusual(explanation.node_scores, 5)]
+    say(explanation, f"the most unusual nodes: {', '.join(map(str, explanation.top_nodes))}", True)
     facts = _node_facts(packed, adapter)
     is_said_by_direction = any(
-        facts[n].max() > reference.extremes[n][1] for n in facts if n.endswith("_degree")
+        facts[n].max() > overview.extremes[n][1] for n in facts if n.endswith("_degree")
     )
     for name, values in facts.items():
-        node, most = int(values.argmax()), reference.extremes[name][1]
+        node, most = int(values.argmax()), overview.extremes[name][1]
         if values[node] > most and not (name == "degree" and is_said_by_direction):
             fact = _NODE_FACTS[name].format(values[node])
             say(
-                found,
-                f"node {names[node]} {fact}; the most in {case.known} graphs was {most:,}",
+                explanation,
+                f"node {names[node]} {fact}; the most in {subject.known} graphs was {most:,}",
                 False,
             )
     for name, (size,) in _sizes(packed).items():
-        fewest, most = reference.extremes[name]
+        fewest, most = overview.extremes[name]
         if not fewest <= size <= most:
             noun = name.removesuffix("s") if size == 1 else name
             usual = " to ".join(dict.fromkeys(f"{count:,}" for count in (fewest, most)))
-            say(found, f"it has {size:,} {noun}; {case.known} graphs had {usual}", False)
+            say(explanation, f"it has {size:,} {noun}; {subject.known} graphs had {usual}", False)
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
@@ -104,9 +115,9 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
             if excess[at] > (high - low) / 2 or numbers[at] < 0 <= low:
                 ends = [at] if side == "node" else graph.edges[at]
                 say(
-                    found,
+                    explanation,
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
                     f"{column.spell(numbers[at])}; usual: {column.usual_range}",
                     False,
                 )
-    add_neighbours(found, reference, case)
+    add_neighbours(explanation, overview, subject)

@@ -10,16 +10,13 @@ import numpy as np
 import torch
 from PIL import Image
 
-from graphad.arrays import Array
-from graphad.devices import CPU, resolve_device
 from graphad.errors import RecordError
-from graphad.kinds.dense import PackedArrays
 from graphad.kinds.image.backbone import Backbone
 from graphad.kinds.image.pictures import decode, resized
-from graphad.model.adapter import Adapter, Remarks
-from graphad.model.settings import Values
-from graphad.model.training_set import TrainingSet
-from graphad.readers.blocks import Block
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.model.adapter import Adapter, Remarks, Tensors
+from graphad.support.arrays import Array
+from graphad.support.devices import CPU
 
 _INSPECTED_FOR_COLOUR = 256
 _BACKBONE_BATCH = 8
@@ -49,11 +46,11 @@ def _has_colour(pixels: Array) -> bool:
 
 
 @dataclass(frozen=True)
-class PixelAdapter(Adapter):
+class PixelAdapter(Adapter[PackedArrays]):
     """Resizes every image to one square: grey if the training images are, and RGB otherwise."""
 
     packed_type = PackedArrays
-    example_contents = "copies of 8 by 8 pixels, with their outlines"
+    reference_contents = "copies of 8 by 8 pixels, with their outlines"
     side: int
     width: int = 3
 
@@ -80,7 +77,7 @@ class PixelAdapter(Adapter):
     def schema(self) -> dict[str, Any]:
         return {"side": self.side, "channels": self.width}
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
         return replace(self, side=schema["side"], width=schema["channels"])
 
     def summaries(self) -> list[str]:
@@ -99,15 +96,19 @@ class Features:
 
 
 @dataclass(frozen=True)
-class BackboneAdapter(Adapter):
+class BackboneAdapter(Adapter[PackedArrays]):
     """Passes images through a frozen, pretrained model."""
 
     packed_type = PackedArrays
-    example_contents = "the pretrained model's features"
+    reference_contents = "the pretrained model's features"
     name: str
-    backbone: Any = None
+    backbone: Backbone | None = None
     width: int = 0
     device: torch.device = CPU
+
+    @property
+    def _loaded(self) -> Backbone:
+        return self.backbone or Backbone.named(self.name)
 
     def learned(self, samples: Sequence[Any]) -> Self:
         if self.backbone:
@@ -131,24 +132,24 @@ class BackboneAdapter(Adapter):
         remarks = Remarks()
         if isinstance(samples[0], Features):
             return PackedArrays(np.stack([sample.values for sample in samples])), remarks
-        side, blocks = self.backbone.preparation["side"], []
+        side, blocks = self._loaded.preparation["side"], []
         pictures = (
             (picture.resize((side, side), Image.Resampling.BICUBIC), _pixel_hash(picture))
             for _, picture in _decoded(samples, remarks)
         )
         while batch := list(islice(pictures, _BACKBONE_BATCH)):
             squares, hashes = zip(*batch, strict=True)
-            features = self.backbone.features(list(squares), self.device)
+            features = self._loaded.features(list(squares), self.device)
             blocks.append(PackedArrays(features, np.array(hashes)))
         return PackedArrays.concatenate(blocks) if blocks else None, remarks
 
     def schema(self) -> dict[str, Any]:
-        return {"width": self.width, "backbone": self.backbone.schema()}
+        return {"width": self.width, "backbone": self._loaded.schema()}
 
-    def arrays(self) -> dict[str, torch.Tensor]:
-        return self.backbone.weights()
+    def arrays(self) -> Tensors:
+        return self._loaded.weights()
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
         backbone = Backbone.restored(schema["backbone"], arrays)
         return replace(self, backbone=backbone, width=schema["width"])
 
@@ -156,16 +157,5 @@ class BackboneAdapter(Adapter):
         return ["the mean image"]
 
     def describe(self) -> list[str]:
-        side = self.backbone.preparation["side"]
+        side = self._loaded.preparation["side"]
         return [f"images: resized to {side} x {side}, then {self.width} features from {self.name}"]
-
-
-def with_features(block: Block, settings: Values) -> Block:
-    """Run the backbone once, for many detectors to share. Its results stand in for the images."""
-    device = resolve_device(settings.get("device", "auto"))
-    adapter = BackboneAdapter(settings["backbone"], device=device).learned([])
-    found = TrainingSet.of("the input", block, adapter, settings.get("verbose", False))
-    features = dict(zip(found.rows.tolist(), map(Features, found.packed.values), strict=True))
-    positions = range(len(block))
-    ready = replace(block, samples=list(map(features.get, positions)))
-    return ready.changed(error=list(map(found.remarks.errors.get, positions)))

@@ -1,7 +1,6 @@
 """A frozen, pretrained image model from ``transformers``."""
 
 import json
-import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,12 +11,12 @@ import safetensors.torch
 import torch
 from PIL import Image
 
-from graphad.arrays import Array
-from graphad.devices import full_precision
 from graphad.errors import GraphadError, SettingError, import_extra, listed
 from graphad.kinds.image.pictures import resized
+from graphad.model.adapter import Tensors
+from graphad.support.arrays import Array
+from graphad.support.devices import full_precision
 
-Weights = dict[str, torch.Tensor]
 # Small images are enlarged to this, as these models do badly far below their training size.
 _USUAL_SIDE = 224
 _IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -28,18 +27,6 @@ _POOLING = {
     **dict.fromkeys(("vit_mae", "ijepa", "beit", "swin", "swinv2"), "mean"),
     **dict.fromkeys(("clip_vision_model", "siglip_vision_model"), "pooler"),
 }
-# Format 1 holds weights under the names that its transformers used in memory. These lead back to
-# the names of published checkpoints, which every version reads.
-_CHECKPOINT_NAMES = {
-    r"^layers\.": "encoder.layer.",
-    r"attention\.q_proj": "attention.attention.query",
-    r"attention\.k_proj": "attention.attention.key",
-    r"attention\.v_proj": "attention.attention.value",
-    r"attention\.o_proj": "attention.output.dense",
-    r"attention\.relative_position_bias\.": "attention.attention.",
-    r"mlp\.down_proj": "mlp.weights_out",
-}
-_VIT_NAMES = {r"mlp\.fc1": "intermediate.dense", r"mlp\.fc2": "output.dense"}
 
 
 def _transformers() -> Any:
@@ -116,16 +103,9 @@ class Backbone:
         return Backbone(model, {"side": side, "pooling": _POOLING.get(config.model_type), **scales})
 
     @staticmethod
-    def restored(schema: dict[str, Any], weights: Weights) -> "Backbone":
+    def restored(schema: dict[str, Any], weights: Tensors) -> "Backbone":
         transformers, preparation = _transformers(), schema["preparation"]
         config = transformers.AutoConfig.for_model(**schema["config"])
-        if "pooling" not in preparation:
-            preparation = preparation | {"pooling": "first token"}
-            model = transformers.AutoModel.from_config(config, trust_remote_code=False)
-            if model.state_dict().keys() == weights.keys():
-                model.load_state_dict(weights)
-                return Backbone(model, preparation)
-            weights = _as_published(weights, config.model_type)
         with tempfile.TemporaryDirectory(prefix="graphad-", ignore_cleanup_errors=True) as folder:
             safetensors.torch.save_file(weights, f"{folder}/model.safetensors", {"format": "pt"})
             return Backbone(_load(folder, config), preparation)
@@ -135,7 +115,7 @@ class Backbone:
         config.pop("_name_or_path", None)
         return {"config": config, "preparation": self.preparation}
 
-    def weights(self) -> Weights:
+    def weights(self) -> Tensors:
         """Named as in a published checkpoint: the names in memory differ between versions."""
         with tempfile.TemporaryDirectory(prefix="graphad-") as folder:
             self.model.save_pretrained(folder)
@@ -171,17 +151,3 @@ class Backbone:
                 f"one of {listed(_POOLING, 20)}"
             )
         return torch.nn.functional.normalize(pooled).cpu().numpy()
-
-
-def _as_published(weights: Weights, family: str) -> Weights:
-    renamed = {}
-    for name, array in weights.items():
-        for old, new in (_CHECKPOINT_NAMES | ({} if "dino" in family else _VIT_NAMES)).items():
-            name = re.sub(old, new, name)
-        renamed[
-            name.replace("attention.attention", "attention.self") if "swin" in family else name
-        ] = array
-    for gate in [name for name in renamed if "gate_proj" in name]:
-        halves = renamed.pop(gate), renamed.pop(gate.replace("gate_proj", "up_proj"))
-        renamed[gate.replace("gate_proj", "weights_in")] = torch.cat(halves)
-    return renamed

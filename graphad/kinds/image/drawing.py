@@ -6,21 +6,21 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from graphad.arrays import Array
 from graphad.kinds.image.pictures import decode
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration
-from graphad.model.reference import Reference
+from graphad.kinds.shared.explanation import Explanation
+from graphad.kinds.shared.wording import Illustration
+from graphad.model.model import Model
+from graphad.support.arrays import Array
 
 _IMAGE_SIDE = 224
 
 
-def illustrate(sample: Any, found: Explanation, reference: Reference) -> Illustration:
+def illustrate(model: Model, sample: Any, explanation: Explanation) -> Illustration:
     pictures: list[Any] = [(draw_image(sample), "The image")]
-    pictures.append((draw_image(sample, found.node_scores), "What raises its score"))
-    for nearest in found.neighbours[:1]:
-        thumbnail = reference.arrays["thumbnails"][nearest.position].numpy()
-        pictures.append((draw_image(thumbnail), f"Nearest example: {nearest.id}"))
+    pictures.append((draw_image(sample, explanation.node_scores), "What raises its score"))
+    for nearest in explanation.neighbours[:1]:
+        thumbnail = model.memory.overview.arrays["thumbnails"][nearest.position].numpy()
+        pictures.append((draw_image(thumbnail), f"Nearest in training: {nearest.id}"))
     return Illustration(pictures)
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from graphad.arrays import Array
 from graphad.errors import RecordError
-from graphad.limits import MAX_PIXELS
+from graphad.support.arrays import Array
+from graphad.support.files import Location
+from graphad.support.limits import MAX_PIXELS
 
 _TOO_LARGE = f"the image has more than the limit of {MAX_PIXELS:,} pixels"
 
@@ -27,7 +28,7 @@ def resized(picture: Image.Image, side: int) -> Array:
     return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC)).transpose(2, 0, 1)
 
 
-def _open(path: str | os.PathLike[str]) -> Image.Image:
+def _open(path: Location) -> Image.Image:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

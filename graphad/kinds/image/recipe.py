@@ -1,9 +1,9 @@
 """The settings, network and score for images."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from graphad.kinds.dense import AUTOENCODER_STEPS, PAPER_EPOCHS, row_recipe
+from graphad.kinds.image.adapter import BackboneAdapter, PixelAdapter
+from graphad.kinds.shared.dense import AUTOENCODER_STEPS, PAPER_EPOCHS, row_recipe
 from graphad.model.recipe import (
     DEFAULT_METHOD,
     WIDE,
@@ -17,17 +17,6 @@ from graphad.model.recipe import (
 )
 from graphad.model.settings import Idle, Settings, Values
 
-MEANINGS = {
-    "sphere": "it has textures, colours or shapes that {known} images hardly have",
-    "features": "the pretrained model sees it as unlike the nearest {known} images",
-    "edges": "its outlines differ from those of the nearest {known} images",
-    "isolation": "it stands apart from nearly all the others",
-    "pose": "the network cannot tell which way up it is, as it can for normal images",
-    # Only models of formats 1 and 2 have these terms.
-    "pixels": "its colours and brightness differ from those of the nearest {known} images",
-    "foreign_edges": "its outlines set it apart from nearly all the others",
-    "foreign_pixels": "its colours and brightness set it apart from nearly all the others",
-}
 # By benchmarks/weights.py.
 _CLEAN: Weights = {
     "sphere": (1, None),
@@ -55,18 +44,18 @@ IDLE_SIZE = Idle(
 
 def evidence(settings: Values) -> Terms:
     """In a pile the nearest images may be anomalies too, so more of them are looked at."""
-    near = {"type": "spheres", "k": 10 if settings["dirty"] else 2}
+    near = {"type": "knn", "k": 10 if settings["dirty"] else 2}
     found: Terms = {"sphere": {"type": "sphere"}, "embedding": near | {"view": "compact"}}
     if settings["backbone"]:
         found["features"] = near | {"view": "inputs", "k": 10}
         return found | {"isolation": near | {"view": "inputs", "k": WIDE}}
     found["edges"] = near | {"view": "gradients"}
     if settings["epochs"] != 0:
-        found["pose"] = {"type": "reading", "view": "pose_error"}
+        found["pose"] = {"type": "measure", "view": "pose_error"}
     return found
 
 
-def recipe(settings: Values, adapter: Any) -> Recipe:
+def recipe(settings: Values, adapter: PixelAdapter | BackboneAdapter) -> Recipe:
     if settings["backbone"]:
         weights = _DIRTY_FEATURES if settings["dirty"] else _CLEAN_FEATURES
         return row_recipe(settings, adapter.width, weighted(evidence(settings), weights))

@@ -1,47 +1,50 @@
 """Explain an image's score by trading patches between it and a normal image."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
 import numpy as np
 from PIL import Image
 
-from graphad.arrays import Array
 from graphad.kinds.image.adapter import Features
 from graphad.kinds.image.pictures import decode, resized
-from graphad.model.explanation import Case, Explanation
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.kinds.shared.explanation import Explanation, Subject
+from graphad.kinds.shared.statements import add_neighbours, say
+from graphad.model.memory.overview import Overview
 from graphad.model.model import Model
-from graphad.model.reference import Reference
-from graphad.model.stating import add_neighbours, say
-from graphad.model.training_set import TrainingSet
+from graphad.nn.batching import Packed
+from graphad.support.arrays import Array
 
 THUMBNAIL_SIDE = 32
 _WORKING_SIDE = 224
 
 
-def with_thumbnails(
-    model: Model, training: TrainingSet, examples: Array, fitted: Array
-) -> Reference:
-    samples, reference = training.records(examples).samples, model.reference
+def with_thumbnails(overview: Overview, samples: Sequence[Any]) -> Overview:
+    """Add the mean of these images and, if their ids are kept, a thumbnail of each."""
     if isinstance(samples[0], Features):
-        return reference
+        return overview
     thumbnails = np.stack([resized(decode(sample), THUMBNAIL_SIDE) for sample in samples])
-    reference = reference.with_arrays(mean_image=thumbnails.mean(0).astype(np.uint8))
-    return reference.with_arrays(thumbnails=thumbnails) if reference.ids else reference
+    overview = overview.with_arrays(mean_image=thumbnails.mean(0).astype(np.uint8))
+    return overview.with_arrays(thumbnails=thumbnails) if overview.ids else overview
 
 
-def explain(model: Model, case: Case, found: Explanation) -> None:
+def explain(model: Model, subject: Subject[PackedArrays], explanation: Explanation) -> None:
     """Patches come from the nearest normal image, or from the mean one if none was kept."""
 
     def score(images: list[Array]) -> Array:
-        own = None if case.identities is None else np.repeat(case.identities, len(images))
-        return model.scores(model.adapter.pack(images)[0], own)
+        own = (
+            None
+            if subject.content_hashes is None
+            else np.repeat(subject.content_hashes, len(images))
+        )
+        return model.scores(cast(Packed, model.adapter.pack(images)[0]), own)
 
-    sample, reference, coarse = case.sample, model.reference, model.adapter.runs_a_network
-    add_neighbours(found, reference, case)
-    normal = reference.arrays["mean_image"]
-    if found.neighbours:
-        normal = reference.arrays["thumbnails"][found.neighbours[0].position]
+    sample, overview, coarse = subject.sample, model.memory.overview, model.adapter.runs_a_network
+    add_neighbours(explanation, overview, subject)
+    normal = overview.arrays["mean_image"]
+    if explanation.neighbours:
+        normal = overview.arrays["thumbnails"][explanation.neighbours[0].position]
     donor = resized(Image.fromarray(normal.permute(1, 2, 0).numpy()), _WORKING_SIDE)
     pixels, cells = resized(decode(sample), _WORKING_SIDE), 4 if coarse else 8
     # Mending part of a blemish makes new edges, which can raise the score. So each patch is also
@@ -49,12 +52,16 @@ def explain(model: Model, case: Case, found: Explanation) -> None:
     added, removed = (
         _patch_effects(*pair, cells, score) for pair in ((donor, pixels), (pixels, donor))
     )
-    found.node_scores = (added - removed) / 2
-    down, across = np.unravel_index(found.node_scores.argmax(), (cells, cells))
-    if (effect := found.node_scores.max()) > 0:
+    explanation.node_scores = (added - removed) / 2
+    down, across = np.unravel_index(explanation.node_scores.argmax(), (cells, cells))
+    if (effect := explanation.node_scores.max()) > 0:
         height = ("top", "middle", "bottom")[int(3 * (down + 0.5) / cells)]
         width = ("left", "centre", "right")[int(3 * (across + 0.5) / cells)]
-        say(found, f"the patch at the {height} {width} adds the most, about {effect:.3g}", True)
+        say(
+            explanation,
+            f"the patch at the {height} {width} adds the most, about {effect:.3g}",
+            True,
+        )
 
 
 def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:

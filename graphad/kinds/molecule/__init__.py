@@ -1,55 +1,50 @@
 """Molecules, from SMILES, molfiles or RDKit objects."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from types import MappingProxyType
-from typing import Any
+from typing import cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphad.arrays import Array
-from graphad.kinds import gin
-from graphad.kinds.molecule import drawing, recipe, statements
+from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.base import Kind
+from graphad.kinds.molecule import recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles
 from graphad.kinds.molecule.similarity import library_fingerprints, nearest_molecules
 from graphad.kinds.molecule.standard import Standard
+from graphad.kinds.molecule.wording import WORDING
+from graphad.kinds.shared import gin as gin
+from graphad.kinds.shared.explanation import Explanation as Explanation
+from graphad.kinds.shared.wording import Illustration as Illustration
 from graphad.model.adapter import Chunk
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration, Kind
-from graphad.model.library import Library, first_other
+from graphad.model.embedder import Embedder
+from graphad.model.memory.library import Library, first_other
+from graphad.model.memory.overview import Overview
 from graphad.model.model import Model
-from graphad.model.reference import Reference
 from graphad.model.settings import Values
 from graphad.model.training_set import TrainingSet
 from graphad.readers.blocks import Block
+from graphad.support.arrays import Array
+from graphad.support.parallel import Workers
 
 
 class MoleculeKind(Kind):
     name, plural, family = "molecule", "molecules", "molecules"
-    settings, meanings = recipe.MoleculeSettings, recipe.MEANINGS
-    baselines, usual_baselines = dict(tanimoto={}, **gin.BASELINES), ("tanimoto", "size")
-    size_noun, series_noun, is_not = "heavy atoms", "scaffold", "toxic or inactive"
-    reading_hint = (
-        "Atoms are numbered from 0 in the order that the input writes them, and shading is "
-        "relative within each molecule."
-    )
-    earlier_settings = MappingProxyType({"tautomers": "keep"})
+    settings, wording = recipe.MoleculeSettings, WORDING
     idle_rules = recipe.IDLE_RULES
-    keeps_records = fits_one_copy = True
+    fits_one_copy = True
     calibrates_left_out = staticmethod(recipe.calibrates_left_out)
     recipe = staticmethod(recipe.recipe)
-    explain = staticmethod(statements.explain)
 
     def adapter(self, settings: Values) -> MoleculeAdapter:
         return MoleculeAdapter(Standard(settings["keep_salts"], settings["tautomers"] == "merge"))
 
     def likeness(self, settings: Values) -> dict[str, float]:
-        return {"substructures": 1, "size": 0.4, "projected": 0.2}
+        return {"substructures": 1, "size": 0.4, "compact": 0.2}
 
-    def groups(self, training: TrainingSet, settings: Values) -> Array:
+    def groups(self, training: TrainingSet[PackedGraphs], settings: Values) -> Array:
         if settings["calibration_split"] == "random":
             return training.copy_groups
         cores = self.adapter(settings).standard.scaffolds(
@@ -58,34 +53,38 @@ class MoleculeKind(Kind):
         # Chains have no scaffold, and would otherwise count as one huge series.
         return np.where(cores == "", ~training.copy_groups, pd.factorize(cores)[0])
 
-    def reference(
-        self, model: Model, training: TrainingSet, examples: Array, fitted: Array
-    ) -> Reference:
-        return model.reference.with_arrays(**statements.fragment_table(training.packed, fitted))
+    def overview(
+        self,
+        overview: Overview,
+        training: TrainingSet[PackedGraphs],
+        cited: Array,
+        fitted: Array,
+        settings: Values,
+    ) -> Overview:
+        return overview.with_arrays(**statements.fragment_table(training.packed, fitted))
 
-    def library(self, model: Model, training: TrainingSet) -> Library:
+    def library(self, embedder: Embedder, training: TrainingSet[PackedGraphs]) -> Library:
         library, chosen = Library.of(training)
         return replace(library, structures=pa.array(as_smiles(training.records(chosen).samples)))
 
-    def kept_records(self, model: Model) -> Block:
-        library: Any = model.check_library()
+    def kept_records(self, model: Model[MoleculeAdapter]) -> Block:
+        library = model.require_library()
         order = np.argsort(library.rows)
-        return Block.of(library.ids.take(order), library.structures.take(order).to_pylist())
-
-    def searched(self, model: Any) -> Library:
-        library = super().searched(model)
-        library_fingerprints(library, model.adapter.standard)
-        return library
-
-    def nearest(self, model: Any, chunk: Chunk, own: Array) -> tuple[Array, Array]:
-        samples, identities = chunk.block.take(chunk.usable).samples, chunk.packed.identities()
-        found = nearest_molecules(
-            self.searched(model), model.adapter.standard, samples, identities, 2
+        return Block.of(
+            library.ids.take(order), cast(pa.Array, library.structures).take(order).to_pylist()
         )
-        return first_other(*found, own)
 
-    def illustrate(self, model: Any, sample: Any, found: Explanation) -> Illustration:
-        return drawing.illustrate(sample, found, model.adapter.standard)
+    def prepare_search(self, model: Model[MoleculeAdapter], workers: Workers) -> None:
+        library_fingerprints(model.require_library(), model.adapter.standard, workers)
 
-    def plain(self, samples: Sequence[Any], adapter: Any) -> list[str]:
-        return as_smiles(samples)
+    def nearest(
+        self, model: Model[MoleculeAdapter], chunk: Chunk, own: Array
+    ) -> tuple[Array, Array]:
+        samples, content_hashes = (
+            chunk.block.take(chunk.usable).samples,
+            chunk.require_packed().content_hashes(),
+        )
+        nearest = nearest_molecules(
+            model.require_library(), model.adapter.standard, samples, content_hashes, 2
+        )
+        return first_other(*nearest, own)

@@ -8,22 +8,20 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import torch
 from rdkit import Chem, rdBase
 
-from graphad.arrays import Array
 from graphad.errors import RecordError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
+from graphad.kinds.molecule.fast_path.cache import PieceCache
 from graphad.kinds.molecule.parsing import as_smiles, is_plain
-from graphad.kinds.molecule.piece_memory import PieceMemory
 from graphad.kinds.molecule.standard import Standard
 from graphad.kinds.molecule.tautomers import CUT_SHORT
-from graphad.model.adapter import Adapter, Chunk, Remarks
-from graphad.model.results import size_column
+from graphad.model.adapter import Adapter, Chunk, Remarks, Tensors
 from graphad.readers.blocks import Texts
+from graphad.support.arrays import Array
 
-_memories: dict[Standard, PieceMemory] = defaultdict(PieceMemory)
+_caches: dict[Standard, PieceCache] = defaultdict(PieceCache)
 
 
 def atom_traits(code: int) -> set[str]:
@@ -41,11 +39,11 @@ def _weight(sample: Any) -> int:
 
 
 @dataclass(frozen=True)
-class MoleculeAdapter(Adapter):
+class MoleculeAdapter(Adapter[PackedGraphs]):
     """Standardises molecules and packs their atoms and bonds."""
 
     packed_type = PackedGraphs
-    example_contents = "fingerprints"
+    reference_contents = "fingerprints"
     standard: Standard
     seen: frozenset[str] = frozenset()
 
@@ -58,10 +56,10 @@ class MoleculeAdapter(Adapter):
             return 10 * pc.binary_length(samples.column).to_numpy()
         return np.array(list(map(_weight, samples)))
 
-    def result_columns(self, chunk: Chunk) -> dict[str, pa.Array]:
+    def result_columns(self, chunk: Chunk[PackedGraphs]) -> dict[str, pa.Array]:
         smiles = pa.array(as_smiles(chunk.block.samples), pa.string())
-        sizes = chunk.packed and self.sizes(chunk.packed)["atoms"]
-        return {"smiles": smiles, "n_nodes": size_column(chunk, sizes)}
+        sizes = self.sizes(chunk.packed)["atoms"] if chunk.packed else None
+        return {"smiles": smiles, "n_nodes": chunk.size_column(sizes)}
 
     def sizes(self, packed: PackedGraphs) -> dict[str, Array]:
         return {"atoms": np.diff(packed.node_offsets), "bonds": np.diff(packed.arc_offsets) // 2}
@@ -69,7 +67,7 @@ class MoleculeAdapter(Adapter):
     def pack(self, samples: Sequence[Any]) -> tuple[PackedGraphs | None, Remarks]:
         samples, remarks = list(samples), Remarks()
         plain = [sample if is_plain(sample) else "" for sample in samples]
-        usable, packed = _memories[self.standard].pack(
+        usable, packed = _caches[self.standard].pack(
             plain, lambda chosen: self.pack_singly(samples, chosen, Remarks(), to_learn_from=True)
         )
         others, rest = self.pack_singly(
@@ -92,7 +90,7 @@ class MoleculeAdapter(Adapter):
         with rdBase.BlockLogs():
             for position in chosen.tolist():
                 try:
-                    molecule, note = self.standard.of(samples[position])
+                    molecule, note, has_doubtful_charge = self.standard.of(samples[position])
                 except RecordError as error:
                     remarks.errors[position] = str(error)
                     continue
@@ -102,9 +100,13 @@ class MoleculeAdapter(Adapter):
                 usable.append(position)
                 if note:
                     remarks.note(position, note)
+                if has_doubtful_charge:
+                    remarks.doubtful[position] = note
             if not usable:
                 return chosen[:0], None
-            return np.array(usable), packer.pack(lambda i: self.standard.of(samples[usable[i]])[0])
+            return np.array(usable), packer.pack(
+                lambda i: self.standard.of(samples[usable[i]]).molecule
+            )
 
     def _unseen_traits(self, packed: PackedGraphs) -> dict[int, set[str]]:
         found: dict[int, set[str]] = {}
@@ -118,9 +120,8 @@ class MoleculeAdapter(Adapter):
     def schema(self) -> dict[str, Any]:
         return {"seen": sorted(self.seen), "rules": self.standard.rules}
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
-        standard = self.standard._replace(rules=schema.get("rules", 1))
-        return replace(self, standard=standard, seen=frozenset(schema["seen"]))
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
+        return replace(self, seen=frozenset(schema["seen"]))
 
     def summaries(self) -> list[str]:
         return ["counts of fragments", "the elements seen"]

@@ -12,10 +12,10 @@ from rdkit import Chem
 from rdkit.Chem import rdqueries
 from rdkit.Chem.rdMolDescriptors import GetConnectivityInvariants
 
-from graphad.arrays import Array, offsets_of
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.topology import LARGEST_RING, smallest_rings
-from graphad.limits import MAX_ATOMS
+from graphad.support.arrays import Array, offsets_of
+from graphad.support.limits import MAX_ATOMS
 
 _COMMON_ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14, 34)
 AROMATIC_BOND = 3

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rdkit import Chem
 
-from graphad.limits import MAX_ATOMS
+from graphad.support.limits import MAX_ATOMS
 
 
 class _Edit(NamedTuple):

@@ -6,54 +6,57 @@ from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from graphad.errors import GraphadError
+from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles, parse
 from graphad.kinds.molecule.sdf import sdf_record
-from graphad.kinds.molecule.standard import Standard
-from graphad.kinds.shading import HEIGHT, WIDTH, shades
-from graphad.model.explanation import Explanation
-from graphad.model.kind import Illustration
-from graphad.records import MolBlock
+from graphad.kinds.shared.explanation import Explanation
+from graphad.kinds.shared.shading import HEIGHT, WIDTH, shades
+from graphad.kinds.shared.wording import Illustration
+from graphad.model.model import Model
+from graphad.readers.records import MolBlock
 
 MOST_DRAWN_ATOMS = 300
 
 
-def illustrate(sample: Any, found: Explanation, standard: Standard) -> Illustration:
+def illustrate(
+    model: Model[MoleculeAdapter], sample: Any, explanation: Explanation
+) -> Illustration:
     with rdBase.BlockLogs():
-        molecule = standard.of(sample, track_atoms=True)[0]
+        molecule = model.adapter.standard.of(sample, track_atoms=True).molecule
         size = molecule.GetNumAtoms()
         scaffold = (
             size <= MOST_DRAWN_ATOMS and MurckoScaffoldSmiles(mol=molecule)
         ) or "no scaffold"
-    pictures = [(draw_molecule(sample, found), "Unusual atoms shaded")]
-    for nearest in found.neighbours[:1]:
+    pictures = [(draw_molecule(sample, explanation), "Unusual atoms shaded")]
+    for nearest in explanation.neighbours[:1]:
         caption = f"Nearest: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
         pictures.append((nearest.smiles and draw_molecule(nearest.smiles), caption))
     smiles, elements = as_smiles([sample])[0], {atom.GetAtomicNum() for atom in molecule.GetAtoms()}
-    table, fields = Chem.GetPeriodicTable(), {"id": found.id, "smiles": smiles}
+    table, fields = Chem.GetPeriodicTable(), {"id": explanation.id, "smiles": smiles}
     keywords = [
         word
         for z in sorted(elements)
         for word in (table.GetElementSymbol(z), table.GetElementName(z))
     ]
     exports = {
-        "molecules.smi": f"{smiles} {' '.join(found.id.split())}\n",
+        "molecules.smi": f"{smiles} {' '.join(explanation.id.split())}\n",
         "molecules.sdf": sdf_record(
             sample if isinstance(sample, MolBlock) else "",
-            fields | {"anomaly_score": str(found.anomaly_score)},
+            fields | {"anomaly_score": str(explanation.anomaly_score)},
         ),
     }
-    details = _fragments(sample, found) if size <= MOST_DRAWN_ATOMS else []
+    details = _fragments(sample, explanation) if size <= MOST_DRAWN_ATOMS else []
     return Illustration(
         pictures, [], {"smiles": smiles}, scaffold, size, details, keywords, dict(exports)
     )
 
 
-def _fragments(sample: Any, found: Explanation) -> list[tuple[str, str]]:
+def _fragments(sample: Any, explanation: Explanation) -> list[tuple[str, str]]:
     with rdBase.BlockLogs():
         molecule = parse(sample)
     return [
         (_draw_fragment(molecule, atom), f"Atom {atom} and its neighbours: {said}")
-        for atom, said in found._fragment_captions.items()
+        for atom, said in explanation._fragment_captions.items()
     ]
 
 
@@ -72,7 +75,10 @@ def _draw_fragment(molecule: Chem.Mol, centre: int) -> str:
 
 
 def draw_molecule(
-    sample: Any, found: Explanation | None = None, png: bool = False, pattern: str | None = None
+    sample: Any,
+    explanation: Explanation | None = None,
+    png: bool = False,
+    pattern: str | None = None,
 ) -> Any:
     """Return SVG text, or PNG bytes; None for a molecule too large to make out."""
     try:
@@ -91,11 +97,11 @@ def draw_molecule(
             colours = dict.fromkeys(
                 molecule.GetSubstructMatch(Chem.MolFromSmarts(pattern)), (1.0, 0.65, 0.55)
             )
-        if found is not None:
-            for index, shade in enumerate(shades(found.node_scores).tolist()):
+        if explanation is not None:
+            for index, shade in enumerate(shades(explanation.node_scores).tolist()):
                 if shade > 0.12:
                     colours[index] = (1.0, 0.92 - 0.5 * shade, 0.8 - 0.45 * shade)
-            for top in found.top_nodes:
+            for top in explanation.top_nodes:
                 molecule.GetAtomWithIdx(top).SetProp("atomNote", str(top))
         canvas = (rdMolDraw2D.MolDraw2DCairo if png else rdMolDraw2D.MolDraw2DSVG)(WIDTH, HEIGHT)
         canvas.drawOptions().highlightRadius = 0.45

@@ -8,8 +8,8 @@ from typing import Any
 from rdkit import Chem, rdBase
 
 from graphad.errors import RecordError
-from graphad.limits import MAX_ATOMS, MAX_RINGS, MAX_SMILES_CHARACTERS
-from graphad.records import INCHI_START, Mol2Block, MolBlock
+from graphad.readers.records import INCHI_START, Mol2Block, MolBlock
+from graphad.support.limits import MAX_ATOMS, MAX_RINGS, MAX_SMILES_CHARACTERS
 
 # One neutral fragment with no isotope, atom map or hydrogen atom: nothing to standardise.
 _PLAIN_SMILES = re.compile(

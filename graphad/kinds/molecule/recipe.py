@@ -4,32 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from graphad.errors import ModelFileError
-from graphad.kinds import gin
+from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.atoms import (
     ELEMENT_COLUMNS,
     N_ATOM_FEATURES,
     N_BOND_FEATURES,
     PLAIN_ATOM,
 )
+from graphad.kinds.shared import gin
 from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, usual_steps, weighted
 from graphad.model.settings import Idle, Values
 from graphad.nn.weights import SHIPPED, Weights
 
-MEANINGS = {
-    "sphere": "it has features, or a mix of them, that {known} molecules hardly have",
-    "embedding": "as a whole it is unlike even the nearest {known} molecules",
-    "fingerprint": "its set of substructures differs from those of the nearest {known} molecules",
-    "foreign_atom": "it has an element or a charge that few {known} molecules have",
-    "misplaced_atom": "one atom is not what its surroundings would predict",
-    # Only models of formats 1 and 2 have these terms.
-    "composition": "its mix of atoms sets it apart from nearly all the others",
-    "rare_fragment": "it has a fragment that is rare in {known} molecules",
-    "rare_atom": "it has an atom of a sort that few {known} molecules have",
-    "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
-    "unexpected_atom": "one atom is bonded as such atoms hardly ever are, as in a drawing error",
-    "large": "it is larger than most {known} molecules",
-    "incoherence": "its parts do not usually go together",
-}
 _HIDDEN_DIM, _LAYERS, _CUT = 128, 3, 2.0
 _STEPS_FROM_RANDOM, _RATE_FROM_RANDOM, _RATE_WITH_BOUNDARY = 200, 3e-3, 1e-3
 # Faster, the boundary losses undo what pretraining taught.
@@ -37,10 +23,10 @@ _TUNING_RATE = 1e-4
 
 EVIDENCE: Terms = {
     "sphere": {"type": "sphere"},
-    "embedding": {"type": "spheres", "view": "compact", "k": 3, "most_examples": 4096},
+    "embedding": {"type": "knn", "view": "compact", "k": 3, "max_reference": 4096},
     "fingerprint": {"type": "fingerprints", "radius": 2, "k": 3, "bits": 1024, "mask": PLAIN_ATOM},
     "foreign_atom": {"type": "rarity", "radius": 0, "mask": PLAIN_ATOM, "least_spread": 0.3},
-    "misplaced_atom": {"type": "node_reading", "view": "edit_logits", "least_spread": 0.5},
+    "misplaced_atom": {"type": "node_measure", "view": "edit_logits", "least_spread": 0.5},
 }
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
 _CLEAN = {
@@ -134,7 +120,7 @@ def default_terms(settings: Values) -> Terms:
     }
 
 
-def recipe(settings: Values, adapter: Any) -> Recipe:
+def recipe(settings: Values, adapter: MoleculeAdapter) -> Recipe:
     shape, tensors = encoder_shape(settings["hidden_dim"], settings["layers"]), None
     if is_pretrained(settings):
         path = SHIPPED if settings["pretrained"] in (None, True) else settings["pretrained"]

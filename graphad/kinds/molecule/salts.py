@@ -1,14 +1,27 @@
 """Strip the known counter-ions and solvents from a molecule, and nothing else."""
 
 from functools import cache
+from typing import NamedTuple
 
 from rdkit import Chem
 
 from graphad.kinds.molecule.charges import doubtful_charges, neutralised, redrawn
-from graphad.kinds.molecule.first_rules import COUNTER_IONS_AND_SOLVENTS
 
-DOUBTFUL_CHARGE = "unusual charge"
 # Saved models depend on these lists. To add to them, raise ``Standard.rules``.
+# Neutral forms of the acids, bases and solvents that salts and solvates are made with.
+COUNTER_IONS_AND_SOLVENTS = """
+    O=[N+]([O-])O O=S(=O)(O)O O=P(O)(O)O O=C(O)O [O-][Cl+3]([O-])([O-])O F[B-](F)(F)F
+    F[P-](F)(F)(F)(F)F O=CO CC(=O)O O=C(O)C(F)(F)F CC(O)C(=O)O O=C(O)C(=O)O O=C(O)CC(=O)O
+    O=C(O)CCC(=O)O O=C(O)C=CC(=O)O O=C(O)CC(O)C(=O)O O=C(O)C(O)C(O)C(=O)O O=C(O)CCCCC(=O)O
+    O=C(O)CC(O)(CC(=O)O)C(=O)O O=C(O)C(O)C(O)C(O)C(O)CO O=C(O)c1ccccc1 O=C(O)c1ccccc1O
+    O=C(O)c1ccc2ccccc2c1O O=C(O)c1cc2ccccc2c(Cc2c(O)c(C(=O)O)cc3ccccc23)c1O CS(=O)(=O)O
+    CCS(=O)(=O)O COS(=O)(=O)O O=S(=O)(O)CCO O=S(=O)(O)CCS(=O)(=O)O O=S(=O)(O)C(F)(F)F
+    O=S(=O)(O)c1ccccc1 Cc1ccc(S(=O)(=O)O)cc1 O=S(=O)(O)c1ccc2ccccc2c1
+    CC1(C)C2CCC1(CS(=O)(=O)O)C(=O)C2 O=[N+]([O-])c1cc([N+](=O)[O-])c(O)c([N+](=O)[O-])c1
+    CCN(CC)CC NCCO OCCNCCO NC(CO)(CO)CO CNCC(O)C(O)C(O)C(O)CO C[N+](C)(C)CCO
+    C1CCC(NC2CCCCC2)CC1 CO CCO CC(C)O CC(C)=O CC#N CS(C)=O CN(C)C=O CCOC(C)=O CCOCC ClCCl
+    ClC(Cl)Cl C1CCOC1 C1COCCO1
+"""
 _FURTHER_COUNTER_IONS_AND_SOLVENTS = """
     O=[N+]([O-])[O-] [O-][Cl+3]([O-])([O-])[O-]
     O=S(O)O O=NO O=[PH](O)O N#CS N=C=S CCC(=O)O O=C(O)CO O=C(O)CCCC(=O)O O=C(O)C(O)c1ccccc1
@@ -33,7 +46,15 @@ def _known() -> frozenset[str]:
     return frozenset(Chem.MolToSmiles(neutralised(redrawn(m), True)) for m in molecules)
 
 
-def parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
+class Standardised(NamedTuple):
+    """The structure to score, with a note on anything in it that may be a mistake."""
+
+    molecule: Chem.Mol
+    note: str = ""
+    has_doubtful_charge: bool = False
+
+
+def parent(molecule: Chem.Mol) -> Standardised:
     """The structure to score, and a note on the stray fragments and doubtful charges in it."""
     notes = []
     if len(Chem.GetMolFrags(molecule)) == 1:
@@ -49,8 +70,8 @@ def parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
                 f"mixture: scored together with {names}{' and more' * (len(others) > _MOST_NAMED)}"
             )
     if charges := doubtful_charges(molecule):
-        notes.append(f"{DOUBTFUL_CHARGE}, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
-    return molecule, "; ".join(notes)
+        notes.append(f"unusual charge, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
+    return Standardised(molecule, "; ".join(notes), bool(charges))
 
 
 def _kept_fragments(molecule: Chem.Mol) -> list[tuple[str, Chem.Mol]]:

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 
-from graphad.arrays import Array
 from graphad.evidence.tanimoto import most_similar
 from graphad.kinds.molecule.standard import Standard
-from graphad.model.library import Library
-from graphad.processes import spread_over_cores
+from graphad.model.memory.library import Library
+from graphad.support.arrays import Array
+from graphad.support.parallel import ONE_PROCESS, Workers
 
 _BITS, _RUN = 2048, 2048
 N_WORDS = _BITS // 64
+_library_fingerprints: WeakKeyDictionary[Library, Array] = WeakKeyDictionary()
 
 
 @cache
@@ -27,28 +29,34 @@ def fingerprint(molecule: Chem.Mol) -> Array:
     return np.packbits(_generator().GetFingerprintAsNumPy(molecule)).view(np.int64)
 
 
-def fingerprints(samples: Sequence[Any], standard: Standard) -> Array:
+def fingerprints(
+    samples: Sequence[Any], standard: Standard, workers: Workers = ONE_PROCESS
+) -> Array:
     """A row of words each, in the tautomer that was drawn, so that RDKit gives the same."""
 
     def of_run(run: Sequence[Any]) -> Array:
         with rdBase.BlockLogs():
-            return np.array([fingerprint(standard.as_drawn(sample)[0]) for sample in run])
+            return np.array([fingerprint(standard.as_drawn(sample).molecule) for sample in run])
 
     samples = list(samples)
     runs = (samples[start : start + _RUN] for start in range(0, len(samples), _RUN))
     return np.concatenate(
-        [np.zeros((0, N_WORDS), np.int64), *spread_over_cores(of_run, runs, len(samples))]
+        [np.zeros((0, N_WORDS), np.int64), *workers.map(of_run, runs, len(samples))]
     )
 
 
-def library_fingerprints(library: Library, standard: Standard) -> Array:
-    if "fingerprints" not in library.worked_out and library.structures is not None:
-        library.worked_out["fingerprints"] = fingerprints(library.structures.to_pylist(), standard)
-    return library.worked_out["fingerprints"]
+def library_fingerprints(
+    library: Library, standard: Standard, workers: Workers = ONE_PROCESS
+) -> Array:
+    """Return the fingerprints of a model's library, which are worked out only once."""
+    if library not in _library_fingerprints and library.structures is not None:
+        structures = library.structures.to_pylist()
+        _library_fingerprints[library] = fingerprints(structures, standard, workers)
+    return _library_fingerprints[library]
 
 
 def nearest_molecules(
-    library: Library, standard: Standard, samples: Sequence[Any], identities: Array, k: int
+    library: Library, standard: Standard, samples: Sequence[Any], content_hashes: Array, k: int
 ) -> tuple[Array, Array]:
     """Positions and similarities, the closest first. The same compound is 1 in any tautomer."""
     samples = list(samples)
@@ -56,7 +64,7 @@ def nearest_molecules(
         fingerprints(samples, standard), library_fingerprints(library, standard), k
     )
     starts, stops = (
-        np.searchsorted(library.identities, identities, side) for side in ("left", "right")
+        np.searchsorted(library.content_hashes, content_hashes, side) for side in ("left", "right")
     )
     for at in np.flatnonzero(stops > starts).tolist():
         found = dict.fromkeys(range(starts[at], min(stops[at], starts[at] + k)), 1.0)

@@ -1,66 +1,69 @@
 """From a molecule as it was drawn to the one structure that stands for its compound."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from rdkit import Chem, rdBase
 from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
-from graphad.arrays import Array
 from graphad.kinds.molecule.charges import redrawn
-from graphad.kinds.molecule.first_rules import parent_by_first_rules, without_maps
 from graphad.kinds.molecule.parsing import parse, parse_plain
-from graphad.kinds.molecule.salts import parent
+from graphad.kinds.molecule.salts import Standardised, parent
 from graphad.kinds.molecule.tautomers import merged
-from graphad.limits import MAX_ATOMS
+from graphad.support.arrays import Array
+from graphad.support.limits import MAX_ATOMS
 
 ORIGINAL_INDEX = "graphad_index"
 _LABELLED = Chem.MolFromSmarts("[!0*]")
 
 
-class Standard(NamedTuple):
-    """A model keeps its own. ``rules`` is 1 for those from before tautomers could be merged."""
+@dataclass(frozen=True)
+class Standard:
+    """How a model standardises molecules. ``rules`` numbers the version of the steps."""
 
     keep_salts: bool = False
     merges_tautomers: bool = False
-    rules: int = 2
+    rules: ClassVar[int] = 2
 
-    def of(self, sample: Any, track_atoms: bool = False) -> tuple[Chem.Mol, str]:
+    def of(self, sample: Any, track_atoms: bool = False) -> Standardised:
         """Return the structure to score, and a note on anything in it that may be a mistake.
 
         With ``track_atoms`` every atom carries its position in the input as ``ORIGINAL_INDEX``.
         """
-        molecule, note = self.as_drawn(sample, track_atoms)
-        return self.tautomer(molecule), note
+        drawn = self.as_drawn(sample, track_atoms)
+        return drawn._replace(molecule=self.tautomer(drawn.molecule))
 
     def tautomer(self, molecule: Chem.Mol) -> Chem.Mol:
         return merged(molecule) if self.merges_tautomers else molecule
 
-    def as_drawn(self, sample: Any, track_atoms: bool = False) -> tuple[Chem.Mol, str]:
+    def as_drawn(self, sample: Any, track_atoms: bool = False) -> Standardised:
         """As ``of``, but in the input's own tautomer."""
         if not track_atoms and (plain := parse_plain(sample)):
-            return plain, ""
+            return Standardised(plain)
         molecule = parse(sample)
         if track_atoms:
             for atom in molecule.GetAtoms():
                 atom.SetIntProp(ORIGINAL_INDEX, atom.GetIdx())
-        molecule = _without_annotations(molecule)
-        if self.rules == 1:
-            return (molecule, "") if self.keep_salts else parent_by_first_rules(molecule)
+        return self._parent(_without_annotations(molecule), sample)
+
+    def _parent(self, molecule: Chem.Mol, sample: Any) -> Standardised:
         if not isinstance(sample, str) or ":" in sample or "\n" in sample:
             molecule = without_maps(molecule)
         molecule = redrawn(molecule)
-        return (molecule, "") if self.keep_salts else parent(molecule)
+        return Standardised(molecule) if self.keep_salts else parent(molecule)
 
     def smiles(self, sample: Any) -> str:
         """The same for every drawing of a compound."""
         with rdBase.BlockLogs():
-            return Chem.MolToSmiles(self.of(sample)[0], isomericSmiles=False)
+            return Chem.MolToSmiles(self.of(sample).molecule, isomericSmiles=False)
 
     def scaffolds(self, samples: Iterable[Any]) -> Array:
         with rdBase.BlockLogs():
-            return np.array([MurckoScaffoldSmiles(mol=self.of(s)[0]) for s in samples], object)
+            return np.array(
+                [MurckoScaffoldSmiles(mol=self.of(s).molecule) for s in samples], object
+            )
 
 
 def _without_annotations(molecule: Chem.Mol) -> Chem.Mol:
@@ -74,3 +77,10 @@ def _without_annotations(molecule: Chem.Mol) -> Chem.Mol:
     options.removeDefiningBondStereo = options.removeNontetrahedralNeighbors = True
     options.removeDummyNeighbors = options.removeWithQuery = True
     return Chem.RemoveHs(molecule, options)
+
+
+def without_maps(molecule: Chem.Mol) -> Chem.Mol:
+    # Atom maps take part in canonical ranks, which break ties between charges and fragments.
+    for index in range(molecule.GetNumAtoms()):
+        molecule.GetAtomWithIdx(index).SetAtomMapNum(0)
+    return molecule

@@ -1,26 +1,32 @@
 """Explain a molecule's score by its atoms, fragments and nearest training molecules."""
 
 from collections import Counter
-from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 from rdkit import Chem, rdBase
 
-from graphad.arrays import Array
-from graphad.devices import CPU
 from graphad.evidence.rarity import Rarity
-from graphad.kinds import gin
-from graphad.kinds.molecule.adapter import atom_traits
+from graphad.graphs.packed import PackedGraphs
+from graphad.kinds.molecule.adapter import MoleculeAdapter, atom_traits
 from graphad.kinds.molecule.parsing import parse
-from graphad.kinds.molecule.similarity import library_fingerprints, nearest_molecules
-from graphad.kinds.molecule.standard import ORIGINAL_INDEX, Standard
-from graphad.model.explanation import N_NEIGHBOURS, Case, Explanation, Neighbour, Statement
-from graphad.model.library import Library
-from graphad.model.reference import Reference
-from graphad.model.stating import most_unusual, say
+from graphad.kinds.molecule.similarity import nearest_molecules
+from graphad.kinds.molecule.standard import ORIGINAL_INDEX
+from graphad.kinds.shared.explanation import (
+    N_NEIGHBOURS,
+    Explanation,
+    Neighbour,
+    Statement,
+    Subject,
+)
+from graphad.kinds.shared.statements import most_unusual, say
+from graphad.model.memory.library import Library
+from graphad.model.memory.overview import Overview
+from graphad.model.model import Model
 from graphad.nn.batching import Batches
+from graphad.support.arrays import Array
+from graphad.support.devices import CPU
 
 _NOTABLE_SHARES = 2
 
@@ -59,7 +65,7 @@ def _place(molecule: Chem.Mol, centre: int) -> str:
     return own + f", bonded to {' and '.join(names)}" * bool(names)
 
 
-def fragment_table(packed: Any, fitted: Array) -> dict[str, Any]:
+def fragment_table(packed: PackedGraphs, fitted: Array) -> dict[str, Any]:
     """How many training molecules have each atom with the same neighbours."""
     counter = Rarity(radius=1)
     for batch in Batches(packed, fitted, 2048, CPU):
@@ -68,102 +74,107 @@ def fragment_table(packed: Any, fitted: Array) -> dict[str, Any]:
     return {"fragment_hashes": counter.hashes, "fragment_counts": counter.counts}
 
 
-def _fragment_counts(reference: Reference, case: Case) -> Array:
-    counter, batch = Rarity(radius=1), case.encoding.batch
+def _fragment_counts(overview: Overview, subject: Subject[PackedGraphs]) -> Array:
+    counter, batch = Rarity(radius=1), subject.encoding.batch
     counter.hashes, counter.counts = (
-        reference.arrays[f"fragment_{n}"] for n in ("hashes", "counts")
+        overview.arrays[f"fragment_{n}"] for n in ("hashes", "counts")
     )
-    return counter.to(batch.device).occurrences(batch, case.left_out).cpu().numpy()
+    return counter.to(batch.device).occurrences(batch, subject.left_out).cpu().numpy()
 
 
-def explain(model: Any, case: Case, found: Explanation) -> None:
-    sample, reference, standard = case.sample, model.reference, model.adapter.standard
-    scores, n_training = gin.node_scores(model, case), model.counts["fitted"]
+def explain(
+    model: Model[MoleculeAdapter], subject: Subject[PackedGraphs], explanation: Explanation
+) -> None:
+    sample, overview, standard = subject.sample, model.memory.overview, model.adapter.standard
+    scores, n_training = (
+        model.head.node_scores(subject.encoding, subject.left_out).cpu().numpy(),
+        model.counts["fitted"],
+    )
     n_training = model.counts.get("counted", n_training)
-    counted = "fitted training" if model.roster.has(case.packed.identities())[0] else "training"
+    counted = (
+        "fitted training"
+        if model.memory.index.has(subject.packed.content_hashes())[0]
+        else "training"
+    )
     if model.settings["dirty"]:
-        is_own = case.left_out is not None and bool(case.left_out.counted)
+        is_own = subject.left_out is not None and bool(subject.left_out.counted)
         n_training, counted = model.counts["counted"] - is_own, "other" if is_own else counted
     with rdBase.BlockLogs():
-        molecule = standard.of(sample, track_atoms=True)[0]
+        molecule = standard.of(sample, track_atoms=True).molecule
         Chem.GetSymmSSSR(molecule)
-        found.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
+        explanation.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
     positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
-    found.node_scores[positions] = scores
-    counts = _fragment_counts(reference, case)
+    explanation.node_scores[positions] = scores
+    counts = _fragment_counts(overview, subject)
     # An unseen element makes its neighbours' surroundings as new as its own, but is their cause.
-    codes, seen = case.packed.nodes.codes[case.packed.nodes.rows].tolist(), model.adapter.seen
-    unseen = [at for at, code in enumerate(codes) if atom_traits(code) - seen]
+    codes, traits = (
+        subject.packed.nodes.codes[subject.packed.nodes.rows].tolist(),
+        model.adapter.seen,
+    )
+    unseen = [at for at, code in enumerate(codes) if atom_traits(code) - traits]
     for centre in list(
         dict.fromkeys([*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)])
     )[:3]:
-        found.top_nodes.append(positions[centre])
+        explanation.top_nodes.append(positions[centre])
         fragment = (_fragment(molecule, centre), int(counts[centre]))
-        if fragment not in found.fragments:
-            found.fragments.append(fragment)
+        if fragment not in explanation.fragments:
+            explanation.fragments.append(fragment)
             seen = f"{fragment[1]:,} of" if fragment[1] else "none of the"
             seen = f"{seen} {n_training:,} {counted} molecules"
-            found._fragment_captions[positions[centre]] = f"in {seen}"
+            explanation._fragment_captions[positions[centre]] = f"in {seen}"
             say(
-                found,
+                explanation,
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} have such an atom "
                 f"with the same neighbours, {fragment[0]}",
-                # Only a model of format 1 or 2 has the count as a term, and only the lowest.
-                "rare_fragment" in found.parts and counts[centre] == counts.min(),
+                # The count is a cause only where a term is made of it, and only the lowest.
+                "rare_fragment" in explanation.parts and counts[centre] == counts.min(),
             )
-    if model.whitens:
-        top = positions.index(found.top_nodes[0])
-        _name_the_cause(found, f"atom {positions[top]} ({_place(molecule, top)})", scores, top)
-    if model.library or reference.structures:
-        _add_nearest(model, case, found)
+    if model.has_sums:
+        top = positions.index(explanation.top_nodes[0])
+        _name_the_cause(
+            explanation, f"atom {positions[top]} ({_place(molecule, top)})", scores, top
+        )
+    if model.memory.library:
+        _add_nearest(model, model.memory.library, subject, explanation)
 
 
-def _name_the_cause(found: Explanation, atom: str, scores: Array, top: int) -> None:
+def _name_the_cause(explanation: Explanation, atom: str, scores: Array, top: int) -> None:
     """Say so if one atom has well over its even share of a high score."""
     share = max(scores[top], 0) / max(scores.clip(min=0).sum(), 1e-12)
-    if found.causes and share >= _NOTABLE_SHARES / len(scores):
+    if explanation.causes and share >= _NOTABLE_SHARES / len(scores):
         statement = Statement(f"{atom} accounts for {share:.0%} of what its atoms add", True)
-        found.statements.insert(0, statement)
+        explanation.statements.insert(0, statement)
 
 
-@lru_cache(maxsize=2)
-def _library_of_examples(
-    ids: tuple[str, ...], structures: tuple[str, ...], standard: Standard
-) -> Library:
-    """Make a library of the examples, which are all that a model of format 1 kept."""
-    library = Library(
-        np.arange(len(ids)), np.zeros(len(ids), np.int64), pa.array(ids), pa.array(structures)
-    )
-    library_fingerprints(library, standard)
-    return library
-
-
-def _add_nearest(model: Any, case: Case, found: Explanation) -> None:
-    reference, identities = model.reference, case.packed.identities()
-    library: Any = model.library or _library_of_examples(
-        tuple(reference.ids), tuple(reference.structures), model.adapter.standard
-    )
-    copies = np.flatnonzero(library.identities == identities[0])
+def _add_nearest(
+    model: Model[MoleculeAdapter],
+    library: Library,
+    subject: Subject[PackedGraphs],
+    explanation: Explanation,
+) -> None:
+    content_hashes = subject.packed.content_hashes()
+    structures = cast(pa.Array, library.structures)
+    copies = np.flatnonzero(library.content_hashes == content_hashes[0])
     names = library.ids.take(copies).to_pylist()
     # In a pile its copies are left out with it.
-    own = copies if model.library and model.settings["dirty"] else case.own_examples
+    own = copies if model.settings["dirty"] else subject.own_positions
     nearest = nearest_molecules(
-        library, model.adapter.standard, [case.sample], identities, N_NEIGHBOURS + len(own)
+        library, model.adapter.standard, [subject.sample], content_hashes, N_NEIGHBOURS + len(own)
     )
-    found.neighbours = [
-        Neighbour(library.ids[at].as_py(), at, None, similarity, library.structures[at].as_py())
+    explanation.neighbours = [
+        Neighbour(library.ids[at].as_py(), at, None, similarity, structures[at].as_py())
         for at, similarity in zip(*(values[0].tolist() for values in nearest), strict=True)
         if at not in own
     ][:N_NEIGHBOURS]
-    closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in found.neighbours)
-    known = "training" if case.identities is None and not len(own) else "other"
+    closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in explanation.neighbours)
+    known = "training" if subject.content_hashes is None and not len(own) else "other"
     say(
-        found,
+        explanation,
         f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}",
         False,
     )
-    if case.identities is None and names:
-        text = f"it is in the training data, as {found.id if found.id in names else names[0]}"
-        if identities[0] not in model.roster.examples:
-            text += ", but is not one of the examples that scores are measured against"
-        found.statements.insert(0, Statement(text, False))
+    if subject.content_hashes is None and names:
+        text = f"it is in the training data, as {explanation.id if explanation.id in names else names[0]}"
+        if content_hashes[0] not in model.memory.index.reference:
+            text += ", but not in the reference set that scores are measured against"
+        explanation.statements.insert(0, Statement(text, False))

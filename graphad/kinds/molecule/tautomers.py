@@ -9,9 +9,9 @@ carbons, which makes other compounds.
 import numpy as np
 from rdkit import Chem
 
-from graphad.arrays import Array
 from graphad.graphs.topology import environment_hashes
 from graphad.kinds.molecule.charges import if_sound, set_hydrogens
+from graphad.support.arrays import Array
 
 _MOST_ATOMS, _MOST_STEPS, _MOST_KETONES = 250, 20_000, 8
 SKELETON_RADIUS = 24

@@ -1,39 +1,35 @@
 """Rows of a table."""
 
-from typing import Any
-
-from graphad.arrays import Array
-from graphad.kinds.dense import ARRAY_BASELINES
-from graphad.kinds.table import drawing, recipe, statements
+from graphad.kinds.base import Kind
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.kinds.table import recipe
 from graphad.kinds.table.adapter import TableAdapter
-from graphad.model.kind import Kind
+from graphad.kinds.table.wording import WORDING
+from graphad.model.embedder import Embedder
+from graphad.model.model import Model
 from graphad.model.privacy import least_count
 from graphad.model.settings import Values
+from graphad.support.arrays import Array
 
 _MOST_COLUMNS_KEPT = 512
 
 
 class TableKind(Kind):
     name, plural, family = "table", "table rows", "table rows"
-    settings, meanings = recipe.TableSettings, recipe.MEANINGS
-    baselines, usual_baselines = ARRAY_BASELINES | {"knn": {"k": 5}}, ("knn", "iforest")
-    piles_are_whole = True
+    settings, wording = recipe.TableSettings, WORDING
     # The corners of a grid of ratings lie past the normal limit, and a wild row much further.
     wild_reach = 3
-    setting_hint = "if these rows are edges, name their --source, --target and --group"
     recipe = staticmethod(recipe.recipe)
-    explain = staticmethod(statements.explain)
-    illustrate = staticmethod(drawing.illustrate)
 
-    def points(self, model: Any, packed: Any) -> Array:
-        return (
-            packed.values
-            if packed.values.shape[1] <= _MOST_COLUMNS_KEPT
-            else super().points(model, packed)
-        )
+    def points(self, embedder: Embedder, packed: PackedArrays) -> Array:
+        if packed.values.shape[1] > _MOST_COLUMNS_KEPT:
+            return super().points(embedder, packed)
+        return packed.values
 
-    def is_compact(self, model: Any, packed: Any) -> bool:
-        return packed.values.shape[1] > _MOST_COLUMNS_KEPT and super().is_compact(model, packed)
+    def unit_distance(self, model: Model[TableAdapter], points: Array) -> float:
+        if model.adapter.width > _MOST_COLUMNS_KEPT:
+            return super().unit_distance(model, points)
+        return points.shape[1] ** 0.5
 
     def adapter(self, settings: Values) -> TableAdapter:
         wanted, unwanted = settings["features"] or [], settings["ignore"] or []

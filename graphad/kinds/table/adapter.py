@@ -5,24 +5,24 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-import torch
 
-from graphad.arrays import Array, mixed
 from graphad.errors import InputError, listed
-from graphad.kinds.column_choice import column_summaries, names_by_handling, why_not_a_feature
-from graphad.kinds.columns import Column
-from graphad.kinds.dense import PackedArrays
-from graphad.model.adapter import Adapter, Remarks
+from graphad.features.choice import column_summaries, names_by_handling, why_not_a_feature
+from graphad.features.columns import Column
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.model.adapter import Adapter, Remarks, Tensors
+from graphad.readers.records import Row
 from graphad.readers.tables.rows import Rows
-from graphad.records import Row, plain_name
+from graphad.support.arrays import Array, mixed
+from graphad.support.text import plain_name
 
 
 @dataclass(frozen=True)
-class TableAdapter(Adapter):
+class TableAdapter(Adapter[PackedArrays]):
     """Encodes columns, which it matches by name, or by position where rows have no names."""
 
     packed_type = PackedArrays
-    example_contents = "scaled rows, from which their values can be recovered"
+    reference_contents = "scaled rows, from which their values can be recovered"
     wanted: Sequence[str]
     unwanted: Sequence[str]
     dirty: bool = False
@@ -111,7 +111,7 @@ class TableAdapter(Adapter):
         columns = list(map(asdict, self.columns))
         return {"names": self.names, "columns": columns, "left_out": self.left_out}
 
-    def restored(self, schema: dict[str, Any], arrays: dict[str, torch.Tensor]) -> Self:
+    def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
         columns = [Column(**column) for column in schema["columns"]]
         return replace(self, names=schema["names"], columns=columns, left_out=schema["left_out"])
 

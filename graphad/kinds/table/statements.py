@@ -1,16 +1,17 @@
 """Explain a row's score by how far it falls when one column is given a usual value."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from graphad.arrays import Array, offsets_of
-from graphad.kinds.columns import Column
-from graphad.kinds.dense import PackedArrays
-from graphad.model.explanation import Case, Explanation
-from graphad.model.stating import add_neighbours, say
-from graphad.records import as_text
+from graphad.features.columns import Column
+from graphad.kinds.shared.dense import PackedArrays
+from graphad.kinds.shared.explanation import Explanation, Subject
+from graphad.kinds.shared.statements import add_neighbours, say
+from graphad.kinds.table.adapter import TableAdapter
+from graphad.model.model import Model
+from graphad.support.arrays import Array, offsets_of
+from graphad.support.text import as_text
 
 _MOST_TRIALS = 8
 _NOTABLE_SHARE = 0.25
@@ -60,28 +61,32 @@ def _falls_together(
     return shares / (shares.sum() or 1) * max(mended[0] - spoiled[0], 0)
 
 
-def _normal_row(model: Any, features: Array) -> Array:
+def _normal_row(model: Model[TableAdapter], features: Array) -> Array:
     """The nearest typical row, or one of medians if the model kept none."""
-    if model.typical is None:
+    if not isinstance(typical := model.memory.reference_sample, PackedArrays):
         return np.concatenate([_usual_features(column)[-1] for column in model.adapter.columns])
-    distances = np.linalg.norm(model.typical.values - features, axis=1)
-    return model.typical.values[np.where(distances > 0, distances, np.inf).argmin()]
+    distances = np.linalg.norm(typical.values - features, axis=1)
+    return typical.values[np.where(distances > 0, distances, np.inf).argmin()]
 
 
-def explain(model: Any, case: Case, found: Explanation) -> None:
+def explain(
+    model: Model[TableAdapter], subject: Subject[PackedArrays], explanation: Explanation
+) -> None:
     def score(rows: Array) -> Array:
-        own = None if case.identities is None else np.repeat(case.identities, len(rows))
+        own = (
+            None if subject.content_hashes is None else np.repeat(subject.content_hashes, len(rows))
+        )
         return model.scores(PackedArrays(rows.astype(np.float32)), own)
 
-    columns, features = model.adapter.columns, case.packed.values[0]
+    columns, features = model.adapter.columns, subject.packed.values[0]
     alone = _falls_alone(features, columns, score)
     together = _falls_together(features, _normal_row(model, features), columns, score)
     is_joint = alone.max() < together.sum() / 2
-    found.node_scores = falls = together if is_joint else alone
-    cells = model.adapter.cells([case.sample])
+    explanation.node_scores = falls = together if is_joint else alone
+    cells = model.adapter.cells([subject.sample])
     for at in np.argsort(-falls, kind="stable")[:3].tolist():
         if falls[at] > _NOTABLE_SHARE * falls.max():
-            found.top_nodes.append(columns[at].name)
+            explanation.top_nodes.append(columns[at].name)
             remedy = f"a usual value would {_LOWER}"
             if is_joint:
                 remedy = "the score comes from several columns together, and its share is"
@@ -90,8 +95,8 @@ def explain(model: Any, case: Case, found: Explanation) -> None:
             value = as_text(cells[at].tolist()[0])[:40] or "missing"
             fact = f"{columns[at].name} is {value} (usual: {columns[at].usual_range})"
             say(
-                found,
+                explanation,
                 f"{fact}; {remedy} {falls[at]:.3g}",
                 True,
             )
-    add_neighbours(found, model.reference, case)
+    add_neighbours(explanation, model.memory.overview, subject)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphad.arrays import Array, members_of, offsets_of
 from graphad.readers.blocks import Columnar
-from graphad.records import Graph
+from graphad.readers.records import Graph
+from graphad.support.arrays import Array, members_of, offsets_of
 
 
 @dataclass(eq=False)

@@ -10,12 +10,13 @@ import numpy as np
 from graphad.errors import InputError, RecordError
 from graphad.readers.graphs.comments import comment_lines
 from graphad.readers.graphs.objects import attribute_columns, with_sides_apart
+from graphad.readers.records import Graph, Record
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Line
 from graphad.readers.tables.header import counts_columns, stands_over_codes, stands_over_numbers
 from graphad.readers.tables.names import USUAL_NAMES
-from graphad.records import Graph, Record, plain_name
+from graphad.support.text import plain_name
 
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")
 _MARKS = re.compile(
@@ -89,11 +90,7 @@ def is_bare_edge_list(file: InputFile, options: ReadOptions) -> bool:
     lines = _first_lines(file)
     if _MARKS.search(file.head_text[:4000]):
         return not _names_endpoints(lines[:1], options)
-    if (
-        not (options.family or options.ego_radius)
-        or len(lines) < 2
-        or _names_endpoints(lines, options)
-    ):
+    if not options.family or len(lines) < 2 or _names_endpoints(lines, options):
         return False
     is_pairs = all(len(line.cells) == 2 for line in lines)
     if is_pairs and all(cell.isdigit() for cell in lines[0].cells):

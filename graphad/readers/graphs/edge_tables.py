@@ -10,17 +10,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array, bounded_runs, members_of, offsets_of
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
-from graphad.readers.source import Source
+from graphad.readers.source import Findings, Source
 from graphad.readers.tables.header import stands_over_codes
 from graphad.readers.tables.names import USUAL_NAMES
 from graphad.readers.tables.table import Table
-from graphad.records import plain_name
+from graphad.support.arrays import Array, bounded_runs, members_of, offsets_of
+from graphad.support.text import plain_name
 
-NO_GROUP = "no group column, so this is one graph; see --group, --per node and --window"
 NODE_NAMES = ("node", "node_id", "id", "name")
 # Few enough edges that their nodes are looked up within the processor's cache.
 _BLOCK_GRAPHS, _BLOCK_EDGES = 2048, 100_000
@@ -48,8 +47,8 @@ def endpoints(table: Table) -> tuple[int, int]:
     )
 
 
-def shared_ids(table: Table, ends: tuple[int, int]) -> list[str]:
-    """Users and items are often both counted from 1."""
+def shared_ids(table: Table, ends: tuple[int, int]) -> tuple[str, str] | None:
+    """Name the two columns if they share numbers, as users and items counted from 1 do."""
     names, (sources, targets) = (
         [table.header[at] for at in ends],
         ({*table.sample(at)} for at in ends),
@@ -62,11 +61,8 @@ def shared_ids(table: Table, ends: tuple[int, int]) -> list[str]:
         or table.options.chosen("bipartite")
         or not any(map(str.isdigit, sources & targets))
     ):
-        return []
-    return [
-        f"{names[0]!r} and {names[1]!r} share ids, and each such id is one node; if they are "
-        "different things, say --bipartite"
-    ]
+        return None
+    return names[0], names[1]
 
 
 @dataclass
@@ -231,16 +227,12 @@ def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: b
 
 def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     ends, group = endpoints(table), table.find("group")
-    # An ego network has its node's label, which is in the table of nodes.
-    label = (
-        None if node_table and table.options.chosen("ego_radius") else table.find("label_column")
-    )
+    label = table.find("label_column")
     roles = {"group": group, "source": ends[0], "target": ends[1], "label": label}
     if len({group, *ends}) < 3:
         raise InputError(f"{table.name}: --group, --source and --target need a column each")
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     others = [at for at in range(len(table.header)) if at not in roles.values()]
-    facts += shared_ids(table, ends)
     whole = _Whole.of(table, {*roles.values(), *kept.values()}, others)
     sides, n_edges = without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
     group_name = None if group is None else table.header[group]
@@ -250,7 +242,6 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     # A table of nodes adds those without edges, if it says which graph they are in.
     lists_nodes = nodes is not None and (group is None or nodes.groups is not None)
     if group is None:
-        facts.append(NO_GROUP)
         names, owners = (
             pa.array([table.name]),
             np.zeros(n_edges + (len(nodes.names) if nodes else 0), int),
@@ -308,7 +299,19 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         )
 
     runs = bounded_runs(edge_rows.sizes, np.flatnonzero(is_named), _BLOCK_GRAPHS, _BLOCK_EDGES)
-    reading = {"group": group_name} if group_name else {}
+    findings = Findings(
+        label_column=table.name_of(label),
+        lacks_group=group is None,
+        shared_ids=shared_ids(table, ends),
+        uses_node_table=nodes is not None,
+    )
+    read_options = {"group": group_name} if group_name else {}
     return Source(
-        table.name, "graphs", map(block, runs), facts, total=int(is_named.sum()), reading=reading
+        table.name,
+        "graphs",
+        map(block, runs),
+        facts,
+        total=int(is_named.sum()),
+        read_options=read_options,
+        findings=findings,
     )

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphad.arrays import Array
 from graphad.errors import InputError, listed
 from graphad.readers.graphs.network import Values
 from graphad.readers.graphs.network_tables import whole_columns
@@ -15,7 +14,8 @@ from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import blank_as, texts
 from graphad.readers.tables.names import USUAL_NAMES, flags_anomalies
 from graphad.readers.tables.table import Table
-from graphad.records import spelling_of
+from graphad.support.arrays import Array
+from graphad.support.text import spelling_of
 
 
 def label_name(name: str, columns: Mapping[str, Any], options: ReadOptions) -> str | None:

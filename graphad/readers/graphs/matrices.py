@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from graphad.errors import InputError, listed
-from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.graphs.objects import from_pyg, from_sparse, is_sparse
 from graphad.readers.graphs.ogb import feature_columns
-from graphad.records import Graph
+from graphad.readers.records import Graph
+from graphad.support.limits import MAX_IN_MEMORY_BYTES
 
 _EDGES = ("edge_index", "network", "homo", "adj", "adjacency", "a")
 _FEATURES, _LABELS = ("x", "attributes", "features", "feat"), ("y", "label", "labels", "gnd")

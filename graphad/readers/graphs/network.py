@@ -9,13 +9,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array
 from graphad.errors import InputError, listed
-from graphad.limits import MAX_NETWORK_EDGES, MAX_NETWORK_NODES
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
+from graphad.readers.records import Graph
 from graphad.readers.tables.cells import Origins
-from graphad.records import Graph, as_text, spelling_of
+from graphad.support.arrays import Array
+from graphad.support.limits import MAX_NETWORK_EDGES, MAX_NETWORK_NODES
+from graphad.support.text import as_text, spelling_of
 
 # Numbers in NumPy, or else text or times in Arrow.
 Values = Any
@@ -56,8 +57,8 @@ class Network:
         return len(self.ids)
 
     @cached_property
-    def worked_out(self) -> dict[str, Any]:
-        """For what takes the whole network to compute, and is wanted for each block of it."""
+    def parsed_columns(self) -> dict[tuple[object, ...], Array]:
+        """Hold each edge column that has been read as numbers, by how it was read."""
         return {}
 
     def names(self, nodes: Any) -> list[str]:

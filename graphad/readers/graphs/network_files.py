@@ -3,18 +3,20 @@
 import io
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from xml.etree import ElementTree
 
 from graphad.errors import InputError, RecordError, listed
-from graphad.limits import MAX_NODES
 from graphad.readers.blocks import blocks_of
 from graphad.readers.graphs.comments import comment_lines
 from graphad.readers.graphs.objects import record_of_graph
+from graphad.readers.records import Record
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile
-from graphad.records import Record, as_text
+from graphad.support.limits import MAX_NODES
+from graphad.support.text import as_text
 
 # Each graph of a file is built on demand, so that a broken one costs only its own row.
 Builders = list[tuple[Any, Callable[[], Any]]]
@@ -199,9 +201,8 @@ def graph_source(file: InputFile, builders: Builders, options: ReadOptions) -> S
                 record = record_of_graph(
                     as_text(name) or str(position), graph, options.label_column
                 )
-                record.fields = {
-                    key: as_text(graph.graph.get(key)) for key in options.keep if key != "*"
-                } or None
+                kept = {key: as_text(graph.graph.get(key)) for key in options.keep if key != "*"}
+                record = replace(record, fields=kept or None)
             except (*_FAULTS, nx.NetworkXException) as error:
                 cause = (
                     str(error)

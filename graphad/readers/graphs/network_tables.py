@@ -10,7 +10,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block, counted_ids
 from graphad.readers.graphs.edge_tables import (
@@ -20,11 +19,12 @@ from graphad.readers.graphs.edge_tables import (
     without_float_marks,
 )
 from graphad.readers.graphs.network import Network, Values, as_values, check_size
-from graphad.readers.source import Source
+from graphad.readers.source import Findings, Source
 from graphad.readers.tables.cells import Cells, is_numeric
 from graphad.readers.tables.numbers import is_number
 from graphad.readers.tables.table import Table
-from graphad.records import is_id_name, plain_name, spelling_of
+from graphad.support.arrays import Array
+from graphad.support.text import is_id_name, plain_name, spelling_of
 
 SIDES = ("source", "target")
 _MOST_COLUMNS_TRIED = 50
@@ -83,10 +83,14 @@ def read_network_table(table: Table) -> Source:
         origins=table.origins,
         headings=tuple(table.header[at] for at in ends),
     )
-    facts = table.describe(dict(zip(SIDES, ends, strict=True)), "other edge columns") + shared_ids(
-        table, ends
+    facts = table.describe(dict(zip(SIDES, ends, strict=True)), "other edge columns")
+    return Source(
+        table.name,
+        "graphs",
+        [Block.of([table.name], [network])],
+        facts,
+        findings=Findings(shared_ids=shared_ids(table, ends)),
     )
-    return Source(table.name, "graphs", [Block.of([table.name], [network])], facts)
 
 
 def with_node_table(network: Network, table: Table, facts: list[str]) -> Network:

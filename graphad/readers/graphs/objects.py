@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from graphad.arrays import Array
 from graphad.errors import InputError
 from graphad.readers.graphs.network import check_size
 from graphad.readers.graphs.ogb import feature_columns, from_ogb
-from graphad.records import Graph, Record, as_text
+from graphad.readers.records import Graph, Record
+from graphad.support.arrays import Array
+from graphad.support.text import as_text
 
 
 def attribute_columns(rows: Sequence[Mapping[Any, Any]]) -> dict[str, Array]:

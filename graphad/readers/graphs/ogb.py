@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from graphad.arrays import Array
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block
-from graphad.readers.source import Family, ReadOptions, Source
-from graphad.readers.streams import reading
-from graphad.records import Graph, as_text, plain_name
+from graphad.readers.records import Graph
+from graphad.readers.source import Family, Findings, ReadOptions, Source
+from graphad.readers.streams import naming_read_errors
+from graphad.support.arrays import Array
+from graphad.support.text import as_text, plain_name
 
 
 def import_ogb(module: str) -> Any:
@@ -37,7 +38,7 @@ def is_ogb(folder: Path) -> bool:
 
 def _frame(path: Path, **options: Any) -> pd.DataFrame:
     try:
-        with reading(path):
+        with naming_read_errors(path):
             return pd.read_csv(
                 path, dtype=str, keep_default_na=False, skip_blank_lines=False, **options
             ).fillna("")
@@ -72,7 +73,7 @@ def _raw_graphs(folder: Path) -> list[Graph]:
     silence = io.StringIO()
     try:
         with (
-            reading(folder),
+            naming_read_errors(folder),
             contextlib.redirect_stdout(silence),
             contextlib.redirect_stderr(silence),
         ):
@@ -82,10 +83,10 @@ def _raw_graphs(folder: Path) -> list[Graph]:
 
 
 def _labels(
-    folder: Path, mapping: pd.DataFrame, options: ReadOptions, facts: list[str]
-) -> list[str]:
+    folder: Path, mapping: pd.DataFrame, options: ReadOptions
+) -> tuple[list[str], Findings]:
     if not (path := folder / "raw" / "graph-label.csv.gz").is_file():
-        return []
+        return [], Findings()
     table = _frame(path, header=None)
     names = [name for name in mapping.columns if name not in ("smiles", "mol_id")]
     if len(names) != table.shape[1]:
@@ -97,12 +98,10 @@ def _labels(
             f"{folder}: no label column is named {options.label_column!r}; found {listed(names)}"
         )
     if wanted not in plain and len(names) > 1:
-        facts.append(f"label columns: {listed(names)}; choose one with --label-column")
-        return []
+        return [], Findings(label_choices=names)
     column = plain.index(wanted) if wanted in plain else 0
-    facts.append(f"label column: {names[column]!r}")
     numbers = pd.to_numeric(table[column], errors="coerce")
-    return [as_text(number) for number in numbers.tolist()]
+    return [as_text(number) for number in numbers.tolist()], Findings(names[column])
 
 
 def read_ogb(folder: Path, options: ReadOptions, name: str) -> Source:
@@ -119,7 +118,10 @@ def read_ogb(folder: Path, options: ReadOptions, name: str) -> Source:
     facts = [
         "structures: the SMILES in mapping/" if as_molecules else "structures: the graphs in raw/"
     ]
-    labels = _labels(folder, mapping, options, facts) or [""] * n_graphs
+    labels, findings = _labels(folder, mapping, options)
+    labels = labels or [""] * n_graphs
+    if findings.label_column:
+        facts.append(f"label column: {findings.label_column!r}")
     if len(labels) != n_graphs:
         raise InputError(f"{folder}: {len(labels):,} labels for {n_graphs:,} graphs")
     keep = list(mapping.columns) if "*" in options.keep else list(options.keep)
@@ -136,7 +138,9 @@ def read_ogb(folder: Path, options: ReadOptions, name: str) -> Source:
         fields={column: mapping[column].tolist() for column in keep},
     )
     family: Family = "molecules" if as_molecules else "graphs"
-    return Source(name, family, [block], facts, _splits(folder, n_graphs), n_graphs)
+    return Source(
+        name, family, [block], facts, _splits(folder, n_graphs), n_graphs, findings=findings
+    )
 
 
 def _splits(folder: Path, n_graphs: int) -> dict[str, Array]:

@@ -10,9 +10,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array
 from graphad.errors import GraphadWarning, SettingError
 from graphad.readers.graphs.network import Values
+from graphad.support.arrays import Array
 
 DAY = 86_400
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "min": 60, "s": 1}

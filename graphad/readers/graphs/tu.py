@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from graphad.arrays import Array, offsets_of
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block, counted_ids
 from graphad.readers.graphs.collection import Graphs, attribute_names
 from graphad.readers.source import Source
-from graphad.readers.streams import InputFile, reading
+from graphad.readers.streams import InputFile, naming_read_errors
+from graphad.support.arrays import Array, offsets_of
 
 _INDICATOR = "_graph_indicator.txt"
 _MOST_EMPTY_GRAPHS = 10_000
@@ -30,7 +30,7 @@ def _numbers(path: Path, dtype: Any, width: int | None = None) -> Array:
         return np.zeros((0, 1), dtype)
     separator = next((mark for mark in ";," if mark in file.head_text), r"\s+")
     try:
-        with reading(path):
+        with naming_read_errors(path):
             chunks = pd.read_csv(
                 file.text,
                 sep=separator,

@@ -1,0 +1,1 @@
+"""Readers of images that come in batches."""

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from graphad.arrays import Array
 from graphad.errors import InputError
 from graphad.readers.arrays import Part
 from graphad.readers.streams import InputFile
+from graphad.support.arrays import Array
 
 IDX_IMAGES = re.compile(r".*images[-.]idx3-ubyte(\.gz)?")
 CIFAR_BATCH = re.compile(r"(data_batch_\d|test_batch)\.bin")

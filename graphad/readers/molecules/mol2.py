@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from graphad.errors import InputError
 from graphad.readers.blocks import blocks_of
+from graphad.readers.records import MOL2_START, Mol2Block, Record
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile
-from graphad.records import MOL2_START, Mol2Block, Record
 
 _MOST_CHARACTERS = 1_000_000
 

@@ -6,9 +6,10 @@ from itertools import chain, islice, pairwise
 
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import blocks_of
+from graphad.readers.records import MolBlock, Record
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import LONG_LINE, InputFile
-from graphad.records import MolBlock, Record, plain_name
+from graphad.support.text import plain_name
 
 MAX_RECORD_LINES = 100_000
 _TOO_LARGE = f"the record is past the limit of {MAX_RECORD_LINES:,} lines, or has too long a line"

@@ -4,11 +4,12 @@ from rdkit import Chem, rdBase
 
 from graphad.errors import InputError, listed
 from graphad.readers.blocks import Texts
-from graphad.readers.source import Source
+from graphad.readers.records import INCHI_START
+from graphad.readers.source import Findings, Source
 from graphad.readers.tables.cells import Cells
 from graphad.readers.tables.names import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import Table
-from graphad.records import INCHI_START, plain_name
+from graphad.support.text import plain_name
 
 _SHORTEST_CONVINCING = 5
 
@@ -67,4 +68,10 @@ def read_molecule_table(table: Table) -> Source:
         return found
 
     facts = table.describe({"SMILES": smiles, "id": name, "label": label}, "columns not used")
-    return Source(table.name, "molecules", table.blocks(name, label, samples), facts)
+    return Source(
+        table.name,
+        "molecules",
+        table.blocks(name, label, samples),
+        facts,
+        findings=Findings(table.name_of(label)),
+    )

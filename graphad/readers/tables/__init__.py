@@ -1,0 +1,1 @@
+"""Readers of tables, which may hold rows, molecules or edges."""

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.arrays import Array
-from graphad.records import as_text
+from graphad.support.arrays import Array
+from graphad.support.text import as_text
 
 
 class Line(NamedTuple):

@@ -15,13 +15,13 @@ from rdkit import Chem, rdBase
 
 from graphad.errors import InputError
 from graphad.readers.molecules.smiles import holds_smiles
+from graphad.readers.records import INCHI_START
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Cells, Line
 from graphad.readers.tables.delimiters import find_delimiter
 from graphad.readers.tables.names import looks_like_smiles, names_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
-from graphad.records import INCHI_START
 
 SMILES_SUFFIXES = (".smi", ".smiles", ".ism", ".can", ".cxsmiles", ".cxsmi", ".inchi")
 _SMILES_LINE = re.compile(r"(\S+(?: +\|[^|]*\|?)?)\s*(.*)", re.ASCII | re.DOTALL)

@@ -1,6 +1,6 @@
 """Rows of features from a table."""
 
-from graphad.readers.source import Source
+from graphad.readers.source import Findings, Source
 from graphad.readers.tables.cells import Cells
 from graphad.readers.tables.names import flags_anomalies, is_index_name
 from graphad.readers.tables.rows import Rows
@@ -24,7 +24,13 @@ def read_feature_table(table: Table) -> Source:
 
     roles = {f"index {number}": at for number, at in enumerate(indexes, 1) if at != name}
     facts = table.describe({"id": name, "label": label} | roles, "other columns")
-    return Source(table.name, "table rows", table.blocks(name, label, rows), facts)
+    return Source(
+        table.name,
+        "table rows",
+        table.blocks(name, label, rows),
+        facts,
+        findings=Findings(table.name_of(label)),
+    )
 
 
 def _find_label(table: Table) -> int | None:

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile
 from graphad.readers.tables.cells import Line
 from graphad.readers.tables.names import USUAL_NAMES, looks_like_smiles, names_smiles
 from graphad.readers.tables.numbers import is_number
-from graphad.records import plain_name
+from graphad.support.text import plain_name
 
 _ROWS_COMPARED = 20
 # Usual names of columns that are as often what a cell says.

@@ -14,7 +14,7 @@ from graphad.readers.tables.cells import Cells, Line, Origins, is_numeric, texts
 from graphad.readers.tables.header import is_plainly_a_header
 from graphad.readers.tables.numbers import NumberStyle
 from graphad.readers.tables.table import HEAD_ROWS, EmptyTableError, Table
-from graphad.records import spelling_of
+from graphad.support.text import spelling_of
 
 
 @dataclass

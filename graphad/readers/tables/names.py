@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from graphad.records import INCHI_START, plain_name
+from graphad.readers.records import INCHI_START
+from graphad.support.text import plain_name
 
 USUAL_NAMES = {
     "source": (

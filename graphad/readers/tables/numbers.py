@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from babel.numbers import NumberFormatError, parse_decimal
 
-from graphad.arrays import Array
 from graphad.errors import InputError, SettingError
+from graphad.support.arrays import Array
 
 _DECORATION = re.compile(r"[$€£¥]|(?<=\d)[ '’\u00a0\u2009\u202f](?=\d{3}(?!\d))")
 _SHAPE = re.compile(r"[+-]?[0-9.,]*[0-9][0-9.,]*(?:[eE][+-]?[0-9]{1,4})?")
@@ -28,7 +28,7 @@ def _bare(cell: str) -> str:
 
 
 @lru_cache(4096)
-def _readings(text: str) -> dict[str, str]:
+def _interpretations(text: str) -> dict[str, str]:
     """The text as a plain number, for each decimal mark with which it is one."""
     if not _SHAPE.fullmatch(text):
         return {}
@@ -43,7 +43,7 @@ def _readings(text: str) -> dict[str, str]:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_readings(_bare(cell)))
+    return bool(_interpretations(_bare(cell)))
 
 
 class NumberStyle:
@@ -52,7 +52,9 @@ class NumberStyle:
     def __init__(self, cells: Iterable[str], mark: str | None, delimiter: str | None) -> None:
         if mark not in (None, *_LOCALES):
             raise SettingError(f"decimal must be '.' or ',', not {mark!r}")
-        marked = () if mark else (_readings(_bare(c)) for c in set(cells) if "." in c or "," in c)
+        marked = (
+            () if mark else (_interpretations(_bare(c)) for c in set(cells) if "." in c or "," in c)
+        )
         evidence = {next(iter(found)) for found in marked if len(found) == 1}
         self.mark = mark or (evidence.pop() if len(evidence) == 1 else None)
         # Semicolons are how spreadsheets save where the comma is the decimal mark.
@@ -60,7 +62,7 @@ class NumberStyle:
 
     def respell(self, cell: str, place: str) -> str:
         """Return a number as Python writes it, and any other cell as it is."""
-        if not (found := _readings(text := _bare(cell))):
+        if not (found := _interpretations(text := _bare(cell))):
             return cell
         if (
             len(set(found.values())) > 1

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from graphad.arrays import Array
 from graphad.errors import InputError
 from graphad.readers.blocks import Columnar
+from graphad.readers.records import Row
 from graphad.readers.tables.cells import texts
-from graphad.records import Row, as_text, spelling_of
+from graphad.support.arrays import Array
+from graphad.support.text import as_text, spelling_of
 
 
 @dataclass(eq=False)

@@ -17,7 +17,7 @@ from graphad.readers.tables.header import commented_header, counts_columns, has_
 from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name, names_smiles
 from graphad.readers.tables.numbers import NumberStyle, is_number
 from graphad.readers.tables.titles import find_header
-from graphad.records import is_id_name, plain_name, spelling_of
+from graphad.support.text import is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
 _NAME_COLUMNS = ("name", "title", "compound", "compoundname", "moleculename", "molname")
@@ -206,6 +206,9 @@ class Table:
         """The columns that the user asked to keep, as they spelled them; ``*`` keeps all."""
         names = self.header if "*" in self.options.keep else self.options.keep
         return {name: self.require(name) for name in names}
+
+    def name_of(self, position: int | None) -> str | None:
+        return None if position is None else self.header[position]
 
     def describe(self, roles: dict[str, int | None], rest: str) -> list[str]:
         used = [f"{role} column: {self.header[i]!r}" for role, i in roles.items() if i is not None]

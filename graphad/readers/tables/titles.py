@@ -13,7 +13,7 @@ from graphad.readers.tables.header import (
 )
 from graphad.readers.tables.names import looks_like_smiles
 from graphad.readers.tables.numbers import is_number
-from graphad.records import plain_name
+from graphad.support.text import plain_name
 
 _MOST_TITLE_ROWS = 30
 

@@ -15,13 +15,13 @@ import pyarrow.parquet
 import python_calamine
 
 from graphad.errors import InputError, listed
-from graphad.limits import MAX_IN_MEMORY_BYTES
 from graphad.readers.source import ReadOptions
-from graphad.readers.streams import InputFile, check_unpacked_size, reading
+from graphad.readers.streams import InputFile, check_unpacked_size, naming_read_errors
 from graphad.readers.tables.cells import Cells, Line, texts
 from graphad.readers.tables.header import stands_over_smiles
 from graphad.readers.tables.table import HEAD_ROWS, Table
-from graphad.records import as_text
+from graphad.support.limits import MAX_IN_MEMORY_BYTES
+from graphad.support.text import as_text
 
 _RUN_ROWS = 65_536
 
@@ -79,7 +79,7 @@ def _error_cells(name: str, content: io.BytesIO, sheet: str) -> Iterator[tuple[i
         return
     archive = zipfile.ZipFile(content)
     parts = (part for part in archive.namelist() if part.startswith("xl/worksheets/"))
-    with reading(name):
+    with naming_read_errors(name):
         if not any(b' t="e"' in archive.read(part) for part in parts):
             return
         import openpyxl

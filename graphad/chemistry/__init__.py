@@ -1,1 +1,0 @@
-"""A chemist's jobs: picking compounds, and comparing libraries."""

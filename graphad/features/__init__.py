@@ -1,0 +1,1 @@
+"""Choose and encode columns, of rows, nodes and edges alike."""

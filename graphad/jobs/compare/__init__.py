@@ -1,0 +1,1 @@
+"""``compare``: say how two libraries differ."""

@@ -1,0 +1,200 @@
+"""Say what one library has that another lacks."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rdkit import Chem
+from scipy.stats import hypergeom
+
+from graphad.errors import SettingError
+from graphad.evidence.tanimoto import most_similar
+from graphad.jobs.compare.groups import GROUPS
+from graphad.jobs.compare.survey import Survey, containing, properties, surveyed
+from graphad.jobs.run.context import start_run
+from graphad.readers.source import ReadOptions
+from graphad.report.comparison import write_comparison
+from graphad.support.arrays import Array
+from graphad.support.files import Location
+from graphad.support.parallel import Workers
+
+SAMPLE = 5_000
+# The chance that two samples of one library show any feature at all.
+_FALSE_FINDS = 0.01
+_LEAST_RATIO, _LEAST_COUNT = 3, 3
+_MOST_SCAFFOLDS, _SCAFFOLDS_TRIED, _EXAMPLES = 15, 30, 3
+_CLOSE, _FAR = 0.7, 0.4
+
+
+def compare(
+    a: Any,
+    b: Any,
+    *,
+    output: Location | None = None,
+    workers: int | None = None,
+    verbose: bool = False,
+    summary: Location | None = None,
+    **read_options: Any,
+) -> dict[str, Any]:
+    """Do what ``graphad compare`` does to two sets of molecules, and return its summary.
+
+    Parameters
+    ----------
+    output
+        Also write the HTML page.
+    summary
+        Also write the summary as JSON.
+    read_options
+        As for ``graphad.read``, for both.
+
+    Examples
+    --------
+    >>> alcohols, acids = (["C" * n + end for n in range(3, 40)] for end in ("O", "(=O)O"))
+    >>> compare(alcohols, acids)["only_in_b"][0]["name"]
+    'carboxylic acid'
+    """
+    if str(output).lower().endswith((".json", ".csv", ".tsv", ".parquet", ".sdf")):
+        raise SettingError(f"{output}: the output is a web page; --summary writes JSON")
+    options = ReadOptions(family="molecules", **read_options)
+    with start_run([a, b], [output], options, summary=summary, workers=workers) as run:
+        first, second = (surveyed(data, options, run.workers, verbose) for data in (a, b))
+        return run.finish(_compared(first, second, output, run.workers))
+
+
+def _compared(
+    first: Survey, second: Survey, output: Location | None, workers: Workers
+) -> dict[str, Any]:
+    only_in_a, only_in_b = _enriched([first, second], workers)
+    samples = [_sample(survey) for survey in (first, second)]
+    measured = [
+        properties(s.molecules["smiles"].iloc[at].tolist())
+        for s, at in zip((first, second), samples, strict=True)
+    ]
+    similarities = [_nearest(first, samples[0], second), _nearest(second, samples[1], first)]
+    own, theirs = (set(survey.molecules["smiles"]) for survey in (first, second))
+    summary = {
+        "a": _about(first),
+        "b": _about(second),
+        "overlap": {
+            "both": len(own & theirs),
+            "only_a": len(own - theirs),
+            "only_b": len(theirs - own),
+        },
+        "similarity": {
+            name: _spread(values)
+            | {
+                "sampled": len(values),
+                "close": float((values >= _CLOSE).mean()),
+                "far": float((values < _FAR).mean()),
+            }
+            for name, values in zip(("a_to_b", "b_to_a"), similarities, strict=True)
+        },
+        "properties": {
+            name: {"a": _spread(measured[0][name]), "b": _spread(measured[1][name])}
+            for name in measured[0]
+        },
+        "only_in_a": only_in_a,
+        "only_in_b": only_in_b,
+    }
+    if output is not None:
+        write_comparison(output, summary, similarities, measured)
+    return summary
+
+
+def _about(survey: Survey) -> dict[str, Any]:
+    molecules = survey.molecules
+    return {
+        "name": survey.name,
+        "molecules": len(survey),
+        "distinct": int(molecules["smiles"].nunique()),
+        "scaffolds": len(set(molecules["scaffold"]) - {""}),
+        "failed": len(survey.faults),
+        "first_error": "".join(survey.faults[:1]),
+    }
+
+
+def _sample(survey: Survey) -> Array:
+    """By a hash of each structure, so that the order of the file changes nothing."""
+    return np.argsort(pd.util.hash_array(survey.molecules["smiles"].to_numpy(object)))[:SAMPLE]
+
+
+def _nearest(survey: Survey, sample: Array, other: Survey) -> Array:
+    is_shared = survey.molecules["smiles"].iloc[sample].isin(other.molecules["smiles"])
+    return np.where(is_shared, 1, most_similar(survey.words[sample], other.words, 1)[0][:, 0])
+
+
+def _spread(values: Any) -> dict[str, float]:
+    quantiles = np.quantile(values, [0.05, 0.5, 0.95]).round(3).tolist()
+    return dict(zip(("low", "median", "high"), quantiles, strict=True))
+
+
+def _smarts(scaffold: str) -> str:
+    """Without hydrogen counts, so that any substituent matches."""
+    return re.sub(
+        r"(?<=\d)H\d?(?=[\]+-])", "", Chem.MolToSmarts(Chem.MolFromSmiles(scaffold, sanitize=False))
+    )
+
+
+def _excess(counts: pd.DataFrame, sizes: list[int], side: int, n_tests: int) -> pd.Series:
+    """For the features that are clearly commoner on one side, how many times, the most first.
+
+    By the ratio alone, a dozen molecules against none would come before a hundred against one. So
+    the order is by the count times the squared logarithm of the ratio.
+    """
+    own, theirs, size, other_size = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
+    ratios = (own + 0.5) / (size + 1) / ((theirs + 0.5) / (other_size + 1))
+    ratios = ratios[(ratios >= _LEAST_RATIO) & (own >= _LEAST_COUNT)]
+    own, theirs = own[ratios.index], theirs[ratios.index]
+    chances = hypergeom.sf(own - 1, size + other_size, own + theirs, size)
+    weights = (own * np.log(ratios) ** 2)[chances < _FALSE_FINDS / n_tests]
+    return ratios[weights.sort_index().sort_values(ascending=False, kind="stable").index]
+
+
+def _enriched(surveys: Sequence[Survey], workers: Workers) -> list[list[dict[str, Any]]]:
+    """Scaffolds are put forward by the molecules built on them, and counted wherever found."""
+    sizes = list(map(len, surveys))
+    cores = pd.DataFrame(dict(enumerate(s.molecules["scaffold"].value_counts() for s in surveys)))
+    cores = cores.drop(index="", errors="ignore").fillna(0).astype(int)
+    n_tests = 2 * (len(GROUPS) + int((cores.sum(axis=1) >= _LEAST_COUNT).sum()))
+    tried = [
+        name
+        for side in (0, 1)
+        for name in _excess(cores, sizes, side, n_tests).index[:_SCAFFOLDS_TRIED]
+    ]
+    scaffolds = {smarts: name for name, smarts in zip(tried, map(_smarts, tried), strict=True)}
+    names, patterns = [*GROUPS, *scaffolds.values()], [*GROUPS.values(), *scaffolds]
+    holders = [np.hstack([s.groups, containing(s, list(scaffolds), workers)]) for s in surveys]
+    counts = pd.DataFrame({side: has.sum(0) for side, has in enumerate(holders)})
+    found = []
+    for side, survey in enumerate(surveys):
+        ratios = _excess(counts, sizes, side, n_tests)
+        is_scaffold = ratios.index >= len(GROUPS)
+        features = [
+            {
+                "name": names[at],
+                "kind": "group" if at < len(GROUPS) else "scaffold",
+                "smarts": patterns[at],
+                "count_a": int(counts[0][at]),
+                "count_b": int(counts[1][at]),
+                "ratio": float(f"{ratio:.3g}"),
+                "examples": _examples(survey.molecules[holders[side][:, at]]),
+            }
+            for at, ratio in ratios[
+                ~is_scaffold | (is_scaffold.cumsum() <= _MOST_SCAFFOLDS)
+            ].items()
+        ]
+        found.append(features)
+    return found
+
+
+def _examples(molecules: pd.DataFrame) -> list[dict[str, str]]:
+    """From the smaller half, in which a group is easy to see."""
+    ordered = molecules.sort_values(["size", "smiles", "id"]).drop_duplicates("smiles")
+    places = np.unique(
+        np.linspace(
+            len(ordered) // 10, max(len(ordered) // 2, min(len(ordered), _EXAMPLES) - 1), _EXAMPLES
+        ).astype(int)
+    )
+    return ordered.iloc[places][["id", "smiles"]].to_dict("records")

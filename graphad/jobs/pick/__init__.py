@@ -1,0 +1,1 @@
+"""``pick``: choose compounds to buy."""

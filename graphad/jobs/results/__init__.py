@@ -1,0 +1,1 @@
+"""The result table, and the files that it is written to."""

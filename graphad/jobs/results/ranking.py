@@ -1,0 +1,26 @@
+"""Keep the best of a stream of scored rows, in bounded memory."""
+
+from collections.abc import Iterable
+
+import pyarrow.compute as pc
+
+from graphad.jobs.results.table import Scored
+
+_SPARE_ROWS = 50_000
+
+
+def highest(chunks: Iterable[Scored], top: int) -> Scored:
+    """Return the ``top`` highest scores, highest first. Error rows have none."""
+    held, size = [], 0
+    for chunk in chunks:
+        held.append(chunk)
+        size += len(chunk)
+        if size > 2 * top + _SPARE_ROWS:
+            held, size = [_highest(held, top)], top
+    return _highest(held, top)
+
+
+def _highest(chunks: list[Scored], top: int) -> Scored:
+    whole = Scored.join(chunks)
+    order = pc.sort_indices(whole.table, [("anomaly_score", "descending"), ("row", "ascending")])
+    return whole.take(order[: min(top, len(whole) - whole.table["anomaly_score"].null_count)])

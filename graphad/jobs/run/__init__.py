@@ -1,0 +1,1 @@
+"""What all jobs share: checked outputs, a model, workers, flags and a summary."""

@@ -1,0 +1,156 @@
+"""Rank the records of one pile against each other, with no clean set."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from graphad.dataset import Dataset
+from graphad.errors import SettingError
+from graphad.jobs.read import open_records
+from graphad.jobs.results.table import Scored, as_frame, ranked
+from graphad.jobs.results.writers import check_format, is_sdf, write_results
+from graphad.jobs.run.context import check_counts, start_run
+from graphad.jobs.run.flags import Flagger, check_rates
+from graphad.jobs.run.scoring import BlockScorer
+from graphad.jobs.run.settings import all_settings, split_options, with_config
+from graphad.jobs.train.fit import fit_dataset
+from graphad.jobs.verdicts import judged_in
+from graphad.kinds.base import kind_of
+from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
+from graphad.model.describing import describe_verdicts, privacy_line
+from graphad.model.file.saving import write_model_file
+from graphad.model.model import Model
+from graphad.readers.blocks import between
+from graphad.report.next_step import after_scan
+from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
+from graphad.report.privacy import OWN_RECORDS
+from graphad.report.results import gathered
+from graphad.support.arrays import Array, positions_in
+from graphad.support.files import Location
+from graphad.support.parallel import Workers
+
+
+def scan(
+    data: Any,
+    *,
+    verdicts: Any = None,
+    output: Location | None = None,
+    report: Location | None = None,
+    save_model: Location | None = None,
+    fdr: float | None = None,
+    top: int | None = None,
+    limit: int | None = None,
+    workers: int | None = None,
+    verbatim: bool = False,
+    nearest: bool = False,
+    scheduler: str | None = None,
+    summary: Location | None = None,
+    config: Location | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Do what ``graphad scan`` does. Return ``score``'s columns and ``rank``, in input order.
+
+    Each record is scored as if it had been left out of the pile, and its p-value is an estimate.
+    The frame's ``attrs["summary"]`` has the counts and the threshold.
+
+    Parameters
+    ----------
+    verdicts
+        On some of the records, as for ``Detector.updated``.
+    output, report, save_model
+        Also write the results, the HTML report, or the model for later files.
+    fdr
+        Flag at this false discovery rate, and not at the ``false_alarm_rate``.
+    top, limit
+        Keep only the most unusual records, highest first, or read only the first.
+    workers, scheduler, verbatim, nearest, summary
+        As for ``graphad.screen``. A record's nearest is another one of the pile.
+    config, options
+        As for ``graphad.train``.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"width": [*range(40), 400], "height": [*range(40), 3]})
+    >>> scan(rows, top=1, epochs=5)[["row", "rank", "is_anomaly"]].to_numpy().tolist()
+    [[41, 1, True]]
+    """
+    options = with_config(config, options)
+    check_rates(options.get("false_alarm_rate"), fdr)
+    check_counts(top=top, limit=limit)
+    if not options.get("dirty", True):
+        raise SettingError("a scan always takes its data as dirty; train on clean data instead")
+    reading, given = split_options(options)
+    inputs = [data, verdicts, config, given.get("pretrained")]
+    with start_run(
+        inputs, [output, report], reading, model_output=save_model, summary=summary, workers=workers
+    ) as run:
+        kind, source = open_records(data, reading)
+        parameters = all_settings(kind, given | {"dirty": True})
+        if nearest and not parameters["keep_reference"]:
+            raise SettingError("--nearest names other records, so it cannot go with --no-reference")
+        check_format(output, kind.family)
+        pile = Dataset.of(kind, replace(source, blocks=between(source.blocks, 0, limit)))
+        judged = judged_in(pile, verdicts, limit)
+        run.use_cluster(scheduler, kind, parameters)
+        model, chunk = fit_dataset(pile, parameters, judged, run.workers_for(parameters))
+        added = _nearest_others(model, chunk, run.workers_for(parameters)) if nearest else {}
+        scorer = BlockScorer(model, keeps_molfiles=is_sdf(output))
+        flagger = Flagger(model, parameters["false_alarm_rate"], fdr)
+        results = _ranked(scorer.rows(chunk, model.memory.index.scores, added), flagger)
+        shown = results if top is None else _highest(results, top)
+        if output is not None:
+            write_results([shown], output, verbatim)
+        digest, privacy = None, []
+        if report is not None:
+            if model.memory.library:
+                kind.prepare_search(model, run.workers_for(parameters))
+            earlier = [(at + 1, results.table["id"][at].as_py(), judged[at]) for at in judged]
+            commands = after_scan(data, options | {"limit": limit, "fdr": fdr})
+            review = Review(commands, is_scan=True, earlier=earlier)
+            table, rate = gathered([results.table], pile.name), None if fdr else flagger.level
+            n_cards = min(top or USUAL_CARDS, MAX_CARDS)
+            write_page(model, pile.source(), table, rate, report, n_cards, model.verbose, review)
+            privacy.append(f"privacy: the report holds {OWN_RECORDS}")
+        if save_model is not None:
+            digest = write_model_file(save_model, model, parameters)
+            privacy.append(privacy_line(model))
+        facts = [*source.describe(), *model.adapter.describe(), *describe_verdicts(model)]
+        own = {"taken_as_normal": model.counts["normal"], "privacy": privacy}
+        frame = as_frame(shown.table, None)
+        frame.index = frame["row"].to_numpy() - 1 if top else frame.index
+        if source.index is not None:
+            frame.index = source.index[frame.index]
+        frame.attrs["summary"] = run.finish(flagger.summary(facts, digest) | own)
+    return frame
+
+
+def _nearest_others(model: Model, chunk: Chunk, workers: Workers) -> dict[str, pa.Array]:
+    """Make the columns of each record's nearest in the pile, other than itself."""
+    kind, library, size = kind_of(model), model.require_library(), len(chunk.usable)
+    own = positions_in(library.rows, chunk.usable)
+
+    def of_run(positions: Array) -> tuple[Array, Array]:
+        block = chunk.block.take(chunk.usable[positions])
+        packed = chunk.require_packed().take(positions)
+        part = Chunk(block, packed, np.arange(len(positions)), Remarks())
+        return kind.nearest(model, part, own[positions])
+
+    kind.prepare_search(model, workers)
+    runs = np.array_split(np.arange(size), size // CHUNK_RECORDS + 1)
+    positions, similarities = zip(*workers.map(of_run, runs, size), strict=True)
+    return library.columns(chunk, np.concatenate(positions), np.concatenate(similarities))
+
+
+def _ranked(scored: Scored, flagger: Flagger) -> Scored:
+    flagger.look_at_all([scored])
+    flagged = flagger.flag(scored)
+    return replace(flagged, table=ranked(flagged.table))
+
+
+def _highest(results: Scored, top: int) -> Scored:
+    ranks = results.table["rank"]
+    return results.take(pc.sort_indices(ranks)[: min(top, len(ranks) - ranks.null_count)])

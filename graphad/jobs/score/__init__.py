@@ -1,0 +1,1 @@
+"""``score``: stream any amount of input through a model."""

@@ -1,0 +1,1 @@
+"""``train``: fit a model to an input."""

@@ -1,0 +1,1 @@
+"""``update``: teach a model verdicts, or more normal records."""

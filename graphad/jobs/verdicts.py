@@ -1,0 +1,15 @@
+"""Match a reviewer's verdicts to the records that they are on."""
+
+from graphad.dataset import Dataset
+from graphad.kinds import KINDS
+from graphad.model.memory.verdicts import Judged
+from graphad.readers.verdicts import read_verdicts
+
+
+def judged_in(data: Dataset, verdicts: object, limit: int | None = None) -> Judged:
+    """Read any verdicts on this data, which is the first ``limit`` records of its input."""
+    if verdicts is None:
+        return {}
+    kind = KINDS[data.kind]
+    name = f"the first {limit:,} records of {data.name}" if limit else data.name
+    return read_verdicts(verdicts, data.ids, name, kind.is_timed, kind.sides(data.block.samples))

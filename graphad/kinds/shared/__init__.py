@@ -1,0 +1,1 @@
+"""What several kinds share: recipes, explanations and drawing."""

@@ -1,0 +1,96 @@
+"""Draw a small graph as SVG, with names on its nodes and amounts on its edges."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+
+from graphad.kinds.shared.shading import HEIGHT, WIDTH
+from graphad.readers.graphs.objects import to_networkx
+from graphad.readers.records import Graph
+from graphad.support.arrays import Array
+from graphad.support.text import spell_number
+
+_MOST_DRAWN_EDGES, _MOST_AMOUNTS = 2_000, 40
+_LABEL_WIDTH, _LABEL_ROOM = 24, (38, 13)
+_TEXT = {"font_size": 11, "font_family": "sans-serif", "stroke": "white", "paint_order": "stroke"}
+
+
+def _add(parent: Any, tag: str, **attributes: Any) -> Any:
+    spelled = {name.replace("_", "-"): str(value) for name, value in attributes.items()}
+    return ElementTree.SubElement(parent, tag, spelled)
+
+
+def _label(svg: Any, text: str, x: float, y: float, **style: Any) -> None:
+    """A long text wraps, and one near a side leans inward, so that none is cut off."""
+    lines = textwrap.wrap("".join(filter(str.isprintable, text)), _LABEL_WIDTH)
+    anchor = ("start", "middle", "end")[int(3 * x / (WIDTH + 1))]
+    top = max(y - 12 * len(lines), 0)
+    label = _add(svg, "text", y=top, text_anchor=anchor, stroke_width=3, **_TEXT, **style)
+    for line in lines:
+        _add(label, "tspan", x=x, dy=12).text = line
+
+
+def _draw_amounts(
+    svg: Any, middles: Array, totals: Array, interest: Array, taken: list[Array]
+) -> None:
+    """The largest at the odd nodes come first, and any that would cover a label is left out."""
+    for at in np.lexsort((-np.abs(totals), ~interest))[:_MOST_AMOUNTS]:
+        if not any((np.abs(middles[at] - place) < _LABEL_ROOM).all() for place in taken):
+            _label(svg, spell_number(totals[at]), *middles[at].round(1), fill="#2166ac")
+            taken.append(middles[at])
+
+
+def _spring_layout(n_nodes: int, edges: Array) -> Array:
+    import networkx as nx  # Slow to import, and most jobs never need it.
+
+    graph = nx.Graph(to_networkx(Graph(n_nodes, edges, directed=False)))
+    layout = nx.spring_layout(graph, seed=0)
+    if n_nodes > 2 and nx.is_connected(graph):
+        # Springs crowd a dense part into a knot, and this opens it.
+        layout = nx.kamada_kawai_layout(graph, pos=layout)
+    places = np.array([layout[node] for node in range(n_nodes)])
+    low, high = places.min(0), places.max(0)
+    return (places - (low + high) / 2) / (high - low).clip(min=1)
+
+
+def draw_diagram(
+    edges: Array,
+    names: dict[int, str],
+    is_top: Array,
+    shading: Array,
+    totals: Array | None,
+    directed: bool,
+    layout: Array | None = None,
+    faint: Sequence[tuple[int, int]] = (),
+) -> str:
+    """``edges`` are distinct. ``layout`` places each node within a square of side 1 around 0."""
+    shares = _spring_layout(len(is_top), edges) if layout is None else layout
+    places = (shares * (WIDTH - 60, HEIGHT - 56) + (WIDTH / 2, HEIGHT / 2)).round(1)
+    size = {"width": str(WIDTH), "height": str(HEIGHT), "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
+    svg = ElementTree.Element("svg", size, xmlns="http://www.w3.org/2000/svg")
+    arrow = _add(
+        svg, "marker", id="to", refX=12, refY=3, markerWidth=7, markerHeight=6, orient="auto"
+    )
+    _add(arrow, "path", d="M0 0L7 3L0 6z", fill="#7b8794")
+    head = "url(#to)" if directed else "none"
+    for (x1, y1), (x2, y2) in places[np.array(faint, int)].tolist():
+        _add(svg, "line", x1=x1, y1=y1, x2=x2, y2=y2, stroke="#d5dae0", stroke_dasharray="3 2")
+    lines, is_loop = _add(svg, "g", stroke="#b5bec8", marker_end=head), edges[:, 0] == edges[:, 1]
+    for (x1, y1), (x2, y2) in places[edges[~is_loop][:_MOST_DRAWN_EDGES]].tolist():
+        _add(lines, "line", x1=x1, y1=y1, x2=x2, y2=y2)
+    for x, y in places[edges[is_loop, 0]].tolist():
+        _add(lines, "ellipse", cx=x, cy=y + 9, rx=7, ry=9, fill="none")
+    for at in np.argsort(shading):
+        colour = "#d6402b" if is_top[at] else "#f2a07b" if shading[at] > 0.25 else "#7b8794"
+        x, y = places[at]
+        _add(svg, "circle", cx=x, cy=y, r=6 if is_top[at] else 3.5, fill=colour, stroke="white")
+    for at, name in names.items():
+        _label(svg, name, places[at, 0], places[at, 1] - 9)
+    if totals is not None:
+        # Nearer its target, so that the amounts of an edge and its reverse do not overlap.
+        middles = np.average(places[edges], 1, (0.4, 0.6)) + np.outer(is_loop, (0, 26))
+        _draw_amounts(svg, middles, totals, is_top[edges].max(1), list(places[[*names]] - (0, 9)))
+    return ElementTree.tostring(svg, "unicode")

@@ -1,0 +1,1 @@
+"""Fit a model to data that has anomalies inside."""

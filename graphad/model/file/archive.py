@@ -1,0 +1,113 @@
+"""A model on disk: one zip archive of JSON and safetensors arrays. Loading runs no stored code."""
+
+import hashlib
+import io
+import json
+import os
+import zipfile
+import zlib
+from datetime import timedelta
+from importlib.metadata import version
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+
+from graphad.errors import ModelFileError
+from graphad.support.files import Location
+from graphad.support.limits import MAX_IN_MEMORY_BYTES
+
+FORMAT_VERSION = 3
+_HEADER, _ARRAYS, _SEAL = "graphad.json", "arrays.safetensors", "header_sha256"
+_LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
+
+
+def _seal(header: bytes) -> Tensor:
+    """Ties the arrays to their header. An edited one could fail midway, or score wrongly."""
+    return torch.tensor(list(hashlib.sha256(header).digest()), dtype=torch.uint8)
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
+
+
+def archive_bytes(header: dict[str, Any], arrays: dict[str, Tensor]) -> memoryview:
+    """Pack a header and arrays into the content of a model file."""
+    versions = {name: version(name) for name in _LIBRARIES}
+    header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
+    text = json.dumps(header, indent=1, default=_as_json).encode()
+    arrays = arrays | {_SEAL: _seal(text)}
+    members = {
+        _HEADER: text,
+        _ARRAYS: safetensors.torch.save({n: a.cpu().contiguous() for n, a in arrays.items()}),
+    }
+    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+    return whole.getbuffer()
+
+
+def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if _HEADER not in archive.namelist():
+                raise ModelFileError(f"{path}: not a graphad model; make one with 'graphad train'")
+            if sum(member.file_size for member in archive.infolist()) > MAX_IN_MEMORY_BYTES:
+                raise ModelFileError(f"{path}: the model unpacks to more than the limit of 2 GiB")
+            header = json.loads(text := archive.read(_HEADER))
+            if header["format_version"] < 1:
+                raise ValueError("there is no such format")
+            if header["format_version"] > FORMAT_VERSION:
+                raise ModelFileError(
+                    f"{path}: the model has format {header['format_version']}, from a newer "
+                    f"graphad; this one reads up to format {FORMAT_VERSION}, so upgrade it"
+                )
+            arrays = safetensors.torch.load(archive.read(_ARRAYS))
+            if not arrays.pop(_SEAL).equal(_seal(text)):
+                raise ValueError(f"{_HEADER} has changed since it was saved")
+            return header, arrays
+    except ModelFileError:
+        raise
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ModelFileError(f"{path}: cannot read the model: {error.strerror}") from None
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        safetensors.SafetensorError,
+        EOFError,
+        KeyError,
+        OSError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        if not is_model_file(path):
+            raise ModelFileError(
+                f"{path}: not a graphad model; make one with 'graphad train'"
+            ) from None
+        raise ModelFileError(
+            f"{path}: the model file is truncated or damaged ({error}); copy or train it again"
+        ) from None
+
+
+def is_model_file(path: Location) -> bool:
+    """Look for the first member's name, which even a truncated model still has."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as stream:
+        return _HEADER.encode() in stream.read(64)
+
+
+def model_digest(path: Location) -> str:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def group_of(arrays: dict[str, Tensor], group: str) -> dict[str, Tensor]:
+    """Pick the arrays that are named ``group/name``, by those names."""
+    prefix = f"{group}/"
+    return {n.removeprefix(prefix): array for n, array in arrays.items() if n.startswith(prefix)}

@@ -1,0 +1,117 @@
+"""The training records, held-out ones included, among which a new record's nearest is found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import torch
+
+from graphad.evidence.neighbours import nearest
+from graphad.model.adapter import Chunk
+from graphad.model.training_set import TrainingSet
+from graphad.support.arrays import Array, offsets_of
+
+# The bound where a record is kept as a point. Molecules are kept as text, and all of them.
+MOST_POINTS = 100_000
+_TEXTS = ("ids", "structures")
+
+
+@dataclass(frozen=True, eq=False)
+class Library:
+    """In the order of ``content_hashes``, which the order of the input does not change.
+
+    ``rows`` gives each record's position in that input. A kind adds ``structures`` or ``points``.
+    """
+
+    rows: Array
+    content_hashes: Array
+    ids: pa.Array
+    structures: pa.Array | None = None
+    points: Array | None = None
+    # Whether it has only the reference set, and so cannot say which record is nearest of all.
+    is_partial: bool = False
+
+    @staticmethod
+    def of(training: TrainingSet[Any], most: int | None = None) -> tuple["Library", Array]:
+        """Also return where its records are among the training set's."""
+        ids = training.block.about["id"].take(training.rows).combine_chunks()
+        keys = pa.table({"identity": training.content_hashes, "id": ids})
+        order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+        chosen = order.to_numpy().astype(np.int64)[:most]
+        return Library(
+            training.rows[chosen], training.content_hashes[chosen], ids.take(chosen)
+        ), chosen
+
+    def joined(self, more: "Library", n_rows: int, most: int) -> "Library":
+        """Add the points of records that come after the ``n_rows`` of this one's input."""
+        content_hashes = np.concatenate([self.content_hashes, more.content_hashes])
+        kept = np.argsort(content_hashes, kind="stable")[:most]
+        return Library(
+            np.concatenate([self.rows, n_rows + more.rows])[kept],
+            content_hashes[kept],
+            pa.concat_arrays([self.ids, more.ids.cast(self.ids.type)]).take(kept),
+            points=np.concatenate([self.points, more.points])[kept],
+        )
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def _search_points(self) -> torch.Tensor:
+        return torch.tensor(self.points, dtype=torch.float64)
+
+    def nearest_points(self, points: Array, own: Array, unit: float) -> tuple[Array, Array]:
+        """The position of each one's nearest but ``own``, and 1 / (1 + its distance in units)."""
+        near, at = nearest(torch.from_numpy(points).double(), self._search_points, 2)
+        positions, distances = first_other(at.numpy(), near.numpy(), own)
+        return positions, 1 / (1 + (distances / unit).round(6))
+
+    def columns(self, chunk: Chunk, positions: Array, similarities: Array) -> dict[str, pa.Array]:
+        """From the nearest of each usable record."""
+        places = np.full(len(chunk.block), -1)
+        places[chunk.usable] = np.arange(len(chunk.usable))
+        places = pa.array(places, mask=places < 0)
+        found = {"id": self.ids.take(positions), "similarity": pa.array(similarities, pa.float64())}
+        found |= {} if self.structures is None else {"smiles": self.structures.take(positions)}
+        return {f"nearest_{name}": cells.take(places) for name, cells in found.items()}
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {"rows": self.rows, "content_hashes": self.content_hashes}
+        if self.points is not None:
+            arrays["points"] = self.points
+        if self.is_partial:
+            arrays["is_partial"] = np.array(True)
+        for name in _TEXTS:
+            if (texts := getattr(self, name)) is not None:
+                arrays |= text_arrays(name, texts.to_pylist())
+        return arrays
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, Any]) -> "Library":
+        for name in filter(arrays.__contains__, _TEXTS):
+            offsets = offsets_of(arrays.pop(f"{name}_lengths")).astype(np.int32)
+            texts = pa.StringArray.from_buffers(
+                len(offsets) - 1, *map(pa.py_buffer, (offsets, arrays[name]))
+            )
+            texts.validate(full=True)
+            arrays[name] = texts
+        return Library(**arrays)
+
+
+def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Array]:
+    """Of each record's two best, the first that is not itself."""
+    chosen = (
+        np.arange(len(own)),
+        (positions[:, 0] == own).astype(int).clip(max=positions.shape[1] - 1),
+    )
+    return positions[chosen], values[chosen]
+
+
+def text_arrays(name: str, texts: list[str]) -> dict[str, Array]:
+    """Store texts as their bytes and their lengths."""
+    encoded = [text.encode() for text in texts]
+    lengths = np.fromiter(map(len, encoded), np.int32)
+    return {name: np.frombuffer(b"".join(encoded), np.uint8), f"{name}_lengths": lengths}

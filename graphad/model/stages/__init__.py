@@ -1,0 +1,1 @@
+"""The stages of fitting. Each takes values and returns a new one."""

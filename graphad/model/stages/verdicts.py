@@ -1,0 +1,44 @@
+"""The stage that learns from verdicts."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphad.evidence.likeness import Likeness, view_scales
+from graphad.model.embedder import Embedder
+from graphad.model.memory.verdicts import Verdicts
+from graphad.model.rules import KindRules
+from graphad.model.scorer import AnyScorer
+from graphad.nn.batching import Packed, concatenated
+
+
+def likeness_points(
+    kind: KindRules, embedder: Embedder, records: Packed, typical: Packed
+) -> tuple[Tensor, Tensor]:
+    """Return the records and then the typical ones as points, and a scale for each column."""
+    weights = kind.likeness(embedder.settings)
+    views = embedder.views(concatenated([records, typical]), weights)
+    return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
+
+
+def learn_verdicts(kind: KindRules, scorer: AnyScorer, verdicts: Verdicts) -> AnyScorer:
+    """Give the scorer a likeness, which changes every score, in place of any that it had."""
+    scorer, likeness = replace(scorer, likeness=None), Likeness()
+    typical = scorer.memory.require_reference_sample()
+    is_unjudged = ~np.isin(typical.content_hashes(), verdicts.content_hashes)
+    if is_unjudged.any():
+        typical = typical.take(np.flatnonzero(is_unjudged))
+    packed = concatenated([verdicts.packed, typical])
+    terms = np.column_stack(list(scorer.parts(packed, packed.content_hashes()).values()))
+    likeness.fit(
+        *likeness_points(kind, scorer, verdicts.packed, typical),
+        torch.from_numpy(terms).to(scorer.device),
+        verdicts.n_anomalies,
+        len(verdicts.ids) - verdicts.n_anomalies,
+    )
+    unknown = np.full_like(scorer.memory.index.scores, np.nan)
+    scorer = scorer.with_index(scores=unknown, anomalies=verdicts.anomalies)
+    blueprint = scorer.blueprint | {"likeness": list(kind.likeness(scorer.settings))}
+    return replace(scorer.with_memory(verdicts=verdicts), blueprint=blueprint, likeness=likeness)

@@ -1,0 +1,218 @@
+"""One ordered, bounded parallel map, and the worker processes that it runs on."""
+
+import ctypes
+import multiprocessing
+import operator
+import os
+import pickle
+import platform
+import signal
+import sys
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Generic, Protocol, TypeVar
+
+import torch
+
+from graphad.errors import GraphadError
+from graphad.support.threads import set_threads
+
+State = TypeVar("State")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+# Windows waits on at most 63 handles at once, and the pool needs two of them.
+_MOST_WORKERS_ON_WINDOWS = 61
+_FEWEST_RECORDS_TO_SHARE = 20_000
+_M_TOP_PAD = -2
+# In a worker process, what its pool gave it.
+_worker_state: Any = None
+
+
+class Pool(Generic[State]):
+    """Workers that each hold one state, such as a model, so that only items travel to them.
+
+    Attributes
+    ----------
+    capacity
+        The most items in flight.
+    crashes
+        The exceptions that mean a worker has died.
+    """
+
+    capacity: int
+    crashes: tuple[type[BaseException], ...] = ()
+
+    def submit(self, function: Callable[[State, Item], Result], item: Item) -> Future[Result]:
+        raise NotImplementedError
+
+    def result(self, future: Future[Result]) -> Result:
+        return future.result()
+
+    def restart(self) -> None:
+        """Get ready for more work after a crash."""
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def map(
+        self,
+        function: Callable[[State, Item], Result],
+        items: Iterable[Item],
+        rescue: Callable[[Item], Result] | None = None,
+    ) -> Iterator[Result]:
+        """Yield ``function(state, item)`` for each item in order, reading only a few items ahead.
+
+        If a worker dies, ``rescue`` gives the result of the first item in flight, and the others
+        are submitted again.
+        """
+        upcoming = iter(items)
+        waiting: deque[Item] = deque()
+        futures: deque[Future[Result]] = deque()
+        while True:
+            waiting.extend(islice(upcoming, max(self.capacity - len(waiting), 0)))
+            if not waiting:
+                return
+            try:
+                futures.extend(self.submit(function, item) for item in [*waiting][len(futures) :])
+                result = self.result(futures.popleft())
+            except self.crashes:
+                if rescue is None:
+                    raise GraphadError("a worker process died; is memory running out?") from None
+                futures.clear()
+                self.restart()
+                result = rescue(waiting[0])
+            waiting.popleft()
+            yield result
+
+
+class ThreadPool(Pool[State]):
+    """One thread of this process, for a state that cannot be sent to another."""
+
+    capacity = 3
+
+    def __init__(self, state: State) -> None:
+        self._state, self._executor = state, ThreadPoolExecutor(1)
+
+    def submit(self, function: Callable[[State, Item], Result], item: Item) -> Future[Result]:
+        return self._executor.submit(function, self._state, item)
+
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
+
+
+class ProcessPool(Pool[State]):
+    """Processes on this machine. They inherit the state if they ``fork``, and else unpickle it."""
+
+    crashes = (BrokenProcessPool,)
+
+    def __init__(self, state: State, count: int, fork: bool) -> None:
+        self._state, self._count, self._fork = state, count, fork
+        self.capacity = 2 * count + 1
+        self._executor = self._start()
+
+    def _start(self) -> Executor:
+        context = multiprocessing.get_context("fork" if self._fork else "spawn")
+        if self._fork:
+            return ProcessPoolExecutor(self._count, context, _become_worker, (self._state,))
+        # The state goes through a file, as Python waits for ever to hand much to a dead child.
+        self._folder = tempfile.TemporaryDirectory(prefix="graphad-")
+        path = Path(self._folder.name, "state")
+        path.write_bytes(pickle.dumps(self._state))
+        executor = ProcessPoolExecutor(self._count, context, _become_worker_from, (path,))
+        if executor.submit(int).exception():
+            raise GraphadError(
+                "the worker processes could not start. Each imports the main script, so a script "
+                "must call graphad under 'if __name__ == \"__main__\":'"
+            )
+        return executor
+
+    def submit(self, function: Callable[[State, Item], Result], item: Item) -> Future[Result]:
+        return self._executor.submit(_call_with_state, function, item)
+
+    def restart(self) -> None:
+        self.close()
+        self._executor = self._start()
+
+    def close(self) -> None:
+        self._executor.shutdown(cancel_futures=True)
+        if not self._fork:
+            self._folder.cleanup()
+
+
+class Remote(Protocol):
+    """Other machines, whose workers each make their state for themselves."""
+
+    def pool(self, make_state: Callable[[], State]) -> Pool[State]: ...
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where a job may run: on ``n_jobs`` local processes, and on a ``cluster`` if it has one.
+
+    None or -1 is a process for each core, -2 is one fewer, and so on.
+    """
+
+    n_jobs: int | None = None
+    cluster: Remote | None = None
+
+    @property
+    def count(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        count = self.n_jobs or -1
+        if count < 0:
+            count = max(cores + 1 + count, 1)
+        return min(count, _MOST_WORKERS_ON_WINDOWS) if sys.platform == "win32" else count
+
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], n_records: int
+    ) -> Iterator[Result]:
+        """Map in order, on forked processes if there are records enough to repay starting them."""
+        may_have_children = can_fork() and not multiprocessing.current_process().daemon
+        if self.count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not may_have_children:
+            yield from map(function, items)
+            return
+        with closing(ProcessPool(function, self.count, fork=True)) as pool:
+            yield from pool.map(operator.call, items)
+
+
+ONE_PROCESS = Workers(1)
+
+
+def can_fork() -> bool:
+    """Say whether workers can share the model and the imports. CUDA does not survive a fork."""
+    return sys.platform == "linux" and not torch.cuda.is_initialized()
+
+
+def _become_worker_from(path: Path) -> None:
+    _become_worker(pickle.loads(path.read_bytes()))
+
+
+def _become_worker(state: object) -> None:
+    global _worker_state
+    _worker_state = state
+    set_threads(1)
+    if platform.libc_ver()[0] == "glibc":
+        # Left alone, it hands each batch's memory back to the kernel, which costs 10%.
+        ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 * 2**20)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _call_with_state(function: Callable[[Any, Item], Result], item: Item) -> Result:
+    return function(_worker_state, item)
