@@ -68,7 +68,7 @@ class Dataset:
         return Dataset(self.kind, block, replace(self._source, splits=splits or {}, index=None))
 
     def as_part_of(self, whole: "Dataset") -> "Dataset":
-        """Return the same records, whose batches take their categories and scales from ``whole``."""
+        """Return the same records, with the categories and scales of ``whole`` in their batches."""
         return replace(self, _whole=whole._whole or whole)
 
     def without_labels(self) -> "Dataset":
@@ -118,7 +118,7 @@ class Dataset:
 
     @property
     def shape(self) -> tuple[int]:
-        """Lets scikit-learn's splitters index a data set."""
+        """The number of records as a tuple, so that scikit-learn's splitters can index them."""
         return (len(self),)
 
     @property
@@ -156,7 +156,7 @@ class Dataset:
                 yield from Batches(chunk.packed, order, batch_size, resolve_device(device))
 
     def label_counts(self) -> dict[str, int]:
-        """How many records have each label, in the labels' numerical or else alphabetical order."""
+        """Count the records with each label, in numerical or else alphabetical order of label."""
         counts = Counter(self.block.about["label"].drop_null().to_pylist())
         return {label: counts[label] for label in sorted(counts, key=_label_order)}
 
@@ -181,13 +181,13 @@ class Dataset:
         return matches[0]
 
     def has_label(self, label: Any) -> Array:
-        """A mask of the records with this label, however its case or digits are written."""
+        """Mark the records with this label, however its case or digits are written."""
         wanted = _label_order(self.find_label(label))
         same = {label for label in self.label_counts() if _label_order(label) == wanted}
         return np.array([label in same for label in self.labels], bool)
 
     def with_label(self, label: Any) -> "Dataset":
-        """The records that have this label."""
+        """Return the records that have this label."""
         return self[self.has_label(label)]
 
 

@@ -53,46 +53,45 @@ def _groups(data: Any, name: str = "new") -> Mapping[str, Any]:
 
 def _colours(groups: Iterable[Any]) -> dict[Any, str]:
     """Give each group the colour that its name had in earlier plots, or else the least used one."""
-    found: dict[Any, str] = {}
+    colours: dict[Any, str] = {}
     for name in sorted(groups, key=lambda name: name not in _given_colours):
-        free = [colour for colour in _PALETTE if colour not in found.values()] or _PALETTE
+        free = [colour for colour in _PALETTE if colour not in colours.values()] or _PALETTE
         least_used = min(free, key=list(_given_colours.values()).count)
         usual = _given_colours.setdefault(name, least_used)
-        found[name] = usual if usual in free else least_used
-    return found
+        colours[name] = usual if usual in free else least_used
+    return colours
 
 
 def _drawn_radii(detector: Detector) -> dict[str, float]:
-    """No score of ``multisphere`` depends on its radius, so that is not drawn."""
+    """Return the radii to draw, by name. ``multisphere`` has none that a score depends on."""
     names = {"dohsc": ["r"], "do2hsc": ["r_min", "r_max"]}.get(detector.settings_["method"], [])
     return dict(zip(names, detector.radii_.tolist(), strict=False))
 
 
 def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
-    """Histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``.
+    """Draw histograms of the distance to the centre, with the radii of ``dohsc`` or ``do2hsc``.
 
     It is measured in the space of ``embed``, whose centre under ``multisphere`` is the mean.
     """
     ax, radii = _axes(ax), _drawn_radii(detector)
     training = np.linalg.norm(detector.model_.memory.overview.embeddings - detector.center_, axis=1)
     groups = {name: detector.distances(group) for name, group in _groups(data).items()}
-    marks = np.array([0.0, *radii.values()] + [detector.radii_[-1]] * (not len(training)))
+    marks = np.array([0.0, *radii.values()])
+    if not len(training):
+        marks = np.append(marks, detector.radii_[-1])
     piled = charts.histograms(ax, training, "training", groups, marks, _colours(groups))
     for (name, radius), style in zip(reversed(radii.items()), ("--", ":"), strict=False):
         ax.axvline(radius, color=charts.FLAGGED, linestyle=style, label=name)
-    return charts.tidy(
-        ax,
-        "distance to the centre" + " (the last bar holds all further)" * piled,
-        "share of records",
-    )
+    label = "distance to the centre"
+    if piled:
+        label += " (the last bar holds all further)"
+    return charts.tidy(ax, label, "share of records")
 
 
 def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
-    """Histograms of scores beside those of the held-out normal records, with the threshold."""
-    threshold, groups = (
-        detector.threshold_,
-        {n: detector.anomaly_score(x) for n, x in _groups(data).items()},
-    )
+    """Draw histograms of scores beside those of the held-out normal records, with the threshold."""
+    threshold = detector.threshold_
+    groups = {name: detector.anomaly_score(group) for name, group in _groups(data).items()}
     return charts.score_distribution(
         _axes(ax), detector.model_.calibration, groups, threshold, _colours(groups)
     )
@@ -107,7 +106,7 @@ def embedding(
     *,
     colour_by: Any = None,
 ) -> Any:
-    """Embeddings in 2 or 3 principal directions, after the projection or before it.
+    """Plot embeddings in 2 or 3 principal directions, after the projection or before it.
 
     Where there are spheres, each point is drawn at its true distance from the centre, so that it
     lies inside a drawn sphere exactly when it lies inside the real one.
@@ -147,10 +146,8 @@ def embedding(
     for label, points, colour in drawn:
         flat = (points - centre) @ directions
         if radii:
-            lengths = np.linalg.norm(points - centre, axis=1) / np.linalg.norm(flat, axis=1).clip(
-                1e-12
-            )
-            flat *= lengths[:, None]
+            flat_lengths = np.linalg.norm(flat, axis=1).clip(1e-12)
+            flat *= (np.linalg.norm(points - centre, axis=1) / flat_lengths)[:, None]
         is_scale = isinstance(colour, np.ndarray)
         name = None if is_scale else label
         dots = ax.scatter(*flat.T, s=10, c=colour, alpha=0.6, linewidths=0, label=name)
@@ -179,10 +176,8 @@ def _property_values(detector: Detector, data: Any, wanted: Any) -> pd.Series:
     block = Dataset.of(model.kind, open_for(model, data, keep=["*"])).block
     if column := spelling_of(wanted, block.fields):
         return pd.Series(block.fields[column].to_pylist(), name=column).replace("", None)
-    if (
-        isinstance(adapter := cast(object, model.adapter), MoleculeAdapter)
-        and wanted in descriptors
-    ):
+    adapter = cast(object, model.adapter)
+    if isinstance(adapter, MoleculeAdapter) and wanted in descriptors:
         with rdBase.BlockLogs():
             drawn = (adapter.standard.as_drawn(sample, True).molecule for sample in block.samples)
             return pd.Series(map(descriptors[wanted], drawn), name=wanted)
@@ -205,16 +200,16 @@ def _coloured(points: Array, values: pd.Series) -> list[tuple[str, Array, Any]]:
             f"{_MOST_CATEGORIES}"
         )
     else:
-        rows = {str(value): own for value, own in values.groupby(values).indices.items()}
+        rows = {str(value): at for value, at in values.groupby(values).indices.items()}
         colours = _colours(rows)
-        clouds += [(charts.plain(name), points[own], colours[name]) for name, own in rows.items()]
+        clouds += [(charts.plain(name), points[at], colours[name]) for name, at in rows.items()]
     if not is_known.all():
         clouds.append(("no value", points[~is_known], "black"))
     return clouds
 
 
 def training_curves(detector: Detector, ax: Any = None) -> Any:
-    """The encoder's own loss and the boundary loss by step, with a line where a stage begins."""
+    """Plot the encoder's own loss and the boundary loss by step, and mark where stages begin."""
     ax, history = _axes(ax), detector.history_
     for loss in ("auxiliary", "boundary"):
         if points := [(point["step"], point[loss]) for point in history if point[loss]]:
@@ -228,7 +223,7 @@ def training_curves(detector: Detector, ax: Any = None) -> Any:
 
 
 def roc(truth: Any, scores: Any, ax: Any = None) -> Any:
-    """ROC curves, for ``truth`` true at the anomalies and scores that are higher for them."""
+    """Plot ROC curves, for ``truth`` true at the anomalies and scores that are higher for them."""
     ax, truth, colours = _axes(ax), as_truth(truth), _colours(_groups(scores, "scores"))
     for name, values in _groups(scores, "scores").items():
         label = f"{charts.plain(name)} (AUROC {metrics.roc_auc_score(truth, values):.3f})"
@@ -238,7 +233,7 @@ def roc(truth: Any, scores: Any, ax: Any = None) -> Any:
 
 
 def precision_recall(truth: Any, scores: Any, ax: Any = None) -> Any:
-    """Precision against recall, for the same arguments as ``roc``."""
+    """Plot precision against recall, for the same arguments as ``roc``."""
     ax, truth, colours = _axes(ax), as_truth(truth), _colours(_groups(scores, "scores"))
     for name, values in _groups(scores, "scores").items():
         precision, recall, _ = metrics.precision_recall_curve(truth, values)
@@ -249,7 +244,7 @@ def precision_recall(truth: Any, scores: Any, ax: Any = None) -> Any:
 
 
 def molecules(detector: Detector, data: Any, top: int = 8, columns: int = 4, ax: Any = None) -> Any:
-    """A grid of the most unusual molecules, with their unusual atoms shaded."""
+    """Draw a grid of the most unusual molecules, with their unusual atoms shaded."""
     if not isinstance(detector, MoleculeDetector) or min(top, columns) < 1:
         raise SettingError("a grid needs a MoleculeDetector, and top and columns from 1")
     records = Dataset.of(detector.model_.kind, open_for(detector.model_, data))
@@ -260,11 +255,12 @@ def molecules(detector: Detector, data: Any, top: int = 8, columns: int = 4, ax:
     n_rows, height = -(-len(chosen) // columns), HEIGHT + 30
     ax = _axes(ax, figsize=(3 * columns, 2.4 * n_rows))
     sheet = Image.new("RGB", (columns * WIDTH, n_rows * height), "white")
-    for index, (record, found) in enumerate(zip(chosen, detector.explain(chosen), strict=True)):
+    explained = zip(chosen, detector.explain(chosen), strict=True)
+    for index, (record, explanation) in enumerate(explained):
         left, above = index % columns * WIDTH, index // columns * height
-        if drawing := draw_molecule(record.sample, found, png=True):
+        if drawing := draw_molecule(record.sample, explanation, png=True):
             sheet.paste(Image.open(io.BytesIO(drawing)), (left, above))
-        caption = charts.plain(f"{record.id[:24]}: {found.anomaly_score:.3g}")
+        caption = charts.plain(f"{record.id[:24]}: {explanation.anomaly_score:.3g}")
         ax.text(left + WIDTH / 2, above + height - 14, caption, ha="center", size="small")
     ax.imshow(sheet)
     ax.set_axis_off()

@@ -18,12 +18,12 @@ def fingerprints(hashes: Array, offsets: Array, n_bits: int, counts: bool) -> Ar
     words = np.zeros((len(offsets) - 1, n_bits // 64), np.int64)
     for graph in range(len(words)):
         for level in hashes:
-            found = level[offsets[graph] : offsets[graph + 1]]
+            node_hashes = level[offsets[graph] : offsets[graph + 1]]
             if counts:
-                found = np.sort(found)
+                node_hashes = np.sort(node_hashes)
             seen = step = 0
-            for position, value in enumerate(found):
-                if not counts or not position or value != found[position - 1]:
+            for position, value in enumerate(node_hashes):
+                if not counts or not position or value != node_hashes[position - 1]:
                     seen = step = 0
                 seen += 1
                 if step < len(_COUNT_STEPS) and seen == _COUNT_STEPS[step]:

@@ -31,14 +31,14 @@ _SAME, _NO_DISTANCE, _FAR = 1e-4, 0.01, 3
 
 
 class Nearest(NamedTuple):
-    """For each record: which judged record of one sort is nearest, and whether it is close."""
+    """Each record's nearest judged record of one sort, and whether that is close."""
 
     position: Tensor
     is_close: Tensor
 
 
 def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
-    """A factor for each column, by which two typical records lie ``weight`` apart in each view."""
+    """Return a factor for each column that puts typical records ``weight`` apart in each view."""
     spreads = (
         (2 * (view - view.mean(0)).square().sum(1).mean()).sqrt().clamp(min=0.05)
         for view in typical
@@ -49,7 +49,10 @@ def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
 
 
 def _to_typical(distances: Tensor) -> Tensor:
-    """The highest scoring come last and do not count, as they may be of a judged family."""
+    """Return each record's k-NN distance to the typical records.
+
+    The highest scoring come last and do not count, as they may be of a judged family.
+    """
     distances = distances[:, : math.ceil(_SURELY_TYPICAL * distances.shape[1])]
     return distances.topk(min(3, distances.shape[1]), largest=False).values.mean(1)
 
@@ -81,7 +84,10 @@ class Likeness(Fitted):
         self._heeds_own_verdict = True
 
     def without_own_verdicts(self) -> "Likeness":
-        """For calibration, where a record judged normal stands for new ones that were not."""
+        """Return a copy in which no record is excused by its own verdict.
+
+        In calibration, a record judged normal stands for new ones that were not judged.
+        """
         other = copy.copy(self)
         other._heeds_own_verdict = False
         return other
@@ -89,7 +95,10 @@ class Likeness(Fitted):
     def fit(
         self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
     ) -> None:
-        """``terms`` holds the parts of each point's score, a column each."""
+        """Fit to the known anomalies, then the records judged normal, then typical ones.
+
+        ``terms`` holds the parts of each point's score, a column each.
+        """
         judged = anomalies + normal
         order = torch.cat(
             [torch.arange(judged).to(points.device), judged + terms[judged:].sum(1).argsort()]
@@ -120,7 +129,8 @@ class Likeness(Fitted):
         learned = self._learned(distances[judged:], usual)
         deviations = self._deviations(distances[judged:], usual)[0]
         self.standards[1] = _standard(learned)
-        self.standards[2] = _standard(blended := self._blended(learned, deviations))
+        blended = self._blended(learned, deviations)
+        self.standards[2] = _standard(blended)
         # The less the lesson agrees with the score, the more normal records it lifts past others.
         both = torch.stack([blended, deviations.asinh()])
         agreement = both.corrcoef()[0, 1] if len(usual) > 1 else both.new_ones(())
@@ -129,7 +139,10 @@ class Likeness(Fitted):
     def forward(
         self, points: Tensor, terms: Tensor, is_copy: Tensor | None = None
     ) -> dict[str, Tensor]:
-        """``is_copy`` marks the known anomalies, which an isomer, say, lies just as near to."""
+        """Return what each sort of verdict adds to the scores.
+
+        ``is_copy`` marks the known anomalies, which an isomer, say, lies just as near to.
+        """
         distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
         (deviations, excused), parts = self._deviations(distances, terms), {}
         if normal:
@@ -148,9 +161,9 @@ class Likeness(Fitted):
     def nearest(self, points: Tensor) -> dict[str, Nearest]:
         *judged, typical = self._by_sort(self._distances(points))
         return {
-            name: Nearest(found.argmin(1), _ratio(found.amin(1), _to_typical(typical)) < _CLOSE)
-            for name, found in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
-            if found.shape[1]
+            name: Nearest(to_sort.argmin(1), _ratio(to_sort.amin(1), _to_typical(typical)) < _CLOSE)
+            for name, to_sort in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
+            if to_sort.shape[1]
         }
 
     def _distances(self, points: Tensor) -> Tensor:
@@ -170,7 +183,7 @@ class Likeness(Fitted):
         return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
 
     def _deviations(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
-        """The standardised score less what a normal verdict excuses, and how fully that applies."""
+        """Return the standardised score less what a normal verdict excuses, and how fully."""
         deviations = self._standardised(terms.sum(1), 0)
         share, most = self._excuse(distances, terms)
         excess = deviations.relu().minimum(most)
@@ -178,16 +191,14 @@ class Likeness(Fitted):
         return deviations - share * (excess - excess / (1 + excess)), share
 
     def _excuse(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
-        """How fully the nearest normal verdict applies, and the most deviations that it covers."""
+        """Return how fully the nearest normal verdict applies, and how many deviations at most."""
         anomalies, normal, typical = self._by_sort(distances)
         if not normal.shape[1]:
             return distances.new_zeros(()), distances.new_zeros(())
         if not self._heeds_own_verdict:
             normal = normal.where(normal > _SAME, torch.inf)
-        other, nearest = (
-            torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1),
-            normal.min(1),
-        )
+        other = torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1)
+        nearest = normal.min(1)
         closeness = (_CLOSE - _ratio(nearest.values, other)) / (_CLOSE - _VERY_CLOSE)
         judged = self.normal_scores[nearest.indices] + 1
         oddness = self._standardised(terms.sum(1), 0) / judged
@@ -209,7 +220,10 @@ def _standard(values: Tensor) -> Tensor:
 
 
 def _ratio(to_judged: Tensor, to_others: Tensor) -> Tensor:
-    """Far out, any two oddities are nearer each other than the rest, so they must be nearer."""
+    """Return the distance to a judged record as a share of that to the others.
+
+    Far out, any two oddities are nearer each other than the rest, so they must be nearer.
+    """
     return to_judged / (to_others - (to_others - _FAR).relu() / 2 + _NO_DISTANCE)
 
 

@@ -116,7 +116,7 @@ class Multisphere(Head):
 
     def extend_reference(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
         growing = [term.evidence for term in self.terms.values() if term.evidence.has_reference]
-        rows = [[evidence.collect(found)[0] for evidence in growing] for found in encodings]
+        rows = [[evidence.collect(encoding)[0] for evidence in growing] for encoding in encodings]
         for evidence, batches in zip(growing, zip(*rows, strict=True), strict=True):
             evidence.extend_reference(torch.cat(batches), order, n_old)
 

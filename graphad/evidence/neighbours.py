@@ -1,4 +1,4 @@
-"""Nearest examples by Euclidean distance."""
+"""Find the nearest records of a reference set by Euclidean distance."""
 
 import torch
 from torch import Tensor
@@ -13,8 +13,11 @@ _search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
 
 
 def _search_table(reference: Tensor) -> Tensor:
-    """A query, with a 1 appended, times this gives squared distances less the query's own norm."""
-    # In few dimensions many examples lie closer together than float32 can tell.
+    """Build the matrix that ranks the reference set for a query in one product.
+
+    A query, with a 1 appended, times this gives squared distances less the query's own norm.
+    """
+    # In few dimensions many records lie closer together than float32 can tell.
     dtype = torch.float64 if reference.shape[1] <= _FEW_DIMENSIONS else torch.float32
     table = torch.cat([-2 * reference, reference.square().sum(1, keepdim=True)], 1).to(dtype)
     padding = table.new_zeros(-len(reference) % _BLOCK, table.shape[1])
@@ -23,7 +26,7 @@ def _search_table(reference: Tensor) -> Tensor:
 
 
 def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """Return the distances to each query's k nearest examples, ascending, and their positions.
+    """Return the distances to each query's k nearest records, ascending, and their positions.
 
     A matrix product picks candidates. It loses too many digits to give the distances themselves,
     which are then taken by subtraction. ``reference`` must never be changed in place.
@@ -52,9 +55,9 @@ def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]
 
 
 def mean_distances_beyond(queries: Tensor, reference: Tensor, k: int, enough: Tensor) -> Tensor:
-    """Return the mean distance to the k nearest, or a larger one that is still under ``enough``.
+    """Return the k-NN distance, or a larger one that is still under ``enough``.
 
-    A query that is near enough to the first examples is not compared with the others.
+    A query that is near enough to the first part of the reference set skips the other parts.
     """
     if reference not in _parts:
         _parts[reference] = [part.clone() for part in reference.split(_PART)]
@@ -68,6 +71,6 @@ def mean_distances_beyond(queries: Tensor, reference: Tensor, k: int, enough: Te
 
 
 def many_nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """As ``nearest``, where k is a large share of a few examples."""
+    """Return the same as ``nearest``, where k is a large share of a small reference set."""
     distances = torch.cdist(queries, reference, compute_mode="donot_use_mm_for_euclid_dist")
     return distances.topk(min(k, len(reference)), largest=False)

@@ -14,7 +14,10 @@ MAX_ENVIRONMENTS = 500_000
 
 
 class Rarity(NodeEvidence):
-    """How few do, on a logarithmic scale. ``mask`` picks the bits of a node's code that count."""
+    """How few training graphs hold a node's surroundings, on a logarithmic scale.
+
+    ``mask`` picks the bits of a node's code that count.
+    """
 
     hashes: Tensor
     counts: Tensor
@@ -28,9 +31,9 @@ class Rarity(NodeEvidence):
         self._waiting: list[Array] = []
 
     def tally(self, batch: GraphBatch) -> None:
-        found = batch.environments_by(self.mask)[self.radius]
-        once_a_graph = np.unique(found + batch.owners.cpu().numpy(), return_index=True)[1]
-        self._waiting.append(found[once_a_graph])
+        hashes = batch.environments_by(self.mask)[self.radius]
+        once_a_graph = np.unique(hashes + batch.owners.cpu().numpy(), return_index=True)[1]
+        self._waiting.append(hashes[once_a_graph])
         if sum(map(len, self._waiting)) > 4 * MAX_ENVIRONMENTS:
             self._merge()
 
@@ -48,9 +51,9 @@ class Rarity(NodeEvidence):
         self._waiting = []
 
     def occurrences(self, batch: GraphBatch, left_out: LeftOut | None = None) -> Tensor:
-        """For each node, the number of other training graphs that hold its surroundings."""
-        found = batch.environments_by(self.mask)[self.radius]
-        counts = looked_up(self.hashes, self.counts, found, batch, self.radius)
+        """Count, for each node, the other training graphs that hold its surroundings."""
+        hashes = batch.environments_by(self.mask)[self.radius]
+        counts = looked_up(self.hashes, self.counts, hashes, batch, self.radius)
         if left_out is None:
             return counts
         return (counts - left_out.counted[batch.owners].long()).clamp(min=0)
@@ -63,9 +66,11 @@ class Rarity(NodeEvidence):
         return -self.occurrences(encoding.batch, left_out).double().log1p()
 
 
-def looked_up(keys: Tensor, values: Tensor, found: Array, batch: GraphBatch, radius: int) -> Tensor:
-    """For each node its hash's value, or 0. Equal nodes are searched for once."""
+def looked_up(
+    keys: Tensor, values: Tensor, hashes: Array, batch: GraphBatch, radius: int
+) -> Tensor:
+    """Return the value of each node's hash, or 0. Equal nodes are searched for once."""
     first, kinds = batch.distinct_nodes(radius)
-    wanted = torch.from_numpy(found).to(first.device)[first]
+    wanted = torch.from_numpy(hashes).to(first.device)[first]
     slots = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
     return (values[slots] * (keys[slots] == wanted))[kinds]

@@ -18,7 +18,7 @@ _LEAST_VARIANCE = 1e-4
 NORMAL_CENTRAL_SPAN = 2.56
 _LEAST_CENTRAL_SPREAD = 0.05
 _RADIUS_SLACK = 0.3
-# A wide term looks at this many examples.
+# A wide term looks at this many records of the reference set.
 _WIDE_REFERENCE = 512
 
 
@@ -44,10 +44,10 @@ class Evidence(Fitted):
         """Count whatever needs no network. Every training record passes through here."""
 
     def finish_tally(self) -> None:
-        """Called once, after the last batch."""
+        """Complete the counts. This is called once, after the last batch."""
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
-        """What ``fit`` needs from one batch. Batches are joined along the first axis."""
+        """Return what ``fit`` needs from one batch. Batches are joined along the first axis."""
         return (self(encoding),)
 
     def fit(self, *collected: Tensor) -> Tensor:
@@ -55,7 +55,7 @@ class Evidence(Fitted):
         return collected[0]
 
     def extend_reference(self, collected: Tensor, order: Array, n_old: int) -> None:
-        """If it ``has_reference``, take in more. ``order`` is as for ``merged``."""
+        """Add records to the reference set, if it has one. ``order`` is as for ``merged``."""
         raise NotImplementedError
 
 
@@ -87,13 +87,13 @@ class _CentralScale(Fitted):
 
 
 class KnnDistance(Evidence):
-    """The mean distance to the ``k`` nearest examples in one view of the records.
+    """The k-NN distance in one view: the mean distance to the ``k`` nearest reference records.
 
     Parameters
     ----------
     k
-        Under 1 it makes the term wide: the distance within which that share of the examples lie,
-        so that no small group can vouch for itself.
+        Under 1 it makes the term wide: the distance within which that share of the reference set
+        lies, so that no small group can vouch for itself.
     whiten
         The view's width and how many directions of it to keep, if it is to be projected first.
     rescale
@@ -141,9 +141,9 @@ class KnnDistance(Evidence):
         points = self.place(collected[0])
         self.reference = points[: self.max_reference].clone()
         k = _neighbour_count(self.k, self.reference)
-        found = self._nearest(points, k + 1)
-        own = torch.arange(len(points), device=points.device)
-        distances, positions = without_own(*found, own, len(self.reference))
+        neighbours = self._nearest(points, k + 1)
+        own_positions = torch.arange(len(points), device=points.device)
+        distances, positions = without_own(*neighbours, own_positions, len(self.reference))
         if self.logarithmic:
             self.radii = _distance(distances, self.k)
         return self._measure(distances, positions)
@@ -153,14 +153,12 @@ class KnnDistance(Evidence):
         self.reference = _merged(self.reference, self.place(collected), order, n_old)
 
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
-        points, k = (
-            self.place(encoding[self.view].double()),
-            _neighbour_count(self.k, self.reference),
-        )
+        points = self.place(encoding[self.view].double())
+        k = _neighbour_count(self.k, self.reference)
         if left_out is None:
             return self._measure(*self._nearest(points, k))
-        found = self._nearest(points, k + 1)
-        return self._measure(*without_own(*found, left_out.position, len(self.reference)))
+        neighbours = self._nearest(points, k + 1)
+        return self._measure(*without_own(*neighbours, left_out.position, len(self.reference)))
 
     def beyond(self, encoding: Encoding, enough: Tensor) -> Tensor:
         if self.k < 1 or self.logarithmic:
@@ -200,10 +198,8 @@ class Fingerprints(Evidence):
 
     def collect(self, encoding: Encoding) -> tuple[Tensor, ...]:
         batch = encoding.batch
-        hashes, offsets = (
-            batch.environments_by(self.mask)[: self.radius + 1],
-            batch.node_offsets.cpu().numpy(),
-        )
+        hashes = batch.environments_by(self.mask)[: self.radius + 1]
+        offsets = batch.node_offsets.cpu().numpy()
         return (torch.from_numpy(fingerprints(hashes, offsets, self.bits, self.counts)),)
 
     def fit(self, *collected: Tensor) -> Tensor:
@@ -218,11 +214,12 @@ class Fingerprints(Evidence):
     def forward(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return self._measure(self.collect(encoding)[0], left_out and left_out.position)
 
-    def _measure(self, queries: Tensor, own: Tensor | None) -> Tensor:
-        k = _neighbour_count(self.k, self.reference) + (own is not None)
+    def _measure(self, queries: Tensor, own_positions: Tensor | None) -> Tensor:
+        k = _neighbour_count(self.k, self.reference) + (own_positions is not None)
         similarities, positions = most_similar_on(queries, self.reference, k)
-        if own is not None:
-            similarities = without_own(similarities, positions, own, len(self.reference))[0]
+        if own_positions is not None:
+            n_reference = len(self.reference)
+            similarities, _ = without_own(similarities, positions, own_positions, n_reference)
         return _distance(1 - similarities, self.k)
 
 
@@ -239,11 +236,11 @@ def _distance(ascending: Tensor, k: float) -> Tensor:
 
 
 def without_own(
-    distances: Tensor, positions: Tensor, own: Tensor, n_reference: int
+    distances: Tensor, positions: Tensor, own_positions: Tensor, n_reference: int
 ) -> tuple[Tensor, Tensor]:
-    """Drop one neighbour of each record: the nearest if it is an example itself, else the last."""
-    is_example = ((own >= 0) & (own < n_reference))[:, None]
+    """Drop each record's nearest neighbour if it is in the reference set, else its last."""
+    is_in_reference = ((own_positions >= 0) & (own_positions < n_reference))[:, None]
     return (
-        torch.where(is_example, distances[:, 1:], distances[:, :-1]),
-        torch.where(is_example, positions[:, 1:], positions[:, :-1]),
+        torch.where(is_in_reference, distances[:, 1:], distances[:, :-1]),
+        torch.where(is_in_reference, positions[:, 1:], positions[:, :-1]),
     )

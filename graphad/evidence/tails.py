@@ -14,8 +14,9 @@ _KNEE = 5
 
 
 class Tail(Fitted):
-    """``-log`` of that share, less 1 so that its mean is 0. Long tails then swamp no other term.
+    """A level for each value: ``-log`` of the share of training records that measure as much.
 
+    It is less 1, so that its mean is 0. Long tails then swamp no other term.
     Too few records lie in the last twentieth to count them, so the curve is continued there.
     ``least_spread`` is the smallest change in the measure that may raise the level by 1.
     ``marks`` holds the least value, the median, the start of the tail and the spread past it.

@@ -1,4 +1,4 @@
-"""Nearest examples by Tanimoto similarity, between bit sets that are packed as rows of int64."""
+"""Find the nearest records by Tanimoto similarity, between bit sets packed as rows of int64."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from graphad.support.arrays import Array
 
-# So many examples, a byte for each of their bits, stay in the processor's cache.
+# So many records, a byte for each of their bits, stay in the processor's cache.
 _BLOCK, _STRIP = 512, 64
 # A byte can count this many shared bits, four at a time.
 _MOST_IN_A_BYTE = 252
@@ -19,7 +19,7 @@ _GPU_CELLS = 2**26
 
 
 def most_similar_on(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """``most_similar``, on the device of the examples."""
+    """Run ``most_similar`` on the device of the reference set."""
     if reference.is_cuda:
         return most_similar_by_product(queries.to(reference.device), reference, k)
     similarities, positions = most_similar(queries.numpy(), reference.numpy(), k)
@@ -27,15 +27,18 @@ def most_similar_on(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor,
 
 
 def most_similar_by_product(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
-    """For a GPU. Products of zeros and ones are exact at any precision that it may use."""
+    """Find the same as ``most_similar`` by matrix products, for a GPU.
+
+    Products of zeros and ones are exact at any precision that it may use.
+    """
     shifts = torch.arange(64, device=reference.device)
     rows, columns = ((t[:, :, None] >> shifts & 1).flatten(1).float() for t in (queries, reference))
-    found = []
+    top_k = []
     for some in rows.split(max(_GPU_CELLS // len(columns), 1)):
         shared = (some @ columns.T).double()
         union = (some.sum(1, keepdim=True) + columns.sum(1) - shared).clamp(min=1)
-        found.append((shared / union).topk(min(k, len(columns))))
-    return torch.cat([best.values for best in found]), torch.cat([best.indices for best in found])
+        top_k.append((shared / union).topk(min(k, len(columns))))
+    return torch.cat([best.values for best in top_k]), torch.cat([best.indices for best in top_k])
 
 
 @intrinsic
@@ -45,26 +48,27 @@ def _count_bits(context: Any, word: Any) -> Any:
 
 @njit(cache=True)
 def most_similar(queries: Array, reference: Array, k: int) -> tuple[Array, Array]:
-    """Similarities to the k closest examples, descending, and their positions, earliest first.
+    """Return the k highest similarities, descending, and their positions, earliest first.
 
-    Many queries with few bits repay a table of which examples hold each bit.
+    Many queries with few bits repay a table of which reference records hold each bit.
     """
     k, n_words, sizes = min(k, len(reference)), reference.shape[1], _sizes(queries)
     similarities = np.full((len(queries), k), -1.0)
     positions = np.zeros((len(queries), k), np.int64)
     by_table = len(queries) >= _MANY_QUERIES and sizes.sum() <= _FEW_BITS_A_WORD * queries.size
-    bits, offsets = _listed_bits(queries[: len(queries) * by_table], np.int64(4))
-    holders = np.zeros((64 * n_words * by_table + 1, _BLOCK), np.uint8)
+    bits, offsets = _listed_bits(queries[: len(queries) if by_table else 0], np.int64(4))
+    holders = np.zeros((64 * n_words + 1 if by_table else 1, _BLOCK), np.uint8)
     counts, tallies = np.zeros(_BLOCK, np.uint8), np.zeros(_BLOCK, np.int64)
     shared, their_sizes = np.zeros(_BLOCK, np.float32), np.zeros(_BLOCK, np.float32)
     columns = np.zeros((n_words, _BLOCK), np.int64)
     for start in range(0, len(reference), _BLOCK):
         block = reference[start : start + _BLOCK]
-        for example, size in enumerate(_sizes(block)):
-            their_sizes[example] = size
-            for place in range(n_words * (not by_table)):
-                columns[place, example] = block[example, place]
-        their_bits, their_offsets = _listed_bits(block[: len(block) * by_table], np.int64(1))
+        for record, size in enumerate(_sizes(block)):
+            their_sizes[record] = size
+            for place in range(0 if by_table else n_words):
+                columns[place, record] = block[record, place]
+        n_listed = len(block) if by_table else 0
+        their_bits, their_offsets = _listed_bits(block[:n_listed], np.int64(1))
         _mark(holders, their_bits, their_offsets, 1)
         for query in range(len(queries)):
             if by_table:
@@ -96,7 +100,7 @@ def _sizes(rows: Array) -> Array:
 
 @njit(cache=True)
 def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
-    """Runs of each row's bits, padded to a multiple with one that no row has."""
+    """List each row's bits as a run, padded to a multiple with a bit that no row has."""
     offsets = np.zeros(len(rows) + 1, np.int64)
     for row, size in enumerate(_sizes(rows)):
         offsets[row + 1] = offsets[row] + (size + multiple - 1) // multiple * multiple
@@ -112,41 +116,41 @@ def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
 
 @njit(cache=True)
 def _mark(holders: Array, bits: Array, offsets: Array, value: int) -> None:
-    for example in range(len(offsets) - 1):
-        for bit in bits[offsets[example] : offsets[example + 1]]:
-            holders[bit, example] = value
+    for record in range(len(offsets) - 1):
+        for bit in bits[offsets[record] : offsets[record + 1]]:
+            holders[bit, record] = value
 
 
 @njit(cache=True, inline="always")
 def _shared_by_words(columns: Array, words: Array, tallies: Array, shared: Array) -> None:
     for place, word in enumerate(words):
-        for example in range(_BLOCK if word else 0):
-            tallies[example] += _count_bits(word & columns[place, example])
-    for example in range(_BLOCK):
-        shared[example], tallies[example] = np.int32(tallies[example]), 0
+        for record in range(_BLOCK if word else 0):
+            tallies[record] += _count_bits(word & columns[place, record])
+    for record in range(_BLOCK):
+        shared[record], tallies[record] = np.int32(tallies[record]), 0
 
 
 @njit(cache=True, inline="always")
 def _shared_by_table(holders: Array, bits: Array, counts: Array, shared: Array) -> None:
-    for example in range(_BLOCK):
-        shared[example] = 0
+    for record in range(_BLOCK):
+        shared[record] = 0
     for first in range(0, len(bits), _MOST_IN_A_BYTE):
         for at in range(first, min(first + _MOST_IN_A_BYTE, len(bits)), 4):
             a, b, c, d = bits[at], bits[at + 1], bits[at + 2], bits[at + 3]
             for n in range(_BLOCK):
                 counts[n] += holders[a, n] + holders[b, n] + holders[c, n] + holders[d, n]
-        for example in range(_BLOCK):
-            shared[example] += np.float32(counts[example])
-            counts[example] = 0
+        for record in range(_BLOCK):
+            shared[record] += np.float32(counts[record])
+            counts[record] = 0
 
 
 @njit(cache=True, inline="always")
 def _may_beat(shared: Array, sizes: Array, first: int, size: int, worst: float) -> bool:
-    """A test of a whole strip at once, with a margin for float32."""
+    """Say whether any record of a strip may beat ``worst``, with a margin for float32."""
     gain, loss, least = np.float32(1 + worst), np.float32(worst), np.float32(worst * size - 0.01)
     beats = False
-    for example in range(np.uint64(first), np.uint64(first + _STRIP)):
-        beats |= gain * shared[example] - loss * sizes[example] > least
+    for record in range(np.uint64(first), np.uint64(first + _STRIP)):
+        beats |= gain * shared[record] - loss * sizes[record] > least
     return beats
 
 

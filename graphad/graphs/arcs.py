@@ -23,7 +23,7 @@ class Arcs:
 
     @staticmethod
     def from_edges(edges: Array, n_nodes: int, trace: bool) -> "Arcs":
-        """Self-loops make no arc."""
+        """Make an arc each way for every joined pair of nodes. Self-loops make none."""
         proper = np.flatnonzero(edges[:, 0] != edges[:, 1])
         tails, heads = edges[proper, 0].astype(np.int64), edges[proper, 1].astype(np.int64)
         keys = np.concatenate([heads << 32 | tails, tails << 32 | heads])
@@ -43,7 +43,7 @@ class Arcs:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     def count(self, listings: Array | slice = slice(None)) -> Array:
-        """How many of the chosen listings each arc has."""
+        """Count the chosen listings of each arc."""
         return np.bincount(self.arc_of[listings], minlength=len(self.sources))
 
     def mean(self, edge_values: Array) -> Array:
@@ -53,7 +53,7 @@ class Arcs:
         return sums / self.count()[:, None]
 
     def greatest(self, edge_values: Array) -> Array:
-        """The greatest of each arc's listings, for values that are not negative."""
-        found = np.zeros((len(self.sources), *edge_values.shape[1:]), edge_values.dtype)
-        np.maximum.at(found, self.arc_of, edge_values[self.edge_of])
-        return found
+        """Return the greatest of each arc's listings, for values that are not negative."""
+        maxima = np.zeros((len(self.sources), *edge_values.shape[1:]), edge_values.dtype)
+        np.maximum.at(maxima, self.arc_of, edge_values[self.edge_of])
+        return maxima

@@ -94,17 +94,17 @@ class GraphBatch:
 
     @cached_property
     def environments(self) -> Array:
-        """Row r names each node's surroundings out to r edges."""
+        """The hashes of each node's surroundings. Row r reaches out to r edges."""
         return self.hash_environments()
 
     def environments_to(self, radius: int) -> Array:
-        """The ``environments``, with rows out to at least this radius."""
+        """Return the ``environments``, with rows out to at least this radius."""
         if radius >= len(self.environments):
             self.environments = self.hash_environments(radius=radius)
         return self.environments
 
     def environments_by(self, mask: int | None) -> Array:
-        """Out to two edges, with nodes told apart only by these bits of their codes."""
+        """Return the ``environments``. With a mask, hash only those code bits, out to two edges."""
         if mask is None:
             return self.environments
         if mask not in self._masked:
@@ -121,7 +121,7 @@ class GraphBatch:
         return self._distinct[radius]
 
     def distinct_nodes(self, radius: int) -> tuple[Tensor, Tensor]:
-        """The same, on the device."""
+        """Return ``distinct_on_host`` as tensors on the device."""
         firsts, kinds = self.distinct_on_host(radius)
         return self.on_device(firsts), self.on_device(kinds)
 
@@ -129,7 +129,7 @@ class GraphBatch:
         return torch.from_numpy(array).to(self.device, non_blocking=True)
 
     def repeats(self, radius: int) -> bool:
-        """Whether sharing work between equal surroundings pays, as it does for molecules."""
+        """Say whether sharing work between equal surroundings pays, as it does for molecules."""
         is_sparse = len(self.adjacency.sources) <= _FEW_ARCS_A_NODE * len(self.owners)
         if not self.discrete or not is_sparse or self.device.type != "cpu":
             return False

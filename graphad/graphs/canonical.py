@@ -53,8 +53,8 @@ def _hashes(
         own_starts = starts[first : stop + 1] - starts[first]
         own_sources = sources[starts[first] : starts[stop]] - first
         labels = arc_labels[starts[first] : starts[stop]].copy()
-        own = own_starts, own_sources, labels, node_labels[first:stop].copy()
-        hashes[graph] = _least_form(own, colours[first:stop].copy())
+        one_graph = own_starts, own_sources, labels, node_labels[first:stop].copy()
+        hashes[graph] = _least_form(one_graph, colours[first:stop].copy())
     return hashes
 
 
@@ -141,7 +141,10 @@ def _open_cell(graph: Graph, partition: Array, scratch: Array, cell: int) -> int
 
 @njit(cache=True)
 def _has_only_twins(graph: Graph, partition: Array, scratch: Array, node: int) -> bool:
-    """Whether the node is joined alike to all or none of each cell, so its own needs no order."""
+    """Say whether the node is joined alike to all or none of each cell.
+
+    Its own cell then needs no order.
+    """
     starts, sources, labels, _ = graph
     for arc in range(starts[node], starts[node + 1]):
         cell = partition[CELL, sources[arc]]

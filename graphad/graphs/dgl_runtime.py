@@ -27,7 +27,10 @@ def _import_dgl() -> Any:
 
 
 def _graphbolt_can_load() -> bool:
-    """DGL 2 imports graphbolt, which ships one compiled library for each torch that it knows."""
+    """Say whether DGL can import graphbolt under this torch.
+
+    DGL 2 imports graphbolt, which ships one compiled library for each torch that it knows.
+    """
     package = importlib.metadata.distribution("dgl")
     if package.version.startswith("1."):
         return True
@@ -41,7 +44,7 @@ dgl = _import_dgl()
 
 @cache
 def dgl_runs_on(device: torch.device) -> bool:
-    """PyPI's DGL is built for the CPU only."""
+    """Say whether this DGL can use the device. PyPI's is built for the CPU only."""
     try:
         dgl.graph(([0], [0])).to(device)
     except dgl.DGLError:
@@ -131,7 +134,10 @@ class Hop:
 
 
 class _SymmetricSum(torch.autograd.Function):
-    """A symmetric matrix is its own transpose, so the backward pass needs no second index."""
+    """The sum over neighbours where every arc has its reverse.
+
+    A symmetric matrix is its own transpose, so the backward pass needs no second index.
+    """
 
     @staticmethod
     def forward(ctx: Any, values: Tensor, adjacency: Adjacency) -> Tensor:

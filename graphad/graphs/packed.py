@@ -56,8 +56,8 @@ class PackedGraphs:
     """Graphs as compressed rows. ``sources`` counts nodes from the start of the whole pack.
 
     ``discrete`` says that the codes alone decide the features, so that two nodes with the same
-    surroundings have the same embedding. ``hashes`` identify the graphs, where the codes hold
-    less than all of each.
+    surroundings have the same embedding. ``hashes`` holds the graphs' content hashes, where the
+    codes are not enough to work them out.
     """
 
     node_offsets: Array
@@ -114,12 +114,12 @@ class PackedGraphs:
         )
 
     def arrays(self) -> dict[str, Array]:
-        found = {name: getattr(self, name) for name in _STRUCTURE}
+        arrays = {name: getattr(self, name) for name in _STRUCTURE}
         for side, table in (("nodes", self.nodes), ("arcs", self.arcs)):
-            found |= {f"{side}.{n}": array for n, array in (vars(table) if table else {}).items()}
+            arrays |= {f"{side}.{n}": array for n, array in (vars(table) if table else {}).items()}
         if self.hashes is not None:
-            found["graph_hashes"] = self.hashes
-        return found | {"discrete": np.array(self.discrete)}
+            arrays["graph_hashes"] = self.hashes
+        return arrays | {"discrete": np.array(self.discrete)}
 
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
@@ -138,7 +138,7 @@ class PackedGraphs:
         return environment_hashes(self.starts, self.sources, node_codes, arc_codes, radius)
 
     def content_hashes(self) -> Array:
-        """Give each graph a number that only its copies share, however they are numbered."""
+        """Return each graph's content hash, which only its copies share, however numbered."""
         if self.hashes is not None:
             return self.hashes
         arc_codes = np.zeros(len(self.sources), np.int64)
@@ -163,9 +163,8 @@ class PackedGraphs:
         hashes = row_hashes(self.nodes.features)[self.nodes.rows] + self.environments()[-1]
         places = np.arange(len(self.sources)) - np.repeat(self.starts[firsts], self._degrees)
         links = shuffled(places << 32 | self.sources - np.repeat(firsts, self._degrees))
-        nodes = np.add.reduceat(
-            shuffled(hashes + np.arange(len(firsts)) - firsts), self.node_offsets[:-1]
-        )
+        numbered = shuffled(hashes + np.arange(len(firsts)) - firsts)
+        nodes = np.add.reduceat(numbered, self.node_offsets[:-1])
         return nodes + np.diff(np.append(0, links.cumsum())[self.arc_offsets])
 
     def batch(self, device: torch.device) -> GraphBatch:
@@ -177,11 +176,11 @@ class PackedGraphs:
         starts = torch.from_numpy(self.starts.astype(np.int32))
         adjacency = Adjacency(starts, torch.from_numpy(self.sources), device)
         node_counts, arc_counts = np.diff(self.node_offsets), np.diff(self.arc_offsets)
-        for record, counts in (
+        for set_counts, counts in (
             (adjacency.graph.set_batch_num_nodes, node_counts),
             (adjacency.graph.set_batch_num_edges, arc_counts),
         ):
-            record(torch.from_numpy(counts.astype(np.int32)).to(adjacency.graph.device))
+            set_counts(torch.from_numpy(counts.astype(np.int32)).to(adjacency.graph.device))
         return GraphBatch(
             adjacency=adjacency,
             node_offsets=tensor(self.node_offsets),

@@ -19,7 +19,10 @@ _FIELDS = ("features", "neighbours", "hashes", "chosen", "depth")
 
 @dataclass
 class NodeBatch:
-    """``rows`` holds the features of the nodes, then of their neighbours, then of theirs."""
+    """Some nodes and their sampled neighbours, on the device.
+
+    ``rows`` holds the features of the nodes, then of their neighbours, then of theirs.
+    """
 
     rows: list[Tensor]
     hops: list[Hop]
@@ -34,9 +37,10 @@ class NodeBatch:
 
 @dataclass
 class PackedNodes:
-    """The records are the nodes ``chosen``. All packs cut from one network share its tables.
+    """The ``chosen`` nodes of a network, as records.
 
-    ``hashes`` names each node's content out to ``depth`` edges, as far as a batch reaches.
+    All packs cut from one network share its tables.
+    ``hashes`` holds each node's content hash, out to ``depth`` edges, as far as a batch reaches.
     """
 
     features: Array
@@ -47,10 +51,9 @@ class PackedNodes:
 
     @classmethod
     def of(cls, starts: Array, sources: Array, features: Array, depth: int) -> Self:
-        own = np.concatenate(
-            [row_hashes(run) for run in np.array_split(features, len(features) // 65_536 + 1)]
-        )
-        hashes = environment_hashes(starts, sources, own, np.zeros(0, np.int64), depth)
+        runs = np.array_split(features, len(features) // 65_536 + 1)
+        codes = np.concatenate([row_hashes(run) for run in runs])
+        hashes = environment_hashes(starts, sources, codes, np.zeros(0, np.int64), depth)
         neighbours = sample_neighbours(starts, sources, hashes[-2], FAN_OUTS[0])
         return cls(features, neighbours, hashes[-1].copy(), np.arange(len(features)), depth)
 
@@ -77,14 +80,15 @@ class PackedNodes:
         return self.content_hashes()
 
     def _hops(self) -> Iterator[tuple[Array, Array]]:
-        """For each hop, the neighbours drawn, and how many each node of the hop before has."""
+        """Yield each hop's drawn neighbours, and how many each node of the hop before has."""
         nodes = self.chosen
         for most in FAN_OUTS[: self.depth]:
             drawn = self.neighbours[nodes, :most]
-            yield (nodes := drawn[drawn >= 0]), (drawn >= 0).sum(1)
+            nodes = drawn[drawn >= 0]
+            yield nodes, (drawn >= 0).sum(1)
 
     def _compact(self) -> Self:
-        """With tables of only the nodes that a batch can reach."""
+        """Return a pack whose tables hold only the nodes that a batch can reach."""
         kept = np.unique(np.concatenate([self.chosen, *(nodes for nodes, _ in self._hops())]))
         slots = np.searchsorted(kept, self.neighbours[kept]).clip(max=len(kept) - 1)
         neighbours = np.where(kept[slots] == self.neighbours[kept], slots, -1).astype(np.int32)
@@ -96,9 +100,8 @@ class PackedNodes:
         if all(pack.features is packs[0].features for pack in packs):
             return replace(packs[0], chosen=np.concatenate([pack.chosen for pack in packs]))
         packs = [pack._compact() for pack in packs]
-        shifted = list(
-            zip(packs, offsets_of([len(p.hashes) for p in packs]).tolist(), strict=False)
-        )
+        shifts = offsets_of([len(pack.hashes) for pack in packs]).tolist()
+        shifted = list(zip(packs, shifts, strict=False))
         return cls(
             np.concatenate([pack.features for pack in packs]),
             np.concatenate(

@@ -16,7 +16,7 @@ _MAX_RING_DEGREE = 8
 
 @njit(cache=True, inline="always")
 def scramble(value: np.uint64) -> np.uint64:
-    """The SplitMix64 finaliser. Saved models hold its results, so it must never change."""
+    """Apply the SplitMix64 finaliser. Saved models hold its results, so it must never change."""
     value = value + np.uint64(0x9E3779B97F4A7C15)
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     value = (value ^ (value >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -27,7 +27,7 @@ def scramble(value: np.uint64) -> np.uint64:
 def environment_hashes(
     starts: Array, sources: Array, node_codes: Array, arc_codes: Array, radius: int
 ) -> Array:
-    """Weisfeiler-Lehman colours: row r names each node's surroundings out to r edges."""
+    """Return Weisfeiler-Lehman colours: row r hashes each node's surroundings out to r edges."""
     n_nodes = len(node_codes)
     hashes = np.empty((radius + 1, n_nodes), np.uint64)
     for node in range(n_nodes):
@@ -99,7 +99,7 @@ def square_counts(starts: Array, sources: Array, busiest: int) -> tuple[Array, A
 
 @njit(cache=True)
 def sample_neighbours(starts: Array, sources: Array, hashes: Array, most: int) -> Array:
-    """A row for each node of up to ``most`` neighbours, then -1.
+    """Draw a row for each node of up to ``most`` neighbours, then -1.
 
     The draw goes by ``hashes`` of the nodes' content, so no numbering or order changes it.
     """
@@ -121,7 +121,7 @@ def sample_neighbours(starts: Array, sources: Array, hashes: Array, most: int) -
 
 @njit(cache=True)
 def smallest_rings(starts: Array, sources: Array, candidates: Array) -> Array:
-    """Size of the shortest cycle through each candidate node; 0 if none has 8 nodes or fewer."""
+    """Return the size of the shortest cycle through each candidate node, or 0 if it is over 8."""
     n_nodes = len(starts) - 1
     usable = candidates & (starts[1:] - starts[:-1] <= _MAX_RING_DEGREE)
     sizes = np.zeros(n_nodes, np.int64)

@@ -16,7 +16,7 @@ from graphad.support.parallel import Workers
 
 
 class Kind(KindRules):
-    """Adds to the rules of fitting how records are read, and how their nearest are found.
+    """A kind of record: its rules of fitting, how it is read, and how its nearest are found.
 
     Attributes
     ----------

@@ -48,8 +48,10 @@ def _explain(
     known = "typical" if model.settings["dirty"] else "training"
     meanings = {**wording.meanings, **model.head.meanings}
     say_parts(explanation, meanings, known, _closest_verdicts(model, encoding))
-    own = _own_positions(model, record.id, hashes[0], is_left_out)
-    subject = Subject(record.sample, packed, encoding, left_out_hashes, left_out, own, known)
+    own_positions = _own_positions(model, record.id, hashes[0], is_left_out)
+    subject = Subject(
+        record.sample, packed, encoding, left_out_hashes, left_out, own_positions, known
+    )
     wording.explain(model, subject, explanation)
     return explanation
 
@@ -71,10 +73,11 @@ def _closest_verdicts(model: Model, encoding: Encoding) -> dict[str, str]:
 
 def _own_positions(model: Model, name: str, content_hash: int, is_left_out: bool) -> Array:
     """Find this record in the reference set, where it must not be its own neighbour."""
-    own = np.zeros(0, np.int64)
+    positions = np.zeros(0, np.int64)
     if is_left_out or model.settings["dirty"]:
-        own = np.flatnonzero(model.memory.index.reference == content_hash)
+        positions = np.flatnonzero(model.memory.index.reference == content_hash)
     # A node is the same one in a later network, however much it has changed.
     if model.kind.is_part:
-        own = np.union1d(own, np.flatnonzero(np.array(model.memory.overview.ids, object) == name))
-    return own
+        has_same_id = np.array(model.memory.overview.ids, object) == name
+        positions = np.union1d(positions, np.flatnonzero(has_same_id))
+    return positions

@@ -33,10 +33,10 @@ class Packed(Protocol):
     def take(self, indices: Array) -> Self: ...
 
     def content_hashes(self) -> Array:
-        """A hash of each record's whole content, which only its copies share."""
+        """Return a hash of each record's whole content, which only its copies share."""
 
     def feature_hashes(self) -> Array:
-        """A hash of what the model sees of each record, which no rounding changes."""
+        """Return a hash of what the model sees of each record, which no rounding changes."""
 
     def identified_by_features(self) -> Self:
         """Give the records their feature hashes as their content hashes."""

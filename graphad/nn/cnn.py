@@ -41,7 +41,7 @@ class Textures(nn.Module):
 
 
 class CNNEncoder(Encoder):
-    """Pretrained to rebuild each image.
+    """A convolutional encoder that is pretrained to rebuild each image.
 
     With ``spots_poses`` it also learns to tell how an image was turned and shifted, which takes
     knowing what a normal one shows. With ``wide`` the narrow code serves only those two tasks, and
@@ -121,9 +121,9 @@ class CNNEncoder(Encoder):
             )
         # One pass for both, so that batch norm sees turned and upright images together.
         posed, poses = _random_poses(images)
-        upright, turned = self._convolved(
-            self.convolutions, torch.cat([images[: len(images) // 4 + 1], posed])
-        ).split([len(images) // 4 + 1, len(images)])
+        n_upright = len(images) // 4 + 1
+        maps = self._convolved(self.convolutions, torch.cat([images[:n_upright], posed]))
+        upright, turned = maps.split([n_upright, len(images)])
         views = {"inputs": images[: len(upright)], "posed": turned, "poses": poses}
         return self._encoding(batch, upright, views)
 
@@ -153,11 +153,8 @@ class CNNEncoder(Encoder):
             errors = []
             for pose in _TESTED_POSES:
                 poses = torch.tensor(pose, device=images.device).expand(len(images), 3)
-                errors.append(
-                    self._pose_error(
-                        self._convolved(self.convolutions, _posed(images, *pose)), poses
-                    )
-                )
+                maps = self._convolved(self.convolutions, _posed(images, *pose))
+                errors.append(self._pose_error(maps, poses))
             return torch.stack(errors).mean(0)
         return super().view(encoding, name)
 
@@ -181,7 +178,7 @@ def _random_poses(images: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def gradient_histograms(images: Tensor) -> Tensor:
-    """Histograms of edge directions on a grid: an image's fingerprint, blind to brightness."""
+    """Return histograms of edge directions on a grid, which are blind to brightness."""
     grey = functional.pad(images.mean(1, keepdim=True), [1] * 4, mode="replicate")
     across = grey[:, :, 1:-1, 2:] - grey[:, :, 1:-1, :-2]
     down = grey[:, :, 2:, 1:-1] - grey[:, :, :-2, 1:-1]

@@ -34,7 +34,7 @@ class Encoding:
 
     @property
     def points(self) -> Tensor:
-        """Where neighbours are found."""
+        """The records in the space where neighbours are found."""
         return self.projected if self.compact is None else self["compact"]
 
     @property
@@ -45,7 +45,7 @@ class Encoding:
 
 
 class Encoder(nn.Module):
-    """Maps a batch to embeddings, and owns the loss that keeps them informative.
+    """A module that maps a batch to embeddings, and owns the loss that keeps them informative.
 
     ``blocks`` gives the parts of an embedding, if their scales differ: each one's width, and its
     ridge as a multiple of the usual one.
@@ -61,7 +61,7 @@ class Encoder(nn.Module):
         raise NotImplementedError
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:
-        """The encoder's own loss on the projected embeddings, or None if it has none here."""
+        """Return the encoder's own loss on the embeddings, or None if it has none at this stage."""
         raise NotImplementedError
 
     def freeze(self) -> None:
@@ -73,7 +73,7 @@ class Encoder(nn.Module):
 
 
 def measure(encoding: Encoding, columns: list[int] | int) -> Tensor:
-    """What the adapter measured of each record: one column, or those from a start to a stop."""
+    """Return what the adapter measured of each record: one column, or a range of them."""
     chosen = columns if isinstance(columns, int) else slice(*columns)
     return encoding.batch.measures[:, chosen].to(encoding.embeddings.dtype)
 

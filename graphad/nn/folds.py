@@ -18,7 +18,7 @@ _BLUR = 0.5
 
 
 class Folds(nn.Module):
-    """Each unit is ``|w x - b|``: the distance to a plane through one training row.
+    """A layer of units ``|w x - b|``, each the distance to a plane through one training row.
 
     A whitening of them follows curved and clustered data. The planes take in 1, 2, 4 and so on up
     to all of the columns, so that neither one odd value nor an odd mix is lost.
@@ -64,7 +64,7 @@ class ScaledFolds(Folds):
 
 
 class RowEncoder(Encoder):
-    """Embeds a row as itself and its folds. Any training is as an autoencoder of those."""
+    """An encoder that embeds a row as itself and its folds, and trains as an autoencoder."""
 
     def __init__(self, input_dim: int, hidden_dim: int, layers: int) -> None:
         super().__init__()

@@ -21,7 +21,10 @@ _EDGE_FEATURES = re.compile(r"e(dge)?_?(feat|attr)")
 
 
 class GivenEncoder(GINEncoder):
-    """``given`` is a module, which is copied, or makes one from the width of the features."""
+    """An encoder whose layers are the caller's own module.
+
+    ``given`` is a module, which is copied, or makes one from the width of the features.
+    """
 
     def __init__(self, given: Any, node_dim: int, edge_dim: int, **options: Any) -> None:
         module = copy.deepcopy(given) if isinstance(given, nn.Module) else given(node_dim)
@@ -31,7 +34,7 @@ class GivenEncoder(GINEncoder):
         probe = dgl.to_bidirected(dgl.graph((ring, ring.roll(1))))
         nodes, edges = torch.zeros(_PROBE_NODES, node_dim), torch.zeros(probe.num_edges(), edge_dim)
         with torch.no_grad():
-            found = _embedded(
+            output = _embedded(
                 module.cpu().float().eval(), probe, nodes, edges if edge_dim else None
             )
             try:
@@ -41,7 +44,7 @@ class GivenEncoder(GINEncoder):
                 raise SettingError(
                     f"scoring is in float64, so keep the features' dtype, with no .float(); {error}"
                 ) from error
-        options.update(hidden_dim=found.shape[1], layers=1)
+        options.update(hidden_dim=output.shape[1], layers=1)
         super().__init__(node_dim, edge_dim, **options)
         del self.entry, self.layers[0]
         self.module = module
@@ -64,7 +67,10 @@ class GivenEncoder(GINEncoder):
 
 
 def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None) -> Tensor:
-    """It gets the graph, then any node features, and edge features if it needs or names them."""
+    """Run the caller's module, and return a row for each node.
+
+    It gets the graph, then any node features, and edge features if it needs or names them.
+    """
     parameters = inspect.signature(module.forward).parameters.values()
     named = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     takes_edges = any(p.default is p.empty or _EDGE_FEATURES.match(p.name) for p in named[2:3])
@@ -74,7 +80,7 @@ def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None
         if edges is not None:
             graph.edata[FEATURES] = edges
         try:
-            found = module(*(graph, nodes, edges)[:count])
+            output = module(*(graph, nodes, edges)[:count])
         except (RuntimeError, KeyError, TypeError, dgl.DGLError) as error:
             if isinstance(error, torch.cuda.OutOfMemoryError):
                 raise
@@ -83,9 +89,9 @@ def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None
             raise SettingError(
                 f"the encoder fails on a graph with {widths}: {' '.join(str(error).split())}"
             ) from error
-    if not isinstance(found, Tensor) or found.ndim < 2 or len(found) != len(nodes):
+    if not isinstance(output, Tensor) or output.ndim < 2 or len(output) != len(nodes):
         raise SettingError(
             f"the encoder must return a row for each of the {len(nodes)} nodes, which graphad then "
-            f"pools, not {getattr(found, 'shape', type(found).__name__)}"
+            f"pools, not {getattr(output, 'shape', type(output).__name__)}"
         )
-    return found.flatten(1)
+    return output.flatten(1)

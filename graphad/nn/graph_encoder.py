@@ -71,10 +71,10 @@ class AmountUnits(nn.Module):
         counts = totals(torch.ones_like(amounts))
         divisors = counts.clamp(min=1)
         means = torch.where(counts > 0, totals(amounts) / divisors, amounts.mean(0))
-        own = totals((amounts - means[labels]).square()) / divisors
+        variances = totals((amounts - means[labels]).square()) / divisors
         # A label that few nodes have borrows the variance of all.
         borrowed = (amounts.var(0, correction=0) + _LEAST_SHARE) * (divisors**-2 + _LEAST_SHARE)
-        self.means, self.spreads = means.float(), (own + borrowed).sqrt().float()
+        self.means, self.spreads = means.float(), (variances + borrowed).sqrt().float()
 
     def deviations(self, batch: GraphBatch) -> Tensor:
         amounts, labels = self._read(batch)
@@ -89,7 +89,7 @@ class AmountUnits(nn.Module):
 
 
 class GraphEncoder(Encoder):
-    """Embeds a graph in blocks: its GIN's units, its amounts' units, its size and any measures.
+    """An encoder of graphs in blocks: the GIN's units, amounts' units, size and any measures.
 
     A sphere alone takes a small graph for usual, as it has less of everything. Waves in the
     logarithms of the counts of nodes and edges give each rare size directions of its own.
@@ -179,11 +179,12 @@ class GraphEncoder(Encoder):
         shares = torch.full_like(degrees, _LEAST_PART)
         for radius, (units, part) in enumerate(zip(layers, parts.split(widths, 1), strict=True)):
             per_unit = part / batch.pool(units, "sum").clamp(min=_LEAST_PART)
-            own = (units * per_unit[batch.owners]).sum(1, keepdim=True)
+            layer_shares = (units * per_unit[batch.owners]).sum(1, keepdim=True)
             for _ in range(radius if radius < len(encoding.layers) else 0):
-                given = own / 2 * (degrees > 0)
-                own = own - given + batch.adjacency.sum_neighbours(given / degrees.clamp(min=1))
-            shares += own
+                given = layer_shares / 2 * (degrees > 0)
+                received = batch.adjacency.sum_neighbours(given / degrees.clamp(min=1))
+                layer_shares = layer_shares - given + received
+            shares += layer_shares
         return (shares / batch.pool(shares, "sum")[batch.owners])[:, 0]
 
     def auxiliary_loss(self, encoding: Encoding, pretraining: bool) -> Tensor | None:

@@ -31,8 +31,8 @@ def infograph_loss(nodes: Tensor, graphs: Tensor, owners: Tensor) -> Tensor:
     """
     # Beyond this the gradient is a subnormal number, and arithmetic on those is very slow.
     agreement = (nodes @ graphs.T).clamp(min=-30)
-    own = (nodes * graphs.index_select(0, owners)).sum(1)
-    negative = softplus(agreement).sum(1) - softplus(own.clamp(min=-30))
-    per_node = softplus(-own.clamp(max=30)) + negative / max(len(graphs) - 1, 1)
-    counts = own.new_zeros(len(graphs)).index_add_(0, owners, own.new_ones(len(own)))
+    positive = (nodes * graphs.index_select(0, owners)).sum(1)
+    negative = softplus(agreement).sum(1) - softplus(positive.clamp(min=-30))
+    per_node = softplus(-positive.clamp(max=30)) + negative / max(len(graphs) - 1, 1)
+    counts = positive.new_zeros(len(graphs)).index_add_(0, owners, positive.new_ones(len(positive)))
     return (per_node / counts.index_select(0, owners)).sum() / len(graphs)

@@ -8,7 +8,7 @@ _LEAST_VARIANCE = 1e-4
 
 
 class LeadingDirections(nn.Module):
-    """Centres points, and gives their coordinates along ``output_dim`` directions."""
+    """A map that centres points and gives their coordinates along ``output_dim`` directions."""
 
     mean: Tensor
     weight: Tensor

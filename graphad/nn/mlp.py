@@ -15,7 +15,7 @@ def _stack(widths: list[int]) -> nn.Sequential:
 
 
 class MLPEncoder(Encoder):
-    """Pretrained to rebuild each row from its projected embedding."""
+    """An MLP that is pretrained to rebuild each row from its projected embedding."""
 
     def __init__(
         self,

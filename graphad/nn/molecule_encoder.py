@@ -20,7 +20,7 @@ _PROPERTY_STRESS = 2
 
 
 class MoleculeEncoder(Encoder):
-    """Embeds a graph as the root of each unit's sum over its nodes.
+    """An encoder that embeds a graph as the root of each unit's sum over its nodes.
 
     Its other views are:
 

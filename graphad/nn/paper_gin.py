@@ -26,7 +26,7 @@ class _NodeNorm(nn.BatchNorm1d):
 
 
 class GINLayer(nn.Module):
-    """``MLP(h + scale * sum of messages)``. With edge features a message is GINE's."""
+    """One GIN layer, ``MLP(h + scale * sum of messages)``. With edge features it is GINE's."""
 
     def __init__(self, width: int, edge_dim: int) -> None:
         super().__init__()
@@ -50,7 +50,7 @@ class GINLayer(nn.Module):
 
 
 class GINEncoder(Encoder):
-    """Embeds each node as all layers' outputs joined, and each graph as a readout of them.
+    """A narrow GIN: a node is all layers' outputs joined, and a graph is a readout of them.
 
     Parameters
     ----------
@@ -86,10 +86,10 @@ class GINEncoder(Encoder):
         input_dim = node_dim if label_columns is None else max(len(label_columns), 1)
         self.entry = nn.Linear(input_dim, hidden_dim, bias=False)
         self.layers = nn.ModuleList(GINLayer(hidden_dim, edge_dim) for _ in range(layers))
-        self.graph_mlp = three_layer_mlp(joined, joined, joined, False) if self.sums else None
+        self.graph_mlp = three_layer_mlp(joined, joined, joined, bias=False) if self.sums else None
         k = min(projection_dim or self.embedding_dim, self.embedding_dim)
         self.node_mlp = (
-            three_layer_mlp(joined, 2 * hidden_dim, k, True) if mutual_information else None
+            three_layer_mlp(joined, 2 * hidden_dim, k, bias=True) if mutual_information else None
         )
 
     def forward(self, batch: GraphBatch) -> Encoding:
@@ -111,14 +111,15 @@ class GINEncoder(Encoder):
         degrees = batch.adjacency.degrees[:, None].to(dtype)
         outputs, scale = [], self._scale(degrees)
         for layer in self.layers:
-            outputs.append(nodes := layer(batch, nodes, scale))
+            nodes = layer(batch, nodes, scale)
+            outputs.append(nodes)
         return outputs
 
     def _scale(self, degrees: Tensor) -> Tensor:
         return torch.ones_like(degrees) if self.sums else degrees.clamp(min=1).rsqrt()
 
     def _shared_outputs(self, batch: GraphBatch, table: Tensor) -> list[Tensor]:
-        """Nodes with equal surroundings have equal rows, so each layer works out one of each."""
+        """Return each layer's outputs, worked out once for all nodes with equal surroundings."""
         outputs, rows = [], batch.node_rows
         for radius, layer in enumerate(cast(Iterable[GINLayer], self.layers), 1):
             chosen, kinds = batch.distinct_nodes(radius)

@@ -16,7 +16,7 @@ _OWN_UNITS, _AROUND_UNITS = 192, 64
 
 
 class SampledGINEncoder(Encoder):
-    """Embeds a node as its own features and all layers' outputs, joined.
+    """An encoder that embeds a node as its own features and all layers' outputs, joined.
 
     ``measures`` gives the views that are columns of a node's own features.
     """
@@ -44,7 +44,8 @@ class SampledGINEncoder(Encoder):
                 hop.sum_neighbours(rows) for hop, rows in zip(hops, levels[1:], strict=True)
             ]
             scale = torch.cat([hop.counts for hop in hops]).clamp(min=1).to(dtype).rsqrt()
-            nodes = layer.combine(torch.cat(levels[:-1]), torch.cat(received), scale[:, None])  # type: ignore[operator]
+            inputs, sums = torch.cat(levels[:-1]), torch.cat(received)
+            nodes = layer.combine(inputs, sums, scale[:, None])  # type: ignore[operator]
             levels = nodes.split([len(rows) for rows in received])
             outputs.append(levels[0])
         return Encoding(batch, torch.cat(outputs, 1), views)
@@ -54,7 +55,7 @@ class SampledGINEncoder(Encoder):
 
 
 class NodeEncoder(SampledGINEncoder):
-    """Embeds a node as the folds of its own features, and those of the GIN's outputs.
+    """An encoder that embeds a node as the folds of its features and of the GIN's outputs.
 
     For InfoGraph the node's neighbourhood is the whole, and it and its neighbours are the parts.
     """
@@ -63,13 +64,11 @@ class NodeEncoder(SampledGINEncoder):
         self, node_dim: int, hidden_dim: int, layers: int, mutual_information: bool, **options: Any
     ) -> None:
         super().__init__(node_dim, hidden_dim, layers, **options)
-        self.blocks, self.embedding_dim = (
-            [(_OWN_UNITS, 1), (_AROUND_UNITS, 1)],
-            _OWN_UNITS + _AROUND_UNITS,
-        )
+        self.blocks = [(_OWN_UNITS, 1), (_AROUND_UNITS, 1)]
+        self.embedding_dim = _OWN_UNITS + _AROUND_UNITS
         self.own_folds = ScaledFolds(node_dim, _OWN_UNITS)
         self.around_folds = ScaledFolds(hidden_dim * (layers + 1), _AROUND_UNITS)
-        self.critic = three_layer_mlp(hidden_dim, 2 * hidden_dim, _AROUND_UNITS, True)
+        self.critic = three_layer_mlp(hidden_dim, 2 * hidden_dim, _AROUND_UNITS, bias=True)
         self.mutual_information = mutual_information
 
     @torch.no_grad()

@@ -16,8 +16,8 @@ from graphad.support.arrays import Array
 class LeftOut(NamedTuple):
     """What each record of a batch has put into the model.
 
-    That is its position among the examples or -1, and whether it is in the counts of fragments and
-    in the sums of the sphere.
+    That is its position in the reference set or -1, and whether it is in the counts of fragments
+    and in the sums of the sphere.
     """
 
     position: Tensor
@@ -26,7 +26,7 @@ class LeftOut(NamedTuple):
 
 
 class Head(Fitted):
-    """Turns encodings into scores, higher for the more anomalous.
+    """A module that turns encodings into scores, higher for the more anomalous.
 
     ``stages`` names the stages of training. Each but the first begins by fitting the head.
     """
@@ -38,7 +38,7 @@ class Head(Fitted):
     training_margin: float = 1
 
     def loss(self, projected: Tensor, stage: str) -> Tensor:
-        """The boundary loss of any stage after pretraining."""
+        """Return the boundary loss of any stage after pretraining."""
         raise NotImplementedError
 
     def tally(self, batches: Iterable[Any]) -> None:
@@ -49,7 +49,10 @@ class Head(Fitted):
         raise NotImplementedError
 
     def extend_reference(self, encodings: Iterable[Encoding], order: Array, n_old: int) -> None:
-        """Take in more examples. ``order`` picks from the ``n_old`` earlier ones and then these."""
+        """Add records to the reference set.
+
+        ``order`` picks from the ``n_old`` earlier ones and then these.
+        """
 
     def rescale(self, records: Iterable[tuple[Encoding, LeftOut | None]]) -> None:
         """Set the scale of the scores again, from normal records that the model holds."""
@@ -58,7 +61,7 @@ class Head(Fitted):
     def parts(
         self, encoding: Encoding, left_out: LeftOut | None = None, skipped: Collection[str] = ()
     ) -> dict[str, Tensor]:
-        """The terms whose sum is the score, by name."""
+        """Return the terms whose sum is the score, by name."""
         raise NotImplementedError
 
     def node_scores(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
@@ -70,7 +73,7 @@ class Head(Fitted):
 
 
 class Boundary(Head):
-    """Scores by a ``Hypersphere`` or, with ``is_shell``, a ``BiHypersphere``.
+    """A head that scores by a ``Hypersphere`` or, with ``is_shell``, a ``BiHypersphere``.
 
     The projection puts the centre at the origin. The radii are quantiles of left-out distances: a
     record pulls a wide sphere toward itself, so its own distance says little about a new one's.
@@ -79,7 +82,9 @@ class Boundary(Head):
     def __init__(self, is_shell: bool, nu: float) -> None:
         super().__init__()
         self.sphere = BiHypersphere(nu) if is_shell else Hypersphere(nu)
-        self.stages = ("pretraining", "contraction", "shell")[: 2 + is_shell]
+        self.stages = ("pretraining", "contraction")
+        if is_shell:
+            self.stages += ("shell",)
 
     def loss(self, projected: Tensor, stage: str) -> Tensor:
         if stage == "contraction":

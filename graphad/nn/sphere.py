@@ -8,7 +8,7 @@ from graphad.nn.graph_encoder import GraphEncoder
 
 
 def squared_distances(encoding: Encoding, is_summed: Tensor | bool) -> Tensor:
-    """Measure to the centre. A record that ``is_summed`` in the projection is left out of it."""
+    """Return each record's squared distance to the centre, left out if it ``is_summed`` there."""
     squared = encoding.projection.squared_distances(encoding.embeddings)
     if is_summed is False:
         return squared

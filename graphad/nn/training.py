@@ -19,7 +19,7 @@ _ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "amsgrad": False, "maximize"
 
 @dataclass(frozen=True)
 class Schedule:
-    """``steps`` gives the length of each of the head's stages."""
+    """How long and how fast to train. ``steps`` gives the length of each of the head's stages."""
 
     steps: dict[str, int]
     learning_rate: float
@@ -87,7 +87,7 @@ def _steps(
 
 
 class _AdamW:
-    """Torch's function. Its optimiser class imports the compiler, which takes two seconds."""
+    """AdamW by torch's function, since its optimiser class takes two seconds to import."""
 
     def __init__(self, parameters: Sequence[Tensor], weight_decay: float) -> None:
         self._weight_decay = weight_decay

@@ -37,22 +37,23 @@ class _Growing:
 
 
 class _LayerCache:
-    """``slots`` gives each surrounding's row of ``hidden``, and of the compressed units."""
+    """One layer's outputs for each surrounding that it has seen.
+
+    ``slots`` gives each surrounding's row of ``hidden``, and of the compressed units.
+    """
 
     def __init__(self) -> None:
         self.slots: dict[int, int] = {}
         self.hidden, self.values = _Growing(np.zeros(0)), _Growing(np.zeros(0))
-        self.starts, self.columns = (
-            _Growing(np.zeros(1, np.uint64)),
-            _Growing(np.zeros(0, np.uint32)),
-        )
+        self.starts = _Growing(np.zeros(1, np.uint64))
+        self.columns = _Growing(np.zeros(0, np.uint32))
 
     @property
     def n_bytes(self) -> int:
         return sum(part.array.nbytes for part in (self.hidden, self.values, self.columns))
 
     def add(self, hashes: Array, units: Array) -> Array:
-        """Return the new slots."""
+        """Store the units of new surroundings, and return their slots."""
         starts, columns, values = compressed(units)
         self.starts.append(self.starts.array[-1] + starts[1:])
         self.columns.append(columns)
@@ -101,7 +102,10 @@ def cached_embeddings(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Ten
 
 @njit(cache=True)
 def _read_out_in_place(sums: Array, offset: float) -> None:
-    """Torch's three passes over so wide an array would take an eighth of all the scoring time."""
+    """Apply ``read_out`` to the sums in one pass.
+
+    Torch's three passes over so wide an array would take an eighth of all the scoring time.
+    """
     for at in range(len(sums)):
         sums[at] = np.sqrt(sums[at] + offset) - np.sqrt(offset)
 

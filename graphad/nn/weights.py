@@ -17,7 +17,10 @@ _KEY = "graphad"
 
 
 class Weights(NamedTuple):
-    """``shape`` holds the encoder's arguments, and ``history`` says how it was trained."""
+    """The saved weights of a pretrained encoder.
+
+    ``shape`` holds the encoder's arguments, and ``history`` says how it was trained.
+    """
 
     shape: dict[str, Any]
     history: dict[str, Any]
@@ -40,7 +43,8 @@ class Weights(NamedTuple):
         try:
             with safetensors.safe_open(path, "pt") as file:
                 about = json.loads(file.metadata()[_KEY])
-                tensors: dict[str, torch.Tensor] = {n: file.get_tensor(n) for n in file.keys()}  # noqa: SIM118
+                names = file.keys()
+                tensors: dict[str, torch.Tensor] = {name: file.get_tensor(name) for name in names}
             return Weights(dict(about["shape"]), dict(about["history"]), tensors)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
             raise ModelFileError(

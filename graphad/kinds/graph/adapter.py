@@ -52,7 +52,7 @@ def _features(cells: Cells) -> Array:
 
 @dataclass(frozen=True)
 class GraphAdapter(Adapter[PackedGraphs]):
-    """Packs ``Graph`` samples.
+    """The input adapter that packs ``Graph`` samples.
 
     A node's features are its structure, whether it has a self-loop, its counts of arcs in and out
     (if directed) and of repeats (if kept), its own attributes, and last the extremes of the
@@ -81,9 +81,11 @@ class GraphAdapter(Adapter[PackedGraphs]):
 
     def rescaled(self, samples: Sequence[Graph]) -> Self:
         graphs, columns = Graphs.of(samples), {}
-        for side, own in self.columns.items():
+        for side, learned in self.columns.items():
             present = graphs.attributes(side)
-            columns[side] = [c.rescaled(present[c.name]) if c.name in present else c for c in own]
+            columns[side] = [
+                c.rescaled(present[c.name]) if c.name in present else c for c in learned
+            ]
         return self if columns == self.columns else replace(self, columns=columns)
 
     def check(self, samples: Sequence[Graph]) -> None:
@@ -106,14 +108,14 @@ class GraphAdapter(Adapter[PackedGraphs]):
 
     @property
     def node_dim(self) -> int:
-        own = sum(column.width for column in self.columns["node"])
+        attributes = sum(column.width for column in self.columns["node"])
         counts = 2 * self.directed + self.keep_repeats
-        return N_STRUCTURE_FEATURES + 1 + counts + own + 2 * self.n_edge_amounts
+        return N_STRUCTURE_FEATURES + 1 + counts + attributes + 2 * self.n_edge_amounts
 
     @property
     def edge_dim(self) -> int:
-        own = sum(column.width for column in self.columns["edge"])
-        return 2 * self.directed + self.keep_repeats + own
+        attributes = sum(column.width for column in self.columns["edge"])
+        return 2 * self.directed + self.keep_repeats + attributes
 
     def _node_columns(self, are_labels: bool) -> list[list[int]]:
         """List the node features of each attribute that is a category, or of each that is not."""
@@ -158,14 +160,16 @@ class GraphAdapter(Adapter[PackedGraphs]):
     def pack(self, samples: Sequence[Graph]) -> tuple[PackedGraphs | None, Remarks]:
         graphs = Graphs.of(samples)
         remarks = Remarks(_size_faults(graphs))
-        if not len(sound := np.delete(np.arange(len(graphs)), list(remarks.errors))):
+        sound = np.delete(np.arange(len(graphs)), list(remarks.errors))
+        if not len(sound):
             return None, remarks
-        found = Remarks()
-        packed = self._pack(graphs.take(sound) if remarks.errors else graphs, found)
-        remarks.absorb(found, sound)
-        if not len(usable := np.delete(np.arange(len(sound)), list(found.errors))):
+        sound_remarks = Remarks()
+        packed = self._pack(graphs.take(sound) if remarks.errors else graphs, sound_remarks)
+        remarks.absorb(sound_remarks, sound)
+        usable = np.delete(np.arange(len(sound)), list(sound_remarks.errors))
+        if not len(usable):
             return None, remarks
-        return packed.take(usable) if found.errors else packed, remarks
+        return packed.take(usable) if sound_remarks.errors else packed, remarks
 
     def _pack(self, graphs: Graphs, remarks: Remarks) -> PackedGraphs:
         node_cells, edge_cells = (self._encode(graphs, side, remarks) for side in ("node", "edge"))
@@ -198,7 +202,7 @@ class GraphAdapter(Adapter[PackedGraphs]):
             rows = np.arange(len(codes), dtype=np.int32)
             arc_table = FeatureTable(rows, np.column_stack(blocks).astype(np.float32), codes)
         packed = PackedGraphs(offsets, arcs.starts, arcs.sources, nodes, arc_table)
-        hashes = {side: attribute_hashes(graphs, side, own) for side, own in self.columns.items()}
+        hashes = {side: attribute_hashes(graphs, side, used) for side, used in self.columns.items()}
         is_one_way = ~both_ways & self.directed
         return replace(packed, hashes=graph_content_hashes(packed, edges, arcs, hashes, is_one_way))
 
@@ -213,7 +217,7 @@ class GraphAdapter(Adapter[PackedGraphs]):
         return encoded
 
     def _flow(self, arcs: Arcs, both_ways: Array) -> tuple[list[Array], Array]:
-        """For each arc: whether edges run with it and against it, and how often it is repeated."""
+        """Return whether edges run with and against each arc, its repeats, and a code for those."""
         flow, codes = [], np.zeros(len(arcs.sources) if self.edge_dim else 0, np.int64)
         if self.directed:
             mutual = both_ways[arcs.edge_of]
@@ -225,7 +229,7 @@ class GraphAdapter(Adapter[PackedGraphs]):
         return [counts.astype(np.float64) for counts in flow], codes
 
     def schema(self) -> dict[str, Any]:
-        columns = {side: list(map(asdict, found)) for side, found in self.columns.items()}
+        columns = {side: list(map(asdict, used)) for side, used in self.columns.items()}
         return {"columns": columns, "unused": self.unused, "optional": self.optional}
 
     def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
@@ -235,9 +239,8 @@ class GraphAdapter(Adapter[PackedGraphs]):
 
     def summaries(self) -> list[str]:
         columns = [*self.columns["node"], *self.columns["edge"]]
-        means = ["the mean of each label's amounts"] * bool(
-            self.label_columns and self.amount_columns
-        )
+        has_means = self.label_columns and self.amount_columns
+        means = ["the mean of each label's amounts"] if has_means else []
         return ["the extremes of sizes and degrees", *means, *column_summaries(columns)]
 
     def treatment(self, samples: Sequence[Graph]) -> list[str]:

@@ -26,7 +26,7 @@ def matched(wanted: Sequence[str], present: list[str], side: str) -> list[str]:
 
 
 def _is_used_by_default(name: str, values: Array, side: str) -> bool:
-    """Whether an attribute holds amounts, by the rule for the edges of one network."""
+    """Say whether an attribute holds amounts, by the rule for the edges of one network."""
     if side == "node" and spelling_of(name, NODE_NAMES):
         return False
     return is_amount(name, values) and Column.learn(name, values).kind != "category"

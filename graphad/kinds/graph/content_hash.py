@@ -1,4 +1,4 @@
-"""Identify a graph by its edges and by the values of the attributes that a model uses."""
+"""The content hash of a graph: its edges, and the values of the attributes that a model uses."""
 
 from collections.abc import Sequence
 

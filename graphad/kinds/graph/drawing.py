@@ -24,9 +24,12 @@ _MOST_HUBS, _HUB_DEGREE = 2, 4
 def illustrate(model: Model[GraphAdapter], graph: Graph, explanation: Explanation) -> Illustration:
     adapter = model.adapter
     amount = _amount_column(graph, adapter)
-    caption = f"{graph.n_nodes:,} node{'s' * (graph.n_nodes > 1)}, the odd ones marked"
-    caption += "; only the part around the oddest is drawn" * (graph.n_nodes > MOST_DRAWN_NODES)
-    caption += f"; edges show their total {amount}" * bool(amount)
+    noun = "nodes" if graph.n_nodes > 1 else "node"
+    caption = f"{graph.n_nodes:,} {noun}, the odd ones marked"
+    if graph.n_nodes > MOST_DRAWN_NODES:
+        caption += "; only the part around the oddest is drawn"
+    if amount:
+        caption += f"; edges show their total {amount}"
     picture = draw_graph(graph, explanation, adapter.directed, amount)
     return Illustration(
         [(picture, caption)],
@@ -36,7 +39,7 @@ def illustrate(model: Model[GraphAdapter], graph: Graph, explanation: Explanatio
 
 
 def _amount_column(graph: Graph, adapter: GraphAdapter) -> str | None:
-    """The first edge attribute of numbers that the model uses."""
+    """Name the first edge attribute of numbers that the model uses."""
     names = (column.name for column in adapter.columns["edge"] if column.kind == "number")
     return next(filter(None, (spelling_of(name, graph.edge_columns) for name in names)), None)
 
@@ -52,12 +55,13 @@ def _edges(graph: Graph, name: str, adapter: GraphAdapter) -> Sheet | None:
 
 
 def _around(graph: Graph, scores: Array) -> Array:
-    """A mask of the nodes nearest to the oddest one, in a graph too large to draw whole."""
+    """Mark the nodes to draw: all, or in a large graph those nearest to the oddest one."""
     kept = np.full(graph.n_nodes, graph.n_nodes <= MOST_DRAWN_NODES)
     kept[scores.argmax()] = True
     while room := MOST_DRAWN_NODES - kept.sum():
         reached = np.unique(graph.edges[kept[graph.edges].any(1)])
-        if not len(reached := reached[~kept[reached]]):
+        reached = reached[~kept[reached]]
+        if not len(reached):
             break
         kept[reached[np.argsort(-scores[reached])[:room]]] = True
     return kept
@@ -69,10 +73,8 @@ def draw_graph(graph: Graph, explanation: Explanation, directed: bool, amount: s
     edges, listings = np.unique(
         (kept.cumsum() - 1)[graph.edges[is_drawn]], axis=0, return_inverse=True
     )
-    names, shading = (
-        np.array(node_names(graph), object)[nodes],
-        shades(explanation.node_scores)[nodes],
-    )
+    names = np.array(node_names(graph), object)[nodes]
+    shading = shades(explanation.node_scores)[nodes]
     is_top = np.array([str(name) in explanation.top_nodes for name in names])
     degrees = np.bincount(graph.edges.ravel(), minlength=graph.n_nodes)[nodes]
     hubs = np.argsort(-degrees, kind="stable")[:_MOST_HUBS]

@@ -36,19 +36,19 @@ class GraphSettings(gin.WholeGraphSettings):
 def evidence(adapter: GraphAdapter, dirty: bool) -> Terms:
     """List what can be measured of the graphs that this adapter packs."""
     k = 3 if dirty else 1
-    found: Terms = {
+    terms: Terms = {
         "sphere": {"type": "sphere"},
         "embedding": {"type": "knn", "view": "compact", "k": 3},
         "fingerprint": {"type": "fingerprints", "radius": 2, "k": k, "bits": 8192, "counts": True},
         "rare_neighbourhood": {"type": "rarity", "radius": 3},
     }
     if adapter.amount_columns:
-        found["odd_amount"] = {
+        terms["odd_amount"] = {
             "type": "node_measure",
             "view": "amount_deviation",
             "least_spread": 0.2,
         }
-    return found
+    return terms
 
 
 def recipe(settings: Values, adapter: GraphAdapter) -> Recipe:
@@ -56,7 +56,8 @@ def recipe(settings: Values, adapter: GraphAdapter) -> Recipe:
     widths, labels = {name: getattr(adapter, name) for name in names}, adapter.label_columns
     plan = Plan((32, 3, None), usual_steps(settings, gin.INFOGRAPH_STEPS))
     if settings["preset"] or settings["encoder"] is not None:
-        encoder = gin.narrow_encoder(settings, [at for own in labels for at in own], **widths)
+        label_columns = [at for columns in labels for at in columns]
+        encoder = gin.narrow_encoder(settings, label_columns, **widths)
         plan = (
             gin.PAPER_PLAN if settings["preset"] else replace(plan, learning_rate=_OWN_ENCODER_RATE)
         )

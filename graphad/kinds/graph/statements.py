@@ -73,18 +73,17 @@ def node_names(graph: Graph) -> Sequence[Any]:
 def explain(
     model: Model[GraphAdapter], subject: Subject[PackedGraphs], explanation: Explanation
 ) -> None:
-    graph, packed, overview, adapter = (
-        subject.sample,
-        subject.packed,
-        model.memory.overview,
-        model.adapter,
-    )
-    names, explanation.node_scores = (
-        node_names(graph),
-        model.head.node_scores(subject.encoding, subject.left_out).cpu().numpy(),
-    )
+    graph, packed = subject.sample, subject.packed
+    overview, adapter = model.memory.overview, model.adapter
+    names = node_names(graph)
+    node_scores = model.head.node_scores(subject.encoding, subject.left_out)
+    explanation.node_scores = node_scores.cpu().numpy()
     explanation.top_nodes = [str(names[node]) for node in most_unusual(explanation.node_scores, 5)]
-    say(explanation, f"the most unusual nodes: {', '.join(map(str, explanation.top_nodes))}", True)
+    say(
+        explanation,
+        f"the most unusual nodes: {', '.join(map(str, explanation.top_nodes))}",
+        causes_score=True,
+    )
     facts = _node_facts(packed, adapter)
     is_said_by_direction = any(
         facts[n].max() > overview.extremes[n][1] for n in facts if n.endswith("_degree")
@@ -96,14 +95,18 @@ def explain(
             say(
                 explanation,
                 f"node {names[node]} {fact}; the most in {subject.known} graphs was {most:,}",
-                False,
+                causes_score=False,
             )
     for name, (size,) in _sizes(packed).items():
         fewest, most = overview.extremes[name]
         if not fewest <= size <= most:
             noun = name.removesuffix("s") if size == 1 else name
             usual = " to ".join(dict.fromkeys(f"{count:,}" for count in (fewest, most)))
-            say(explanation, f"it has {size:,} {noun}; {subject.known} graphs had {usual}", False)
+            say(
+                explanation,
+                f"it has {size:,} {noun}; {subject.known} graphs had {usual}",
+                causes_score=False,
+            )
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
@@ -118,6 +121,6 @@ def explain(
                     explanation,
                     f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
                     f"{column.spell(numbers[at])}; usual: {column.usual_range}",
-                    False,
+                    causes_score=False,
                 )
     add_neighbours(explanation, overview, subject)

@@ -47,7 +47,7 @@ def _has_colour(pixels: Array) -> bool:
 
 @dataclass(frozen=True)
 class PixelAdapter(Adapter[PackedArrays]):
-    """Resizes every image to one square: grey if the training images are, and RGB otherwise."""
+    """The adapter that resizes images to one square: grey if the training images are, else RGB."""
 
     packed_type = PackedArrays
     reference_contents = "copies of 8 by 8 pixels, with their outlines"
@@ -97,7 +97,7 @@ class Features:
 
 @dataclass(frozen=True)
 class BackboneAdapter(Adapter[PackedArrays]):
-    """Passes images through a frozen, pretrained model."""
+    """The adapter that passes images through a frozen, pretrained model."""
 
     packed_type = PackedArrays
     reference_contents = "the pretrained model's features"

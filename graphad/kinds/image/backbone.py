@@ -37,7 +37,7 @@ def _transformers() -> Any:
 
 
 def _cached(name: str, file: str) -> str | None:
-    """The local path of one file of a hub repository or a folder, or None if it has none."""
+    """Return the local path of one file of a hub repository or a folder, or None if it has none."""
     return _transformers().utils.cached_file(
         name, file, _raise_exceptions_for_missing_entries=False
     )
@@ -60,7 +60,7 @@ def _weights_folder(name: str) -> str:
 
 
 def _load(place: str, config: Any) -> Any:
-    model, found = _transformers().AutoModel.from_pretrained(
+    model, loading = _transformers().AutoModel.from_pretrained(
         place,
         config=config,
         trust_remote_code=False,
@@ -68,13 +68,14 @@ def _load(place: str, config: Any) -> Any:
         output_loading_info=True,
     )
     # It fills what is missing with random numbers. A checkpoint may lack a pooler that is not used.
-    if missing := sorted(name for name in found["missing_keys"] if not name.startswith("pooler.")):
+    missing = sorted(name for name in loading["missing_keys"] if not name.startswith("pooler."))
+    if missing:
         raise GraphadError(f"this transformers finds no backbone weights for {listed(missing, 3)}")
     return model
 
 
 class Backbone:
-    """Turns pictures into unit-length feature vectors."""
+    """A pretrained model that turns pictures into unit-length feature vectors."""
 
     def __init__(self, model: Any, preparation: dict[str, Any]) -> None:
         self.model, self.preparation = model.float().eval(), preparation
@@ -90,13 +91,13 @@ class Backbone:
                 config.mask_ratio = 0.0
             model = _load(_weights_folder(name), config)
             # The image processors themselves need torchvision, so only their numbers are read.
-            found = _cached(name, "preprocessor_config.json")
+            preprocessor = _cached(name, "preprocessor_config.json")
         except (OSError, ValueError, ImportError) as error:
             cause = str(error).strip().splitlines()[0]
             raise SettingError(f"backbone {name!r} cannot be loaded: {cause}") from None
         if model.main_input_name != "pixel_values":
             raise SettingError(f"backbone {name!r} is not an image model")
-        stated = json.loads(Path(found).read_bytes()) if found else {}
+        stated = json.loads(Path(preprocessor).read_bytes()) if preprocessor else {}
         size = stated.get("crop_size") or stated.get("size") or _USUAL_SIDE
         side = min(size.values()) if isinstance(size, dict) else size
         scales = {key: stated.get(key, usual) for key, usual in _IMAGENET.items()}
@@ -116,7 +117,7 @@ class Backbone:
         return {"config": config, "preparation": self.preparation}
 
     def weights(self) -> Tensors:
-        """Named as in a published checkpoint: the names in memory differ between versions."""
+        """Return the weights under their checkpoint names, as those in memory vary by version."""
         with tempfile.TemporaryDirectory(prefix="graphad-") as folder:
             self.model.save_pretrained(folder)
             shards = [
@@ -126,11 +127,8 @@ class Backbone:
 
     @torch.no_grad()
     def features(self, pictures: Sequence[Image.Image], device: torch.device) -> Array:
-        side, pooling, config = (
-            self.preparation["side"],
-            self.preparation["pooling"],
-            self.model.config,
-        )
+        side, pooling = self.preparation["side"], self.preparation["pooling"]
+        config = self.model.config
         mean, spread = (torch.tensor(self.preparation[key])[:, None, None] for key in _IMAGENET)
         pixels = torch.from_numpy(np.stack([resized(picture, side) for picture in pictures]))
         inputs = {"pixel_values": (pixels / 255 - mean) / spread}

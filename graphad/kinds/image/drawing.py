@@ -32,5 +32,6 @@ def draw_image(sample: Any, heat: Array | None = None) -> bytes:
         picture = Image.composite(
             red, picture, strength.resize(picture.size, Image.Resampling.BILINEAR)
         )
-    picture.save(stream := io.BytesIO(), "PNG")
+    stream = io.BytesIO()
+    picture.save(stream, "PNG")
     return stream.getvalue()

@@ -43,16 +43,19 @@ IDLE_SIZE = Idle(
 
 
 def evidence(settings: Values) -> Terms:
-    """In a pile the nearest images may be anomalies too, so more of them are looked at."""
+    """List what can be measured of images under these settings.
+
+    In a pile the nearest images may be anomalies too, so more of them are looked at.
+    """
     near = {"type": "knn", "k": 10 if settings["dirty"] else 2}
-    found: Terms = {"sphere": {"type": "sphere"}, "embedding": near | {"view": "compact"}}
+    terms: Terms = {"sphere": {"type": "sphere"}, "embedding": near | {"view": "compact"}}
     if settings["backbone"]:
-        found["features"] = near | {"view": "inputs", "k": 10}
-        return found | {"isolation": near | {"view": "inputs", "k": WIDE}}
-    found["edges"] = near | {"view": "gradients"}
+        terms["features"] = near | {"view": "inputs", "k": 10}
+        return terms | {"isolation": near | {"view": "inputs", "k": WIDE}}
+    terms["edges"] = near | {"view": "gradients"}
     if settings["epochs"] != 0:
-        found["pose"] = {"type": "measure", "view": "pose_error"}
-    return found
+        terms["pose"] = {"type": "measure", "view": "pose_error"}
+    return terms
 
 
 def recipe(settings: Values, adapter: PixelAdapter | BackboneAdapter) -> Recipe:

@@ -30,15 +30,15 @@ def with_thumbnails(overview: Overview, samples: Sequence[Any]) -> Overview:
 
 
 def explain(model: Model, subject: Subject[PackedArrays], explanation: Explanation) -> None:
-    """Patches come from the nearest normal image, or from the mean one if none was kept."""
+    """Find the patches that raise an image's score.
+
+    Patches come from the nearest normal image, or from the mean one if none was kept.
+    """
 
     def score(images: list[Array]) -> Array:
-        own = (
-            None
-            if subject.content_hashes is None
-            else np.repeat(subject.content_hashes, len(images))
-        )
-        return model.scores(cast(Packed, model.adapter.pack(images)[0]), own)
+        hashes = subject.content_hashes
+        left_out = None if hashes is None else np.repeat(hashes, len(images))
+        return model.scores(cast(Packed, model.adapter.pack(images)[0]), left_out)
 
     sample, overview, coarse = subject.sample, model.memory.overview, model.adapter.runs_a_network
     add_neighbours(explanation, overview, subject)
@@ -60,12 +60,12 @@ def explain(model: Model, subject: Subject[PackedArrays], explanation: Explanati
         say(
             explanation,
             f"the patch at the {height} {width} adds the most, about {effect:.3g}",
-            True,
+            causes_score=True,
         )
 
 
 def _patch_effects(base: Array, other: Array, cells: int, score: Callable[[Any], Array]) -> Array:
-    """How the score of ``base`` changes when each of its patches is taken from ``other``."""
+    """Measure how the score of ``base`` changes as each patch is taken from ``other``."""
     step = _WORKING_SIDE // cells
     trials = [base.copy() for _ in range(cells * cells)]
     for index, trial in enumerate(trials):

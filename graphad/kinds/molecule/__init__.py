@@ -47,9 +47,8 @@ class MoleculeKind(Kind):
     def groups(self, training: TrainingSet[PackedGraphs], settings: Values) -> Array:
         if settings["calibration_split"] == "random":
             return training.copy_groups
-        cores = self.adapter(settings).standard.scaffolds(
-            training.block.take(training.rows).samples
-        )
+        standard = self.adapter(settings).standard
+        cores = standard.scaffolds(training.block.take(training.rows).samples)
         # Chains have no scaffold, and would otherwise count as one huge series.
         return np.where(cores == "", ~training.copy_groups, pd.factorize(cores)[0])
 
@@ -80,10 +79,8 @@ class MoleculeKind(Kind):
     def nearest(
         self, model: Model[MoleculeAdapter], chunk: Chunk, own: Array
     ) -> tuple[Array, Array]:
-        samples, content_hashes = (
-            chunk.block.take(chunk.usable).samples,
-            chunk.require_packed().content_hashes(),
-        )
+        samples = chunk.block.take(chunk.usable).samples
+        content_hashes = chunk.require_packed().content_hashes()
         nearest = nearest_molecules(
             model.require_library(), model.adapter.standard, samples, content_hashes, 2
         )

@@ -25,11 +25,12 @@ _caches: dict[Standard, PieceCache] = defaultdict(PieceCache)
 
 
 def atom_traits(code: int) -> set[str]:
-    """The traits of an atom that deserve a note when training never saw them."""
+    """Name the traits of an atom that deserve a note when training never saw them."""
     atom = AtomType.from_code(code)
     special = {0: "dummy atom (*)", 1: "explicit hydrogen atom (H)"}
     symbol = Chem.GetPeriodicTable().GetElementSymbol(atom.element)
-    return {special.get(atom.element, f"element {symbol}"), *["radical"] * atom.radical}
+    element = special.get(atom.element, f"element {symbol}")
+    return {element, "radical"} if atom.radical else {element}
 
 
 def _weight(sample: Any) -> int:
@@ -40,7 +41,7 @@ def _weight(sample: Any) -> int:
 
 @dataclass(frozen=True)
 class MoleculeAdapter(Adapter[PackedGraphs]):
-    """Standardises molecules and packs their atoms and bonds."""
+    """The adapter that standardises molecules and packs their atoms and bonds."""
 
     packed_type = PackedGraphs
     reference_contents = "fingerprints"
@@ -74,7 +75,8 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
             samples, np.delete(np.arange(len(samples)), usable), remarks
         )
         if packed and rest:
-            order = np.argsort(usable := np.r_[usable, others])
+            usable = np.r_[usable, others]
+            order = np.argsort(usable)
             usable, packed = usable[order], PackedGraphs.concatenate([packed, rest]).take(order)
         elif not packed:
             usable, packed = others, rest
@@ -109,13 +111,13 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
             )
 
     def _unseen_traits(self, packed: PackedGraphs) -> dict[int, set[str]]:
-        found: dict[int, set[str]] = {}
+        by_molecule: dict[int, set[str]] = {}
         for row, code in enumerate(packed.nodes.codes.tolist() if self.seen else []):
             if unseen := atom_traits(code) - self.seen:
                 atoms = np.flatnonzero(packed.nodes.rows == row)
                 for owner in np.searchsorted(packed.node_offsets, atoms, side="right") - 1:
-                    found.setdefault(int(owner), set()).update(unseen)
-        return found
+                    by_molecule.setdefault(int(owner), set()).update(unseen)
+        return by_molecule
 
     def schema(self) -> dict[str, Any]:
         return {"seen": sorted(self.seen), "rules": self.standard.rules}
@@ -130,8 +132,7 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
         salts = "kept" if self.standard.keep_salts else "stripped, and acids and bases neutralised"
         tautomers = "merged" if self.standard.merges_tautomers else "kept as drawn"
         seen = ", ".join(sorted(trait.removeprefix("element ") for trait in self.seen))
-        return [
-            f"salts and solvents: {salts}",
-            f"tautomers: {tautomers}",
-            *[f"atoms seen: {seen}"] * bool(seen),
-        ]
+        lines = [f"salts and solvents: {salts}", f"tautomers: {tautomers}"]
+        if seen:
+            lines.append(f"atoms seen: {seen}")
+        return lines

@@ -61,8 +61,8 @@ def _features(code: int) -> Array:
         [
             *(atom.element == element for element in _COMMON_ELEMENTS),
             # Rare elements share a column, and their atomic number keeps them apart.
-            is_rare * 2,
-            is_rare * atom.element / 40,
+            2 if is_rare else 0,
+            atom.element / 40 if is_rare else 0,
             atom.element != 6,
             atom.element in (9, 17, 35, 53),
             *(min(atom.degree, 5) == degree for degree in range(6)),
@@ -86,7 +86,7 @@ N_BOND_FEATURES = _N_BOND_TYPES
 
 @njit(cache=True)
 def _list_arcs(orders: Array) -> Array:
-    """Rows of (target, source, bond type) from a matrix of bond orders."""
+    """List rows of (target, source, bond type) from a matrix of bond orders."""
     n_atoms = len(orders)
     arcs = np.empty((2 * np.count_nonzero(orders), 3), np.int32)
     end = 0
@@ -109,7 +109,7 @@ def _radical_query() -> Chem.Mol:
 
 
 class MoleculePacker:
-    """Collects molecules, each as three whole-molecule RDKit calls, and packs them together."""
+    """A collector that reads each molecule in three RDKit calls, and packs them together."""
 
     # RDKit's invariant, the bonds around an atom and whether it is a radical decide all of its
     # type but the ring size. The first two leave the third open, as for a ligand of a metal.
@@ -126,8 +126,9 @@ class MoleculePacker:
         self._arcs.append(_list_arcs(Chem.GetAdjacencyMatrix(molecule, True, 0, True)))
 
     def pack(self, molecule_at: Callable[[int], Chem.Mol]) -> PackedGraphs:
-        """``molecule_at`` rebuilds a molecule that has a new kind of atom.
+        """Pack the molecules that were added.
 
+        ``molecule_at`` rebuilds a molecule that has a new kind of atom.
         That is rare, and much cheaper than keeping every molecule alive until now.
         """
         node_offsets = offsets_of([len(atoms) for atoms in self._invariants])
@@ -176,5 +177,5 @@ def _atom_type(molecule: Chem.Mol, index: int) -> AtomType:
         aromatic=int((orders == 1.5).any()),
         multiple_bonds=min(int((np.minimum(orders[orders >= 2], 3) - 1).sum()), 99),
         radical=int(atom.GetAtomicNum() in _COMMON_ELEMENTS and atom.GetNumRadicalElectrons() > 0),
-        ring_size=_ANY_LARGER_RING * atom.IsInRing(),
+        ring_size=_ANY_LARGER_RING if atom.IsInRing() else 0,
     )

@@ -78,7 +78,7 @@ def if_sound(edited: Chem.RWMol, otherwise: Chem.Mol) -> Chem.Mol:
 
 
 def redrawn(molecule: Chem.Mol) -> Chem.Mol:
-    """The same atoms and hydrogens, with each group in its one drawing."""
+    """Return the same atoms and hydrogens, with each group in its one drawing."""
     if not molecule.HasSubstructMatch(_MAY_NEED_EDITS):
         return molecule
     edited = None
@@ -101,7 +101,10 @@ def redrawn(molecule: Chem.Mol) -> Chem.Mol:
 
 
 def _with_one_resonance_form(molecule: Chem.Mol) -> Chem.Mol:
-    """A ring with two substituted nitrogens, such as imidazolium, can have its charge on either."""
+    """Choose the resonance form whose SMILES sorts first.
+
+    A ring with two substituted nitrogens, such as imidazolium, can have its charge on either.
+    """
     for ends in molecule.GetSubstructMatches(_SHARED_CHARGE, maxMatches=_MOST_SHARED_CHARGES):
         other = Chem.RWMol(molecule)
         other.GetAtomWithIdx(ends[0]).SetFormalCharge(0)
@@ -126,6 +129,6 @@ def neutralised(molecule: Chem.Mol, is_salt: bool = False) -> Chem.Mol:
 
 
 def doubtful_charges(molecule: Chem.Mol) -> list[str]:
-    """Those that neither a quaternary atom nor an opposite neighbour accounts for."""
-    found = _atoms(molecule, _DOUBTFUL)
-    return sorted({Chem.MolFragmentToSmiles(molecule, [at], allHsExplicit=True) for at in found})
+    """List the charges that neither a quaternary atom nor an opposite neighbour accounts for."""
+    atoms = _atoms(molecule, _DOUBTFUL)
+    return sorted({Chem.MolFragmentToSmiles(molecule, [at], allHsExplicit=True) for at in atoms})

@@ -24,9 +24,8 @@ def illustrate(
     with rdBase.BlockLogs():
         molecule = model.adapter.standard.of(sample, track_atoms=True).molecule
         size = molecule.GetNumAtoms()
-        scaffold = (
-            size <= MOST_DRAWN_ATOMS and MurckoScaffoldSmiles(mol=molecule)
-        ) or "no scaffold"
+        core = MurckoScaffoldSmiles(mol=molecule) if size <= MOST_DRAWN_ATOMS else ""
+        scaffold = core or "no scaffold"
     pictures = [(draw_molecule(sample, explanation), "Unusual atoms shaded")]
     for nearest in explanation.neighbours[:1]:
         caption = f"Nearest: {nearest.id}, Tanimoto {nearest.similarity:.2f}"
@@ -55,13 +54,13 @@ def _fragments(sample: Any, explanation: Explanation) -> list[tuple[str, str]]:
     with rdBase.BlockLogs():
         molecule = parse(sample)
     return [
-        (_draw_fragment(molecule, atom), f"Atom {atom} and its neighbours: {said}")
-        for atom, said in explanation._fragment_captions.items()
+        (_draw_fragment(molecule, atom), f"Atom {atom} and its neighbours: {caption}")
+        for atom, caption in explanation._fragment_captions.items()
     ]
 
 
 def _draw_fragment(molecule: Chem.Mol, centre: int) -> str:
-    """RDKit's picture of a radius-1 environment, with the bonds that leave it in grey."""
+    """Draw rDKit's picture of a radius-1 environment, with the bonds that leave it in grey."""
     from rdkit.Chem import Draw
 
     if not molecule.GetAtomWithIdx(centre).GetDegree():

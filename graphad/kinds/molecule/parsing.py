@@ -56,7 +56,7 @@ def parse(sample: Any) -> Chem.Mol:
 
 
 def as_smiles(samples: Iterable[Any]) -> list[str]:
-    """Each SMILES as it was written, and one made for each other sample that can be read."""
+    """Return each SMILES as it was written, and make one for each other readable sample."""
     with rdBase.BlockLogs():
         return [
             sample
@@ -79,7 +79,10 @@ def is_plain(sample: Any) -> bool:
 
 
 def parse_plain(smiles: Any) -> Chem.Mol | None:
-    """Skip the stereo, hybridisation and hydrogen passes, which change no feature."""
+    """Parse a plain SMILES quickly, or return None.
+
+    This skips the stereo, hybridisation and hydrogen passes, which change no feature.
+    """
     if not is_plain(smiles):
         return None
     molecule = Chem.MolFromSmiles(smiles, False)
@@ -96,10 +99,10 @@ def _parse_smiles(text: str) -> Chem.Mol:
             f"the SMILES has {len(text):,} characters; the limit is {MAX_SMILES_CHARACTERS:,}"
         )
     if text.startswith(INCHI_START):
-        if (
-            not text.isascii()
-            or (molecule := Chem.MolFromInchi(text, sanitize=False, removeHs=False)) is None
-        ):
+        molecule = None
+        if text.isascii():
+            molecule = Chem.MolFromInchi(text, sanitize=False, removeHs=False)
+        if molecule is None:
             raise RecordError(f"not a valid InChI: {text[:40]!r}")
         return molecule
     smiles, bar, extension = text.partition(" |")
@@ -137,13 +140,16 @@ def _bond_orders(atom: Chem.Atom) -> float:
 
 
 def _check_aliases(molecule: Chem.Mol, molfile: str) -> None:
-    """A drawing shows an alias in place of its atom, and RDKit reads only the atom."""
+    """Refuse a molfile in which an alias stands for something other than its atom.
+
+    A drawing shows an alias in place of its atom, and RDKit reads only the atom.
+    """
     for atom in molecule.GetAtoms() if "\nA  " in molfile else ():
         alias = atom.GetProp("molFileAlias").strip() if atom.HasProp("molFileAlias") else ""
-        own = rf"(H\d?)?{atom.GetSymbol()}(H\d?)?[\d'a-b+-]*|[\d']*" + "|Me" * (
-            atom.GetAtomicNum() == 6
-        )
-        if atom.GetAtomicNum() and not re.fullmatch(own, alias):
+        harmless = rf"(H\d?)?{atom.GetSymbol()}(H\d?)?[\d'a-b+-]*|[\d']*"
+        if atom.GetAtomicNum() == 6:
+            harmless += "|Me"
+        if atom.GetAtomicNum() and not re.fullmatch(harmless, alias):
             raise RecordError(
                 f"atom {atom.GetIdx()} is a {atom.GetSymbol()} with the alias {alias[:20]!r}; "
                 "expand the abbreviation, and save it again"

@@ -52,7 +52,7 @@ class MoleculeSettings(gin.WholeGraphSettings):
 
 
 def is_pretrained(settings: Values) -> bool:
-    """Unless told, use the shipped weights wherever the other settings leave them possible."""
+    """Say whether to start from pretrained weights: by default, wherever the settings allow."""
     if settings["pretrained"] is not None:
         return settings["pretrained"] is not False
     shape = settings["hidden_dim"], settings["layers"], settings.get("encoder"), settings["preset"]
@@ -128,10 +128,8 @@ def recipe(settings: Values, adapter: MoleculeAdapter) -> Recipe:
         if shape.get("node_dim") != N_ATOM_FEATURES or "step" in tensors:
             raise ModelFileError(f"{path}: not the finished weights of a molecule encoder")
     encoder = {"type": "wide_gin", "mutual_information": settings["mutual_information"], **shape}
-    sizes, is_default = (
-        (shape["hidden_dim"], len(shape["units"]), None),
-        settings["method"] == DEFAULT_METHOD,
-    )
+    sizes = (shape["hidden_dim"], len(shape["units"]), None)
+    is_default = settings["method"] == DEFAULT_METHOD
     if settings["preset"] or settings.get("encoder") is not None:
         widths = {"node_dim": N_ATOM_FEATURES, "edge_dim": N_BOND_FEATURES}
         encoder = gin.narrow_encoder(settings, ELEMENT_COLUMNS, **widths)

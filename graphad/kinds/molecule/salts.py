@@ -43,7 +43,7 @@ _MOST_NAMED, _LONGEST_NAME = 4, 60
 def _known() -> frozenset[str]:
     listed = f"{COUNTER_IONS_AND_SOLVENTS} {_FURTHER_COUNTER_IONS_AND_SOLVENTS} {_SMALL}"
     molecules = map(Chem.MolFromSmiles, listed.split())
-    return frozenset(Chem.MolToSmiles(neutralised(redrawn(m), True)) for m in molecules)
+    return frozenset(Chem.MolToSmiles(neutralised(redrawn(m), is_salt=True)) for m in molecules)
 
 
 class Standardised(NamedTuple):
@@ -55,7 +55,7 @@ class Standardised(NamedTuple):
 
 
 def parent(molecule: Chem.Mol) -> Standardised:
-    """The structure to score, and a note on the stray fragments and doubtful charges in it."""
+    """Return the structure to score, with a note on its stray fragments and doubtful charges."""
     notes = []
     if len(Chem.GetMolFrags(molecule)) == 1:
         molecule = neutralised(molecule)
@@ -66,20 +66,19 @@ def parent(molecule: Chem.Mol) -> Standardised:
         if others:
             Chem.SanitizeMol(molecule)
             names = ", ".join(name[:_LONGEST_NAME] for name, _ in others[:_MOST_NAMED])
-            notes.append(
-                f"mixture: scored together with {names}{' and more' * (len(others) > _MOST_NAMED)}"
-            )
+            if len(others) > _MOST_NAMED:
+                names += " and more"
+            notes.append(f"mixture: scored together with {names}")
     if charges := doubtful_charges(molecule):
         notes.append(f"unusual charge, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
     return Standardised(molecule, "; ".join(notes), bool(charges))
 
 
 def _kept_fragments(molecule: Chem.Mol) -> list[tuple[str, Chem.Mol]]:
-    """Each once, with its SMILES, the largest first."""
+    """List the distinct fragments to keep, each with its SMILES, the largest first."""
     pieces = Chem.GetMolFrags(molecule, asMols=True)
-    is_salt = any(Chem.GetFormalCharge(piece) > 0 for piece in pieces) and any(
-        Chem.GetFormalCharge(piece) < 0 for piece in pieces
-    )
+    charges = [Chem.GetFormalCharge(piece) for piece in pieces]
+    is_salt = any(charge > 0 for charge in charges) and any(charge < 0 for charge in charges)
     neutral = {Chem.MolToSmiles(m): m for m in (neutralised(piece, is_salt) for piece in pieces)}
     fragments = sorted(neutral.items(), key=lambda pair: (-pair[1].GetNumAtoms(), pair[0]))
     unknown = [

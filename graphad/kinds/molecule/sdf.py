@@ -10,7 +10,7 @@ from graphad.kinds.molecule.parsing import parse
 
 
 def _molfile(written: str, smiles: str) -> str:
-    """The record's own molfile if it came with one. An error row gets one without atoms."""
+    """Return the record's own molfile, or make one. An error row gets one without atoms."""
     if "M  END" in written:
         return written.rstrip("\n") + "\n"
     try:
@@ -21,12 +21,15 @@ def _molfile(written: str, smiles: str) -> str:
 
 
 def _field(text: str) -> str:
-    """A blank line would end the field, and ``$$$$`` the record."""
+    """Make text safe for a field, which a blank line would end, as ``$$$$`` would the record."""
     return re.sub(r"(?m)^(\$\$\$\$|>)", r" \1", "\n".join(filter(str.strip, text.splitlines())))
 
 
 def sdf_record(molfile: str, fields: Mapping[str, str]) -> str:
-    """``fields`` has ``id`` and ``smiles``, which is drawn if there is no ``molfile``."""
+    """Return one record of an SD file.
+
+    ``fields`` has ``id`` and ``smiles``, which is drawn if there is no ``molfile``.
+    """
     body = _molfile(molfile, fields["smiles"]).partition("\n")[2]
     written = (f">  <{name}>\n{_field(text)}\n\n" for name, text in fields.items() if text)
     return f"{_field(' '.join(fields['id'].splitlines()))}\n{body}{''.join(written)}$$$$\n"

@@ -32,7 +32,7 @@ def fingerprint(molecule: Chem.Mol) -> Array:
 def fingerprints(
     samples: Sequence[Any], standard: Standard, workers: Workers = ONE_PROCESS
 ) -> Array:
-    """A row of words each, in the tautomer that was drawn, so that RDKit gives the same."""
+    """Return a row of words for each sample, in the drawn tautomer so that RDKit gives the same."""
 
     def of_run(run: Sequence[Any]) -> Array:
         with rdBase.BlockLogs():
@@ -58,7 +58,10 @@ def library_fingerprints(
 def nearest_molecules(
     library: Library, standard: Standard, samples: Sequence[Any], content_hashes: Array, k: int
 ) -> tuple[Array, Array]:
-    """Positions and similarities, the closest first. The same compound is 1 in any tautomer."""
+    """Return the positions and similarities of the k nearest in the library, the closest first.
+
+    The same compound has a similarity of 1 in any tautomer.
+    """
     samples = list(samples)
     similarities, positions = most_similar(
         fingerprints(samples, standard), library_fingerprints(library, standard), k
@@ -67,11 +70,9 @@ def nearest_molecules(
         np.searchsorted(library.content_hashes, content_hashes, side) for side in ("left", "right")
     )
     for at in np.flatnonzero(stops > starts).tolist():
-        found = dict.fromkeys(range(starts[at], min(stops[at], starts[at] + k)), 1.0)
-        found |= {
-            p: s for p, s in zip(positions[at], similarities[at], strict=True) if p not in found
-        }
-        positions[at], similarities[at] = zip(
-            *list(found.items())[: positions.shape[1]], strict=True
-        )
+        ranked = dict.fromkeys(range(starts[at], min(stops[at], starts[at] + k)), 1.0)
+        for position, similarity in zip(positions[at], similarities[at], strict=True):
+            ranked.setdefault(position, similarity)
+        best = list(ranked.items())[: positions.shape[1]]
+        positions[at], similarities[at] = zip(*best, strict=True)
     return positions, similarities

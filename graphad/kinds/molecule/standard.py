@@ -39,7 +39,7 @@ class Standard:
         return merged(molecule) if self.merges_tautomers else molecule
 
     def as_drawn(self, sample: Any, track_atoms: bool = False) -> Standardised:
-        """As ``of``, but in the input's own tautomer."""
+        """Return the same as ``of``, but in the input's own tautomer."""
         if not track_atoms and (plain := parse_plain(sample)):
             return Standardised(plain)
         molecule = parse(sample)
@@ -55,7 +55,7 @@ class Standard:
         return Standardised(molecule) if self.keep_salts else parent(molecule)
 
     def smiles(self, sample: Any) -> str:
-        """The same for every drawing of a compound."""
+        """Return a SMILES that is the same for every drawing of a compound."""
         with rdBase.BlockLogs():
             return Chem.MolToSmiles(self.of(sample).molecule, isomericSmiles=False)
 

@@ -32,7 +32,10 @@ _NOTABLE_SHARES = 2
 
 
 def _fragment(molecule: Chem.Mol, centre: int) -> str:
-    """A neighbour's further double or triple bond is part of the count, so ``=*`` shows it."""
+    """Return the SMILES of an atom and its neighbours.
+
+    A neighbour's further double or triple bond is part of the count, so ``=*`` shows it.
+    """
     bare = Chem.RWMol(molecule)
     neighbours = bare.GetAtomWithIdx(centre).GetNeighbors()
     atoms = [centre, *(neighbour.GetIdx() for neighbour in neighbours)]
@@ -57,16 +60,26 @@ def _fragment(molecule: Chem.Mol, centre: int) -> str:
 
 
 def _place(molecule: Chem.Mol, centre: int) -> str:
-    """A fragment's SMILES does not show the ring that it lies in, which its count depends on."""
+    """Describe an atom in words: its element, its ring and its neighbours.
+
+    A fragment's SMILES does not show the ring that it lies in, which its count depends on.
+    """
     size, atom = molecule.GetRingInfo().MinAtomRingSize(centre), molecule.GetAtomWithIdx(centre)
-    names = sorted("aromatic " * a.GetIsAromatic() + a.GetSymbol() for a in atom.GetNeighbors())
-    names = [f"{count} " * (count > 1) + name for name, count in Counter(names).items()]
-    own = atom.GetSymbol() + f", in a ring of {size}" * bool(size)
-    return own + f", bonded to {' and '.join(names)}" * bool(names)
+    names = sorted(
+        f"aromatic {a.GetSymbol()}" if a.GetIsAromatic() else a.GetSymbol()
+        for a in atom.GetNeighbors()
+    )
+    names = [f"{count} {name}" if count > 1 else name for name, count in Counter(names).items()]
+    text = atom.GetSymbol()
+    if size:
+        text += f", in a ring of {size}"
+    if names:
+        text += f", bonded to {' and '.join(names)}"
+    return text
 
 
 def fragment_table(packed: PackedGraphs, fitted: Array) -> dict[str, Any]:
-    """How many training molecules have each atom with the same neighbours."""
+    """Count how many training molecules have each atom with the same neighbours."""
     counter = Rarity(radius=1)
     for batch in Batches(packed, fitted, 2048, CPU):
         counter.tally(batch)
@@ -86,16 +99,10 @@ def explain(
     model: Model[MoleculeAdapter], subject: Subject[PackedGraphs], explanation: Explanation
 ) -> None:
     sample, overview, standard = subject.sample, model.memory.overview, model.adapter.standard
-    scores, n_training = (
-        model.head.node_scores(subject.encoding, subject.left_out).cpu().numpy(),
-        model.counts["fitted"],
-    )
-    n_training = model.counts.get("counted", n_training)
-    counted = (
-        "fitted training"
-        if model.memory.index.has(subject.packed.content_hashes())[0]
-        else "training"
-    )
+    scores = model.head.node_scores(subject.encoding, subject.left_out).cpu().numpy()
+    n_training = model.counts.get("counted", model.counts["fitted"])
+    is_known = model.memory.index.has(subject.packed.content_hashes())[0]
+    counted = "fitted training" if is_known else "training"
     if model.settings["dirty"]:
         is_own = subject.left_out is not None and bool(subject.left_out.counted)
         n_training, counted = model.counts["counted"] - is_own, "other" if is_own else counted
@@ -107,14 +114,10 @@ def explain(
     explanation.node_scores[positions] = scores
     counts = _fragment_counts(overview, subject)
     # An unseen element makes its neighbours' surroundings as new as its own, but is their cause.
-    codes, traits = (
-        subject.packed.nodes.codes[subject.packed.nodes.rows].tolist(),
-        model.adapter.seen,
-    )
-    unseen = [at for at, code in enumerate(codes) if atom_traits(code) - traits]
-    for centre in list(
-        dict.fromkeys([*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)])
-    )[:3]:
+    codes = subject.packed.nodes.codes[subject.packed.nodes.rows].tolist()
+    unseen = [at for at, code in enumerate(codes) if atom_traits(code) - model.adapter.seen]
+    ranked = [*sorted(unseen, key=lambda at: -scores[at]), *most_unusual(scores)]
+    for centre in list(dict.fromkeys(ranked))[:3]:
         explanation.top_nodes.append(positions[centre])
         fragment = (_fragment(molecule, centre), int(counts[centre]))
         if fragment not in explanation.fragments:
@@ -142,7 +145,9 @@ def _name_the_cause(explanation: Explanation, atom: str, scores: Array, top: int
     """Say so if one atom has well over its even share of a high score."""
     share = max(scores[top], 0) / max(scores.clip(min=0).sum(), 1e-12)
     if explanation.causes and share >= _NOTABLE_SHARES / len(scores):
-        statement = Statement(f"{atom} accounts for {share:.0%} of what its atoms add", True)
+        statement = Statement(
+            f"{atom} accounts for {share:.0%} of what its atoms add", causes_score=True
+        )
         explanation.statements.insert(0, statement)
 
 
@@ -157,24 +162,29 @@ def _add_nearest(
     copies = np.flatnonzero(library.content_hashes == content_hashes[0])
     names = library.ids.take(copies).to_pylist()
     # In a pile its copies are left out with it.
-    own = copies if model.settings["dirty"] else subject.own_positions
+    excluded = copies if model.settings["dirty"] else subject.own_positions
     nearest = nearest_molecules(
-        library, model.adapter.standard, [subject.sample], content_hashes, N_NEIGHBOURS + len(own)
+        library,
+        model.adapter.standard,
+        [subject.sample],
+        content_hashes,
+        N_NEIGHBOURS + len(excluded),
     )
     explanation.neighbours = [
         Neighbour(library.ids[at].as_py(), at, None, similarity, structures[at].as_py())
         for at, similarity in zip(*(values[0].tolist() for values in nearest), strict=True)
-        if at not in own
+        if at not in excluded
     ][:N_NEIGHBOURS]
     closest = ", ".join(f"{n.id} ({n.similarity:.2f})" for n in explanation.neighbours)
-    known = "training" if subject.content_hashes is None and not len(own) else "other"
+    known = "training" if subject.content_hashes is None and not len(excluded) else "other"
     say(
         explanation,
-        f"nearest of {len(library) - len(own):,} {known} molecules by Tanimoto: {closest}",
-        False,
+        f"nearest of {len(library) - len(excluded):,} {known} molecules by Tanimoto: {closest}",
+        causes_score=False,
     )
     if subject.content_hashes is None and names:
-        text = f"it is in the training data, as {explanation.id if explanation.id in names else names[0]}"
+        name = explanation.id if explanation.id in names else names[0]
+        text = f"it is in the training data, as {name}"
         if content_hashes[0] not in model.memory.index.reference:
             text += ", but not in the reference set that scores are measured against"
-        explanation.statements.insert(0, Statement(text, False))
+        explanation.statements.insert(0, Statement(text, causes_score=False))

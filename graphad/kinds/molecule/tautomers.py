@@ -41,7 +41,10 @@ _RING_ENONE = Chem.MolFromSmarts("[CX4;R;!H0]-@C=@C-@C=O")
 
 
 def merged(molecule: Chem.Mol) -> Chem.Mol:
-    """The molecule itself if it needs no change, or is too large. Atoms keep their order."""
+    """Return the compound's one tautomer, with the atoms in their order.
+
+    That is the molecule itself if it needs no change, or is too large.
+    """
     if molecule.GetNumAtoms() > _MOST_ATOMS:
         return molecule
     if molecule.HasSubstructMatch(_RING_KETONE) or molecule.HasSubstructMatch(_RING_ENONE):
@@ -59,7 +62,7 @@ def merged(molecule: Chem.Mol) -> Chem.Mol:
 
 
 def skeleton_codes(elements: Array, hydrogens: Array) -> Array:
-    """What all of a compound's tautomers share: only the hydrogens on carbon count."""
+    """Code each atom by what all tautomers share: its element, and its hydrogens if a carbon."""
     return elements + 128 * hydrogens * (elements == _C)
 
 
@@ -77,8 +80,8 @@ def _shifted(molecule: Chem.Mol, path: tuple[int, ...]) -> Chem.Mol:
 
 
 def _sound(edited: Chem.RWMol, molecule: Chem.Mol) -> Chem.Mol:
-    found = if_sound(edited, molecule)
-    return _cut_short(molecule) if found is molecule else found
+    sanitised = if_sound(edited, molecule)
+    return _cut_short(molecule) if sanitised is molecule else sanitised
 
 
 def _cut_short(molecule: Chem.Mol) -> Chem.Mol:
@@ -98,7 +101,10 @@ def _aromatised(molecule: Chem.Mol) -> Chem.Mol:
 
 
 class _Hydrogens:
-    """``partners`` gives the other end of each atom's double bond, in one Kekulé structure."""
+    """The mobile hydrogens of a molecule, and the search for their best places.
+
+    ``partners`` gives the other end of each atom's double bond, in one Kekulé structure.
+    """
 
     def __init__(self, molecule: Chem.Mol) -> None:
         self.molecule, self.edited = molecule, Chem.RWMol(molecule)
@@ -127,7 +133,7 @@ class _Hydrogens:
         self.steps = 0
 
     def _is_plain(self, at: int, orders: np.ndarray) -> bool:
-        """Neutral, of its usual valence, and with one double bond at most."""
+        """Say whether an atom is neutral, of its usual valence, with one double bond at most."""
         valence = {_C: 4, _N: 3, _O: 2, _S: 2}.get(self.elements[at])
         bonds = sum(orders[at].tolist())
         return (
@@ -137,13 +143,15 @@ class _Hydrogens:
         )
 
     def _priorities(self) -> dict[int, tuple[int, int]]:
-        """Ties go by a hash of the skeleton. ``pieces.py`` must know all that this looks at."""
+        """Rank each site that a hydrogen could move to or from.
+
+        Ties go by a hash of the skeleton. ``pieces.py`` must know all that this looks at.
+        """
         codes = skeleton_codes(np.array(self.elements), np.array(self.counts))
         starts = np.searchsorted(self.bonds[0], np.arange(len(codes) + 1))
         sources = self.bonds[1].astype(np.int32)
-        hashes = environment_hashes(starts, sources, codes, np.zeros(0, np.int64), SKELETON_RADIUS)[
-            -1
-        ]
+        no_bonds = np.zeros(0, np.int64)
+        hashes = environment_hashes(starts, sources, codes, no_bonds, SKELETON_RADIUS)[-1]
         sites = (at for at in (*self.donors, *self.partners) if self.elements[at] != _C)
         return {at: (self._class_of(at), int(hashes[at])) for at in sites}
 
@@ -167,7 +175,10 @@ class _Hydrogens:
         return 2 + (5 in sizes) + 2 * is_amide if sizes else 7 + is_amide
 
     def _may_become_double(self, start: int, end: int) -> bool:
-        """What hangs from an aromatic ring stays out of it, but for the OH of a heterocycle."""
+        """Say whether a moving hydrogen may make this bond double.
+
+        What hangs from an aromatic ring stays out of it, but for the OH of a heterocycle.
+        """
         if self.drawn[start, end] != 1:
             return True
         if self.atoms[start].GetIsAromatic() and self.atoms[end].GetIsAromatic():
@@ -186,8 +197,10 @@ class _Hydrogens:
                 continue
             if self.partners[step] not in path and self._may_become_double(path[-1], step):
                 longer = [*path, step, self.partners[step]]
-                if found := longer if longer[-1] in wanted else self._path(longer, wanted):
-                    return found
+                if longer[-1] in wanted:
+                    return longer
+                if complete := self._path(longer, wanted):
+                    return complete
         return None
 
     def settled(self) -> Chem.Mol:

@@ -29,7 +29,10 @@ def row_recipe(settings: Values, width: int, terms: Terms) -> Recipe:
 
 @dataclass
 class PackedArrays:
-    """``hashes`` identify the records, where ``values`` hold less than all of each."""
+    """Records of one shape, as one array of ``values``.
+
+    ``hashes`` holds their content hashes, where the values are not enough to work them out.
+    """
 
     values: Array
     hashes: Array | None = None

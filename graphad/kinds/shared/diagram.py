@@ -24,7 +24,7 @@ def _add(parent: Any, tag: str, **attributes: Any) -> Any:
 
 
 def _label(svg: Any, text: str, x: float, y: float, **style: Any) -> None:
-    """A long text wraps, and one near a side leans inward, so that none is cut off."""
+    """Add a label. A long one wraps and one near a side leans inward, so that none is cut off."""
     lines = textwrap.wrap("".join(filter(str.isprintable, text)), _LABEL_WIDTH)
     anchor = ("start", "middle", "end")[int(3 * x / (WIDTH + 1))]
     top = max(y - 12 * len(lines), 0)
@@ -36,7 +36,10 @@ def _label(svg: Any, text: str, x: float, y: float, **style: Any) -> None:
 def _draw_amounts(
     svg: Any, middles: Array, totals: Array, interest: Array, taken: list[Array]
 ) -> None:
-    """The largest at the odd nodes come first, and any that would cover a label is left out."""
+    """Write the edges' totals beside them.
+
+    The largest at the odd nodes come first, and any that would cover a label is left out.
+    """
     for at in np.lexsort((-np.abs(totals), ~interest))[:_MOST_AMOUNTS]:
         if not any((np.abs(middles[at] - place) < _LABEL_ROOM).all() for place in taken):
             _label(svg, spell_number(totals[at]), *middles[at].round(1), fill="#2166ac")
@@ -66,7 +69,10 @@ def draw_diagram(
     layout: Array | None = None,
     faint: Sequence[tuple[int, int]] = (),
 ) -> str:
-    """``edges`` are distinct. ``layout`` places each node within a square of side 1 around 0."""
+    """Return the graph as SVG text.
+
+    ``edges`` are distinct. ``layout`` places each node within a square of side 1 around 0.
+    """
     shares = _spring_layout(len(is_top), edges) if layout is None else layout
     places = (shares * (WIDTH - 60, HEIGHT - 56) + (WIDTH / 2, HEIGHT / 2)).round(1)
     size = {"width": str(WIDTH), "height": str(HEIGHT), "viewBox": f"0 0 {WIDTH} {HEIGHT}"}

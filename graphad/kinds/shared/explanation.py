@@ -36,13 +36,16 @@ class Subject(NamedTuple, Generic[P]):
     known: str
 
     def closest(self, distances: Array) -> list[int]:
-        """The positions of the nearest examples, other than the record itself."""
+        """Return the positions of the nearest in the reference set, other than this record."""
         order = np.argsort(distances, kind="stable")
         return order[~np.isin(order, self.own_positions)][:N_NEIGHBOURS].tolist()
 
 
 class Statement(NamedTuple):
-    """``causes_score`` is true for what the score is computed from, and false for context."""
+    """One sentence of an explanation.
+
+    ``causes_score`` is true for what the score is computed from, and false for context.
+    """
 
     text: str
     causes_score: bool

@@ -8,7 +8,10 @@ WIDTH, HEIGHT = 360, 260
 
 
 def shades(scores: Array) -> Array:
-    """From 0 at the record's median to 1 at its top. A record that is odd all over gets some."""
+    """Shade each part from 0 at the record's median score to 1 at its top.
+
+    A record that is odd all over gets some shade too.
+    """
     known = np.nan_to_num(scores, nan=np.nanmin(scores))
     span = known.max() - np.nanmedian(scores)
     if span <= 1e-9:

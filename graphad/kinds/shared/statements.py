@@ -23,37 +23,40 @@ _COMMON_MEANINGS = {
 def say_parts(
     explanation: Explanation, meanings: Mapping[str, str], known: str, likest: dict[str, str]
 ) -> None:
-    """``likest`` names, by the part for each sort of verdict, a judged record that is close."""
-    said = {
+    """Add a statement for each term that adds much to the score, or takes much off.
+
+    ``likest`` names, by the part for each sort of verdict, a judged record that is close.
+    """
+    texts = {
         name: text.format(known=known) for name, text in (_COMMON_MEANINGS | dict(meanings)).items()
     }
     if ANOMALY_PART in likest:
-        said[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"
+        texts[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"
     raised = sum(value for value in explanation.parts.values() if value > 0)
     for name, value in sorted(explanation.parts.items(), key=lambda part: -part[1]):
         if name == NORMAL_PART and name in likest and -value > _NOTABLE_SHARE * raised > 0:
             say(
                 explanation,
                 f"it is like {likest[name]}, which was judged normal (takes off {-value:.1f})",
-                True,
+                causes_score=True,
             )
         elif (
             explanation.p_value <= _LARGEST_P_VALUE_WITH_CAUSES
             and value > _NOTABLE_SHARE * raised > 0
         ):
-            say(explanation, f"{said.get(name, name)} (adds {value:.1f})", True)
+            say(explanation, f"{texts.get(name, name)} (adds {value:.1f})", causes_score=True)
         elif (
             name == ANOMALY_PART
             and name in likest
             and explanation.p_value <= _LARGEST_P_VALUE_WITH_CAUSES
         ):
-            say(explanation, said[name], False)
+            say(explanation, texts[name], causes_score=False)
     if explanation.note:
-        say(explanation, explanation.note, False)
+        say(explanation, explanation.note, causes_score=False)
 
 
 def add_facts(explanation: Explanation, facts: list[tuple[str, tuple[str, ...]]]) -> None:
-    """Each comes with the terms that it accounts for, and leads if they add much."""
+    """Add facts, each with the terms that it accounts for. A fact leads if they add much."""
     raised = sum(value for value in explanation.parts.values() if value > 0)
     sizes = [sum(max(explanation.parts.get(name, 0), 0) for name in terms) for _, terms in facts]
     leading = []
@@ -62,9 +65,9 @@ def add_facts(explanation: Explanation, facts: list[tuple[str, tuple[str, ...]]]
             explanation.p_value <= _LARGEST_P_VALUE_WITH_CAUSES
             and size > _NOTABLE_SHARE * raised / 2 > 0
         ):
-            leading.append(Statement(text, True))
+            leading.append(Statement(text, causes_score=True))
         else:
-            say(explanation, text, False)
+            say(explanation, text, causes_score=False)
     explanation.statements[:0] = leading
 
 
@@ -82,7 +85,7 @@ def add_neighbours(explanation: Explanation, overview: Overview, subject: Subjec
         say(
             explanation,
             f"nearest {subject.known} records: {', '.join(n.id for n in explanation.neighbours)}",
-            False,
+            causes_score=False,
         )
 
 
@@ -91,7 +94,7 @@ def say(explanation: Explanation, text: str, causes_score: bool) -> None:
 
 
 def most_unusual(scores: Array, most: int = 3) -> list[int]:
-    """The highest positions, and only those that stand out nearly as much as the first."""
+    """Return the positions of the highest scores that stand out nearly as much as the first."""
     order = np.argsort(-scores, kind="stable")[:most]
     floor = (scores.max() + np.median(scores)) / 2
     return [int(at) for at in order if at == order[0] or scores[at] > floor]

@@ -19,7 +19,7 @@ from graphad.support.text import plain_name
 
 @dataclass(frozen=True)
 class TableAdapter(Adapter[PackedArrays]):
-    """Encodes columns, which it matches by name, or by position where rows have no names."""
+    """The adapter that encodes columns, matched by name, or by position where they have none."""
 
     packed_type = PackedArrays
     reference_contents = "scaled rows, from which their values can be recovered"
@@ -42,22 +42,23 @@ class TableAdapter(Adapter[PackedArrays]):
             {[*cells][at] for at in _positions(_as_numbered(given, rows), [*cells])}
             for given in (self.wanted, self.unwanted)
         )
-        found = replace(self, names=names, columns=[], left_out={})
+        adapter = replace(self, names=names, columns=[], left_out={})
         for name in names:
-            column = Column.learn(name, values := cells[name], least_count=self.least_count)
+            values = cells[name]
+            column = Column.learn(name, values, least_count=self.least_count)
             if column.kind == "empty":
-                found.left_out[name] = "it is empty"
+                adapter.left_out[name] = "it is empty"
             elif name in unwanted or (wanted and name not in wanted):
-                found.left_out[name] = "as asked"
+                adapter.left_out[name] = "as asked"
             elif not wanted and (
                 reason := why_not_a_feature(column, values, name == names[0] != names[-1])
             ):
-                found.left_out[name] = f"{reason}; name it in --features to use it"
+                adapter.left_out[name] = f"{reason}; name it in --features to use it"
             else:
-                found.columns.append(column.weighed_by_rarity(values) if self.dirty else column)
-        if not found.columns:
-            raise InputError(f"no column can be a feature: {'; '.join(found.describe())}")
-        return found
+                adapter.columns.append(column.weighed_by_rarity(values) if self.dirty else column)
+        if not adapter.columns:
+            raise InputError(f"no column can be a feature: {'; '.join(adapter.describe())}")
+        return adapter
 
     def rescaled(self, samples: Sequence[Row]) -> Self:
         return replace(self, columns=list(map(Column.rescaled, self.columns, self.cells(samples))))
@@ -67,12 +68,12 @@ class TableAdapter(Adapter[PackedArrays]):
         return sum(column.width for column in self.columns)
 
     def cells(self, samples: Sequence[Row]) -> list[Any]:
-        """The raw values of each feature column."""
+        """Return the raw values of each feature column."""
         rows = Rows.of(samples)
         return [rows.columns[at] for at in self.positions(rows)]
 
     def positions(self, rows: Rows) -> list[int]:
-        """Where each feature column stands in these rows."""
+        """Find where each feature column stands in these rows."""
         used = [column.name for column in self.columns]
         if rows.names is None and rows.width not in (len(self.names), len(used)):
             raise InputError(
@@ -99,9 +100,9 @@ class TableAdapter(Adapter[PackedArrays]):
     def pack(self, samples: Sequence[Row]) -> tuple[PackedArrays | None, Remarks]:
         remarks, blocks, hashes = Remarks(), [], np.zeros(len(samples), np.int64)
         for column, values in zip(self.columns, self.cells(samples), strict=True):
-            features, said = column.features(values, "column")
+            features, column_remarks = column.features(values, "column")
             blocks.append(features)
-            remarks.absorb(said)
+            remarks.absorb(column_remarks)
             hashes = mixed(hashes, column.hashes(values))
         usable = np.delete(np.arange(len(samples)), list(remarks.errors))
         packed = PackedArrays(np.concatenate(blocks, 1), hashes).take(usable)
@@ -121,7 +122,7 @@ class TableAdapter(Adapter[PackedArrays]):
     def describe(self) -> list[str]:
         handling = names_by_handling(self.columns, self.left_out)
         return [
-            f"column{'s' * (len(names) > 1)} {listed(names, 30)}: {text}"
+            f"{'columns' if len(names) > 1 else 'column'} {listed(names, 30)}: {text}"
             for text, names in handling.items()
         ]
 
@@ -142,7 +143,8 @@ def _as_numbered(given: Sequence[str], rows: Rows) -> list[str]:
 def _positions(names: Sequence[str], present: Sequence[str]) -> list[int]:
     exact = {name: position for position, name in enumerate(present)}
     loose = {plain_name(name): position for name, position in exact.items()}
-    found = [exact.get(name, loose.get(plain_name(name))) for name in names]
-    if absent := [name for name, position in zip(names, found, strict=True) if position is None]:
+    positions = [exact.get(name, loose.get(plain_name(name))) for name in names]
+    absent = [name for name, position in zip(names, positions, strict=True) if position is None]
+    if absent:
         raise InputError(f"the column {listed(absent)} is missing; found {listed(present)}")
-    return [position for position in found if position is not None]
+    return [position for position in positions if position is not None]

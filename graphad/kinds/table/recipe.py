@@ -21,15 +21,18 @@ class TableSettings(Settings):
 
 
 def evidence(dirty: bool) -> Terms:
-    """In a pile the nearest rows may be anomalies too, so more of them are looked at."""
+    """List what can be measured of rows.
+
+    In a pile the nearest rows may be anomalies too, so more of them are looked at.
+    """
     near: dict[str, Any] = {
         "type": "knn",
         "view": "inputs",
         "rescale": True,
         "logarithmic": dirty,
     }
-    found: Terms = {"sphere": {"type": "sphere"}, "columns": near | {"k": 10 if dirty else 2}}
-    return found | {"isolation": near | {"k": WIDE}} if dirty else found
+    terms: Terms = {"sphere": {"type": "sphere"}, "columns": near | {"k": 10 if dirty else 2}}
+    return terms | {"isolation": near | {"k": WIDE}} if dirty else terms
 
 
 def recipe(settings: Values, adapter: TableAdapter) -> Recipe:

@@ -34,7 +34,7 @@ def _is_usual(column: Column, cell: Array) -> bool:
 
 
 def _falls_alone(features: Array, columns: list[Column], score: Callable[[Array], Array]) -> Array:
-    """How far the score falls when one column is given the best of its usual values."""
+    """Measure how far the score falls when one column is given the best of its usual values."""
     starts, trials = offsets_of([column.width for column in columns]), []
     for column, start in zip(columns, starts, strict=False):
         usual = _usual_features(column)
@@ -62,21 +62,21 @@ def _falls_together(
 
 
 def _normal_row(model: Model[TableAdapter], features: Array) -> Array:
-    """The nearest typical row, or one of medians if the model kept none."""
-    if not isinstance(typical := model.memory.reference_sample, PackedArrays):
+    """Return the nearest row of the reference set, or one of medians if the model kept none."""
+    reference = model.memory.reference_sample
+    if not isinstance(reference, PackedArrays):
         return np.concatenate([_usual_features(column)[-1] for column in model.adapter.columns])
-    distances = np.linalg.norm(typical.values - features, axis=1)
-    return typical.values[np.where(distances > 0, distances, np.inf).argmin()]
+    distances = np.linalg.norm(reference.values - features, axis=1)
+    return reference.values[np.where(distances > 0, distances, np.inf).argmin()]
 
 
 def explain(
     model: Model[TableAdapter], subject: Subject[PackedArrays], explanation: Explanation
 ) -> None:
     def score(rows: Array) -> Array:
-        own = (
-            None if subject.content_hashes is None else np.repeat(subject.content_hashes, len(rows))
-        )
-        return model.scores(PackedArrays(rows.astype(np.float32)), own)
+        hashes = subject.content_hashes
+        left_out = None if hashes is None else np.repeat(hashes, len(rows))
+        return model.scores(PackedArrays(rows.astype(np.float32)), left_out)
 
     columns, features = model.adapter.columns, subject.packed.values[0]
     alone = _falls_alone(features, columns, score)
@@ -94,9 +94,5 @@ def explain(
                 remedy = f"that is odd only beside its other values, and another would {_LOWER}"
             value = as_text(cells[at].tolist()[0])[:40] or "missing"
             fact = f"{columns[at].name} is {value} (usual: {columns[at].usual_range})"
-            say(
-                explanation,
-                f"{fact}; {remedy} {falls[at]:.3g}",
-                True,
-            )
+            say(explanation, f"{fact}; {remedy} {falls[at]:.3g}", causes_score=True)
     add_neighbours(explanation, model.memory.overview, subject)

@@ -24,13 +24,13 @@ PackSlowly = Callable[[Array], tuple[Array, PackedGraphs | None]]
 
 
 class PieceCache:
-    """For each piece seen, the codes of its atoms and the types of its bonds under one standard."""
+    """The atom codes and bond types of each piece seen, under one standard."""
 
     def __init__(self) -> None:
         self._known: dict[int, Array] = {}
 
     def pack(self, smiles: Sequence[str], slowly: PackSlowly) -> tuple[Array, PackedGraphs | None]:
-        """The positions of the molecules that can be put together from pieces, and their pack."""
+        """Pack the molecules that can be made from pieces. Return their positions and the pack."""
         pieces = Pieces.of(smiles)
         drawn, n_atoms = pieces.drawn, len(pieces.drawn.atoms)
         sorts, keys = pd.factorize(pieces.keys)
@@ -43,12 +43,13 @@ class PieceCache:
         sizes = np.array(list(map(len, results)), np.int64)
         is_whole = np.diff(drawn.node_offsets) > 0
         is_whole[pieces.owners[sizes[sorts] == 0]] = False
-        if not len(chosen := np.flatnonzero(is_whole)):
+        chosen = np.flatnonzero(is_whole)
+        if not len(chosen):
             return chosen, None
         used, values = np.flatnonzero(sizes[sorts]), np.zeros(n_atoms + len(drawn.bonds), np.int64)
-        found = np.concatenate([result for result in results if len(result)])
+        known_values = np.concatenate([result for result in results if len(result)])
         places = pieces.cells[members_of(pieces.offsets, used)]
-        values[places] = found[members_of(offsets_of(sizes), sorts[used])]
+        values[places] = known_values[members_of(offsets_of(sizes), sorts[used])]
         codes, bond_types = values[:n_atoms], values[n_atoms:].astype(np.int32)
         packed = packed_molecules(
             drawn.node_offsets, drawn.starts, drawn.sources, codes, bond_types
@@ -59,7 +60,7 @@ class PieceCache:
 def _learned(
     pieces: Pieces, smiles: Sequence[str], chosen: Array, packed: PackedGraphs | None
 ) -> dict[int, Array]:
-    """The pieces of those molecules in which nothing happened that could reach past a piece."""
+    """Learn the pieces of those molecules in which no change could reach past a piece."""
     if packed is None or packed.arcs is None:
         return {}
     drawn, n_atoms = pieces.drawn, len(pieces.drawn.atoms)

@@ -26,7 +26,9 @@ _C, _N, _O, _S = 6, 7, 8, 16
 
 
 class Pieces(NamedTuple):
-    """A cell is an atom, or after all the atoms an arc. An arc between two pieces is in none.
+    """The pieces of some molecules, each as a key and a run of cells.
+
+    A cell is an atom, or after all the atoms an arc. An arc between two pieces is in none.
 
     Attributes
     ----------
@@ -57,7 +59,7 @@ class Pieces(NamedTuple):
 
 @njit(cache=True)
 def _saturation(starts: Array, atoms: Array, bonds: Array) -> tuple[Array, Array]:
-    """The hydrogens of each C, N, O and S, and which atoms are aromatic or multiply bonded."""
+    """Count the hydrogens of each C, N, O and S, and mark aromatic or multiply bonded atoms."""
     hydrogens, is_unsaturated = np.zeros(len(atoms), np.int64), atoms & LOWER_CASE > 0
     for at, atom in enumerate(atoms):
         extra, element = 0, atom & ELEMENT
@@ -82,7 +84,7 @@ def _joined(
     hydrogens: Array,
     is_unsaturated: Array,
 ) -> tuple[Array, Array]:
-    """Each atom's piece, and each piece's first atom. No hydrogen can move between two pieces."""
+    """Return each atom's piece and each piece's first atom. No hydrogen can leave its piece."""
     elements, is_lower = atoms & ELEMENT, atoms & LOWER_CASE > 0
     is_donor = (elements != _C) & (hydrogens > 0)
     conducts = (is_donor | is_unsaturated) & ~is_lower
@@ -112,7 +114,7 @@ def _joined(
 
 @njit(cache=True)
 def _cells(starts: Array, sources: Array, pieces: Array, n_pieces: int) -> tuple[Array, Array]:
-    """Each piece's atoms in order, each followed by its arcs within the piece."""
+    """List each piece's atoms in order, each followed by its arcs within the piece."""
     offsets = np.zeros(n_pieces + 1, np.int64)
     for at, piece in enumerate(pieces):
         offsets[piece + 1] += 1
@@ -147,13 +149,13 @@ def _keys(
     places, sites = np.empty(n_atoms, np.int64), np.empty(n_atoms, np.int64)
     for piece in range(len(keys)):
         n_sites = n_donors = 0
-        own = cells[offsets[piece] : offsets[piece + 1]]
-        for place, at in enumerate(own):
+        piece_cells = cells[offsets[piece] : offsets[piece + 1]]
+        for place, at in enumerate(piece_cells):
             if at < n_atoms:
                 places[at], sites[n_sites] = place, at
                 n_sites += is_site[at]
                 n_donors += is_site[at] and hydrogens[at] > 0
-        for at in own:
+        for at in piece_cells:
             if at < n_atoms:
                 fact = atoms[at] << 4 | starts[at + 1] - starts[at]
             else:
@@ -171,7 +173,7 @@ def _keys(
 
 @njit(cache=True)
 def _surroundings(starts: Array, sources: Array, atoms: Array, site: int) -> int:
-    """As bits, all that a site's class asks about atoms that may lie outside its piece."""
+    """Return, as bits, all that a site's class asks about atoms that may lie outside its piece."""
     bits = 0
     for near in sources[starts[site] : starts[site + 1]]:
         bits |= atoms[near] & ELEMENT == _N

@@ -25,7 +25,10 @@ _B, _C, _CL, _BR, _I = 5, 6, 17, 35, 53
 
 
 class Drawn(NamedTuple):
-    """Compressed rows, as in ``PackedGraphs``. A string that was passed over has no atoms."""
+    """Molecules as their SMILES spell them, in compressed rows as in ``PackedGraphs``.
+
+    A string that was passed over has no atoms.
+    """
 
     node_offsets: Array
     starts: Array
@@ -36,7 +39,7 @@ class Drawn(NamedTuple):
 
     @staticmethod
     def of(smiles: Sequence[str]) -> "Drawn":
-        """Each string is empty, or one that ``is_plain``."""
+        """Read strings that are each empty, or one that ``is_plain``."""
         text = np.frombuffer("".join(smiles).encode(), np.uint8)
         return Drawn(*_spelled_out(text, offsets_of(list(map(len, smiles)))))
 
@@ -131,7 +134,7 @@ def _link(links: Array, at: int, earlier: int, later: int, bond: int, in_ring: b
 
 @njit(cache=True)
 def _atom(text: Array, at: int) -> tuple[int, int]:
-    """The atom that starts here, and where it ends."""
+    """Return the atom that starts here, and where it ends."""
     if text[at] == _OPEN_BRACKET:
         end = at + 2
         while text[end] != _CLOSE_BRACKET:
