@@ -1,6 +1,7 @@
 """A diagnostic that looks at the test labels during training. It picks no model for anyone."""
 
 import copy
+import math
 from dataclasses import replace
 
 import torch
@@ -29,8 +30,9 @@ def fit_and_peek(detector: Detector, task: Task) -> list[float]:
     tested: list[Packed] = []
 
     def peek(step: Step) -> None:
-        epochs = -(-step.n_steps // step.per_epoch // _MOST_SNAPSHOTS)
-        if step.stage == "pretraining" or step.number % min(epochs * step.per_epoch, step.n_steps):
+        epochs_apart = math.ceil(step.n_steps / (step.per_epoch * _MOST_SNAPSHOTS))
+        steps_apart = min(epochs_apart * step.per_epoch, step.n_steps)
+        if step.stage == "pretraining" or step.number % steps_apart:
             return
         if not tested:
             tested.append(step.adapter.pack_whole(task.test.block))

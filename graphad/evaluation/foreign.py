@@ -18,7 +18,9 @@ _SCORERS = ("anomaly_score", "score_samples", "decision_function")
 
 
 class Foreign:
-    """Hands over SMILES, NetworkX graphs, or a matrix of standardised columns or of pixels.
+    """A wrapper that lets another library's estimator fit and score a ``Dataset``.
+
+    The estimator gets SMILES, NetworkX graphs, or a matrix of standardised columns or of pixels.
 
     For nodes, a method with a parameter ``graph`` gets the whole network there. With ``nodes`` it
     also gets the ids that it is to fit or score, and otherwise it scores all of the graph's nodes.
@@ -84,9 +86,8 @@ def _as_networkx(network: Network) -> Any:
     columns = dict(network.without_edge_columns(label).edge_columns)
     if network.weights is not None:
         columns[str(network.weight_name)] = network.weights
-    graph.add_nodes_from(
-        zip(network.ids.to_pylist(), rows(network.node_columns, len(network)), strict=True)
-    )
+    node_rows = rows(network.node_columns, len(network))
+    graph.add_nodes_from(zip(network.ids.to_pylist(), node_rows, strict=True))
     ends = map(network.names, network.edges.T)
     graph.add_edges_from(zip(*ends, rows(columns, len(pairs)), strict=True))
     return graph

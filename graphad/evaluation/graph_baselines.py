@@ -1,4 +1,4 @@
-"""What people use today on molecules and graphs. Each has ``fit`` and ``anomaly_score``."""
+"""Common baselines for molecules and graphs. Each has ``fit`` and ``anomaly_score``."""
 
 import warnings
 from collections.abc import Callable
@@ -63,7 +63,7 @@ class _OnPackedGraphs:
 
 
 class SizeNeighbours(_OnPackedGraphs):
-    """The distance to the 10 nearest in standardised (log nodes, log edges)."""
+    """The k-NN distance (k = 10) in standardised (log nodes, log edges)."""
 
     @staticmethod
     def sizes(packed: PackedGraphs) -> Array:
@@ -82,14 +82,13 @@ class SizeNeighbours(_OnPackedGraphs):
 
 
 class WLNeighbours(_OnPackedGraphs):
-    """The cosine distance to the 5 nearest in counts of Weisfeiler-Lehman subtrees."""
+    """The cosine k-NN distance (k = 5) in counts of Weisfeiler-Lehman subtrees."""
 
     @staticmethod
     def _counts(packed: PackedGraphs) -> Any:
         hashes = packed.environments()
-        owners = np.tile(
-            np.repeat(np.arange(len(packed)), np.diff(packed.node_offsets)), len(hashes)
-        )
+        graph_of_node = np.repeat(np.arange(len(packed)), np.diff(packed.node_offsets))
+        owners = np.tile(graph_of_node, len(hashes))
         cells = (np.ones(hashes.size), (owners, hashes.ravel() % _HASH_COLUMNS))
         return normalize(sparse.csr_matrix(cells, (len(packed), _HASH_COLUMNS)))
 
@@ -185,18 +184,18 @@ class DeepRival(_OnPackedGraphs):
 
 
 class TanimotoNeighbours:
-    """The Tanimoto distance to the 5 nearest Morgan fingerprints of standardised molecules."""
+    """The Tanimoto k-NN distance (k = 5) in Morgan fingerprints of standardised molecules."""
 
     @staticmethod
-    def _words(data: Dataset) -> Array:
+    def _fingerprints(data: Dataset) -> Array:
         return fingerprints(data.block.samples, Standard(), Workers())
 
     def fit(self, data: Dataset) -> Self:
-        self._library = self._words(data)
+        self._reference = self._fingerprints(data)
         return self
 
     def anomaly_score(self, data: Dataset) -> Array:
-        return 1 - most_similar(self._words(data), self._library, 5)[0].mean(1)
+        return 1 - most_similar(self._fingerprints(data), self._reference, 5)[0].mean(1)
 
     def left_out_scores(self) -> Array:
-        return 1 - most_similar(self._library, self._library, 6)[0][:, 1:].mean(1)
+        return 1 - most_similar(self._reference, self._reference, 6)[0][:, 1:].mean(1)

@@ -42,7 +42,7 @@ def _pixels(samples: Sequence[Any], adapter: Adapter[PackedArrays]) -> Array:
 
 
 def _node_columns(samples: Sequence[Any], adapter: NodeAdapter) -> Array:
-    """Give log degree and triangles, neighbours' degree, mean amounts and attributes."""
+    """Return log degree and triangles, neighbours' degree, mean amounts and attributes."""
     packed, (start, stop) = _packed(samples, adapter), adapter.views["attributes"]
     stop = min(stop, start + _ATTRIBUTE_COMPONENTS)
     columns = np.r_[:3, slice(*adapter.views["amounts"]), start:stop]
@@ -50,7 +50,7 @@ def _node_columns(samples: Sequence[Any], adapter: NodeAdapter) -> Array:
 
 
 def _window_columns(samples: Sequence[Any], adapter: WindowAdapter) -> Array:
-    """Give the logarithms of a window's events, pairs, sources, targets and busiest pair."""
+    """Return the logarithms of a window's events, pairs, sources, targets and busiest pair."""
     measures = _packed(samples, adapter).measures
     return measures[:, slice(*adapter.views["volume"])].astype(np.float64)
 

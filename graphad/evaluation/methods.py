@@ -73,7 +73,7 @@ class _Neighbours:
 
 
 class _InfoGraphThenSVDD:
-    """Two stages: embeddings from InfoGraph alone, then Deep SVDD on them."""
+    """A two-stage baseline: embeddings from InfoGraph alone, then Deep SVDD on them."""
 
     def __init__(self, embedder: Detector) -> None:
         self._embedder = _deep_svdd(embedder).set_params(boundary_weight=0.0)
@@ -125,7 +125,7 @@ _MAKERS: dict[str, Callable[..., Any]] = _OURS | {
 
 
 def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> Any:
-    """From a name, ``module:factory`` or an estimator, make one that takes a ``Dataset``."""
+    """Make an estimator that takes a ``Dataset``, from a name, ``module:factory`` or estimator."""
     if isinstance(method, str) and method in (*_OURS, *RIVALS[kind.name].baselines):
         ours = new_detector(kind.name, settings | {"random_state": seed})
         made = _MAKERS[method](ours, **RIVALS[kind.name].baselines.get(method, {}))
@@ -137,9 +137,9 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
     estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
-    return (
-        _holding_nothing_out(estimator) if isinstance(estimator, Detector) else Foreign(estimator)
-    )
+    if isinstance(estimator, Detector):
+        return _holding_nothing_out(estimator)
+    return Foreign(estimator)
 
 
 def check_methods(methods: Iterable[Any], kind: Kind, settings: dict[str, Any]) -> None:
@@ -150,14 +150,16 @@ def check_methods(methods: Iterable[Any], kind: Kind, settings: dict[str, Any]) 
         if isinstance(method, str) and isinstance(made, Detector) and ":" not in method:
             ours = new_detector(kind.name, settings)
             idle.append(kind.idle_settings(_MAKERS[method](ours).get_params()))
-    for reasons in idle[:1]:
-        refuse_idle({name: text for name, text in reasons.items() if all(name in i for i in idle)})
+    if idle:
+        idle_in_all = set(idle[0]).intersection(*idle)
+        refuse_idle({name: text for name, text in idle[0].items() if name in idle_in_all})
 
 
 def pile_scores(estimator: Any, pile: Dataset) -> Array:
     """Score the pile that it was fitted to, with no record among its own neighbours."""
     if isinstance(estimator, Detector):
-        if not np.isnan(scores := estimator.training_scores_).any():
+        scores = estimator.training_scores_
+        if not np.isnan(scores).any():
             return scores
         model = OpenModel.of(estimator, None).model
         packed = model.adapter.pack_whole(pile.block)
@@ -168,18 +170,17 @@ def pile_scores(estimator: Any, pile: Dataset) -> Array:
     if isinstance(inner, LocalOutlierFactor):
         return -inner.negative_outlier_factor_
     # PyOD keeps its training scores under this name.
-    return (
-        inner.decision_scores_
-        if hasattr(inner, "decision_scores_")
-        else estimator.anomaly_score(pile)
-    )
+    if hasattr(inner, "decision_scores_"):
+        return inner.decision_scores_
+    return estimator.anomaly_score(pile)
 
 
 def _imported(name: str, kind: Kind) -> Any:
     if ":" not in name:
+        choices = listed([*_OURS, *RIVALS[kind.name].baselines], 20)
         raise SettingError(
             f"there is no method {name!r} for {kind.plural}; choose from "
-            f"{listed([*_OURS, *RIVALS[kind.name].baselines], 20)}, or name your own as module:factory"
+            f"{choices}, or name your own as module:factory"
         )
     try:
         return pkgutil.resolve_name(name)()

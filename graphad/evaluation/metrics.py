@@ -23,9 +23,9 @@ def as_truth(labels: Any) -> Array:
 
 
 def auroc_scorer(detector: Any, X: Any, y: Any) -> float:
-    """Higher is better: AUROC as a ``scoring`` argument, for ``y`` true at the anomalies.
+    """Return the AUROC (higher is better), for use as a ``scoring`` argument.
 
-    scikit-learn's own ``"roc_auc"`` comes out inverted under such labels.
+    ``y`` is true at the anomalies. With such labels scikit-learn's ``"roc_auc"`` is inverted.
     """
     return float(roc_auc_score(as_truth(y), detector.anomaly_score(X)))
 
@@ -33,13 +33,19 @@ def auroc_scorer(detector: Any, X: Any, y: Any) -> float:
 def _precision_at_k(truth: Array, scores: Array) -> float:
     """Find the share of anomalies in the top k, for k anomalies. Ties share the last places."""
     count = int(truth.sum())
-    cut = np.sort(scores)[-count]
-    above = scores > cut
-    return float(truth[above].sum() + (count - above.sum()) * truth[scores == cut].mean()) / count
+    threshold = np.sort(scores)[-count]
+    above = scores > threshold
+    return (
+        float(truth[above].sum() + (count - above.sum()) * truth[scores == threshold].mean())
+        / count
+    )
 
 
 def measure(truth: Array, scores: Array, flags: Array | None) -> dict[str, float]:
-    """``flags`` are the method's own, made without the truth, or None if it has no threshold."""
+    """Return every metric of a method's scores and flags, by name.
+
+    ``flags`` are the method's own, made without the truth, or None if it has no threshold.
+    """
     truth = as_truth(truth)
     false_positives, recalls, _ = roc_curve(truth, scores, drop_intermediate=False)
     return {

@@ -1,4 +1,4 @@
-"""What analysts try first on nodes and windows. Each takes a kind's plain columns."""
+"""Simple baselines for nodes and windows. Each takes a kind's plain columns."""
 
 from typing import Self
 
@@ -8,7 +8,7 @@ from graphad.support.arrays import Array
 
 
 class Busiest:
-    """The first column: a node's degree, or a window's events."""
+    """A baseline that scores by the first column: a node's degree, or a window's events."""
 
     def fit(self, rows: Array) -> Self:
         return self
@@ -18,7 +18,7 @@ class Busiest:
 
 
 class OddBall:
-    """How far the edges of a node's ego network stray from a power law of its nodes.
+    """A score of how far the edges of a node's ego network stray from a power law of its nodes.
 
     After Akoglu, McGlohon and Faloutsos, PAKDD 2010.
     """
@@ -30,7 +30,8 @@ class OddBall:
 
     def fit(self, rows: Array) -> Self:
         nodes, edges = np.log(self._ego_sizes(rows))
-        self._law = np.linalg.lstsq(np.column_stack([nodes, np.ones(len(rows))]), edges, None)[0]
+        design = np.column_stack([nodes, np.ones(len(rows))])
+        self._law = np.linalg.lstsq(design, edges, rcond=None)[0]
         return self
 
     def anomaly_score(self, rows: Array) -> Array:

@@ -24,8 +24,9 @@ _MOST_CLASSES = 100
 
 @dataclass
 class Task:
-    """``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``.
+    """The training and test records for one normal class and one seed.
 
+    ``truth`` is true at the anomalies of ``test``; ``mixed_in`` counts those of ``train``.
     A pile is its own test. ``known`` are anomalies in neither, for a method to learn from.
     The pile of a network holds its unlabelled parts too, and ``labelled`` marks the others.
     ``rows`` gives the positions in the whole data set of each role's records, and ``row_truth``
@@ -55,7 +56,7 @@ def default_protocol(data: Dataset) -> str:
 
 
 def joined(train: Dataset, test: Dataset) -> Dataset:
-    """Two inputs as one, whose splits say which is which."""
+    """Join two inputs into one data set, whose splits say which is which."""
     splits = {"train": np.arange(len(train)), "test": len(train) + np.arange(len(test))}
     if not test.label_counts():
         raise InputError(f"{test.name}: there are no labels; name them with --label-column")
@@ -84,7 +85,7 @@ def tasks(
     known: int = 0,
     bad: Collection[int] | None = None,
 ) -> Iterator[Task]:
-    """Yield a task for each normal class and seed, without the ``bad`` records, if they are known."""
+    """Yield a task for each normal class and seed, leaving out the ``bad`` records."""
     bad = data.errors if bad is None else bad
     if protocol not in PROTOCOLS:
         raise SettingError(f"protocol must be one of {listed(PROTOCOLS)}, not {protocol!r}")
@@ -119,14 +120,13 @@ def tasks(
                 yield Task(
                     name,
                     seed,
-                    pile,
-                    pile,
-                    truth,
-                    int(truth.sum()),
-                    {"pile": chosen},
-                    row_truth,
-                    None,
-                    usable[chosen],
+                    train=pile,
+                    test=pile,
+                    truth=truth,
+                    mixed_in=int(truth.sum()),
+                    rows={"pile": chosen},
+                    row_truth=row_truth,
+                    labelled=usable[chosen],
                 )
                 continue
             train, test, spare = _split(data, protocol, usable, is_normal, seed, rng)
@@ -144,10 +144,8 @@ def tasks(
                     "both normal ones and anomalies"
                 )
             rows = {"train": np.sort(np.concatenate([train, mixed])), "test": test, "known": shown}
-            training, taught = (
-                data[rows["train"]].without_labels(),
-                data[shown] if len(shown) else None,
-            )
+            training = data[rows["train"]].without_labels()
+            taught = data[shown] if len(shown) else None
             tested, truth = data[test].without_labels(), ~is_normal[test]
             yield Task(name, seed, training, tested, truth, len(mixed), rows, row_truth, taught)
 
@@ -177,16 +175,15 @@ def _split(
     seed: int,
     rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
-    """The normal records to train on, the records to test on, and anomalies in neither."""
+    """Return the normal records to train on, the records to test on, and anomalies in neither."""
     if protocol in ("given", "ubgold"):
         parts = _fold(data, usable, seed) if protocol == "ubgold" else data.splits
         train, test = (parts[name][usable[parts[name]]] for name in ("train", "test"))
         return train[is_normal[train]], test, train[~is_normal[train]]
     if KINDS[data.kind].is_timed:
         positions = np.flatnonzero(usable)
-        past, test = np.split(
-            positions, [int(len(positions) * (0.5 if protocol == "half" else 0.8))]
-        )
+        past_share = 0.5 if protocol == "half" else 0.8
+        past, test = np.split(positions, [int(len(positions) * past_share)])
         return past[is_normal[past]], test, past[~is_normal[past]]
     normal, others = (rng.permutation(np.flatnonzero(usable & m)) for m in (is_normal, ~is_normal))
     n_train = len(normal) // 2 if protocol == "half" else int(0.8 * len(normal))
@@ -197,7 +194,10 @@ def _split(
 
 
 def _pile(is_normal: Array, is_anomaly: Array, share: float, rng: np.random.Generator) -> Array:
-    """All the normal records, or fewer if anomalies run short. A share of 1 takes everything."""
+    """Draw a shuffled pile with this share of anomalies. A share of 1 takes every record.
+
+    The pile has all the normal records, or fewer if anomalies run short.
+    """
     normal, others = (rng.permutation(np.flatnonzero(mask)) for mask in (is_normal, is_anomaly))
     if share < 1:
         others = others[: max(round(share * len(normal) / (1 - share)), 1)]
@@ -217,6 +217,6 @@ def _fold(data: Dataset, usable: Array, seed: int) -> dict[str, Array]:
 
 
 def _contaminants(wanted: int, spare: Array, tested: Array, rng: np.random.Generator) -> Array:
-    """Anomalies that are not tested on, and then up to half of those that would have been."""
+    """Draw ``wanted`` anomalies: the spare ones first, then up to half of the tested ones."""
     pool = [rng.permutation(spare), rng.permutation(tested)[: len(tested) // 2]]
     return np.concatenate(pool)[:wanted]

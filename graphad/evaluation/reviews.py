@@ -15,7 +15,8 @@ REVIEWS_AT_ONCE = 10
 
 
 def teach(detector: Detector, anomalies: Dataset) -> None:
-    check_it_can_update(model := OpenModel.of(detector, None).model)
+    model = OpenModel.of(detector, None).model
+    check_it_can_update(model)
     judged = dict.fromkeys(range(len(anomalies)), True)
     detector.model_ = update_model(model, Verdicts.of(anomalies.block, judged, model.adapter))
 
@@ -25,16 +26,19 @@ def finds_in(scores: Array, truth: Array, reviews: int) -> int:
 
 
 def finds_while_learning(detector: Detector, pile: Dataset, truth: Array, reviews: int) -> int:
-    """Review the highest ten that have no verdict, learn from all so far, and go round again."""
-    check_it_can_update(model := OpenModel.of(detector, None).model)
+    """Count the anomalies found by a reviewer whose verdicts the detector learns from.
+
+    Each round reviews the highest ten that have no verdict, and learns from all verdicts so far.
+    """
+    model = OpenModel.of(detector, None).model
+    check_it_can_update(model)
     block, scores, judged = pile.block, detector.training_scores_, dict[int, bool]()
     packed = model.adapter.pack_whole(block)
     content_hashes = packed.content_hashes()
     while True:
         waiting = [at for at in np.argsort(-scores, kind="stable").tolist() if at not in judged]
-        judged |= {
-            at: bool(truth[at]) for at in waiting[: min(REVIEWS_AT_ONCE, reviews - len(judged))]
-        }
+        n_next = min(REVIEWS_AT_ONCE, reviews - len(judged))
+        judged |= {at: bool(truth[at]) for at in waiting[:n_next]}
         if len(judged) >= min(reviews, len(pile)):
             return sum(judged.values())
         taught = learn_verdicts(model.kind, model, Verdicts.of(block, judged, model.adapter))

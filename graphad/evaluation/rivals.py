@@ -15,7 +15,7 @@ class _Rival(Encoder):
 
 
 class GLocalKD(_Rival):
-    """Ma, Pang, Chen and van den Hengel, WSDM 2022: a student's error in copying a random teacher.
+    """A student's error in copying a random teacher (Ma, Pang, Chen, van den Hengel, WSDM 2022).
 
     The error is that of the nodes' last embeddings, plus that of their maximum over the graph.
     """
@@ -29,16 +29,15 @@ class GLocalKD(_Rival):
         self.teacher.requires_grad_(False)
 
     def forward(self, batch: GraphBatch) -> Encoding:
-        wanted, found = (gin.layer_outputs(batch)[-1] for gin in (self.teacher, self.student))
-        graphs = batch.pool(found, "max")
-        local = batch.pool((found - wanted).square().mean(1), "mean")
-        return Encoding(
-            batch, graphs, {"score": local + (graphs - batch.pool(wanted, "max")).square().mean(1)}
-        )
+        target, copied = (gin.layer_outputs(batch)[-1] for gin in (self.teacher, self.student))
+        graphs = batch.pool(copied, "max")
+        local = batch.pool((copied - target).square().mean(1), "mean")
+        whole = (graphs - batch.pool(target, "max")).square().mean(1)
+        return Encoding(batch, graphs, {"score": local + whole})
 
 
 class OCGTL(_Rival):
-    """Qiu, Kloft, Mandt and Rudolph, IJCAI 2022: several GINs beside a reference one.
+    """Several GINs beside a reference GIN (Qiu, Kloft, Mandt and Rudolph, IJCAI 2022).
 
     Their embeddings of a graph are to lie near one learned centre, to resemble the reference's,
     and to differ from each other.
@@ -57,13 +56,15 @@ class OCGTL(_Rival):
 
     def forward(self, batch: GraphBatch) -> Encoding:
         embeddings = torch.stack([gin(batch).embeddings for gin in self.gins], 1)
-        return Encoding(
-            batch, embeddings[:, 0], {"score": transformation_loss(embeddings, self.centre)}
-        )
+        scores = transformation_loss(embeddings, self.centre)
+        return Encoding(batch, embeddings[:, 0], {"score": scores})
 
 
 def transformation_loss(embeddings: Tensor, centre: Tensor) -> Tensor:
-    """``embeddings`` has the shape (graphs, 1 + views, width), with the reference's first."""
+    """Return OCGTL's loss for each graph: its distances to the centre plus a contrastive term.
+
+    ``embeddings`` has the shape (graphs, 1 + views, width), with the reference GIN's first.
+    """
     directions = normalize(embeddings, dim=2)
     similarities = directions[:, 1:] @ directions.transpose(1, 2)
     is_itself = torch.eye(embeddings.shape[1], dtype=torch.bool, device=centre.device)[1:]

@@ -115,7 +115,7 @@ def evaluate(
     kind, inputs = KINDS[dataset.kind], [data, test, config, settings.get("pretrained")]
     check_outputs([output, splits], inputs, replace(options, family=kind.family))
     protocol = protocol or default_protocol(dataset)
-    if known if protocol == "pile" else reviews:
+    if (known and protocol == "pile") or (reviews and protocol != "pile"):
         raise SettingError("reviews goes with the pile protocol, and known with the others")
     dataset = without_amounts(dataset) if protocol == "ubgold" else dataset
     settings = {"dirty": True} | settings if protocol == "pile" else settings
@@ -141,19 +141,21 @@ def evaluate(
             for title, method in named.items():
                 row = shared | {"method": title, "normal": task.normal, "seed": task.seed}
                 row["setup"] = _short_hash([*setup, method])
-                if not (found := journal.find(row)):
+                run = journal.find(row)
+                if not run:
                     estimator = new_method(method, kind, task.seed, settings)
-                    journal.add(found := row | _run(estimator, task, reviews, best_test_epoch))
-                rows.append(found | row)
+                    run = row | _run(estimator, task, reviews, best_test_epoch)
+                    journal.add(run)
+                rows.append(run | row)
                 bar.update()
     return pd.DataFrame(rows)
 
 
 def evaluate_all(inputs: Sequence[Any], **arguments: Any) -> pd.DataFrame:
     """Do what ``graphad evaluate`` does: ``evaluate`` each input, and return all of the rows."""
-    reading, _ = split_options(arguments)
+    read_options, _ = split_options(arguments)
     read = [*inputs, arguments.get("test"), arguments.get("config")]
-    check_outputs([arguments.get("output"), arguments.get("splits"), "-"], read, reading)
+    check_outputs([arguments.get("output"), arguments.get("splits"), "-"], read, read_options)
     return pd.concat([evaluate(data, **arguments) for data in inputs])
 
 
@@ -174,7 +176,7 @@ def _read(data: Any, test: Any, options: ReadOptions) -> Dataset:
 
 
 def summarise(results: pd.DataFrame, metric: str = "auroc") -> pd.DataFrame:
-    """A row for each data set and class, with each method's mean and spread over the seeds."""
+    """Return a row for each data set and class, with each method's mean and spread over seeds."""
     runs = results.groupby(["dataset", "normal", "method"], sort=False)[metric]
     table = runs.agg(["mean", "std"]).unstack("method").swaplevel(axis=1)
     table = table[list(results["method"].unique())]
@@ -206,27 +208,23 @@ def _run(estimator: Any, task: Task, reviews: int, peeks: bool) -> dict[str, Any
                 teach(estimator, task.known)
                 scores = estimator.anomaly_score(task.test)
         if reviews:
-            learning = dict.fromkeys(
-                ("finds_before", "finds"), finds_in(scores, task.truth, reviews)
-            )
+            finds = finds_in(scores, task.truth, reviews)
+            learning = {"finds_before": finds, "finds": finds}
             if is_ours:
                 learning["finds"] = finds_while_learning(estimator, task.test, task.truth, reviews)
     truth, scores = task.truth[task.labelled], scores[task.labelled]
     if by_epoch:
         learning[best_epoch.COLUMN] = max(*by_epoch, measure(truth, scores, None)["auroc"])
     flags = scores > estimator.threshold_ if is_ours else None
-    return (
-        measure(truth, scores, flags)
-        | learning
-        | {
-            "n_train": len(task.train),
-            "n_mixed_in": task.mixed_in,
-            "n_test": len(truth),
-            "n_anomalies": int(task.truth.sum()),
-            "fit_seconds": round(fitted - start, 3),
-            "score_seconds": round(scored - fitted, 3),
-        }
-    )
+    sizes_and_times = {
+        "n_train": len(task.train),
+        "n_mixed_in": task.mixed_in,
+        "n_test": len(truth),
+        "n_anomalies": int(task.truth.sum()),
+        "fit_seconds": round(fitted - start, 3),
+        "score_seconds": round(scored - fitted, 3),
+    }
+    return measure(truth, scores, flags) | learning | sizes_and_times
 
 
 def _by_name(methods: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
@@ -250,7 +248,7 @@ def _short_hash(values: list[Any]) -> str:
 
 
 def _digest(data: Dataset) -> str:
-    """Tells apart data sets of one name, so that a file of results never mixes them up."""
+    """Hash a data set's contents, so that a file of results never mixes up two of one name."""
     digest, block = hashlib.sha256(), data.block
 
     def add(value: Any) -> None:
@@ -258,12 +256,10 @@ def _digest(data: Dataset) -> str:
             digest.update(f"{value.dtype}{value.shape}".encode() + value.tobytes())
         elif isinstance(value, np.ndarray | pa.Array):
             digest.update(ascii(value.tolist()).encode())
-        elif is_dataclass(value) or isinstance(value, Mapping):
-            add(
-                list(value.items())
-                if isinstance(value, Mapping)
-                else [getattr(value, f.name) for f in fields(value)]
-            )
+        elif isinstance(value, Mapping):
+            add(list(value.items()))
+        elif is_dataclass(value):
+            add([getattr(value, field.name) for field in fields(value)])
         elif isinstance(value, list | tuple | frozenset):
             for item in sorted(value) if isinstance(value, frozenset) else value:
                 add(item)

@@ -52,8 +52,8 @@ def _embedded(model: Model, source: Source, projected: bool) -> tuple[dict[str, 
             blocks.append(model.embed(chunk.packed, projected).astype(np.float32))
             positions.append(chunk.start + chunk.usable)
         ids += chunk.block.ids
-        said = chunk.remarks.notes | chunk.remarks.errors
-        messages += [said.get(at, "") for at in range(len(chunk.block))]
+        by_position = chunk.remarks.notes | chunk.remarks.errors
+        messages += [by_position.get(at, "") for at in range(len(chunk.block))]
     if not blocks:
         raise InputError(f"{source.name}: no record can be embedded; record 1: {messages[0]}")
     embeddings = np.full((len(ids), blocks[0].shape[1]), np.nan, np.float32)

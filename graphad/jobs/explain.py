@@ -65,15 +65,15 @@ def write_report(
         flagger = Flagger(fitted, false_alarm_rate or opened.parameters["false_alarm_rate"])
         if results is None:
             with closing(ScoringPool(BlockScorer(fitted), run.workers, opened.device)) as pool:
-                chunks = map(
-                    flagger.flag, Inputs(pool, [data], read_options, None, verbose).chunks()
-                )
+                inputs = Inputs(pool, [data], read_options, None, verbose)
+                chunks = map(flagger.flag, inputs.chunks())
                 name = data.name if isinstance(data, Dataset) else data
                 table = gathered((chunk.table for chunk in chunks), name)
             flagger.warn_of_trained_on()
         else:
             table = read_results(Path(results))
-        flags, rate = table["anomaly_score"] > fitted.calibration.threshold(flagger.level), None
+        flags = table["anomaly_score"] > fitted.calibration.threshold(flagger.level)
+        rate = None
         # The flags of a results file may follow another rule, such as a false discovery rate.
         if false_alarm_rate or (flags == table["is_anomaly"]).all():
             table, rate = table.assign(is_anomaly=flags), flagger.level

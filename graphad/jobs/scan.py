@@ -83,12 +83,17 @@ def scan(
     check_counts(top=top, limit=limit)
     if not options.get("dirty", True):
         raise SettingError("a scan always takes its data as dirty; train on clean data instead")
-    reading, given = split_options(options)
+    read_options, given = split_options(options)
     inputs = [data, verdicts, config, given.get("pretrained")]
     with start_run(
-        inputs, [output, report], reading, model_output=save_model, summary=summary, workers=workers
+        inputs,
+        [output, report],
+        read_options,
+        model_output=save_model,
+        summary=summary,
+        workers=workers,
     ) as run:
-        kind, source = open_records(data, reading)
+        kind, source = open_records(data, read_options)
         parameters = all_settings(kind, given | {"dirty": True})
         if nearest and not parameters["keep_reference"]:
             raise SettingError("--nearest names other records, so it cannot go with --no-reference")
@@ -111,7 +116,8 @@ def scan(
             earlier = [(at + 1, results.table["id"][at].as_py(), judged[at]) for at in judged]
             commands = after_scan(data, options | {"limit": limit, "fdr": fdr})
             review = Review(commands, is_scan=True, earlier=earlier)
-            table, rate = gathered([results.table], pile.name), None if fdr else flagger.level
+            table = gathered([results.table], pile.name)
+            rate = None if fdr else flagger.level
             n_cards = min(top or USUAL_CARDS, MAX_CARDS)
             write_page(model, pile.source(), table, rate, report, n_cards, model.verbose, review)
             privacy.append(f"privacy: the report holds {OWN_RECORDS}")
@@ -119,25 +125,26 @@ def scan(
             digest = write_model_file(save_model, model, parameters)
             privacy.append(privacy_line(model))
         facts = [*source.describe(), *model.adapter.describe(), *describe_verdicts(model)]
-        own = {"taken_as_normal": model.counts["normal"], "privacy": privacy}
+        scan_facts = {"taken_as_normal": model.counts["normal"], "privacy": privacy}
         frame = as_frame(shown.table, None)
-        frame.index = frame["row"].to_numpy() - 1 if top else frame.index
+        if top:
+            frame.index = frame["row"].to_numpy() - 1
         if source.index is not None:
             frame.index = source.index[frame.index]
-        frame.attrs["summary"] = run.finish(flagger.summary(facts, digest) | own)
+        frame.attrs["summary"] = run.finish(flagger.summary(facts, digest) | scan_facts)
     return frame
 
 
 def _nearest_others(model: Model, chunk: Chunk, workers: Workers) -> dict[str, pa.Array]:
     """Make the columns of each record's nearest in the pile, other than itself."""
     kind, library, size = kind_of(model), model.require_library(), len(chunk.usable)
-    own = positions_in(library.rows, chunk.usable)
+    own_positions = positions_in(library.rows, chunk.usable)
 
     def of_run(positions: Array) -> tuple[Array, Array]:
         block = chunk.block.take(chunk.usable[positions])
         packed = chunk.require_packed().take(positions)
         part = Chunk(block, packed, np.arange(len(positions)), Remarks())
-        return kind.nearest(model, part, own[positions])
+        return kind.nearest(model, part, own_positions[positions])
 
     kind.prepare_search(model, workers)
     runs = np.array_split(np.arange(size), size // CHUNK_RECORDS + 1)

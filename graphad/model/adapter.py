@@ -42,7 +42,7 @@ class Remarks:
         self.notes[record] = f"{self.notes[record]}; {text}" if record in self.notes else text
 
     def absorb(self, other: "Remarks", positions: Array | None = None) -> None:
-        """``positions`` gives the place here of each of the other's records."""
+        """Add another's messages. ``positions`` gives the place here of each of its records."""
 
         def placed(messages: dict[int, str]) -> dict[int, str]:
             return {
@@ -58,7 +58,7 @@ class Remarks:
         self.doubtful.update(placed(other.doubtful))
 
     def first_error(self) -> str:
-        """Word the first bad record as the end of a message, or return nothing."""
+        """Describe the first bad record as the end of a message, or return an empty string."""
         if not self.errors:
             return ""
         first = min(self.errors)
@@ -91,10 +91,10 @@ class Chunk(Generic[P]):
 
 @dataclass(frozen=True, eq=False)
 class Adapter(Generic[P]):
-    """Holds the vocabulary and scales learned in training. Learning returns a new adapter.
+    """A converter from samples to arrays, with the vocabulary and scales learned in training.
 
-    With ``identifies_by_features``, a record's content hash is the hash of its features, so
-    records that the model sees alike count as copies.
+    Learning returns a new adapter. With ``identifies_by_features``, a record's content hash is the
+    hash of its features, so records that the model sees alike count as copies.
     """
 
     identifies_by_features: bool = field(default=False, kw_only=True)
@@ -104,11 +104,11 @@ class Adapter(Generic[P]):
     needs_whole_input: ClassVar[bool] = False
     # What to do about an input that makes just one record.
     lone_record_hint: ClassVar[str] = ""
-    # For the privacy line: what the examples that scores are measured against hold of a record.
+    # For the privacy line: what the reference set holds of each record.
     reference_contents: ClassVar[str] = ""
 
     def learned(self, samples: Sequence[Any]) -> Self:
-        """An adapter with the same settings, which knows these samples and no others."""
+        """Return an adapter with the same settings, which knows these samples and no others."""
         return self
 
     def rescaled(self, samples: Sequence[Any]) -> Self:
@@ -116,19 +116,19 @@ class Adapter(Generic[P]):
         return self
 
     def observed(self, packed: P) -> Self:
-        """Add what only notes need. No score may depend on it."""
+        """Learn from these records what only notes need. No score may depend on it."""
         return self
 
     def remembering(self, samples: Sequence[Any]) -> Self:
-        """With these as the history that new records are judged against, if it keeps one."""
+        """Make these samples the history, if it keeps one, that new records are judged against."""
         return self
 
     def remembering_too(self, samples: Sequence[Any]) -> Self:
-        """With these added to that history."""
+        """Add these samples to the history, if it keeps one."""
         return self
 
     def without_records(self) -> Self:
-        """Without anything that it holds for each training record."""
+        """Return the adapter without anything that it holds for each training record."""
         return self
 
     def on(self, device: torch.device) -> Self:
@@ -143,27 +143,27 @@ class Adapter(Generic[P]):
         """Refuse a collection that lacks something which the model needs."""
 
     def pack(self, samples: Sequence[Any]) -> tuple[P | None, Remarks]:
-        """Pack, in order, every sample that gets no error. None stands for no sample at all."""
+        """Pack, in order, every sample that gets no error. The pack is None if none is left."""
         raise NotImplementedError
 
     def weights(self, samples: Sequence[Any]) -> Array:
-        """Roughly how many numbers packing each sample takes. A bad record's may be None."""
+        """Estimate how many numbers packing each sample takes. A bad sample may be None."""
         raise NotImplementedError
 
     def result_columns(self, chunk: Chunk[P]) -> dict[str, pa.Array]:
-        """This kind's own columns of the results."""
+        """Return the result columns that only this kind has."""
         return {}
 
     def sizes(self, packed: P) -> dict[str, Array]:
-        """Counts for each packed record, by the plural of what is counted."""
+        """Return counts for each packed record, keyed by the plural of what is counted."""
         return {}
 
     def schema(self) -> dict[str, Any]:
-        """What was learned, as JSON."""
+        """Return what was learned, as JSON."""
         return {}
 
     def arrays(self) -> Tensors:
-        """What was learned and is too large for JSON."""
+        """Return what was learned and is too large for JSON."""
         return {}
 
     def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
@@ -186,7 +186,8 @@ class Adapter(Generic[P]):
         waiting: list[tuple[Block, Array]] = []
         count = weight = 0
         for block in blocks:
-            waiting.append((block, weights := self.weights(block.samples)))
+            weights = self.weights(block.samples)
+            waiting.append((block, weights))
             count, weight = count + len(block), weight + weights.sum()
             if count >= CHUNK_RECORDS or weight >= _CHUNK_WEIGHT:
                 yield from _recut(waiting)
@@ -198,8 +199,8 @@ class Adapter(Generic[P]):
         remarks, packed = Remarks(block.errors), None
         readable, samples = block.readable()
         if len(readable):
-            packed, found = self.pack(samples)
-            remarks.absorb(found, readable)
+            packed, pack_remarks = self.pack(samples)
+            remarks.absorb(pack_remarks, readable)
         if packed and self.identifies_by_features:
             packed = packed.identified_by_features()
         usable = np.delete(np.arange(len(block)), list(remarks.errors))
@@ -215,7 +216,7 @@ class Adapter(Generic[P]):
         return self.pack_each(self.cut([block]))
 
     def pack_whole(self, block: Block) -> P:
-        """For a block with no bad record."""
+        """Pack a block that has no bad record into a single pack."""
         return concatenated([chunk.require_packed() for chunk in self.pack_all(block)])
 
 

@@ -40,16 +40,16 @@ class Calibration:
 
     @property
     def knots(self) -> Array:
-        """A fixed number of the scores, which stand closest together at the top."""
+        """A fixed number of the scores, spaced most closely at the top."""
         return self.scores[_knot_places(len(self.scores))]
 
     @staticmethod
     def between(knots: Array, size: int) -> Array:
-        """Return ``size`` scores that run straight from each knot to the next."""
+        """Return ``size`` scores, interpolated linearly between the knots."""
         return np.interp(np.arange(size), _knot_places(size), knots)
 
     def summarised(self) -> "Calibration":
-        """Make one that its ``knots`` say all about, so that a file need hold no record's score."""
+        """Rebuild the scores from the ``knots``, so that a file need hold no record's score."""
         return replace(self, scores=self.between(self.knots, len(self.scores)))
 
     @property
@@ -65,7 +65,7 @@ class Calibration:
         return float(self._limits[-1] - np.median(self.scores))
 
     def ranks(self, scores: Array) -> Array:
-        """One more than the number of held-out records that score at least as high."""
+        """Return each score's rank: one plus the number of held-out scores at least as high."""
         return 1 + len(self.scores) - np.searchsorted(self._limits, scores, side="left")
 
     def p_values(self, scores: Array) -> Array:
@@ -76,12 +76,12 @@ class Calibration:
         return np.where(np.isnan(scores), np.nan, p_values)
 
     def attainable(self, rate: float) -> float:
-        """The false-alarm rate that flags will use: the one asked for, if it can be met."""
+        """Return the false-alarm rate that flags will use: the one asked for, if it can be met."""
         check_rate("false_alarm_rate", rate)
         return rate if self.extrapolates else max(rate, self.smallest_p_value)
 
     def threshold(self, rate: float) -> float:
-        """The score above which the p-value is at most the attainable rate."""
+        """Return the score above which the p-value is at most the attainable rate."""
         if self.attainable(rate) < self.smallest_p_value:
             excess = math.sqrt(self.smallest_p_value / rate) - 1
             return float(self._limits[-1] + excess * self._reach)
@@ -89,7 +89,7 @@ class Calibration:
         return float(self._limits[-int((levels <= self.attainable(rate)).sum())])
 
     def level(self, rate: float) -> float:
-        """The largest p-value to flag, with a warning if too few records stand behind it."""
+        """Return the largest p-value to flag, and warn if too few records stand behind it."""
         if self.extrapolates and self.attainable(rate) < self.smallest_p_value:
             warnings.warn(
                 f"only {len(self.scores):,} normal records set the threshold, so at a false-alarm "
@@ -120,7 +120,7 @@ class Calibration:
         return f"the smallest p-value is {self.smallest_p_value:.3g}"
 
     def discovery_level(self, rank_counts: Array, fdr: float) -> float:
-        """The Benjamini-Hochberg cut on p-values, or 0 if nothing passes.
+        """Return the Benjamini-Hochberg threshold on p-values, or 0 if nothing passes.
 
         ``rank_counts[r]`` counts the scored records of rank r, which is all that the procedure
         needs, however many records there are.
@@ -140,7 +140,7 @@ class Calibration:
         return float(levels[passing].max(initial=0.0))
 
     def suggests_drift(self, flagged: int, scored: int, rate: float) -> bool:
-        """Whether more was flagged than chance, in both the new and held-out records, explains."""
+        """Say whether more was flagged than chance in the new and held-out records explains."""
         spread = math.sqrt(rate * (1 - rate) * (1 / max(scored, 1) + 1 / len(self.scores)))
         return flagged >= 5 and flagged / scored > max(2 * rate, rate + 3 * spread)
 

@@ -62,7 +62,8 @@ def privacy_line(model: Model) -> str:
     """Say all that the model's file holds of its training data."""
     memory, only_sums = model.memory, model.blueprint.get("only_sums", False)
     held = memory.overview.describe(memory.library)
-    if n_whole := memory.count_whole_records(is_sample_held_out=model.calibrates_left_out):
+    n_whole = memory.count_whole_records(is_sample_held_out=model.calibrates_left_out)
+    if n_whole:
         held += f", and {n_whole:,} whole records for updates"
     others = [] if only_sums else ["hashes and embeddings of training records"]
     # The paper's heads keep only a centre, but verdicts are compared with records under any head.

@@ -21,7 +21,7 @@ SCORING_BATCH = 512
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Embedder:
-    """The first third of a model, which is all that fitting a head needs.
+    """A frozen network with its settings, which is all that fitting a head needs.
 
     Attributes
     ----------
@@ -41,7 +41,7 @@ class Embedder:
 
     @property
     def has_sums(self) -> bool:
-        """Say whether the projection is made of sums, which records can join or be left out of."""
+        """Whether the projection is made of sums, which records can join or be left out of."""
         return isinstance(self.network.projection, OrthogonalProjection)
 
     @property
@@ -74,5 +74,5 @@ class Embedder:
 
 
 def likeness_view(encoding: Encoding, names: list[str]) -> Tensor:
-    """Join the named views of a batch, with their long tails drawn in."""
+    """Join the named views of a batch, and compress their long tails with asinh."""
     return torch.cat([encoding[name].double().asinh() for name in names], 1)

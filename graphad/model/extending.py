@@ -27,7 +27,7 @@ from graphad.support.parallel import Workers
 
 
 def extend_model(earlier: Model, more: TrainingSet, workers: Workers) -> Model:
-    """Add records that its adapter has packed. Its encoder and its columns' scales stay."""
+    """Add records that the model's adapter has packed. The encoder and column scales stay."""
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
     model = replace(earlier, blueprint=blueprint, likeness=None)
     split = _split(model, more)
@@ -47,11 +47,8 @@ def _with_larger_reference(
         summed = reference = reference[_is_typical(model, more.packed.take(reference))]
     if not len(reference):
         return model
-    index, hashes, n_old = (
-        model.memory.index,
-        more.content_hashes,
-        len(model.memory.index.reference),
-    )
+    index, hashes = model.memory.index, more.content_hashes
+    n_old = len(index.reference)
     order = _fair_order(n_old, model.counts["fitted"], len(reference), len(split.fitted))
     order = order[:MAX_REFERENCE]
     model = replace(model, network=extend_projection(model, more.packed, summed, workers))
@@ -68,14 +65,15 @@ def _with_larger_reference(
 
 
 def _is_typical(model: Model, new: Packed) -> Array:
-    """Trim new records together with the model's sample of its own pile."""
+    """Mark the new records that survive trimming together with a sample of the model's pile."""
     both = concatenated([model.memory.require_held_out(), new])
     share = model.kind.recipe(model.settings, model.adapter).suspect_share
-    # Only a common record is an example more than once.
+    # Only a common record is in the reference set more than once.
     reference = pd.Series(model.memory.index.reference)
     is_common = np.isin(both.content_hashes(), reference[reference.duplicated()])
     n_old, n_fitted = len(model.memory.require_held_out()), model.counts["fitted"]
-    order, stays = _fair_order(n_old, n_fitted, len(new), len(new)), np.zeros(len(both), bool)
+    order = _fair_order(n_old, n_fitted, len(new), len(new))
+    stays = np.zeros(len(both), bool)
     stays[order] = is_typical(model, both, order, is_common[order], share)
     return stays[n_old:]
 
@@ -89,7 +87,8 @@ def _split(model: Model, more: TrainingSet) -> Split:
     total = model.counts["fitted"] + model.counts["held_out"]
     rng = np.random.default_rng([model.settings["random_state"], total])
     # Rounded by chance, so that records which come one at a time are held out too.
-    size = int(model.counts["held_out"] / total * len(more) + rng.random() * _holds_out(model))
+    expected, chance = model.counts["held_out"] / total * len(more), rng.random()
+    size = int(expected + chance) if _holds_out(model) else int(expected)
     pinned = slip_positions(more)
     if not size or len(pinned) == len(more):
         return Split(rng.permutation(len(more)), np.zeros(0, np.int64))
@@ -97,7 +96,7 @@ def _split(model: Model, more: TrainingSet) -> Split:
 
 
 def _fair_order(n_old: int, old_total: int, n_new: int, new_total: int) -> Array:
-    """Order two random samples, old and then new, so that any first part is a sample of both."""
+    """Interleave two random samples, old and new, so that any first part is a sample of both."""
     places = [(np.arange(n) + 0.5) / total for n, total in ((n_old, old_total), (n_new, new_total))]
     return np.argsort(np.concatenate(places), kind="stable")
 
@@ -138,24 +137,19 @@ def _with_more_evidence(
 
 
 def _recalibrated(model: Model, more: TrainingSet, split: Split) -> Model:
-    counts, new = dict(model.counts), split.held_out if _holds_out(model) else split.fitted
-    sizes = counts["held_out" if _holds_out(model) else "fitted"], max(len(new), 1)
-    order = _fair_order(len(model.memory.require_held_out()), sizes[0], len(new), sizes[1])[
-        :MOST_HELD_OUT
-    ]
+    counts, old = dict(model.counts), model.memory.require_held_out()
+    if _holds_out(model):
+        new, old_total = split.held_out, counts["held_out"]
+    else:
+        new, old_total = split.fitted, counts["fitted"]
     if len(new):
-        kept = _merged(
-            model.memory.require_held_out(),
-            more.packed.take(new),
-            order,
-            len(model.memory.require_held_out()),
-        )
-        model = model.with_memory(held_out=kept)
+        order = _fair_order(len(old), old_total, len(new), len(new))[:MOST_HELD_OUT]
+        model = model.with_memory(held_out=_merged(old, more.packed.take(new), order, len(old)))
     counts["held_out"] += len(split.held_out)
     counts["skipped"] += len(more.block) - len(more)
-    counts |= {
-        name: counts[name] + len(split.fitted) for name in ("fitted", "counted") if name in counts
-    }
+    for name in ("fitted", "counted"):
+        if name in counts:
+            counts[name] += len(split.fitted)
     if model.calibrates_left_out:
         counts["calibrating"] = len(model.memory.require_held_out())
     model = replace(model, counts=counts).with_memory(held_out_terms={})

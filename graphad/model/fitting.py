@@ -145,7 +145,8 @@ def _pack(kind: KindRules, examples: Examples, settings: Values, workers: Worker
         errors = np.where(examples.is_anomaly, "it is labelled as an anomaly", errors).tolist()
         block = block.changed(error=errors)
     adapter = kind.adapter(settings).on(resolve_device(settings["device"]))
-    if len(samples := block.readable()[1]):
+    _, samples = block.readable()
+    if len(samples):
         adapter = adapter.learned(samples)
     fewest = MIN_PILE if settings["dirty"] else MIN_RECORDS
     return TrainingSet.of(examples.name, block, adapter, workers, settings["verbose"], fewest)
@@ -184,7 +185,8 @@ class _Stages:
         counts = {"fitted": len(fitted), "held_out": len(split.held_out)}
         if self.kind.fits_one_copy:
             # A record is only left out of the sums if its copies are not in them.
-            fitted = fitted[np.sort(np.unique(hashes[fitted], return_index=True)[1])]
+            _, first_copies = np.unique(hashes[fitted], return_index=True)
+            fitted = fitted[np.sort(first_copies)]
             counts["counted"] = len(fitted)
         scorer, _ = self._clean_scorer(fitted, split.held_out[:_MOST_HELD_OUT_CITED])
         scorer = enlist_reference(scorer, self.training, split)

@@ -58,7 +58,7 @@ class Model(Scorer, Generic[A]):
     def boundary(self) -> tuple[Array, Array]:
         """Return a centre in the space of ``embed``, and the radii about it.
 
-        The default's own sphere lies in a wider space, so it gives the reference set's mean.
+        The default method's sphere lies in a wider space, so the reference set's mean stands in.
         """
         if isinstance(self.head, Boundary):
             return self.head.sphere.center.cpu().numpy(), self.head.sphere.radii.cpu().numpy()
@@ -69,12 +69,14 @@ class Model(Scorer, Generic[A]):
         is_checked, is_empty = False, True
         for block in self.adapter.cut(source.blocks):
             is_empty = False
-            if not is_checked and len(samples := block.readable()[1]):
-                is_checked = True
-                try:
-                    self.adapter.check(samples)
-                except InputError as error:
-                    raise InputError(f"{source.name}: {error}") from None
+            if not is_checked:
+                _, samples = block.readable()
+                if len(samples):
+                    is_checked = True
+                    try:
+                        self.adapter.check(samples)
+                    except InputError as error:
+                        raise InputError(f"{source.name}: {error}") from None
             yield block
         if is_empty:
             raise InputError(f"{source.name}: there are no records")

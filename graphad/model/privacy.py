@@ -2,12 +2,12 @@
 
 from graphad.model.settings import Values
 
-# Without the reference, a model keeps no text that fewer training records than this have.
+# Without the reference set, a model keeps no text that fewer training records than this have.
 _FEW_RECORDS = 10
 
 
 def least_count(settings: Values) -> int:
-    """How many training records must have a category for the model to keep its name."""
+    """Return how many training records must have a category for the model to keep its name."""
     return 1 if settings["keep_reference"] else _FEW_RECORDS
 
 

@@ -15,9 +15,9 @@ Weights = Mapping[str, tuple[float, float | None]]
 Blueprint = dict[str, Any]
 DEFAULT_METHOD = "multisphere"
 # DO2HSC's score is lowest in the middle of its shell. Distances are skewed, so only a thin shell
-# has its middle where typical records lie.
+# has its middle where most normal records lie.
 _NU = {"dohsc": 0.01, "do2hsc": 0.25}
-# The share of the examples that a wide term looks across: a group of a tenth is common.
+# The share of the reference set that a wide term looks across: a group of a tenth is common.
 WIDE = 0.09
 _SHAPE = ("hidden_dim", "layers", "projection_dim")
 _EPOCHS = ("pretrain_epochs", "warmup_epochs", "epochs")
@@ -61,24 +61,28 @@ class Plan:
 
 
 def asks_for_training(settings: Values) -> bool:
-    """Say whether a setting wants the default's encoder trained, which gains nothing as a rule."""
+    """Say whether a setting asks to train the default method's encoder, which seldom gains."""
     is_given = (settings.get(name) is not None for name in ("learning_rate", "encoder"))
     return bool(settings["epochs"] or settings["weight_decay"] or any(is_given))
 
 
 def usual_steps(settings: Values, pretraining: int) -> tuple[int, int, int]:
-    """The paper's heads take all their stages. The default trains only if it is asked to."""
+    """Return the default steps of pretraining, of the warm-up and of the main stage.
+
+    The paper's heads take all their stages. The default method trains only if it is asked to.
+    """
     if settings["method"] != DEFAULT_METHOD:
         return pretraining, *_BOUNDARY_STEPS
-    return pretraining * asks_for_training(settings), 0, 0
+    return (pretraining if asks_for_training(settings) else 0), 0, 0
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """``encoder`` is its part of the blueprint, and ``terms`` are those of the default method.
+    """A kind's choice of encoder, score terms and training plan.
 
+    ``encoder`` is the encoder's part of the blueprint, and ``terms`` are the default method's.
     ``suspect_share`` is how much of a dirty training set is too unusual to be fitted to.
-    ``own_view`` names what the default's ``embed`` gives, if the encoder has such a view.
+    ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
     """
 
     encoder: dict[str, Any]
@@ -88,7 +92,7 @@ class Recipe:
     own_view: str | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:
-        """The settings with a default in place of each None that has one."""
+        """Return the settings with a default in place of each None that has one."""
         plan = self.plan
         defaults: dict[str, Any] = dict(zip(_SHAPE, plan.shape, strict=True)) | {
             "batch_size": plan.batch_size,
@@ -104,7 +108,10 @@ class Recipe:
         return {name: defaults.get(name) if v is None else v for name, v in settings.items()}
 
     def blueprint(self, settings: Values) -> Blueprint:
-        """A saved model keeps this, so that later defaults cannot change what it computes."""
+        """Describe the network and the head as JSON.
+
+        A saved model keeps this, so that later defaults cannot change what it computes.
+        """
         mode, method = settings["projection"], settings["method"]
         k = None if mode == "none" else settings["projection_dim"]
         blueprint: Blueprint = {
@@ -144,4 +151,5 @@ def shaped(encoder: str, is_narrow: bool = False, **options: Any) -> dict[str, A
 
     One that ``is_narrow`` is trained through the projection, and takes its width too.
     """
-    return {"type": encoder, **dict.fromkeys(_SHAPE[: 2 + is_narrow]), **options}
+    from_settings = _SHAPE if is_narrow else ("hidden_dim", "layers")
+    return {"type": encoder, **dict.fromkeys(from_settings), **options}

@@ -17,7 +17,7 @@ from graphad.support.arrays import Array
 
 
 class KindRules:
-    """How the records of one kind become scores. It holds no state.
+    """The rules by which the records of one kind become scores. They hold no state.
 
     Attributes
     ----------

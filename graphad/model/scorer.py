@@ -32,7 +32,7 @@ def new_head(blueprint: Blueprint) -> Head:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Scorer(Embedder):
-    """All of a model but its adapter and its calibration.
+    """An embedder with a fitted head and a memory: a model less its adapter and calibration.
 
     ``likeness`` is what was learned from verdicts, and adds terms to the head's.
     """
@@ -43,7 +43,7 @@ class Scorer(Embedder):
 
     @property
     def calibrates_left_out(self) -> bool:
-        """Say whether the calibration is of fitted records, each scored as if it were not."""
+        """Whether the calibration is of fitted records, each scored as if it were left out."""
         return self.blueprint.get("calibrates_left_out", False)
 
     def with_memory(self, **changes: Any) -> Self:
@@ -61,7 +61,7 @@ class Scorer(Embedder):
         return replace(self, network=network, head=head, likeness=likeness, device=device)
 
     def ready(self, device: str, batch_size: int | None) -> Self:
-        """Set it to score on the named device, in batches of this size."""
+        """Return a copy that scores on the named device, in batches of this size."""
         return replace(self.on(resolve_device(device)), batch_size=batch_size or SCORING_BATCH)
 
     def scores(self, packed: Packed, content_hashes: Array | None = None) -> Array:
@@ -79,7 +79,7 @@ class Scorer(Embedder):
         Parameters
         ----------
         content_hashes
-            Those of the records, if any that the model was trained on is to be left out of it.
+            The records' content hashes. If given, a training record is scored as if left out.
         known
             Terms that have been worked out already.
         """
@@ -97,7 +97,7 @@ class Scorer(Embedder):
     def batches(
         self, packed: Packed, content_hashes: Array | None
     ) -> Iterator[tuple[slice, Encoding, LeftOut | None]]:
-        """Yield each batch's rows, its encoding, and with hashes what to leave out of the model."""
+        """Yield each batch's rows, its encoding, and (given content hashes) what to leave out."""
         start = 0
         for encoding in self.encodings(packed):
             rows = slice(start, start + len(encoding.embeddings))
@@ -124,7 +124,8 @@ class Scorer(Embedder):
 
     def mark_known_anomalies(self, packed: Packed, hashes: Array | None = None) -> Tensor | None:
         """Mark the copies of known anomalies, or return None if the model knows of none."""
-        if not len(anomalies := self.memory.index.anomalies):
+        anomalies = self.memory.index.anomalies
+        if not len(anomalies):
             return None
         hashes = packed.content_hashes() if hashes is None else hashes
         return torch.from_numpy(np.isin(hashes, anomalies)).to(self.device)

@@ -162,13 +162,16 @@ def without_run_settings(settings: Values) -> dict[str, Any]:
 
 
 def with_preset_method(settings: Values) -> dict[str, Any]:
-    """The paper has no ``multisphere``, so its preset takes its first method instead."""
+    """Return the settings with ``dohsc`` in place of ``multisphere``, if a preset is chosen.
+
+    The paper has no ``multisphere``, so its preset takes its first method instead.
+    """
     is_replaced = settings["preset"] is not None and settings["method"] == "multisphere"
     return dict(settings) | ({"method": "dohsc"} if is_replaced else {})
 
 
 def with_listed_names(settings: Values) -> dict[str, Any]:
-    """Make a list of text of each setting that was given some other collection of names."""
+    """Return the settings with each collection of names turned into a list of strings."""
     return {
         name: as_names(value) if name in _NAME_LISTS and _holds_names(value) else value
         for name, value in settings.items()
@@ -180,7 +183,10 @@ def _holds_names(value: Any) -> bool:
 
 
 class Idle(NamedTuple):
-    """These settings have no effect ``when`` the others are so. ``reason`` ends the refusal."""
+    """A rule that the named settings have no effect ``when`` a condition holds.
+
+    ``reason`` ends the message that refuses them.
+    """
 
     names: tuple[str, ...]
     when: Callable[[Values], bool]
@@ -188,9 +194,8 @@ class Idle(NamedTuple):
 
 
 def _trains_nothing(settings: Values) -> bool:
-    return settings["epochs"] == 0 and not (
-        settings["pretrain_epochs"] or settings["warmup_epochs"]
-    )
+    has_early_stage = settings["pretrain_epochs"] or settings["warmup_epochs"]
+    return settings["epochs"] == 0 and not has_early_stage
 
 
 IDLE_SETTINGS = (
@@ -222,7 +227,7 @@ IDLE_SETTINGS = (
 
 def idle_settings(settings: Values, defaults: Values, rules: Iterable[Idle]) -> dict[str, str]:
     """Give the reason for each setting that was changed from its default and has no effect."""
-    # No epochs, or no weight, of what does not happen is just what is done.
+    # Zero epochs or zero weight for a stage that does not run is harmless, so it is accepted.
     return {
         name: rule.reason
         for rule in rules

@@ -20,11 +20,13 @@ MIN_RECORDS, MIN_PILE = 5, 10
 
 @dataclass(frozen=True)
 class TrainingSet(Generic[P]):
-    """``packed`` holds the usable records of ``block``, which stand at ``rows`` in it.
+    """A block of training records, with the usable ones packed.
 
     Attributes
     ----------
-    identities
+    rows
+        The position in ``block`` of each packed record.
+    content_hashes
         A number for each packed record, which its copies share.
     remarks
         By position in ``block``.
@@ -49,12 +51,12 @@ class TrainingSet(Generic[P]):
     ) -> "TrainingSet[P]":
         """Pack a block, and refuse one with under ``fewest`` usable records."""
         packs, rows, content_hashes, remarks = pack_blocks(block, adapter, workers, verbose)
-        if len(block) == len(rows) == 1 < fewest and adapter.lone_record_hint:
+        if len(block) == len(rows) == 1 and fewest > 1 and adapter.lone_record_hint:
             raise InputError(
                 f"{name}: too few records (n_samples=1), as all of it makes just one; "
                 f"{adapter.lone_record_hint}"
             )
-        if len(rows) < fewest == MIN_PILE:
+        if len(rows) < fewest and fewest == MIN_PILE:
             raise InputError(
                 f"{name}: too few records to rank against each other: {len(rows)} usable, and it "
                 f"takes at least {MIN_PILE}; train on normal examples and score these instead"
@@ -72,13 +74,16 @@ class TrainingSet(Generic[P]):
 
     @cached_property
     def feature_hashes(self) -> Array:
-        """The same for all copies. Draws go by these, which no rounding of the input moves."""
+        """A hash of each record's features, which its copies share.
+
+        Random draws go by these, as no rounding of the input changes them.
+        """
         _, first, record = np.unique(self.content_hashes, return_index=True, return_inverse=True)
         return self.packed.take(first).feature_hashes()[record]
 
     @cached_property
     def copy_groups(self) -> Array:
-        """Number the distinct records from 0, in the order of their feature hashes."""
+        """A number for each distinct record, from 0 in the order of their feature hashes."""
         order = np.lexsort((self.content_hashes, self.feature_hashes))
         groups = np.empty(len(order), np.int64)
         groups[order] = pd.factorize(self.content_hashes[order])[0]
@@ -92,9 +97,9 @@ class TrainingSet(Generic[P]):
         return self.block.take(self.rows[positions])
 
     def positions(self, rows: Array) -> Array:
-        """Where these rows of the block were packed, less those that were not."""
-        found = positions_in(self.rows, rows)
-        return found[found >= 0]
+        """Return the packed positions of these rows of the block, skipping any not packed."""
+        places = positions_in(self.rows, rows)
+        return places[places >= 0]
 
 
 class PackedParts(NamedTuple, Generic[P]):
@@ -120,11 +125,13 @@ def pack_blocks(
         workers = ONE_PROCESS
     packs, content_hashes, remarks, start = [], [np.zeros(0, np.int64)], Remarks(), 0
     with progress_bar("reading", "records", verbose, len(block)) as bar:
-        for count, packed, said, hashes in workers.map(pack, adapter.cut([block]), len(block)):
+        for count, packed, part_remarks, hashes in workers.map(
+            pack, adapter.cut([block]), len(block)
+        ):
             if packed and hashes is not None:
                 packs.append(packed)
                 content_hashes.append(hashes)
-            remarks.absorb(said, np.arange(start, start + count))
+            remarks.absorb(part_remarks, np.arange(start, start + count))
             start += count
             bar.update(count)
     rows = np.delete(np.arange(len(block)), list(remarks.errors))

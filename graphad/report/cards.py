@@ -24,6 +24,8 @@ from graphad.support.text import as_text, spelling_of
 
 @dataclass
 class Card:
+    """One explained record of the report."""
+
     row: int
     explanation: Explanation
     shown: Illustration
@@ -34,7 +36,7 @@ class Card:
 
     @property
     def files(self) -> dict[str, Any]:
-        """Its part of each exported file: text, or a table whose text cannot run as a formula."""
+        """The card's part of each exported file: text, or a table that is safe from formulas."""
 
         def spelled(part: Sheet) -> list[list[str]]:
             shown = [
@@ -68,7 +70,7 @@ class Card:
 
 
 def unjudged(model: Model, records: Block) -> Array:
-    """A mask of the records that the model has no verdict on, nor on a copy."""
+    """Mark the records that the model has no verdict on, either directly or through a copy."""
     is_new = np.ones(len(records), bool)
     if model.memory.verdicts is None:
         return is_new
@@ -82,22 +84,22 @@ def unjudged(model: Model, records: Block) -> Array:
 def make_cards(
     model: Model, shown: pd.DataFrame, records: Block, left_out: bool, verbose: bool
 ) -> list[Card]:
-    """``shown`` holds the results of ``records``, by row."""
+    """Explain each record as a card. ``shown`` holds the results of ``records``, by row."""
     cards, packs, illustrate = [], [], kind_of(model).wording.illustrate
+    rate = model.settings["false_alarm_rate"]
     with progress_bar("explaining", "records", verbose, len(shown)) as bar:
         for position, (row, listed) in enumerate(shown.iterrows()):
             chunk = model.adapter.pack_block(records.take(np.array([position])))
-            explanation = next(
-                explain_chunk(model, chunk, model.settings["false_alarm_rate"], left_out), None
-            )
+            explanation = next(explain_chunk(model, chunk, rate, left_out), None)
+            score = listed["anomaly_score"]
             if not explanation or not np.isclose(
-                explanation.anomaly_score, listed["anomaly_score"], 1e-2, 1e-2
+                explanation.anomaly_score, score, rtol=1e-2, atol=1e-2
             ):
+                hint = "; for a scan's results, use scan --report"
                 raise InputError(
                     f"the results are not from this model and input: row {row} (id "
-                    f"{chunk.block.ids[0]!r}) does not score {listed['anomaly_score']:.4g}"
-                    + "; for a scan's results, use scan --report"
-                    * model.settings["dirty"]
+                    f"{chunk.block.ids[0]!r}) does not score {score:.4g}"
+                    f"{hint if model.settings['dirty'] else ''}"
                 )
             explanation.is_anomaly = bool(listed["is_anomaly"])
             (record,) = chunk.block

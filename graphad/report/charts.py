@@ -23,7 +23,7 @@ def tidy(ax: Any, x: str, y: str) -> Any:
 
 
 def plain(label: object) -> str:
-    """Matplotlib would read text between dollar signs as mathematics."""
+    """Escape dollar signs, as Matplotlib reads text between them as mathematics."""
     return str(label).replace("$", r"\$")
 
 
@@ -66,9 +66,8 @@ def score_distribution(
     piled = histograms(ax, calibration.scores, title, groups, marks, colours)
     if threshold is not None:
         ax.axvline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
-    return tidy(
-        ax, "anomaly score" + " (the last bar holds all higher)" * piled, "share of records"
-    )
+    note = " (the last bar holds all higher)" if piled else ""
+    return tidy(ax, f"anomaly score{note}", "share of records")
 
 
 def scatter(ax: Any, points: Array, flags: Array) -> None:
@@ -81,7 +80,8 @@ def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun:
     scatter(ax, np.column_stack([sizes, scores]), flags)
     if sizes.max() > 20 * np.median(sizes):
         ax.set_xscale("log")
-    if scores.max() > 30 * (spread := np.quantile(np.abs(scores), 0.9)) > 0:
+    spread = np.quantile(np.abs(scores), 0.9)
+    if spread > 0 and scores.max() > 30 * spread:
         ax.set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(spread)))
     return tidy(ax, noun, "anomaly score")
 
@@ -97,13 +97,12 @@ def timeline(ax: Any, ids: list[str], scores: Array, flags: Array, threshold: fl
     if threshold is not None:
         ax.axhline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
     ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-    others = f"; {(~shown).sum():,} in far years are not drawn" * (not shown.all())
-    return tidy(
-        ax, f"start of the window{' (UTC)' * ids[0].endswith('Z')}{others}", "anomaly score"
-    )
+    zone = " (UTC)" if ids[0].endswith("Z") else ""
+    note = "" if shown.all() else f"; {(~shown).sum():,} in far years are not drawn"
+    return tidy(ax, f"start of the window{zone}{note}", "anomaly score")
 
 
 def principal_axes(points: Array, dimensions: int) -> Array:
-    """The leading directions as columns, with zeros where there are too few."""
+    """Return the leading principal directions as columns, padded with zeros if too few."""
     directions = np.linalg.svd(points - points.mean(0), full_matrices=False)[2][:dimensions].T
     return np.pad(directions, ((0, 0), (0, dimensions - directions.shape[1])))

@@ -15,7 +15,7 @@ _NOT_REPEATED = ("verbose", "dirty", "keep", "n_jobs")
 
 
 def _argument(path: Any) -> str:
-    """A name that starts with a dash would be taken for a flag."""
+    """Spell a path as an argument, so that a leading dash is not taken for a flag."""
     name = os.fspath(path)
     return f"./{name}" if name.startswith("-") and name != "-" else name
 
@@ -26,13 +26,15 @@ def _flags(options: Mapping[str, Any]) -> list[str]:
         flag = _FLAGS.get(name, name).replace("_", "-")
         if name in _NOT_REPEATED or value is None:
             continue
-        if isinstance(value, bool):
-            words += [f"--{flag}"] if value else [f"--no-{flag}"] * (flag in _NEGATABLE)
+        if value is True:
+            words.append(f"--{flag}")
+        elif value is False:
+            if flag in _NEGATABLE:
+                words.append(f"--no-{flag}")
+        elif isinstance(value, list | tuple):
+            words += [f"--{flag}", ",".join(value) or "none"]
         else:
-            words += [
-                f"--{flag}",
-                (",".join(value) or "none") if isinstance(value, list | tuple) else str(value),
-            ]
+            words += [f"--{flag}", str(value)]
     return words
 
 
@@ -41,7 +43,7 @@ def _can_be_typed(options: Mapping[str, Any]) -> bool:
 
 
 def _keywords(options: Mapping[str, Any]) -> str:
-    """A table stands under the name of its option."""
+    """Spell the options as keyword arguments. A table is shown by the name of its option."""
     return "".join(
         f"{name}={name if hasattr(value, 'shape') else repr(value)}, "
         for name, value in options.items()
@@ -66,9 +68,6 @@ def after_explain(model: Any, data: Any, options: Mapping[str, Any]) -> list[str
         ]
     old, given = Path(model), [_argument(data), *_flags(options)]
     new = _argument(old.with_stem(f"{old.stem}-updated"))
-    return [
-        shlex.join(
-            ["graphad", "update", _argument(old), *given, "--verdicts", VERDICT_FILE, "-o", new]
-        ),
-        shlex.join(["graphad", "explain", new, *given, "-o", "next.html"]),
-    ]
+    update = ["graphad", "update", _argument(old), *given, "--verdicts", VERDICT_FILE, "-o", new]
+    explain = ["graphad", "explain", new, *given, "-o", "next.html"]
+    return [shlex.join(update), shlex.join(explain)]

@@ -31,7 +31,7 @@ _PLOTTED = 5_000
 
 
 class Review(NamedTuple):
-    """What follows the verdicts: the ``commands`` to run, or the ``obstacle`` to any.
+    """The step after the verdicts: the ``commands`` to run, or the ``obstacle`` to any.
 
     In a scan the records are the model's own, and each is explained as if it had been left out. A
     scan starts afresh, so the next verdict file must repeat the ``earlier`` rows, ids and verdicts.
@@ -53,11 +53,13 @@ def write_page(
     verbose: bool,
     review: Review,
 ) -> None:
-    """``rate`` is the false-alarm rate of the flags, or None if they follow some other rule."""
+    """Write the report, with a card for each of the ``top`` most unusual records.
+
+    ``rate`` is the false-alarm rate of the flags, or None if they follow some other rule.
+    """
     scored, errors = table.dropna(subset="anomaly_score"), errors_by_cause(table)
-    spare = (
-        _COPIES_ALLOWED_FOR * len(model.memory.verdicts.ids) + top if model.memory.verdicts else 0
-    )
+    verdicts = model.memory.verdicts
+    spare = _COPIES_ALLOWED_FOR * len(verdicts.ids) + top if verdicts else 0
     highest = scored.nlargest(top + spare, "anomaly_score")
     failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
     wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
@@ -66,17 +68,20 @@ def write_page(
     records, n_records = find_records(source, wanted.to_numpy())
     is_new = unjudged(model, records.take(wanted.get_indexer(highest.index)))
     shown = (highest[is_new] if is_new.any() else highest)[:top]
-    cards = make_cards(
-        model, shown, records.take(wanted.get_indexer(shown.index)), review.is_scan, verbose
-    )
+    shown_records = records.take(wanted.get_indexer(shown.index))
+    cards = make_cards(model, shown, shown_records, review.is_scan, verbose)
     if model.kind.is_timed:
-        scored = scored.assign(
-            id=Block.join([*source.blocks]).take(scored.index.to_numpy() - 1).ids
-        )
+        whole_input = Block.join([*source.blocks])
+        scored = scored.assign(id=whole_input.take(scored.index.to_numpy() - 1).ids)
     n_flagged, is_whole = int(scored["is_anomaly"].sum()), len(table) == n_records
     earlier = [
         [row, guarded(name), "anomaly" if flag else "normal"] for row, name, flag in review.earlier
     ]
+    can_drift = is_whole and not review.is_scan
+    drift = rate and can_drift and model.calibration.suggests_drift(n_flagged, len(scored), rate)
+    failed_records = {}
+    if failed:
+        failed_records = dict(zip(failed, records.take(wanted.get_indexer(failed)), strict=True))
     page = template("page.html").render(
         name=Path(source.name).name or source.name,
         kind=model.kind,
@@ -96,16 +101,11 @@ def write_page(
         n_flagged=n_flagged,
         n_judged_above=highest.index.get_loc(shown.index[-1]) + 1 - len(shown),
         rate=rate,
-        drift=rate
-        and is_whole
-        and not review.is_scan
-        and model.calibration.suggests_drift(n_flagged, len(scored), rate),
+        drift=drift,
         charts=_charts(model, scored, shown, rate),
         errors=errors[:_MOST_CAUSES],
         n_other_errors=sum(cause["count"] for cause in errors[_MOST_CAUSES:]),
-        failed=dict(zip(failed, records.take(wanted.get_indexer(failed)), strict=True))
-        if failed
-        else {},
+        failed=failed_records,
         cards=cards,
         model=describe(model, rate or model.settings["false_alarm_rate"]),
         version=version("graphad"),
@@ -115,7 +115,10 @@ def write_page(
 
 
 def _key(name: str, cards: list[Card]) -> str:
-    """Browsers may give all local files one store, in which each report's marks need a name."""
+    """Make the key under which a browser stores this report's marks.
+
+    Browsers may give all local files one store, so each report needs a key of its own.
+    """
     listed = [
         name,
         *((c.row, c.explanation.id, f"{c.explanation.anomaly_score:.3g}") for c in cards),
@@ -128,16 +131,18 @@ def _charts(
 ) -> dict[str, str]:
     scores = model.calibration, {"these records": scored["anomaly_score"].to_numpy()}
     threshold = model.calibration.threshold(rate) if rate else None
-    found = {"Scores, beside normal ones": picture(charts.score_distribution, *scores, threshold)}
+    pictures = {
+        "Scores, beside normal ones": picture(charts.score_distribution, *scores, threshold)
+    }
     if model.kind.is_timed:
         marks = (scored[name].to_numpy() for name in ("anomaly_score", "is_anomaly"))
         line = picture(charts.timeline, scored["id"].tolist(), *marks, threshold, width=9.6)
-        found = {"Timeline": line} | found
+        pictures = {"Timeline": line} | pictures
     if "n_nodes" in scored:
         sample = scored.sample(min(_PLOTTED, len(scored)), random_state=0)
         some = scored.loc[sample.index.union(shown.index)]
         columns = (some[name].to_numpy() for name in ("n_nodes", "anomaly_score", "is_anomaly"))
-        found["Score against size"] = picture(
+        pictures["Score against size"] = picture(
             charts.score_against_size, *columns, kind_of(model).wording.size_noun
         )
-    return found
+    return pictures

@@ -1,4 +1,4 @@
-"""What every page is made with."""
+"""Templates and inline pictures, which every page is made with."""
 
 import base64
 import io
@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 
 def data_address(content: str | bytes) -> str:
-    """SVG text or PNG bytes for an ``img`` element, in which nothing can run."""
+    """Encode SVG text or PNG bytes as a data URL for an ``img``, in which nothing can run."""
     media, raw = ("svg+xml", content.encode()) if isinstance(content, str) else ("png", content)
     return f"data:image/{media};base64,{base64.b64encode(raw).decode()}"
 
@@ -28,5 +28,6 @@ def template(name: str) -> jinja2.Template:
 def picture(draw: Callable[..., Any], *arguments: Any, width: float = 4.6) -> str:
     figure = Figure(figsize=(width, 3.1), layout="constrained")
     draw(figure.subplots(), *arguments)
-    figure.savefig(stream := io.BytesIO(), format="png", dpi=160, metadata={"Software": None})
+    stream = io.BytesIO()
+    figure.savefig(stream, format="png", dpi=160, metadata={"Software": None})
     return data_address(stream.getvalue())

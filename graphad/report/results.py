@@ -24,14 +24,14 @@ _MOST_FAILURES_LISTED = 100
 
 
 def gathered(tables: Iterable[pa.Table], name: object) -> pd.DataFrame:
-    """The columns that the report needs, indexed by row."""
+    """Join the tables into a frame of the columns that the report needs, indexed by row."""
     parts = [table.select([n for n in _NEEDED if n in table.column_names]) for table in tables]
     frame = pa.concat_tables(parts, promote_options="permissive").to_pandas()
     return _indexed(name, frame.assign(is_anomaly=frame["is_anomaly"].eq(True)))
 
 
 def read_results(path: Path) -> pd.DataFrame:
-    """From any table that graphad reads."""
+    """Read a results file, in any table format that graphad reads."""
     if not path.is_file():
         raise InputError(f"{path}: there is no such file")
     table = open_table(InputFile(path), ReadOptions(format="table"))
@@ -39,9 +39,8 @@ def read_results(path: Path) -> pd.DataFrame:
 
     def column(run: Cells, name: str) -> Any:
         if name in _NUMBERS:
-            return pd.to_numeric(
-                np.asarray(table.values(run, table.require(name))), errors="coerce"
-            )
+            values = np.asarray(table.values(run, table.require(name)))
+            return pd.to_numeric(values, errors="coerce")
         cells = run.text(table.require(name))
         return cells if name == "message" else pc.equal(pc.utf8_lower(cells), "true")
 
@@ -65,19 +64,19 @@ def find_records(source: Source, rows: Array) -> tuple[Block, int]:
         sizes.append(len(block))
         return block
 
-    found = list(only_rows(map(counted, source.blocks), rows - 1))
+    blocks = list(only_rows(map(counted, source.blocks), rows - 1))
     if rows[-1] > sum(sizes):
         raise InputError(
             f"{source.name} has {sum(sizes):,} records, but the results have row {rows[-1]:,}"
         )
-    return Block.join(found), sum(sizes)
+    return Block.join(blocks), sum(sizes)
 
 
 def errors_by_cause(results: pd.DataFrame) -> list[dict[str, Any]]:
-    """Each cause with its count and its first few rows, the commonest first."""
+    """List each cause of error with its count and its first few rows, the commonest first."""
     messages = results["message"][results["anomaly_score"].isna()]
     causes = [re.sub(r"'[^']*'$|\[[^\]]*\]|\d+([ ,]+\d+)*", "…", text) for text in messages]
-    groups = sorted((found for _, found in messages.groupby(causes)), key=len, reverse=True)
+    groups = sorted((group for _, group in messages.groupby(causes)), key=len, reverse=True)
     return [
-        {"count": len(found), "rows": found[:_MOST_FAILURES_LISTED].to_dict()} for found in groups
+        {"count": len(group), "rows": group[:_MOST_FAILURES_LISTED].to_dict()} for group in groups
     ]

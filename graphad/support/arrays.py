@@ -18,7 +18,7 @@ def offsets_of(counts: Sequence[int] | Array) -> Array:
 
 
 def members_of(offsets: Array, runs: Array) -> Array | slice:
-    """The positions within the chosen runs: a slice, which copies nothing, where they adjoin."""
+    """Return the positions within the chosen runs, as a slice (no copy) if the runs adjoin."""
     if len(runs) and (np.diff(runs) == 1).all():
         return slice(int(offsets[runs[0]]), int(offsets[runs[-1] + 1]))
     sizes = offsets[runs + 1] - offsets[runs]
@@ -38,12 +38,12 @@ def bounded_runs(costs: Array, indices: Array, max_count: int, max_cost: int) ->
 
 
 def positions_in(known: Array, wanted: Array) -> Array:
-    """Where each wanted value first stands among the known ones, or -1."""
+    """Return where each wanted value first stands among the known ones, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
     order = np.argsort(known, kind="stable")
-    found = order[np.searchsorted(known[order], wanted).clip(max=len(known) - 1)]
-    return np.where(known[found] == wanted, found, -1)
+    candidates = order[np.searchsorted(known[order], wanted).clip(max=len(known) - 1)]
+    return np.where(known[candidates] == wanted, candidates, -1)
 
 
 def row_hashes(values: Array) -> Array:
@@ -54,7 +54,7 @@ def row_hashes(values: Array) -> Array:
 
 
 def shuffled(numbers: Array) -> Array:
-    """A hash of each whole number, which puts them in an order that is random but never changes."""
+    """Hash each whole number, which puts them in an order that is random but never changes."""
     return pd.util.hash_array(numbers).view(np.int64)
 
 
@@ -74,7 +74,7 @@ def number_hashes(numbers: Array) -> Array:
 
 
 def usual_reach(values: Array) -> float:
-    """How far nine in ten values stray from the median, if they stray at all.
+    """Return how far nine in ten values stray from the median, if they stray at all.
 
     The few furthest never count, and nor do those at the median, so a column that is mostly zero
     is measured by its other values. Where only a few differ, there is no reach, and 0 is returned.
@@ -86,7 +86,7 @@ def usual_reach(values: Array) -> float:
 
 
 def few_of(count: int) -> int:
-    """The most records, of so many, that can be put down to slips: 1%, from one to five."""
+    """Return how many of ``count`` records can be put down to slips: 1%, from one to five."""
     return min(max(count // 100, 1), 5)
 
 
@@ -98,4 +98,4 @@ def merged(old: Array, new: Array, order: Array, n_old: int) -> Array:
     is_new = order >= n_old
     positions = np.where(is_new, order - n_old, order)
     is_held = np.logical_and.accumulate(positions < np.where(is_new, len(new), len(old)))
-    return np.concatenate([old, new])[(positions + len(old) * is_new)[is_held]]
+    return np.concatenate([old, new])[np.where(is_new, positions + len(old), positions)[is_held]]

@@ -77,7 +77,7 @@ class _ClusterPool(Pool[State]):
 
 
 class _StatePlugin(WorkerPlugin):
-    """Makes the state once on each worker, those that join later included."""
+    """A plugin that makes the state once on each worker, including those that join later."""
 
     def __init__(self, make_state: Callable[[], object]) -> None:
         self.make_state = make_state

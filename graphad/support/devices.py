@@ -35,7 +35,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 
 def precision_switches() -> list[tuple[Any, str, str | bool]]:
-    """The settings that keep TF32 out of convolutions and products, with the values that do it."""
+    """List the settings, with their values, that keep TF32 out of convolutions and products."""
     cudnn, matmul = torch.backends.cudnn, torch.backends.cuda.matmul
     # From 2.9 torch has new switches, and raises on reading the old ones once those are set.
     if conv := getattr(cudnn, "conv", None):
@@ -45,7 +45,10 @@ def precision_switches() -> list[tuple[Any, str, str | bool]]:
 
 @contextmanager
 def full_precision() -> Iterator[None]:
-    """By default cuDNN rounds float32 to 10 bits, so that a score would depend on its batch."""
+    """Compute in full float32 precision within the block.
+
+    By default cuDNN rounds float32 to 10 bits, so that a score would depend on its batch.
+    """
     switches = precision_switches()
     before = [getattr(owner, name) for owner, name, _ in switches]
     try:

@@ -18,10 +18,10 @@ _waiting: ContextVar[dict[Path, Path] | None] = ContextVar("waiting", default=No
 
 
 def is_device(path: Path) -> bool:
-    """A device or a pipe, such as /dev/stdout, must be written to and never replaced."""
-    return str(path) == "/dev/stdout" or (
-        path.exists() and not path.is_file() and not path.is_dir()
-    )
+    """Say whether this is a device or pipe, such as /dev/stdout, which must not be replaced."""
+    if str(path) == "/dev/stdout":
+        return True
+    return path.exists() and not path.is_file() and not path.is_dir()
 
 
 def is_path(data: object) -> bool:
@@ -29,7 +29,7 @@ def is_path(data: object) -> bool:
 
 
 def check_writable(path: Path) -> None:
-    """Fail before a long job rather than after it."""
+    """Refuse a path that cannot be written, so that a long job fails before it starts."""
     if is_device(path):
         return
     if path.is_dir():
@@ -69,7 +69,8 @@ def replacing(path: Location) -> Iterator[Path]:
     target = Path(path)
     if str(target) == "-":
         with tempfile.TemporaryDirectory(prefix="graphad-") as folder:
-            yield (temporary := Path(folder, "output"))
+            temporary = Path(folder, "output")
+            yield temporary
             with standard_output() as stream, temporary.open("rb") as written:
                 stream.flush()
                 shutil.copyfileobj(written, stream.buffer)
@@ -95,8 +96,9 @@ def replacing(path: Location) -> Iterator[Path]:
 
 @contextmanager
 def all_or_none() -> Iterator[dict[Path, Path]]:
-    """Files that are replaced within the block get their names together, once it succeeds."""
-    if (outer := _waiting.get()) is not None:
+    """Hold back the files replaced within the block, and rename them all once it succeeds."""
+    outer = _waiting.get()
+    if outer is not None:
         yield outer
         return
     waiting: dict[Path, Path] = {}

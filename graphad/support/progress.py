@@ -10,7 +10,7 @@ tqdm.monitor_interval = 0
 
 
 def progress_bar(description: str, unit: str, shown: bool, total: int | None = None) -> Any:
-    """A log file gets a line now and then; a terminal gets a moving bar."""
+    """Make a progress bar, which moves on a terminal and writes a line now and then to a log."""
     interval = 0.2 if sys.stderr.isatty() else 30
     return tqdm(
         desc=description,

@@ -13,18 +13,18 @@ _ID_NAME = re.compile(
 
 
 def plain_name(name: str) -> str:
-    """A column's name without the letter case, spaces and punctuation that people vary."""
+    """Return a column's name without the letter case, spaces and punctuation that people vary."""
     return re.sub(r"[\s_.:*#'\"()\[\]-]+", "", name.casefold())
 
 
 def spelling_of(name: str, present: Collection[str]) -> str | None:
-    """The column that a name means, preferring its exact spelling."""
+    """Return the column that a name means, preferring its exact spelling."""
     alike = (other for other in present if plain_name(other) == plain_name(name))
     return name if name in present else next(alike, None)
 
 
 def as_names(names: Any) -> list[str]:
-    """List the names in any collection: a pandas index, an array, a set. One name is a list."""
+    """List the names in any collection, such as an index or a set. A string is one name."""
     if isinstance(names, str):
         return [names]
     if isinstance(names, set | frozenset):

@@ -9,7 +9,10 @@ import torch
 
 @contextmanager
 def on_one_thread() -> Iterator[None]:
-    """Threads gain little on small batches, and each waits for any that has lost its core."""
+    """Run torch and DGL on one thread within the block.
+
+    Threads gain little on small batches, and each waits for any that has lost its core.
+    """
     before = torch.get_num_threads()
     set_threads(1)
     try:

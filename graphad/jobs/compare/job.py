@@ -73,22 +73,17 @@ def _compared(
         for s, at in zip((first, second), samples, strict=True)
     ]
     similarities = [_nearest(first, samples[0], second), _nearest(second, samples[1], first)]
-    own, theirs = (set(survey.molecules["smiles"]) for survey in (first, second))
+    in_a, in_b = (set(survey.molecules["smiles"]) for survey in (first, second))
     summary = {
         "a": _about(first),
         "b": _about(second),
         "overlap": {
-            "both": len(own & theirs),
-            "only_a": len(own - theirs),
-            "only_b": len(theirs - own),
+            "both": len(in_a & in_b),
+            "only_a": len(in_a - in_b),
+            "only_b": len(in_b - in_a),
         },
         "similarity": {
-            name: _spread(values)
-            | {
-                "sampled": len(values),
-                "close": float((values >= _CLOSE).mean()),
-                "far": float((values < _FAR).mean()),
-            }
+            name: _similarity_summary(values)
             for name, values in zip(("a_to_b", "b_to_a"), similarities, strict=True)
         },
         "properties": {
@@ -116,7 +111,7 @@ def _about(survey: Survey) -> dict[str, Any]:
 
 
 def _sample(survey: Survey) -> Array:
-    """By a hash of each structure, so that the order of the file changes nothing."""
+    """Sample molecules by a hash of each structure, so that the file's order changes nothing."""
     return np.argsort(pd.util.hash_array(survey.molecules["smiles"].to_numpy(object)))[:SAMPLE]
 
 
@@ -130,30 +125,40 @@ def _spread(values: Any) -> dict[str, float]:
     return dict(zip(("low", "median", "high"), quantiles, strict=True))
 
 
+def _similarity_summary(values: Array) -> dict[str, float]:
+    return _spread(values) | {
+        "sampled": len(values),
+        "close": float((values >= _CLOSE).mean()),
+        "far": float((values < _FAR).mean()),
+    }
+
+
 def _smarts(scaffold: str) -> str:
-    """Without hydrogen counts, so that any substituent matches."""
-    return re.sub(
-        r"(?<=\d)H\d?(?=[\]+-])", "", Chem.MolToSmarts(Chem.MolFromSmiles(scaffold, sanitize=False))
-    )
+    """Spell a scaffold as SMARTS without hydrogen counts, so that any substituent matches."""
+    smarts = Chem.MolToSmarts(Chem.MolFromSmiles(scaffold, sanitize=False))
+    return re.sub(r"(?<=\d)H\d?(?=[\]+-])", "", smarts)
 
 
 def _excess(counts: pd.DataFrame, sizes: list[int], side: int, n_tests: int) -> pd.Series:
-    """For the features that are clearly commoner on one side, how many times, the most first.
+    """Return the frequency ratios of the features clearly commoner on one side, in order.
 
     By the ratio alone, a dozen molecules against none would come before a hundred against one. So
     the order is by the count times the squared logarithm of the ratio.
     """
-    own, theirs, size, other_size = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
-    ratios = (own + 0.5) / (size + 1) / ((theirs + 0.5) / (other_size + 1))
-    ratios = ratios[(ratios >= _LEAST_RATIO) & (own >= _LEAST_COUNT)]
-    own, theirs = own[ratios.index], theirs[ratios.index]
-    chances = hypergeom.sf(own - 1, size + other_size, own + theirs, size)
-    weights = (own * np.log(ratios) ** 2)[chances < _FALSE_FINDS / n_tests]
+    here, there, size, other_size = counts[side], counts[1 - side], sizes[side], sizes[1 - side]
+    ratios = (here + 0.5) / (size + 1) / ((there + 0.5) / (other_size + 1))
+    ratios = ratios[(ratios >= _LEAST_RATIO) & (here >= _LEAST_COUNT)]
+    here, there = here[ratios.index], there[ratios.index]
+    chances = hypergeom.sf(here - 1, size + other_size, here + there, size)
+    weights = (here * np.log(ratios) ** 2)[chances < _FALSE_FINDS / n_tests]
     return ratios[weights.sort_index().sort_values(ascending=False, kind="stable").index]
 
 
 def _enriched(surveys: Sequence[Survey], workers: Workers) -> list[list[dict[str, Any]]]:
-    """Scaffolds are put forward by the molecules built on them, and counted wherever found."""
+    """List for each library the groups and scaffolds that are clearly commoner in it.
+
+    Scaffolds are put forward by the molecules built on them, and counted wherever they occur.
+    """
     sizes = list(map(len, surveys))
     cores = pd.DataFrame(dict(enumerate(s.molecules["scaffold"].value_counts() for s in surveys)))
     cores = cores.drop(index="", errors="ignore").fillna(0).astype(int)
@@ -167,10 +172,11 @@ def _enriched(surveys: Sequence[Survey], workers: Workers) -> list[list[dict[str
     names, patterns = [*GROUPS, *scaffolds.values()], [*GROUPS.values(), *scaffolds]
     holders = [np.hstack([s.groups, containing(s, list(scaffolds), workers)]) for s in surveys]
     counts = pd.DataFrame({side: has.sum(0) for side, has in enumerate(holders)})
-    found = []
+    by_side = []
     for side, survey in enumerate(surveys):
         ratios = _excess(counts, sizes, side, n_tests)
         is_scaffold = ratios.index >= len(GROUPS)
+        is_listed = ~is_scaffold | (is_scaffold.cumsum() <= _MOST_SCAFFOLDS)
         features = [
             {
                 "name": names[at],
@@ -181,20 +187,16 @@ def _enriched(surveys: Sequence[Survey], workers: Workers) -> list[list[dict[str
                 "ratio": float(f"{ratio:.3g}"),
                 "examples": _examples(survey.molecules[holders[side][:, at]]),
             }
-            for at, ratio in ratios[
-                ~is_scaffold | (is_scaffold.cumsum() <= _MOST_SCAFFOLDS)
-            ].items()
+            for at, ratio in ratios[is_listed].items()
         ]
-        found.append(features)
-    return found
+        by_side.append(features)
+    return by_side
 
 
 def _examples(molecules: pd.DataFrame) -> list[dict[str, str]]:
-    """From the smaller half, in which a group is easy to see."""
+    """Choose a few molecules from the smaller half, in which a group is easy to see."""
     ordered = molecules.sort_values(["size", "smiles", "id"]).drop_duplicates("smiles")
-    places = np.unique(
-        np.linspace(
-            len(ordered) // 10, max(len(ordered) // 2, min(len(ordered), _EXAMPLES) - 1), _EXAMPLES
-        ).astype(int)
-    )
+    first = len(ordered) // 10
+    last = max(len(ordered) // 2, min(len(ordered), _EXAMPLES) - 1)
+    places = np.unique(np.linspace(first, last, _EXAMPLES).astype(int))
     return ordered.iloc[places][["id", "smiles"]].to_dict("records")

@@ -40,8 +40,9 @@ PROPERTIES: dict[str, Any] = {
 
 @dataclass
 class Survey:
-    """``molecules`` has each usable one's ``id``, standard ``smiles``, ``scaffold`` and ``size``.
+    """All that a comparison needs to know of one library.
 
+    ``molecules`` has each usable one's ``id``, standard ``smiles``, ``scaffold`` and ``size``.
     ``words`` holds their fingerprints, and ``groups`` whether each has each of the ``GROUPS``.
     """
 
@@ -93,13 +94,8 @@ def surveyed(data: Any, options: ReadOptions, workers: Workers, verbose: bool) -
         for rows, failed in workers.map(_look_at, runs, _COST * len(block)):
             if rows:
                 about, words, groups = zip(*rows, strict=True)
-                parts.append(
-                    (
-                        pd.DataFrame(about, columns=["id", "smiles", "scaffold", "size"]),
-                        np.array(words),
-                        np.array(groups),
-                    )
-                )
+                frame = pd.DataFrame(about, columns=["id", "smiles", "scaffold", "size"])
+                parts.append((frame, np.array(words), np.array(groups)))
             faults += failed
             bar.update(len(rows) + len(failed))
     if not parts:
@@ -125,14 +121,14 @@ def properties(smiles: list[str]) -> pd.DataFrame:
 
 
 def containing(survey: Survey, patterns: list[str], workers: Workers) -> Array:
-    """Whether each molecule holds each scaffold. If it does, its own scaffold does."""
+    """Mark which molecules hold each scaffold, by searching each molecule's own scaffold."""
 
     def match(run: list[str]) -> Array:
-        queries, found = list(map(Chem.MolFromSmarts, patterns)), []
+        queries, matches = list(map(Chem.MolFromSmarts, patterns)), []
         for smiles in run:
             core = Chem.MolFromSmiles(smiles, sanitize=False)
-            found.append(list(map(core.HasSubstructMatch, queries)))
-        return np.array(found, bool).reshape(len(run), len(patterns))
+            matches.append(list(map(core.HasSubstructMatch, queries)))
+        return np.array(matches, bool).reshape(len(run), len(patterns))
 
     owners, cores = pd.factorize(survey.molecules["scaffold"])
     runs = (cores[start : start + _RUN].tolist() for start in range(0, len(cores), _RUN))

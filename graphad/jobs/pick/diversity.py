@@ -23,7 +23,10 @@ _NOT_THE_SAME = 0.9999
 
 
 class Candidates:
-    """In order of preference. Each gets a fingerprint, and the slow filters, only if reached."""
+    """The molecules to pick from, in order of preference.
+
+    Each gets a fingerprint, and is put to the slow filters, only if it is reached.
+    """
 
     def __init__(
         self, smiles: pa.Array, standard: Standard, filters: Filters, workers: Workers
@@ -39,7 +42,7 @@ class Candidates:
 
     @property
     def removals(self) -> Counter[str]:
-        """Under an empty name are those that were examined and passed."""
+        """The count of molecules that each slow filter removed. An empty name counts passes."""
         return Counter(self._removed_by.values())
 
     def words(self, positions: Array) -> Array:
@@ -60,11 +63,12 @@ class Candidates:
     def _runs(self) -> Iterator[Array]:
         start, size = 0, _RUN
         while start < len(self):
-            yield np.arange(start, start := min(start + size, len(self)))
-            size = min(2 * size, _LONGEST_RUN)
+            stop = min(start + size, len(self))
+            yield np.arange(start, stop)
+            start, size = stop, min(2 * size, _LONGEST_RUN)
 
     def first_unlike(self, count: int, limit: float) -> list[int]:
-        """Up to ``count`` that pass the filters, with no two more similar than ``limit``."""
+        """Take up to ``count`` that pass the filters, with no two more similar than ``limit``."""
         taken: list[int] = []
         compounds = set()
         for run in self._runs():
@@ -80,17 +84,21 @@ class Candidates:
                     taken.append(int(run[at]))
                     if len(taken) == count:
                         return taken
-                    closest[at:] = np.maximum(
-                        closest[at:], _closest(words[at:], words[at : at + 1])
-                    )
+                    to_newest = _closest(words[at:], words[at : at + 1])
+                    closest[at:] = np.maximum(closest[at:], to_newest)
         return taken
 
     def maxmin_limit(self, count: int) -> float:
-        """The similarity of the closest pair, had each pick been the furthest from those before."""
+        """Return a little over the similarity of the closest pair that MaxMin would pick.
+
+        MaxMin takes as each pick the molecule that is furthest from those before.
+        """
         step = -(-len(self) // max(_MAXMIN_SAMPLE, 5 * count))
         sample = np.arange(0, len(self), step)
         words, closest, limit = self.words(sample), np.zeros(len(sample)), 0.0
-        while count and (similarity := closest[at := int(closest.argmin())]) < 1:
+        while count and closest.min() < 1:
+            at = int(closest.argmin())
+            similarity = closest[at]
             closest[at] = 1
             if self.passes(int(sample[at])):
                 closest = np.maximum(closest, _closest(words, words[at : at + 1]))
@@ -98,11 +106,12 @@ class Candidates:
         return limit + (_SLACK if step == 1 else _SLACK_OF_A_SAMPLE)
 
     def diverse(self, count: int, least_limit: float) -> tuple[list[int], float]:
-        """With about the tightest limit that gives ``count``, which is also returned."""
+        """Take ``count`` under about the tightest limit that allows it, and return that too."""
         limit, step = max(self.maxmin_limit(count) if count < len(self) else 1, least_limit), _STEP
         while True:
             limit = min(round(limit, 3), _NOT_THE_SAME)
-            if len(taken := self.first_unlike(count, limit)) == count or limit == _NOT_THE_SAME:
+            taken = self.first_unlike(count, limit)
+            if len(taken) == count or limit == _NOT_THE_SAME:
                 return taken, limit
             limit, step = limit + step, 2 * step
 

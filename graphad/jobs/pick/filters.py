@@ -30,7 +30,7 @@ Range = tuple[float | None, float | None]
 
 @dataclass(frozen=True)
 class Filters:
-    """None switches a filter, or one end of a range, off."""
+    """The filters that a pick must pass. None switches a filter, or one end of a range, off."""
 
     weight: Range | None
     logp: Range | None
@@ -48,20 +48,18 @@ class Filters:
                 raise SettingError(
                     f"the {name} range must be a least and a greatest number, not {ends!r}"
                 )
+        catalogues = [name.casefold() for name in FilterCatalogParams.FilterCatalogs.names]
         for name, given, known in (
             ("elements", self.elements, _SYMBOLS),
-            (
-                "alerts",
-                self.alerts,
-                [name.casefold() for name in FilterCatalogParams.FilterCatalogs.names],
-            ),
+            ("alerts", self.alerts, catalogues),
         ):
             if isinstance(given, str):
                 raise SettingError(f"{name} must be a list of names, not {given!r}")
             if given is not None:
-                object.__setattr__(self, name, given := as_names(given))
+                given = as_names(given)
+                object.__setattr__(self, name, given)
             if unknown := [word for word in given or () if str(word).casefold() not in known]:
-                choices = f"; choose from {listed(known, 30).upper()}" * (name == "alerts")
+                choices = f"; choose from {listed(known, 30).upper()}" if name == "alerts" else ""
                 raise SettingError(f"{listed(unknown)} is not one of the {name}{choices}")
 
     @cached_property
@@ -70,15 +68,15 @@ class Filters:
         return {name.upper(): FilterCatalog(known[name.casefold()]) for name in self.alerts or ()}
 
     def descriptions(self) -> dict[str, str]:
-        """By the name of each filter that is on, in the order in which they apply."""
-        found = {
+        """Describe each filter that is on, by its name, in the order in which they apply."""
+        texts = {
             "elements": self.elements and f"an element other than {', '.join(self.elements)}",
             "weight": self.weight and "weight outside {:g} to {:g}".format(*_bounds(self.weight)),
             "drawing": "a mixture, a radical or an unusual charge",
             "owned": "in the training data",
             "logp": self.logp and "logP outside {:g} to {:g}".format(*_bounds(self.logp)),
         } | {name.upper(): f"a {name.upper()} alert" for name in self.alerts or ()}
-        return {name: str(text) for name, text in found.items() if text}
+        return {name: str(text) for name, text in texts.items() if text}
 
     def by_chunk(self, chunk: Chunk[PackedGraphs]) -> Array:
         """Name the first quick filter that removes each record. Workers do this as they score."""
@@ -90,13 +88,12 @@ class Filters:
         return removed
 
     def _by_atoms(self, packed: PackedGraphs) -> Array:
-        """The name of the first filter that removes each molecule, or an empty one."""
+        """Name the first quick filter that removes each molecule, or give an empty name."""
         atoms = list(map(AtomType.from_code, packed.nodes.codes.tolist()))
 
         def summed(values: list[Any]) -> Array:
-            return np.add.reduceat(
-                np.array(values, float)[packed.nodes.rows], packed.node_offsets[:-1]
-            )
+            by_atom = np.array(values, float)[packed.nodes.rows]
+            return np.add.reduceat(by_atom, packed.node_offsets[:-1])
 
         allowed = {1, *(_SYMBOLS[name.casefold()] for name in self.elements or _SYMBOLS)}
         hydrogen, (low, high) = _TABLE.GetAtomicWeight(1), _bounds(self.weight)
@@ -111,24 +108,29 @@ class Filters:
         first, last = (
             f.reduceat(pieces, packed.node_offsets[:-1]) for f in (np.minimum, np.maximum)
         )
+        has_other_element = np.zeros(len(weights), bool)
+        if self.elements:
+            has_other_element = summed([atom.element not in allowed for atom in atoms]) > 0
         removed = {
-            "elements": summed([atom.element not in allowed for atom in atoms])
-            * bool(self.elements)
-            > 0,
+            "elements": has_other_element,
             "weight": (weights < low) | (weights > high),
             "drawing": (first != last) | (summed([atom.radical for atom in atoms]) > 0),
         }
         return np.select(list(removed.values()), list(removed), "")
 
     def by_structure(self, molecule: Chem.Mol) -> str:
-        """The same for the slow filters, which take as long as scoring several molecules."""
+        """Name the first slow filter that removes a molecule, or give an empty name.
+
+        These filters take as long as scoring several molecules.
+        """
         Chem.SanitizeMol(molecule)
         low, high = _bounds(self.logp)
         if self.logp and not low <= Crippen.MolLogP(molecule) <= high:
             return "logp"
-        return next(
-            (name for name, found in self._catalogues.items() if found.HasMatch(molecule)), ""
-        )
+        for name, catalogue in self._catalogues.items():
+            if catalogue.HasMatch(molecule):
+                return name
+        return ""
 
 
 def _bounds(ends: Any) -> tuple[float, float]:

@@ -89,7 +89,8 @@ def pick(
     check_counts(limit=limit)
     opened = OpenModel.of(model, device)
     fitted, options = opened.model, opened.read_options(read_options)
-    if not isinstance(adapter := cast(object, fitted.adapter), MoleculeAdapter):
+    adapter = cast(object, fitted.adapter)
+    if not isinstance(adapter, MoleculeAdapter):
         raise InputError(f"pick chooses molecules, and the model is for {fitted.kind.plural}")
     with start_run([model, data], [output], options, summary=summary, workers=workers) as run:
         check_format(output, "molecules", also_not=SMILES_SUFFIXES)
@@ -115,7 +116,7 @@ def pick(
             _warn_of_shortfall(len(taken), flagger.counts.read, n, max_similarity)
         descriptions, removed = filters.descriptions(), removed + candidates.removals
         applied = [name for name in descriptions if name != "owned" or not allow_owned]
-        own = {
+        pick_facts = {
             "removed": {name: removed[name] for name in applied},
             "filters": descriptions,
             "candidates": len(candidates),
@@ -128,7 +129,7 @@ def pick(
         if isinstance(data, pd.DataFrame | pd.Series):
             frame.index = data.index[frame["row"] - 1]
         counts = {name: getattr(flagger.counts, name) for name in _SUMMARISED_COUNTS}
-        frame.attrs["summary"] = run.finish(counts | own)
+        frame.attrs["summary"] = run.finish(counts | pick_facts)
     return frame
 
 
@@ -196,6 +197,6 @@ def _choose(
 def _with_nearest(scorer: BlockScorer, table: pa.Table) -> pa.Table:
     chunk = scorer.model.adapter.pack_block(Block.of(table["id"], table["smiles"].to_pylist()))
     for name, cells in scorer.nearest_columns(chunk).items():
-        names = [f"input_{own}" if own == name else own for own in table.column_names]
+        names = [f"input_{old}" if old == name else old for old in table.column_names]
         table = table.rename_columns(names).append_column(name, cells)
     return table

@@ -27,7 +27,7 @@ _RUN = 1_000
 
 @dataclass(frozen=True)
 class Corpus:
-    """``packed`` holds the distinct molecules, and after them the edited copies.
+    """The distinct molecules to pretrain on, packed, and after them their edited copies.
 
     Attributes
     ----------
@@ -62,9 +62,8 @@ class Corpus:
                 f"to {_MOST_ATOMS} atoms, and there are {len(chosen)}"
             )
         values, edits = _targets(library.records(chosen[:_MOST_TAUGHT]), seed, workers, verbose)
-        copies = TrainingSet.of(
-            name, Block.of([""] * len(edits), edits), _ADAPTER, workers, verbose
-        )
+        edited_block = Block.of([""] * len(edits), edits)
+        copies = TrainingSet.of(name, edited_block, _ADAPTER, workers, verbose)
         # An edit that makes another molecule of the library, or only a tautomer, is no error.
         is_new = np.flatnonzero(~np.isin(copies.content_hashes, np.union1d(content_hashes, barred)))
         packed = PackedGraphs.concatenate([library.packed.take(chosen), copies.packed.take(is_new)])

@@ -67,12 +67,12 @@ def pretrain(
     if str(output) == "-":
         raise SettingError("pretraining keeps a checkpoint beside its output, so name a file")
     check_counts(workers=workers)
-    checkpoint, reading = Path(f"{output}.partial"), ReadOptions(**read_options)
-    check_outputs([output, checkpoint], [data, exclude], reading)
+    checkpoint, options = Path(f"{output}.partial"), ReadOptions(**read_options)
+    check_outputs([output, checkpoint], [data, exclude], options)
     if checkpoint.exists() and not resume:
         raise GraphadError(f"{checkpoint}: a stopped run left this; use --resume, or delete it")
     course, place = Course(steps, batch_size, seed_of(random_state)), resolve_device(device)
-    library = Dataset.of(*open_records(data, reading, KINDS["molecule"]))
+    library = Dataset.of(*open_records(data, options, KINDS["molecule"]))
     barred = None
     if exclude is not None:
         barred = Dataset.of(*open_records(exclude, ReadOptions(), KINDS["molecule"])).block
@@ -86,9 +86,8 @@ def pretrain(
         "pool_sha256": corpus.digest,
     }
     with seeded(course.seed, place):
-        trainer = Trainer(
-            MoleculeEncoder(mutual_information=True, **shape).to(place), corpus, course
-        )
+        encoder = MoleculeEncoder(mutual_information=True, **shape).to(place)
+        trainer = Trainer(encoder, corpus, course)
     if checkpoint.exists():
         saved = Weights.load(checkpoint)
         if (saved.shape, saved.history) != (shape, history):

@@ -26,7 +26,7 @@ _PROPERTY_SCALE = 0.3
 
 @dataclass(frozen=True)
 class Course:
-    """How long and how hard to train. The weights are against InfoGraph's loss."""
+    """The length and strength of pretraining. The weights are relative to InfoGraph's loss."""
 
     steps: int
     batch_size: int
@@ -37,7 +37,10 @@ class Course:
 
 
 class Trainer:
-    """A step's batch depends on the seed and its number alone, so a resumed run is the same run."""
+    """The loop of pretraining, with its encoder and its optimiser.
+
+    A step's batch depends on the seed and its number alone, so a resumed run is the same run.
+    """
 
     def __init__(self, encoder: MoleculeEncoder, corpus: Corpus, course: Course) -> None:
         self.encoder, self.corpus, self.course, self.step = encoder, corpus, course, 0
@@ -65,7 +68,8 @@ class Trainer:
         course, corpus, encoder = self.course, self.corpus, self.encoder
         rng = np.random.default_rng([course.seed, self.step])
         chosen, n_edited = corpus.draw(course.batch_size, rng)
-        encoding = encoder(batch := corpus.packed.take(chosen).batch(self.device))
+        batch = corpus.packed.take(chosen).batch(self.device)
+        encoding = encoder(batch)
         infograph = self.critic(batch, encoding.layers, encoding.embeddings)
 
         # No atom has a label: a molecule is edited if any of its atoms is.

@@ -24,7 +24,8 @@ def properties(molecule: Chem.Mol) -> list[float]:
 
 
 def _add_hydrogens(atom: Chem.Atom, change: int) -> None:
-    if (count := atom.GetTotalNumHs() + change) < 0:
+    count = atom.GetTotalNumHs() + change
+    if count < 0:
         raise ValueError("the atom has no hydrogen to give up")
     atom.SetNumExplicitHs(count)
     atom.SetNoImplicit(True)

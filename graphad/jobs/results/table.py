@@ -61,8 +61,11 @@ class Scored:
         return Scored.of(self.table.take(positions), self.hidden.take(positions))
 
 
-def score_columns(chunk: Chunk, scores: Array, own: dict[str, pa.Array]) -> pa.Table:
-    """``scores`` has a value for each record of the chunk, and ``own`` its kind's columns."""
+def score_columns(chunk: Chunk, scores: Array, kind_columns: dict[str, pa.Array]) -> pa.Table:
+    """Make the result columns that need no calibration.
+
+    ``scores`` has a value for each record of the chunk, and ``kind_columns`` are its kind's own.
+    """
     block, failed = chunk.block, ~np.isfinite(scores)
     messages = np.where(failed, "its values are too large to score", "").astype(object)
     for position, text in chunk.remarks.notes.items():
@@ -73,7 +76,7 @@ def score_columns(chunk: Chunk, scores: Array, own: dict[str, pa.Array]) -> pa.T
         "id": block.about["id"],
         "anomaly_score": pa.array(scores, mask=failed),
         "message": pa.array(messages, pa.string()),
-        **own,
+        **kind_columns,
     }
     for name, cells in block.fields.items():
         title = name
@@ -105,13 +108,15 @@ def ranked(table: pa.Table) -> pa.Table:
     while title in table.column_names:
         title = f"input_{title}"
     table = table.rename_columns([title if n == "rank" else n for n in table.column_names])
-    return table.append_column(
-        "rank", pa.array(ranks, mask=table["anomaly_score"].is_null().to_numpy())
-    )
+    failed = table["anomaly_score"].is_null().to_numpy()
+    return table.append_column("rank", pa.array(ranks, mask=failed))
 
 
 def as_frame(table: pa.Table, index: Any) -> pd.DataFrame:
-    """Pandas aligns on the index, so any but the input's would put results on the wrong rows."""
+    """Convert results to a DataFrame, with the input's ``index`` if it has one.
+
+    Pandas aligns on the index, so any but the input's would put results on the wrong rows.
+    """
     nullable = {pa.bool_(): pd.BooleanDtype(), pa.int32(): pd.Int64Dtype()}
     frame = table.to_pandas(types_mapper=nullable.get)
     return frame if index is None else frame.set_axis(index)

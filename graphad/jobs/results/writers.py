@@ -31,7 +31,7 @@ def check_format(output: Location | None, family: Family, also_not: Iterable[str
     path = Path(output or "-")
     if is_sdf(path) and family != "molecules":
         raise SettingError(f"{path}: only molecules can be written as SDF")
-    packed_parquet = data_suffix(path) == ".parquet" != path.suffix.lower()
+    packed_parquet = data_suffix(path) == ".parquet" and path.suffix.lower() != ".parquet"
     if packed_parquet or {path.suffix.lower(), data_suffix(path)} & {*_NOT_WRITTEN, *also_not}:
         raise SettingError(
             f"{path}: results are written as .csv, .tsv or .sdf (also .gz or .bz2), or .parquet"

@@ -41,7 +41,7 @@ class Run:
         self.workers = replace(self.workers, cluster=self.resources.enter_context(closing(cluster)))
 
     def workers_for(self, settings: Values) -> Workers:
-        """Return the run's workers, as many as the setting ``n_jobs`` says unless it was told."""
+        """Return the run's workers, with the setting ``n_jobs`` if the run was given no count."""
         return replace(self.workers, n_jobs=self.workers.n_jobs or settings["n_jobs"])
 
     def finish(self, summary: dict[str, Any]) -> dict[str, Any]:

@@ -35,7 +35,7 @@ def check_rates(false_alarm_rate: float | None, fdr: float | None) -> None:
 
 
 class Flagger:
-    """Flags at a false-alarm ``rate``, or with ``fdr`` by Benjamini-Hochberg.
+    """A flagger of rows, at a false-alarm ``rate`` or, with ``fdr``, by Benjamini-Hochberg.
 
     ``level`` is the largest p-value to flag. With ``fdr`` it is known after ``look_at_all``.
     """
@@ -91,7 +91,7 @@ class Flagger:
             )
 
     def warn_of_drift(self) -> bool:
-        """Warn of far more flags than chance explains, and say whether drift is the likely cause."""
+        """Warn of far more flags than chance explains, and say whether drift is likely."""
         flagged, scored = self.counts.flagged, self.counts.scored
         if self.fdr or not self.model.calibration.suggests_drift(flagged, scored, self.level):
             return False

@@ -39,11 +39,11 @@ def check_outputs(
         name = "standard output" if str(target) == "-" else target
         if name is target:
             check_writable(target)
-        own = _identity(target, sys.stdout)
+        inode = _inode(target, sys.stdout)
         for source in sources:
-            if own and own == _identity(source, sys.stdin):
+            if inode and inode == _inode(source, sys.stdin):
                 raise GraphadError(f"{name}: this is one of the inputs; name another file to write")
-            if os.path.isdir(source) and _is_read_with(source.resolve(), target, own, options):
+            if os.path.isdir(source) and _is_read_with(source.resolve(), target, inode, options):
                 raise GraphadError(
                     f"{name}: this would be read as one of the inputs in {source}; write it "
                     "outside that folder"
@@ -57,16 +57,16 @@ def check_outputs(
             )
 
 
-def _identity(path: Path, stream: Any = None) -> tuple[int, int] | None:
-    """What a regular file shares with every link to it."""
+def _inode(path: Path, stream: Any = None) -> tuple[int, int] | None:
+    """Return a regular file's device and inode, which every link to it shares, or else None."""
     with suppress(OSError, ValueError, AttributeError):
         state = os.fstat(stream.fileno()) if str(path) == "-" else path.stat()
         return (state.st_dev, state.st_ino) if S_ISREG(state.st_mode) else None
     return None
 
 
-def _is_read_with(folder: Path, target: Path, own: object, options: ReadOptions) -> bool:
-    places = [path for path in files_under(folder) if _identity(path) == own] if own else []
+def _is_read_with(folder: Path, target: Path, inode: object, options: ReadOptions) -> bool:
+    places = [path for path in files_under(folder) if _inode(path) == inode] if inode else []
     if str(target) != "-":
         places += [target.resolve(), target.parent.resolve() / target.name]
     return any(would_read(folder, path, options) for path in places if path.is_relative_to(folder))

@@ -20,7 +20,7 @@ KILLED = "this record killed the process that was scoring it"
 
 
 class ScoringPool:
-    """Scores on a cluster if the run has one, and else on this machine.
+    """The workers that score: on a cluster if the run has one, and else on this machine.
 
     With a GPU, local workers do all but run the network, which stays in this process.
     """

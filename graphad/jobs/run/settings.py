@@ -30,9 +30,10 @@ def with_config(config: Location | None, given: Values) -> dict[str, Any]:
 
 
 def split_options(options: Values) -> tuple[ReadOptions, dict[str, Any]]:
-    """Part the options of ``graphad.read`` from the settings of a detector."""
-    reading = {name: value for name, value in options.items() if name in _READ_OPTIONS}
-    return ReadOptions(**reading), {n: v for n, v in options.items() if n not in _READ_OPTIONS}
+    """Separate the options of ``graphad.read`` from the settings of a detector."""
+    read_options = {name: value for name, value in options.items() if name in _READ_OPTIONS}
+    settings = {name: value for name, value in options.items() if name not in _READ_OPTIONS}
+    return ReadOptions(**read_options), settings
 
 
 def all_settings(kind: Kind, given: Values) -> dict[str, Any]:

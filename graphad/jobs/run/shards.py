@@ -44,7 +44,7 @@ class ShardTask:
 
     @staticmethod
     def of(path: str, options: dict[str, Any]) -> "ShardTask | None":
-        """Return None unless every input is a file, and the main one is small enough."""
+        """Make a task, or return None unless all inputs are files and the main one is small."""
         tables = {name: options[name] for name in ("nodes", "labels") if is_path(options.get(name))}
         files = {name: Path(file).expanduser() for name, file in {"data": path, **tables}.items()}
         if not all(map(os.path.isfile, files.values())):
@@ -57,7 +57,10 @@ class ShardTask:
         return ShardTask(absolute.pop("data"), options | absolute, sizes, names)
 
     def scored(self, scorer: BlockScorer) -> Shard | None:
-        """Return None if the client must read the file: it is not here, or it has a fault."""
+        """Score the file, or return None if it is not here or has a fault.
+
+        The client then reads it instead.
+        """
         for path, size in self.sizes.items():
             if not os.path.isfile(path) or os.path.getsize(path) != size:
                 return None
@@ -74,10 +77,9 @@ class ShardTask:
         model = scorer.model
         source = open_for(model, self.path, **self.options)
         # A table of edges with no groups is one graph, whose id is the file's name.
+        name = self.names[self.path]
         named = (
-            block.changed(
-                id=pc.replace_substring(block.about["id"], self.path, self.names[self.path])
-            )
+            block.changed(id=pc.replace_substring(block.about["id"], self.path, name))
             for block in source.blocks
         )
         facts: list[str] = []

@@ -49,7 +49,8 @@ class Inputs:
                 if read == self.limit:
                     return
                 source, before = None, read - done.get(index, 0)
-                if index not in done and (shard := next(shards, None)) is not None:
+                shard = None if index in done else next(shards, None)
+                if shard is not None:
                     chunks: Iterable[Scored] = [shard.rows]
                     self.facts = self.facts or shard.facts
                     for message in shard.warnings:
@@ -86,7 +87,10 @@ class Inputs:
 
 
 def _expected_size(source: Source | None, read: int) -> float:
-    """The reader runs a few chunks ahead of the results, so a young estimate is a little low."""
+    """Estimate how many records an input has, given how many have been read.
+
+    The reader runs a few chunks ahead of the results, so an early estimate is a little low.
+    """
     if source is None:
         return read
     return source.total or read / (source.fraction() or 1)

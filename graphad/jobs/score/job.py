@@ -96,12 +96,12 @@ def screen(
         chunks = inputs.chunks()
         # Only plain rows on standard output can be written before all have been scored.
         if str(output) != "-" or fdr or len(data) > 1 or options.keep:
-            identity = {"model": digest}
+            run_key = {"model": digest}
             if checkpoint:
                 way = (sorted(read_options.items()), limit, nearest)
-                identity |= {"input": content_digest(files), "way of reading": repr(way)}
+                run_key |= {"input": content_digest(files), "way of reading": repr(way)}
             place = checkpoint or _scratch_file(run)
-            spool = run.resources.enter_context(spooling(place, identity, resume))
+            spool = run.resources.enter_context(spooling(place, run_key, resume))
             _score_into(spool, inputs, fitted.kind)
             flagger.look_at_all(chunk for _, chunk in spool.chunks())
             chunks = _spooled(spool, data)

@@ -19,16 +19,14 @@ _PACKING = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 
 
 class Spool:
-    """An SQLite file: each chunk is one transaction, so no kill can leave half of one."""
+    """An SQLite file of scored chunks. Each is one transaction, so none is left half written."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
     def add(self, input_index: int, chunk: Scored) -> None:
-        layout, contents = (
-            chunk.table.schema.serialize(),
-            map(_serialised, (chunk.table, chunk.hidden)),
-        )
+        layout = chunk.table.schema.serialize()
+        contents = map(_serialised, (chunk.table, chunk.hidden))
         row = (input_index, len(chunk), layout, *contents)
         self._connection.execute("insert into chunks values (?, ?, ?, ?, ?)", row)
 
@@ -37,27 +35,27 @@ class Spool:
         self._connection.execute("delete from chunks")
 
     def progress(self) -> dict[int, int]:
-        """How many records of each input are done."""
+        """Return how many records of each input are done."""
         return dict(self._connection.execute("select input, sum(size) from chunks group by input"))
 
     def schema(self) -> pa.Schema:
-        """The columns of all the chunks, which differ where inputs keep different ones."""
+        """Return the columns of all the chunks, which differ where inputs keep different ones."""
         rows = self._connection.execute("select layout from chunks group by 1 order by min(rowid)")
         return pa.unify_schemas([pa.ipc.read_schema(pa.py_buffer(layout)) for (layout,) in rows])
 
     def chunks(self) -> Iterator[tuple[int, Scored]]:
-        for index, *contents in self._connection.execute(
-            "select input, content, hidden from chunks"
-        ):
-            yield (
-                index,
-                Scored.of(*(pa.ipc.open_stream(content).read_all() for content in contents)),
-            )
+        rows = self._connection.execute("select input, content, hidden from chunks")
+        for index, *contents in rows:
+            tables = (pa.ipc.open_stream(content).read_all() for content in contents)
+            yield index, Scored.of(*tables)
 
 
 @contextmanager
-def spooling(path: Path, identity: dict[str, Any], resume: bool) -> Iterator[Spool]:
-    """Keep the file only if the block fails with work in it. ``identity`` must match to resume."""
+def spooling(path: Path, run_key: dict[str, Any], resume: bool) -> Iterator[Spool]:
+    """Open a spool, whose file is kept only if the block fails with work in it.
+
+    To resume, ``run_key`` must match that of the run which left the file.
+    """
     connection, worthless = None, False
     try:
         connection = sqlite3.connect(path, isolation_level=None, timeout=1)
@@ -69,10 +67,10 @@ def spooling(path: Path, identity: dict[str, Any], resume: bool) -> Iterator[Spo
         )
         spool = Spool(connection)
         if spool.progress():
-            _check_resumable(path, connection, identity, resume)
+            _check_resumable(path, connection, run_key, resume)
         else:
             connection.execute(
-                "replace into run (rowid, identity) values (1, ?)", [json.dumps(identity)]
+                "replace into run (rowid, identity) values (1, ?)", [json.dumps(run_key)]
             )
         try:
             yield spool
@@ -95,14 +93,14 @@ def spooling(path: Path, identity: dict[str, Any], resume: bool) -> Iterator[Spo
 
 
 def _check_resumable(
-    path: Path, connection: sqlite3.Connection, identity: dict[str, Any], resume: bool
+    path: Path, connection: sqlite3.Connection, run_key: dict[str, Any], resume: bool
 ) -> None:
     if not resume:
         raise GraphadError(
             f"{path} holds an unfinished run; add --resume, or remove it to start again"
         )
     earlier = json.loads(connection.execute("select identity from run").fetchone()[0])
-    for name, value in json.loads(json.dumps(identity)).items():
+    for name, value in json.loads(json.dumps(run_key)).items():
         if earlier.get(name) != value:
             raise GraphadError(f"cannot resume: the {name} changed; remove {path} to start again")
 

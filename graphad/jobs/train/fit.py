@@ -37,7 +37,8 @@ def fit_dataset(
     is_anomaly = np.zeros(len(data), bool) if is_dirty else labelled_anomalies(data, judged)
     examples = Examples(data.name, data.block, read_options, judged, is_anomaly)
     model, training = fit_model(kind, examples, settings, workers, observer=observer)
-    if len(labels := data.label_counts()) == 1 and not is_dirty:
+    labels = data.label_counts()
+    if len(labels) == 1 and not is_dirty:
         model = with_normal_label(model, *labels)
     return model, training.chunk
 

@@ -42,10 +42,10 @@ def train(
     options
         Those of ``graphad.read``, and the settings of a detector for this kind of data.
     """
-    reading, given = split_options(with_config(config, options))
+    read_options, given = split_options(with_config(config, options))
     inputs = [data, verdicts, config, given.get("pretrained")]
-    with start_run(inputs, [], reading, model_output=output, workers=workers) as run:
-        kind, source = open_records(data, reading)
+    with start_run(inputs, [], read_options, model_output=output, workers=workers) as run:
+        kind, source = open_records(data, read_options)
         records, parameters = Dataset.of(kind, source), all_settings(kind, given)
         judged = judged_in(records, verdicts)
         if normal_label is not None:

@@ -65,7 +65,7 @@ def _meaning(label: str) -> str:
 
 
 def _label_column(data: Dataset) -> str:
-    """The plain name of the column of labels, if it has one."""
+    """Return the plain name of the column of labels, or an empty string."""
     source = data.source()
     named = source.read_options.get("label_column", source.findings.label_column)
     return plain_name(str(named or ""))

@@ -37,14 +37,15 @@ def check_it_can_add(model: Model, name: object = "the model") -> None:
 def with_more(
     model: Model, more: Dataset, run_settings: Values, workers: Workers, normal_label: Any = None
 ) -> Model:
-    """Make a model of its own records and these, with its verdicts.
+    """Return a model fitted to its own records and these, which keeps its verdicts.
 
     One that holds all its records is trained again. ``run_settings`` are those that a model file
     does not hold.
     """
     is_normal, settings = _is_normal(model, more, normal_label), {**model.settings, **run_settings}
     usable, hashes = _usable(model, _numbered_on(more.block, model), more.name, is_normal, workers)
-    if (kept := kind_of(model).kept_records(model)) is None:
+    kept = kind_of(model).kept_records(model)
+    if kept is None:
         return _extended(replace(model, settings=settings), usable, hashes, more.name, workers)
     block = Block.join([kept, usable])
     examples = Examples(more.name, block, model.read_options, {}, np.zeros(len(block), bool))
@@ -53,7 +54,8 @@ def with_more(
 
 
 def _extended(model: Model, block: Block, hashes: Array, name: str, workers: Workers) -> Model:
-    if not (is_new := _is_new(model, block, hashes)).any():
+    is_new = _is_new(model, block, hashes)
+    if not is_new.any():
         warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
         return model
     new = block.take(np.flatnonzero(is_new))
@@ -70,20 +72,19 @@ def _is_new(model: Model, block: Block, hashes: Array) -> Array:
     not so in a file that has all of the model's records, and has only grown.
     """
     content_hashes = pd.Series(hashes)
-    had = pd.Series(
-        model.memory.index.by_row[model.memory.index.has(model.memory.index.by_row)]
-    ).value_counts()
+    index = model.memory.index
+    had = pd.Series(index.by_row[index.has(index.by_row)]).value_counts()
     copies = content_hashes.map(had).fillna(0).to_numpy()
     is_new = content_hashes.groupby(content_hashes).cumcount().to_numpy() >= copies
     if (~is_new).sum() < had.sum():
         is_new |= copies > 1
     if model.kind.is_timed:
         is_new &= ~np.isin(block.ids, model.require_library().ids.to_pylist())
-    return is_new & ~content_hashes.isin(model.memory.index.anomalies).to_numpy()
+    return is_new & ~content_hashes.isin(index.anomalies).to_numpy()
 
 
 def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:
-    """Choose by the label given, or by the one that was trained on, or else as training does."""
+    """Mark the normal records: by the label given or trained on, or else as training does."""
     if normal_label is None and len(more.label_counts()) > 1:
         normal_label = model.normal_label
     if normal_label is not None:
@@ -92,7 +93,7 @@ def _is_normal(model: Model, more: Dataset, normal_label: Any) -> Array:
 
 
 def _numbered_on(more: Block, model: Model) -> Block:
-    """Where the ids are only positions, go on from the model's, so that each names one record."""
+    """Renumber ids that are only positions to follow the model's, so that each is unique."""
     if model.kind.is_part or more.ids != [str(number) for number in range(1, len(more) + 1)]:
         return more
     ids = model.require_library().ids.to_pylist()

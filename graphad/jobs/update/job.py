@@ -41,7 +41,7 @@ def update(
     output
         The model file to write.
     verdicts
-        On some of ``data``, as for ``Detector.updated``. Without them, all of it is added as normal.
+        On some of ``data``, as for ``Detector.updated``. Without them, all is added as normal.
     normal_label
         Add only the records with this label.
     read_options
@@ -76,6 +76,5 @@ def updated_model(
     judged = judged_in(records, verdicts)
     # This refuses records that lack a column which the model needs.
     list(model.blocks(open_for(model, records[list(judged)])))
-    return update_model(
-        model, Verdicts.of(records.block, judged, model.adapter, model.memory.verdicts)
-    )
+    all_verdicts = Verdicts.of(records.block, judged, model.adapter, model.memory.verdicts)
+    return update_model(model, all_verdicts)

@@ -14,7 +14,7 @@ from graphad.support.arrays import Array, positions_in
 def estimate_calibration(
     scorer: Scorer, left_out: Array, content_hashes: Array, is_common: Array
 ) -> tuple[Calibration, int]:
-    """Calibrate on the ``left_out_scores`` of the records that are taken as normal, and count them."""
+    """Calibrate on the ``left_out_scores`` of the records taken as normal, and count them."""
     is_open = np.ones(len(content_hashes), bool)
     if verdicts := scorer.memory.verdicts:
         normal = np.arange(verdicts.n_anomalies, len(verdicts.ids))

@@ -23,7 +23,9 @@ _SMALLEST_BUMP = 12
 
 
 class Pile(NamedTuple):
-    """``members`` stand for the whole, in an order that the order of the input does not change.
+    """The records that stand for a dirty training set, and which are common or wild.
+
+    The order of the input does not change the order of the ``members``.
 
     A record is one member however many copies it has, so that they cannot vouch for each other,
     unless it ``is_common``.
@@ -35,7 +37,7 @@ class Pile(NamedTuple):
 
     @staticmethod
     def of(training: TrainingSet, is_wild: Array) -> "Pile":
-        """No record that ``is_wild`` marks is common, however many copies it has."""
+        """Make the pile of a training set. A wild record is never common, whatever its copies."""
         distinct, record, copies = np.unique(
             training.copy_groups, return_inverse=True, return_counts=True
         )
@@ -44,7 +46,8 @@ class Pile(NamedTuple):
         copies = copies[record]
         is_common = _is_often_copied(copies) & ~is_wild
         spellings = np.zeros(len(training), np.int64)
-        if len(repeated := np.flatnonzero(copies > 1)):
+        repeated = np.flatnonzero(copies > 1)
+        if len(repeated):
             spellings[repeated] = training.packed.take(repeated).spellings()
         order = np.lexsort((spellings, record))
         copy_numbers = pd.Series(order).groupby(record[order]).cumcount().to_numpy()
@@ -74,7 +77,7 @@ def could_hide(copies: Array) -> Array:
 
 
 def normal_limit(scores: Array, is_common: Array) -> float:
-    """The score past which records lie further out than the tail of those below would reach.
+    """Return the score past which records lie further out than the tail below would reach.
 
     It starts low and rises for as long as the tail goes on, so it stops only before a gap.
     """
@@ -90,13 +93,14 @@ def normal_limit(scores: Array, is_common: Array) -> float:
         margin = max(reach * (high - low), least) * (1 + 3 / np.sqrt(len(distinct)))
         excess = max((scores > high + margin + 1e-6).mean() - _LIKELY_SHARE_OF_ANOMALIES, 0)
         limit = max(high + margin * (1 + 20 * excess), floor) + 1e-6
-        if (within := int(np.searchsorted(distinct, limit))) <= count:
+        within = int(np.searchsorted(distinct, limit))
+        if within <= count:
             return float(min(limit, max(_start_of_a_bump(distinct), floor + 1e-6)))
         count = within
 
 
 def _start_of_a_bump(ascending: Array) -> float:
-    """Where scores in the tail grow clearly denser again, as a tail's never do; else infinity."""
+    """Find where the tail's scores grow clearly denser again, as no tail does; else infinity."""
     size = max(len(ascending) // 50, _SMALLEST_BUMP)
     first = int((1 - _LIKELY_SHARE_OF_ANOMALIES) * len(ascending))
     places = np.arange(first, len(ascending) - size + 1)
@@ -109,7 +113,7 @@ def _start_of_a_bump(ascending: Array) -> float:
 
 
 def estimated_calibration(scores: Array, limit: float, size: int | None) -> Calibration:
-    """Steps of the p-value, by the scores up to ``limit`` and then by a tail that ends there.
+    """Estimate a calibration from the scores up to ``limit``, and a tail that ends there.
 
     The steps give the j-th highest of n normal scores j/n: its p-value among the others.
     """

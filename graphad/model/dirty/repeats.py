@@ -46,7 +46,8 @@ def pile_of(
         # A few distinct records make no tail to lie beyond, but a value can still be wild.
         is_wild &= is_far | np.isin(distinct.rows, [*distinct.remarks.wild])
         highest = np.argsort(-scores, kind="stable")
-        is_wild[highest] &= (copies * is_wild)[highest].cumsum() <= MOST_ANOMALIES * len(training)
+        wild_copies = np.where(is_wild, copies, 0)
+        is_wild[highest] &= wild_copies[highest].cumsum() <= MOST_ANOMALIES * len(training)
     if is_wild.any():
         counted = np.union1d(first, np.flatnonzero(~is_wild[groups]))
         adapter = training.adapter.rescaled(training.records(counted).samples)

@@ -24,7 +24,7 @@ def trimmed_reference(embedder: Embedder, packed: Packed, pile: Pile, share: flo
 def is_typical(
     embedder: Embedder, packed: Packed, reference: Array, is_common: Array, share: float
 ) -> Array:
-    """Mark the examples that stay when the most unusual ``share`` is set aside.
+    """Mark the reference records that stay when the most unusual ``share`` is set aside.
 
     A tight group of simple records lies inside any sphere that is fitted to it. So the most
     isolated are set aside first. Then all are judged against the rest, by their isolation and by
@@ -35,7 +35,8 @@ def is_typical(
     ]
     embeddings, compact = map(torch.cat, zip(*views, strict=True))
     if embedder.network.compact is not None:
-        compact = embedder.network.whitened_by(Moments.of(embeddings)).compact(embeddings)  # type: ignore[misc]
+        network = embedder.network.whitened_by(Moments.of(embeddings))
+        compact = network.compact(embeddings)  # type: ignore[misc]
     always = torch.from_numpy(is_common).to(embedder.device)
     stays = always | _is_low(_isolation(compact, compact), share)
     whitening = embedder.network.whitened_by(Moments.of(embeddings[stays])).whitening

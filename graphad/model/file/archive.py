@@ -24,7 +24,10 @@ _LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
 
 
 def _seal(header: bytes) -> Tensor:
-    """Ties the arrays to their header. An edited one could fail midway, or score wrongly."""
+    """Hash the header, so that the arrays are tied to it.
+
+    A model with an edited header could fail midway, or score wrongly.
+    """
     return torch.tensor(list(hashlib.sha256(header).digest()), dtype=torch.uint8)
 
 
@@ -44,10 +47,11 @@ def archive_bytes(header: dict[str, Any], arrays: dict[str, Tensor]) -> memoryvi
         _HEADER: text,
         _ARRAYS: safetensors.torch.save({n: a.cpu().contiguous() for n, a in arrays.items()}),
     }
-    with zipfile.ZipFile(whole := io.BytesIO(), "w") as archive:
+    whole = io.BytesIO()
+    with zipfile.ZipFile(whole, "w") as archive:
         for name, content in members.items():
             # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, 1)
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
     return whole.getbuffer()
 
 
@@ -58,7 +62,8 @@ def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
                 raise ModelFileError(f"{path}: not a graphad model; make one with 'graphad train'")
             if sum(member.file_size for member in archive.infolist()) > MAX_IN_MEMORY_BYTES:
                 raise ModelFileError(f"{path}: the model unpacks to more than the limit of 2 GiB")
-            header = json.loads(text := archive.read(_HEADER))
+            text = archive.read(_HEADER)
+            header = json.loads(text)
             if header["format_version"] < 1:
                 raise ValueError("there is no such format")
             if header["format_version"] > FORMAT_VERSION:
@@ -95,7 +100,10 @@ def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
 
 
 def is_model_file(path: Location) -> bool:
-    """Look for the first member's name, which even a truncated model still has."""
+    """Say whether this is a model file, by the name of the archive's first member.
+
+    Even a truncated model still has that name.
+    """
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as stream:

@@ -71,12 +71,12 @@ class HashIndex:
         return _among(self.content_hashes, content_hashes)
 
     def left_out(self, content_hashes: Array, device: torch.device) -> LeftOut:
-        """What each record has put into the model, and must not be measured against."""
-        positions = self._reference_positions.reindex(content_hashes, fill_value=-1).to_numpy(
-            copy=True
-        )
-        found = positions, _among(self.counted, content_hashes), _among(self.summed, content_hashes)
-        return LeftOut(*(torch.from_numpy(values).to(device) for values in found))
+        """Return what each record has put into the model, and must not be measured against."""
+        positions = self._reference_positions.reindex(content_hashes, fill_value=-1)
+        is_counted = _among(self.counted, content_hashes)
+        is_summed = _among(self.summed, content_hashes)
+        roles = positions.to_numpy(copy=True), is_counted, is_summed
+        return LeftOut(*(torch.from_numpy(values).to(device) for values in roles))
 
     @cached_property
     def _reference_positions(self) -> pd.Series:

@@ -21,7 +21,7 @@ _TEXTS = ("ids", "structures")
 
 @dataclass(frozen=True, eq=False)
 class Library:
-    """In the order of ``content_hashes``, which the order of the input does not change.
+    """The training records, in the order of their content hashes and not that of the input.
 
     ``rows`` gives each record's position in that input. A kind adds ``structures`` or ``points``.
     """
@@ -36,14 +36,13 @@ class Library:
 
     @staticmethod
     def of(training: TrainingSet[Any], most: int | None = None) -> tuple["Library", Array]:
-        """Also return where its records are among the training set's."""
+        """Return a library of up to ``most`` records, and their positions in the training set."""
         ids = training.block.about["id"].take(training.rows).combine_chunks()
-        keys = pa.table({"identity": training.content_hashes, "id": ids})
+        keys = pa.table({"content_hash": training.content_hashes, "id": ids})
         order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
         chosen = order.to_numpy().astype(np.int64)[:most]
-        return Library(
-            training.rows[chosen], training.content_hashes[chosen], ids.take(chosen)
-        ), chosen
+        library = Library(training.rows[chosen], training.content_hashes[chosen], ids.take(chosen))
+        return library, chosen
 
     def joined(self, more: "Library", n_rows: int, most: int) -> "Library":
         """Add the points of records that come after the ``n_rows`` of this one's input."""
@@ -64,19 +63,24 @@ class Library:
         return torch.tensor(self.points, dtype=torch.float64)
 
     def nearest_points(self, points: Array, own: Array, unit: float) -> tuple[Array, Array]:
-        """The position of each one's nearest but ``own``, and 1 / (1 + its distance in units)."""
+        """Return the position of each point's nearest record, and 1 / (1 + distance / unit).
+
+        ``own`` gives the position of each point itself, which is passed over.
+        """
         near, at = nearest(torch.from_numpy(points).double(), self._search_points, 2)
         positions, distances = first_other(at.numpy(), near.numpy(), own)
         return positions, 1 / (1 + (distances / unit).round(6))
 
     def columns(self, chunk: Chunk, positions: Array, similarities: Array) -> dict[str, pa.Array]:
-        """From the nearest of each usable record."""
+        """Make the ``nearest_*`` result columns, given each usable record's nearest."""
         places = np.full(len(chunk.block), -1)
         places[chunk.usable] = np.arange(len(chunk.usable))
         places = pa.array(places, mask=places < 0)
-        found = {"id": self.ids.take(positions), "similarity": pa.array(similarities, pa.float64())}
-        found |= {} if self.structures is None else {"smiles": self.structures.take(positions)}
-        return {f"nearest_{name}": cells.take(places) for name, cells in found.items()}
+        columns = {"id": self.ids.take(positions)}
+        columns["similarity"] = pa.array(similarities, pa.float64())
+        if self.structures is not None:
+            columns["smiles"] = self.structures.take(positions)
+        return {f"nearest_{name}": cells.take(places) for name, cells in columns.items()}
 
     def arrays(self) -> dict[str, Array]:
         arrays = {"rows": self.rows, "content_hashes": self.content_hashes}
@@ -93,20 +97,17 @@ class Library:
     def from_arrays(arrays: dict[str, Any]) -> "Library":
         for name in filter(arrays.__contains__, _TEXTS):
             offsets = offsets_of(arrays.pop(f"{name}_lengths")).astype(np.int32)
-            texts = pa.StringArray.from_buffers(
-                len(offsets) - 1, *map(pa.py_buffer, (offsets, arrays[name]))
-            )
+            buffers = pa.py_buffer(offsets), pa.py_buffer(arrays[name])
+            texts = pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
             texts.validate(full=True)
             arrays[name] = texts
         return Library(**arrays)
 
 
 def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Array]:
-    """Of each record's two best, the first that is not itself."""
-    chosen = (
-        np.arange(len(own)),
-        (positions[:, 0] == own).astype(int).clip(max=positions.shape[1] - 1),
-    )
+    """Return the position and value of the first of each record's two best that is not itself."""
+    is_itself = positions[:, 0] == own
+    chosen = np.arange(len(own)), is_itself.astype(int).clip(max=positions.shape[1] - 1)
     return positions[chosen], values[chosen]
 
 

@@ -1,4 +1,4 @@
-"""What a model remembers of its examples, so that explanations and plots have a backdrop."""
+"""What a model remembers of its reference set, as a backdrop for explanations and plots."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,8 +12,9 @@ from graphad.support.arrays import Array
 
 @dataclass(frozen=True)
 class Overview:
-    """Without ``keep_reference`` it has no ``ids``, embeddings or thumbnails.
+    """The training records that explanations and plots compare a record with.
 
+    Without ``keep_reference`` it has no ``ids``, embeddings or thumbnails.
     ``extremes`` holds the least and greatest value in training of each fact about a record.
     """
 
@@ -27,7 +28,7 @@ class Overview:
 
     @property
     def points(self) -> Array:
-        """Where neighbours are found, which the space of ``embeddings`` may be too wide for."""
+        """The points among which neighbours are found, as ``embeddings`` may be too wide."""
         return self.arrays.get("points", self.arrays["embeddings"]).numpy()
 
     @property

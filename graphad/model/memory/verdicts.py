@@ -21,7 +21,7 @@ Judged = Mapping[int, bool]
 
 @dataclass(frozen=True)
 class Verdicts:
-    """The anomalies come first."""
+    """The judged records, packed, with the anomalies first."""
 
     packed: Packed
     ids: list[str]
@@ -31,7 +31,7 @@ class Verdicts:
     def of(
         block: Block, judged: Judged, adapter: Adapter, earlier: "Verdicts | None" = None
     ) -> "Verdicts":
-        """The verdicts on some of a block, and the ``earlier`` ones on other records."""
+        """Pack the judged records of a block, and keep ``earlier`` verdicts on other records."""
         rows = np.array(list(judged))
         packs, ids, flags = [], [], []
         for chunk in adapter.pack_all(block.take(rows)):
@@ -46,12 +46,12 @@ class Verdicts:
             raise InputError("none of the records that have a verdict can be scored")
         content_hashes = np.concatenate([pack.content_hashes() for pack in packs])
         _warn_of_disagreeing_copies(content_hashes, np.array(flags), ids)
-        if earlier and len(
-            kept := np.flatnonzero(~np.isin(earlier.content_hashes, content_hashes))
-        ):
-            packs.append(earlier.packed.take(kept))
-            ids += [earlier.ids[at] for at in kept]
-            flags += (kept < earlier.n_anomalies).tolist()
+        if earlier:
+            kept = np.flatnonzero(~np.isin(earlier.content_hashes, content_hashes))
+            if len(kept):
+                packs.append(earlier.packed.take(kept))
+                ids += [earlier.ids[at] for at in kept]
+                flags += (kept < earlier.n_anomalies).tolist()
         if len(ids) > MAX_VERDICTS:
             raise InputError(f"that makes {len(ids):,} verdicts, and the limit is {MAX_VERDICTS:,}")
         whole = concatenated(packs)

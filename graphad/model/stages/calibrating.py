@@ -21,7 +21,7 @@ def without_own_verdicts(scorer: AnyScorer) -> AnyScorer:
 
 
 def enlist_reference(scorer: Scorer, training: TrainingSet, split: Split) -> Scorer:
-    """Have the reference set's left-out scores join the calibration, if few records are held out."""
+    """Add the reference set's left-out scores to the calibration, if few records are held out."""
     if len(split.held_out) >= FEWEST_FOR_ONE_PERCENT or scorer.settings["calibration_size"]:
         return scorer
     wild = training.content_hashes[slip_positions(training)]
@@ -39,7 +39,8 @@ def calibrate(
     parts = without_own_verdicts(scorer).parts(held_out, hashes, known)
     terms = {name: part for name, part in parts.items() if name not in (ANOMALY_PART, NORMAL_PART)}
     scores = np.sum(list(parts.values()), 0)
-    if len(enlisted := _enlisted_scores(scorer)):
+    enlisted = _enlisted_scores(scorer)
+    if len(enlisted):
         scores = pooled(scores, enlisted, scorer.head.training_margin)
     return scorer.with_memory(held_out=held_out, held_out_terms=terms), np.sort(scores)
 
@@ -47,7 +48,8 @@ def calibrate(
 def _enlisted_scores(scorer: Scorer) -> Array:
     """Score the enlisted records left out, less those since judged to be anomalies."""
     index = scorer.memory.index
-    if not len(enlisted := np.setdiff1d(index.calibrating, index.anomalies)):
+    enlisted = np.setdiff1d(index.calibrating, index.anomalies)
+    if not len(enlisted):
         return np.zeros(0)
     sample = scorer.memory.require_reference_sample()
     hashes = sample.content_hashes()

@@ -31,10 +31,10 @@ def fit_head(
     ``summed`` are the content hashes of any records that the projection holds already. Also return
     the terms of the reference set's left-out scores.
     """
-    members, packed = reference if embedder.settings["dirty"] else fitted, training.packed
-    embedder = replace(
-        embedder, network=fit_projection(embedder, training, members, summed, workers)
-    )
+    packed = training.packed
+    members = reference if embedder.settings["dirty"] else fitted
+    network = fit_projection(embedder, training, members, summed, workers)
+    embedder = replace(embedder, network=network)
     head = new_head(embedder.blueprint).to(embedder.device).double()
     with torch.no_grad():
         head.tally(Batches(packed, fitted, 4 * SCORING_BATCH, embedder.device))

@@ -25,7 +25,7 @@ def left_out_scores(
     chosen: Array,
     workers: Workers = ONE_PROCESS,
 ) -> Array:
-    """Return two rows for the chosen records: their scores, and what known anomalies add to each."""
+    """Return two rows: the chosen records' scores, and what known anomalies add to each."""
 
     def records(positions: Array) -> tuple[Packed, Array]:
         return packed.take(positions), content_hashes[positions]
@@ -63,7 +63,7 @@ def score_training(scorer: Scorer, training: TrainingSet, workers: Workers) -> t
     """
     hashes, by_row = training.content_hashes, scorer.memory.index.scores.copy()
     scores = np.array([by_row[training.rows], np.zeros(len(training))])
-    # One of each set of copies is scored, and for choice one that has been already.
+    # One of each set of copies is scored, preferably one that has a score already.
     order = np.argsort(np.isnan(scores[0]), kind="stable")
     _, first, record = np.unique(hashes[order], return_index=True, return_inverse=True)
     waiting = np.sort(order[first][np.isnan(scores[0, order[first]])])

@@ -18,7 +18,10 @@ _MOST_CELLS = 400_000
 def new_overview(
     kind: KindRules, scorer: Scorer, training: TrainingSet, fitted: Array, cited: Array
 ) -> Overview:
-    """Summarise the training records. Those ``cited`` as neighbours start with the reference set."""
+    """Summarise the training records for explanations and plots.
+
+    ``cited`` are the records that can be cited as neighbours, starting with the reference set.
+    """
     packed, keeps_records = training.packed, scorer.settings["keep_reference"]
     cited, points = cited[: kind.most_cited], None
     if scorer.network.compact is None:
@@ -57,7 +60,7 @@ def _most_embedded(scorer: Scorer, packed: Packed) -> int:
 def _backdrop(
     scorer: Scorer, packed: Packed, content_hashes: Array, points: Array | None
 ) -> Overview:
-    """Keep some records where ``embed`` puts them, and any ``points`` if those are elsewhere."""
+    """Make an overview of the records' embeddings, and of any ``points`` in another space."""
     arrays = {}
     if points is not None and scorer.blueprint["embedding"] == "compact":
         embeddings = points
@@ -71,7 +74,7 @@ def _backdrop(
 
 
 def _left_out_embeddings(scorer: Scorer, packed: Packed, content_hashes: Array) -> Array:
-    """Embed as many as are worth keeping, each at its left-out distance from the centre."""
+    """Embed as many records as are worth keeping, each at its left-out distance from the centre."""
     chosen = np.arange(min(len(packed), _most_embedded(scorer, packed)))
     points = torch.from_numpy(scorer.embed(packed.take(chosen), projected=True))
     if scorer.blueprint["embedding"] == "projected":

@@ -21,14 +21,14 @@ _FIRST_LOOKED_AT = 1_000
 
 
 class Split(NamedTuple):
-    """Positions, shuffled."""
+    """The shuffled positions of the records to fit, and of those to hold out."""
 
     fitted: Array
     held_out: Array
 
 
 def held_out_size(n_records: int) -> int:
-    """A fifth of a small training set, a tenth of a large one, and 10,000 at most."""
+    """Return how many to hold out: a fifth of a small set, a tenth of a large one, up to 10,000."""
     wanted = max(n_records // 10, min(n_records // 5, ENOUGH_FOR_ONE_PERCENT), 1)
     return min(wanted, MOST_HELD_OUT)
 
@@ -68,7 +68,10 @@ def split_records(
 def held_out_split(
     kind: KindRules, training: TrainingSet, settings: Values, judged: Judged
 ) -> Split:
-    """A record judged normal is never held out, and a known anomaly is on neither side."""
+    """Split the records into those to fit and those to calibrate on.
+
+    A record judged normal is never held out, and a known anomaly is on neither side.
+    """
     size = settings["calibration_size"] or held_out_size(len(training))
     if size > len(training) - 3:
         raise SettingError(
@@ -100,14 +103,16 @@ def left_out_split(
 
     The order is that of a hash, so that neither the seed nor the input's order changes a score.
     """
-    copy_numbers = (
-        pd.Series(training.content_hashes).groupby(training.content_hashes).cumcount().to_numpy()
-    )
-    is_open = _is_open(training, judged)
-    fitted = np.argsort(shuffled(training.content_hashes + copy_numbers))
-    fitted = fitted[(is_open & ((copy_numbers == 0) | (not kind.fits_one_copy)))[fitted]]
+    hashes = training.content_hashes
+    copy_numbers = pd.Series(hashes).groupby(hashes).cumcount().to_numpy()
+    is_fitted = _is_open(training, judged)
+    if kind.fits_one_copy:
+        is_fitted &= copy_numbers == 0
+    order = np.argsort(shuffled(hashes + copy_numbers))
+    fitted = order[is_fitted[order]]
     _check_variety(training, fitted)
-    if (size := settings["calibration_size"]) and size > len(fitted):
+    size = settings["calibration_size"]
+    if size and size > len(fitted):
         raise SettingError(
             f"calibration_size {size:,} is more than the {len(fitted):,} distinct records"
         )
@@ -117,14 +122,16 @@ def left_out_split(
 def _is_open(training: TrainingSet, judged: Judged) -> Array:
     """Mark the records that are no copy of a known anomaly."""
     anomalies = training.positions(np.array([row for row in judged if judged[row]], int))
-    check_some_are_open(
-        is_open := ~np.isin(training.content_hashes, training.content_hashes[anomalies])
-    )
+    is_open = ~np.isin(training.content_hashes, training.content_hashes[anomalies])
+    check_some_are_open(is_open)
     return is_open
 
 
 def _slips(training: TrainingSet) -> dict[int, str]:
-    """The wild values, if few. One would set the threshold; many are a tail, and should."""
+    """Return the messages about wild values by row, or none if there are more than a few.
+
+    A lone wild value would set the threshold, and must not. Many of them are a tail, and should.
+    """
     return training.remarks.wild if len(training.remarks.wild) <= few_of(len(training)) else {}
 
 

@@ -15,25 +15,26 @@ from graphad.nn.batching import Packed, concatenated
 
 
 def likeness_points(
-    kind: KindRules, embedder: Embedder, records: Packed, typical: Packed
+    kind: KindRules, embedder: Embedder, records: Packed, reference: Packed
 ) -> tuple[Tensor, Tensor]:
-    """Return the records and then the typical ones as points, and a scale for each column."""
+    """Return the records and then the reference sample as points, and a scale for each column."""
     weights = kind.likeness(embedder.settings)
-    views = embedder.views(concatenated([records, typical]), weights)
-    return torch.cat(views, 1), view_scales([v[len(records) :] for v in views], [*weights.values()])
+    views = embedder.views(concatenated([records, reference]), weights)
+    reference_views = [view[len(records) :] for view in views]
+    return torch.cat(views, 1), view_scales(reference_views, [*weights.values()])
 
 
 def learn_verdicts(kind: KindRules, scorer: AnyScorer, verdicts: Verdicts) -> AnyScorer:
     """Give the scorer a likeness, which changes every score, in place of any that it had."""
     scorer, likeness = replace(scorer, likeness=None), Likeness()
-    typical = scorer.memory.require_reference_sample()
-    is_unjudged = ~np.isin(typical.content_hashes(), verdicts.content_hashes)
+    reference = scorer.memory.require_reference_sample()
+    is_unjudged = ~np.isin(reference.content_hashes(), verdicts.content_hashes)
     if is_unjudged.any():
-        typical = typical.take(np.flatnonzero(is_unjudged))
-    packed = concatenated([verdicts.packed, typical])
+        reference = reference.take(np.flatnonzero(is_unjudged))
+    packed = concatenated([verdicts.packed, reference])
     terms = np.column_stack(list(scorer.parts(packed, packed.content_hashes()).values()))
     likeness.fit(
-        *likeness_points(kind, scorer, verdicts.packed, typical),
+        *likeness_points(kind, scorer, verdicts.packed, reference),
         torch.from_numpy(terms).to(scorer.device),
         verdicts.n_anomalies,
         len(verdicts.ids) - verdicts.n_anomalies,

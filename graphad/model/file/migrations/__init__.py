@@ -1,6 +1,6 @@
 """All that only older model files need. Nothing but ``loading`` imports from here.
 
-What can be is rewritten as it is read, by ``upgrade_file``. The rest is code that old models keep
+``upgrade_file`` rewrites what it can as a file is read. The rest is code that old models keep
 running on, which ``narrow_engine`` and ``upgrade_model`` put in place.
 """
 
@@ -26,7 +26,7 @@ def is_narrow_engine(blueprint: Blueprint) -> bool:
 
 
 def narrow_engine(header: dict[str, Any], arrays: Tensors, given: object) -> tuple[Network, Head]:
-    """Build the unfitted network and head of such a model."""
+    """Build the unfitted network and head of a model for which ``is_narrow_engine`` holds."""
     blueprint, typical_node = header["blueprint"], arrays.get("overview/typical_node")
     return old_network(blueprint, given), old_head(blueprint, header["kind"], typical_node)
 

@@ -38,9 +38,9 @@ def _as_published(weights: Tensors, family: str) -> Tensors:
     for name, array in weights.items():
         for old, new in (_CHECKPOINT_NAMES | ({} if "dino" in family else _VIT_NAMES)).items():
             name = re.sub(old, new, name)
-        renamed[
-            name.replace("attention.attention", "attention.self") if "swin" in family else name
-        ] = array
+        if "swin" in family:
+            name = name.replace("attention.attention", "attention.self")
+        renamed[name] = array
     for gate in [name for name in renamed if "gate_proj" in name]:
         halves = renamed.pop(gate), renamed.pop(gate.replace("gate_proj", "up_proj"))
         renamed[gate.replace("gate_proj", "weights_in")] = torch.cat(halves)

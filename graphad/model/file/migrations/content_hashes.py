@@ -1,4 +1,4 @@
-"""Bring a model from before format 3, whose identities are feature hashes, up to date."""
+"""Upgrade a model from before format 3, which has feature hashes in place of content hashes."""
 
 from dataclasses import replace
 
@@ -23,17 +23,16 @@ def with_content_hashes(model: Model) -> Model:
         content_hashes[kept.rows] = kept.content_hashes
         return _rehashed(model, library, content_hashes)
     model = replace(model, adapter=replace(model.adapter, identifies_by_features=True))
-    verdicts = memory.verdicts
+    verdicts, sample = memory.verdicts, memory.reference_sample
     return model.with_memory(
         held_out=memory.held_out and memory.held_out.identified_by_features(),
-        reference_sample=memory.reference_sample
-        and memory.reference_sample.identified_by_features(),
+        reference_sample=sample and sample.identified_by_features(),
         verdicts=verdicts and replace(verdicts, packed=verdicts.packed.identified_by_features()),
     )
 
 
 def _rehashed(model: Model, library: Library, content_hashes: Array) -> Model:
-    """Replace the library's identities by these, wherever the model holds them."""
+    """Replace the library's old hashes by these content hashes, wherever the model holds them."""
     old, by_row = model.memory.index, model.memory.index.by_row.copy()
     by_row[library.rows] = content_hashes
     # Isomers that shared a hash are told apart by their ids.

@@ -20,7 +20,7 @@ class Ego(Graph):
 
 
 class EgoKind(GraphKind):
-    """Cuts each graph into the ego networks of its nodes, unless it is one already."""
+    """A kind that cuts each graph into the ego networks of its nodes, unless it is one already."""
 
     def records(self, source: Source, options: ReadOptions) -> Source:
         source = super().records(source, options)
@@ -47,10 +47,8 @@ def _egos(graph: Graph, radius: int, prefix: str) -> Iterator[Record]:
     # Each edge is filed under its quieter end, so that a hub does not slow all its neighbours.
     degrees = np.diff(arcs.starts)
     quieter = np.where(np.less(*degrees[graph.edges].T), *graph.edges.T)
-    filed, starts = (
-        np.argsort(quieter, kind="stable"),
-        offsets_of(np.bincount(quieter, minlength=graph.n_nodes)),
-    )
+    filed = np.argsort(quieter, kind="stable")
+    starts = offsets_of(np.bincount(quieter, minlength=graph.n_nodes))
     ids = np.arange(graph.n_nodes) if graph.node_ids is None else np.asarray(graph.node_ids)
     positions = np.full(graph.n_nodes, -1, np.int32)
     for centre in range(graph.n_nodes):

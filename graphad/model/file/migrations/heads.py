@@ -20,7 +20,9 @@ _MEANINGS = {
         "isolation": "its shape sets it apart from nearly all the others",
         "foreign_parts": "its substructures set it apart from nearly all the others",
         "odd_node": "one node's surroundings are unlike any common in {known} graphs",
-        "extreme_amounts": "its extreme amounts or counts are beyond those of nearly all the others",
+        "extreme_amounts": (
+            "its extreme amounts or counts are beyond those of nearly all the others"
+        ),
     },
     "image": {
         "pixels": "its colours and brightness differ from those of the nearest {known} images",
@@ -43,7 +45,9 @@ _MEANINGS = {
         "rare_fragment": "it has a fragment that is rare in {known} molecules",
         "rare_atom": "it has an atom of a sort that few {known} molecules have",
         "odd_atom": "one atom's surroundings are unlike any common in {known} molecules",
-        "unexpected_atom": "one atom is bonded as such atoms hardly ever are, as in a drawing error",
+        "unexpected_atom": (
+            "one atom is bonded as such atoms hardly ever are, as in a drawing error"
+        ),
         "large": "it is larger than most {known} molecules",
         "incoherence": "its parts do not usually go together",
     },

@@ -15,7 +15,7 @@ _UNCHARGER = rdMolStandardize.Uncharger(canonicalOrder=True)
 
 
 def _first_parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
-    """The structure to score, and a note if part of a mixture was dropped."""
+    """Return the structure to score, and a note if part of a mixture was dropped."""
     if len(Chem.GetMolFrags(molecule)) == 1:
         return _neutralised(molecule), ""
     return _parent(molecule)
@@ -46,7 +46,7 @@ def _counter_ions_and_solvents() -> frozenset[str]:
 
 @dataclass(frozen=True)
 class FirstStandard(Standard):
-    """Standardises by the first rules, from before tautomers could be merged."""
+    """The first rules of standardisation, from before tautomers could be merged."""
 
     rules: ClassVar[int] = 1
 

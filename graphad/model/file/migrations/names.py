@@ -43,7 +43,8 @@ def upgrade_file(header: Header, arrays: Tensors) -> tuple[Header, Tensors]:
     _upgrade_terms(header["blueprint"]["head"].get("terms", {}), arrays)
     _move_sphere(header["blueprint"]["head"]["type"], arrays)
     _move_structures(header["overview"], arrays)
-    if (backbone := header["schema"].get("backbone")) and "pooling" not in backbone["preparation"]:
+    backbone = header["schema"].get("backbone")
+    if backbone and "pooling" not in backbone["preparation"]:
         backbone["preparation"]["pooling"] = "first token"
         weights = published_weights(backbone["config"], group_of(arrays, "adapter"))
         arrays = {name: array for name, array in arrays.items() if not name.startswith("adapter/")}

@@ -89,10 +89,8 @@ class OldSampledGIN(SampledGINEncoder):
 
     def __init__(self, projection_dim: int | None, mutual_information: bool, **shape: Any) -> None:
         super().__init__(**shape)
-        width, k = (
-            shape["hidden_dim"],
-            min(projection_dim or self.embedding_dim, self.embedding_dim),
-        )
+        width = shape["hidden_dim"]
+        k = min(projection_dim or self.embedding_dim, self.embedding_dim)
         self.node_mlp = three_layer_mlp(width, 2 * width, k, True) if mutual_information else None
 
 

@@ -45,7 +45,6 @@ class OldKnnDistance(KnnDistance):
 class NodeKnnDistance(NodeEvidence):
     """Each node's distance to the nearest of the commonest normal nodes.
 
-
     ``radius`` is how many edges out the view looks, so that equal nodes are searched for once.
     ``sole_owners`` gives, for each node kept, the one training graph that has it, or -1.
     """
@@ -63,14 +62,14 @@ class NodeKnnDistance(NodeEvidence):
         self._known: dict[int, float] = {}
 
     def _left_out(self, points: Tensor, owners: Array) -> Tensor:
-        """The distance to the nearest kept node that a graph other than its owner has."""
+        """Return the distance to the nearest kept node that a graph other than its owner has."""
         reference_owners = self.sole_owners.cpu().numpy()
         distances, positions = nearest(points, self.reference, 1)
-        own = (reference_owners[positions.cpu().numpy()[:, 0]] == owners) & (owners >= 0)
-        if own.any():
-            again = torch.from_numpy(own).to(points.device)
+        is_own = (reference_owners[positions.cpu().numpy()[:, 0]] == owners) & (owners >= 0)
+        if is_own.any():
+            again = torch.from_numpy(is_own).to(points.device)
             further, positions = nearest(points[again], self.reference, _OWN_GRAPH_ALLOWANCE)
-            usable = reference_owners[positions.cpu().numpy()] != owners[own, None]
+            usable = reference_owners[positions.cpu().numpy()] != owners[is_own, None]
             usable[:, -1] = True
             slots = torch.from_numpy(usable.argmax(1)).to(points.device)
             distances[again] = further.gather(1, slots[:, None])
