@@ -18,6 +18,7 @@ import numpy as np
 import graphad
 import planted
 from graphad.detectors import new_detector
+from graphad.evaluation.kinds import with_features
 from graphad.evaluation.protocols import tasks
 from graphad.kinds import KINDS
 from graphad.kinds.graph import recipe as graph_recipe
@@ -107,11 +108,11 @@ def of_suite(suite: str, dirty: bool, seeds: int) -> Iterator[Measured]:
         protocol, normal = member.get("protocol", "given"), member.get("normal_label", "each")
         if suite == "ubgold":
             data, normal = as_ubgold_labels_it(data), "others"
-        errors, block = data.errors, KINDS[data.kind].shared(data.block, settings)
-        data = data.with_block(block, data.splits)
-        data.errors = errors
+        bad = data.errors
+        if settings.get("backbone"):
+            data = data.with_block(with_features(data.block, settings), data.splits)
         n_seeds = 1 if member["seeds"] <= 3 else seeds
-        for task in tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0):
+        for task in tasks(data, "pile" if dirty else protocol, normal, n_seeds, 0, 0, bad):
             found = deviations(task.train, task.test, settings | {"random_state": task.seed})
             yield Measured(
                 suite, member["name"] + task.normal * (data.kind == "image"), task.truth, found

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 
 import browsing
 import graphad
-from support import DETECTORS, INPUTS, OWN_SIZE, SAMPLES, planted, run
+from helpers import ALL_DETECTORS, INPUTS, OWN_SIZE, SAMPLES, planted, run
 
 settings.register_profile(
     "seeded",
@@ -28,7 +28,7 @@ def fitted():
     def fit(kind, method="multisphere"):
         # The encoder of molecules is pretrained, so their defaults are quick.
         settings = {} if kind == "molecule" else {"epochs": 8, **OWN_SIZE[kind]}
-        return DETECTORS[kind](method=method, **settings).fit(planted(kind)[0])
+        return ALL_DETECTORS[kind](method=method, **settings).fit(planted(kind)[0])
 
     return fit
 

@@ -3,16 +3,18 @@
 import contextlib
 import inspect
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import click
+import networkx as nx
 import pandas as pd
 
 import graphad
 from graphad.model.file.archive import FORMAT_VERSION
 from graphad_cli.main import main
-from support import DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
+from helpers import ALL_DETECTORS, DETECTORS, INPUTS, METHODS, ROOT, SAMPLES, discs
 
 FROZEN = ROOT / "tests" / "frozen"
 SCORED = {
@@ -21,7 +23,6 @@ SCORED = {
     "table": "tables/new_rows.csv",
     "image": "images/mixed",
 }
-NETWORK_DETECTORS = {"node": graphad.NodeDetector, "window": graphad.WindowDetector}
 # The torch modules have further members, which only the detectors use.
 MODULE_MEMBERS = ("forward", "fit", "loss", "contraction_loss", "distances", "center", "radii")
 PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}}
@@ -38,6 +39,8 @@ def transfers(name, kind):
 
 
 def new_records(kind, model=""):
+    if model == "graph-ego":
+        return [nx.florentine_families_graph()]
     if model == "molecule-merged":
         return graphad.read(INPUTS / "smiles" / "drawings.smi")
     if kind in PARTS:
@@ -52,7 +55,7 @@ def _arguments(function):
     return [
         f"{p.name} at {at}" if p.kind is p.POSITIONAL_OR_KEYWORD else p.name
         for at, p in enumerate(parameters)
-        if p.name != "self"
+        if p.name != "self" and p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)
     ]
 
 
@@ -114,6 +117,27 @@ def interface():
     return found | {"summary keys": list(summary), "evaluation columns": list(runs)}
 
 
+def documented(names):
+    """Keep the names that the user docs show as code."""
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    texts = [page.read_text() for page in pages if page.stem != "architecture"]
+    code = [span for text in texts for span in re.findall(r"(?s)```.*?```|`[^`\n]+`", text)]
+    for notebook in (ROOT / "notebooks").glob("*.ipynb"):
+        cells = json.loads(notebook.read_text())["cells"]
+        code += ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    words = set(re.findall(r"[\w-]+", " ".join(code)))
+
+    def is_shown(name):
+        return words.issuperset(name.partition(" at ")[0].split())
+
+    shown = {
+        title: list(filter(is_shown, members))
+        for title, members in names.items()
+        if not title.startswith("graphad.") or is_shown(title.rpartition(".")[2])
+    }
+    return {title: members for title, members in shown.items() if members}
+
+
 def save_models(folder):
     from transformers import Dinov2Config, Dinov2Model
 
@@ -128,7 +152,7 @@ def save_models(folder):
         "image": {"image_size": 16, "hidden_dim": 2},
         "node": {"directed": True},
     }
-    classes = DETECTORS | NETWORK_DETECTORS
+    classes = ALL_DETECTORS
     small = {"hidden_dim": 8, "layers": 2, "projection_dim": 4, "epochs": 3}
     detectors = {
         f"{kind}-{method}": classes[kind](method=method, **small | own.get(kind, {}))
@@ -149,6 +173,10 @@ def save_models(folder):
         if kind in ("graph", "table"):
             detectors[f"{kind}-wide-do2hsc"] = classes[kind](method="do2hsc", **wide)
             detectors[f"{kind}-wide-dirty-verdicts"] = classes[kind](dirty=True, **wide)
+    for kind in classes:
+        detectors[f"{kind}-reference"] = classes[kind](
+            **own.get(kind, {}) | {"hidden_dim": 4, "epochs": 2}
+        )
     detectors["table-sums"] = graphad.TableDetector(keep_reference=False, hidden_dim=8)
     detectors["graph-preset"] = graphad.GraphDetector(preset="paper", epochs=2)
     detectors["molecule-merged"] = graphad.MoleculeDetector(**small)
@@ -178,6 +206,6 @@ if __name__ == "__main__":
     save_models(FROZEN / f"format-{FORMAT_VERSION}")
     path = FROZEN / "interface.json"
     listed = json.loads(path.read_text()) if path.exists() else {}
-    for title, names in interface().items():
+    for title, names in documented(interface()).items():
         listed[title] = list(dict.fromkeys(listed.get(title, []) + names))
     path.write_text(json.dumps(listed, indent=1) + "\n")

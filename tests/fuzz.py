@@ -17,7 +17,7 @@ import atheris
 
 import graphad
 from graphad.readers.verdicts import read_verdicts
-from support import INPUTS, ROOT, SAMPLES, A
+from helpers import INPUTS, ROOT, SAMPLES, A
 
 MODEL = ROOT / "tests" / "frozen" / "format-1" / "molecule-multisphere.graphad"
 TU_FILES = sorted((INPUTS / "tu" / "ATTRS_NAN").glob("*.txt"))
@@ -83,9 +83,7 @@ def header(folder, content):
 def instrument_parsers():
     """Only these, because numba cannot compile an instrumented function."""
     for name, module in list(sys.modules.items()):
-        if name.startswith(
-            ("graphad.readers", "graphad.model.file.archive", "graphad.model.saved")
-        ):
+        if name.startswith(("graphad.readers", "graphad.model.file")):
             own = [v for v in vars(module).values() if getattr(v, "__module__", None) == name]
             methods = [v for owner in filter(isclass, own) for v in vars(owner).values()]
             for function in filter(isfunction, own + methods):

@@ -1,7 +1,11 @@
 """Generated networks and streams, and ways to plant anomalies in them."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
+
+import graphad
 
 
 def transfers(hours=120, seed=0, start="2025-03-03", accounts=200, per_hour=25):
@@ -39,3 +43,30 @@ def shuffled(frame):
 
 def by_id(table):
     return table.set_index("id").anomaly_score.sort_index()
+
+
+@cache
+def planted_nodes():
+    """Normal accounts, then one that pays a fortune again and again, and one of a clique."""
+    edges = with_rows(transfers(), [("rich", "a199")] * 80, amount=90_000.0)
+    edges = with_rows(edges, ring(14) * 9, amount=0.01)
+    names = [*(f"a{number}" for number in range(200)), "rich", *(f"r{n}" for n in range(14))]
+    nodes = pd.DataFrame(np.random.default_rng(0).normal(size=(len(names), 3)), columns=[*"xyz"])
+    nodes.loc[200, ["x", "y", "z"]] = 9
+    data = graphad.read(edges, nodes=nodes.assign(id=names), per="node")
+    return list(data[:170]), [data[200], data[201]]
+
+
+@cache
+def planted_windows():
+    """Normal hours, then one with a flood from a stranger, and one with a fortune in it."""
+    flood = [("stranger", f"a{number % 90}") for number in range(900)]
+    edges = with_rows(transfers(172), flood, "2025-03-10 02:30")
+    edges = with_rows(
+        edges,
+        [("a1", "a2")] * 300 + [(f"a{n}", "a2") for n in range(3, 150)],
+        "2025-03-10 03:30",
+        90_000.0,
+    )
+    records = list(graphad.read(edges, window="1h"))
+    return records[:170], records[170:]

@@ -6,7 +6,7 @@ from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
 from graphad import plot
-from support import METHODS, planted
+from helpers import METHODS, planted
 
 
 @pytest.fixture(autouse=True)

@@ -67,7 +67,7 @@ def _with_larger_reference(
 def _is_typical(model: Model, new: Packed) -> Array:
     """Mark the new records that survive trimming together with a sample of the model's pile."""
     both = concatenated([model.memory.require_held_out(), new])
-    share = model.kind.recipe(model.settings, model.adapter).suspect_share
+    share = model.kind.suspect_share
     # Only a common record is in the reference set more than once.
     reference = pd.Series(model.memory.index.reference)
     is_common = np.isin(both.content_hashes(), reference[reference.duplicated()])

@@ -103,15 +103,17 @@ def fit_model(
             training, split = learn_adapter(training, split, workers, verbose)
         if judged and not verdicts:
             verdicts = Verdicts.of(training.block, judged, training.adapter)
-        recipe, history = kind.recipe(settings, training.adapter), History()
-        with nullcontext() if recipe.encoder["type"] == "cnn" else on_one_thread():
+        history = History()
+        is_convolutional = kind.family == "images" and not training.adapter.runs_a_network
+        with nullcontext() if is_convolutional else on_one_thread():
             if embedder is None:
+                recipe = kind.recipe(settings, training.adapter)
                 embedder, history = train_encoder(
                     recipe, settings, training, split.fitted, observer
                 )
             stages = _Stages(kind, embedder, summed, training, verdicts, workers)
             if pile is not None:
-                scorer, calibration, counts = stages.fit_dirty(pile, recipe.suspect_share)
+                scorer, calibration, counts = stages.fit_dirty(pile)
             elif kind.calibrates_left_out(settings):
                 scorer, calibration, counts = stages.fit_left_out(split)
             else:
@@ -209,10 +211,10 @@ class _Stages:
         }
         return _Calibrated(scorer, Calibration(scores, extrapolates=True), counts)
 
-    def fit_dirty(self, pile: Pile, suspect_share: float) -> _Calibrated:
+    def fit_dirty(self, pile: Pile) -> _Calibrated:
         """Fit to a pile less its most unusual records, and estimate the calibration."""
         packed, hashes = self.training.packed, self.training.content_hashes
-        reference = trimmed_reference(self.embedder, packed, pile, suspect_share)
+        reference = trimmed_reference(self.embedder, packed, pile, self.kind.suspect_share)
         if self.verdicts:
             is_open = ~np.isin(hashes[reference], self.verdicts.anomalies)
             check_some_are_open(is_open)

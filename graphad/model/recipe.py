@@ -81,14 +81,12 @@ class Recipe:
     """A kind's choice of encoder, score terms and training plan.
 
     ``encoder`` is the encoder's part of the blueprint, and ``terms`` are the default method's.
-    ``suspect_share`` is how much of a dirty training set is too unusual to be fitted to.
     ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
     """
 
     encoder: dict[str, Any]
     terms: Terms
     plan: Plan
-    suspect_share: float = 0.2
     own_view: str | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:

@@ -31,6 +31,8 @@ class KindRules:
         Whether a record with many copies is fitted only once.
     most_cited
         The most training records that explanations can cite as neighbours.
+    suspect_share
+        How much of a pile is too unusual to be fitted to.
     wild_reach
         How many times further out than the normal limit a repeated record is taken as wild.
     """
@@ -44,6 +46,7 @@ class KindRules:
     is_timed: ClassVar[bool] = False
     fits_one_copy: ClassVar[bool] = False
     most_cited: ClassVar[int | None] = None
+    suspect_share: ClassVar[float] = 0.2
     wild_reach: ClassVar[float] = 1
 
     def adapter(self, settings: Values) -> Adapter[Any]:

@@ -30,6 +30,7 @@ class GraphKind(Kind):
     name, plural, family = "graph", "graphs", "graphs"
     settings, wording = recipe.GraphSettings, WORDING
     idle_rules = (gin.IDLE_WITH_OWN_ENCODER, gin.IDLE_PRETRAINING, gin.IDLE_TRAINING)
+    suspect_share = 0.15
     recipe = staticmethod(recipe.recipe)
 
     def records(self, source: Source, options: ReadOptions) -> Source:

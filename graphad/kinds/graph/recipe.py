@@ -69,4 +69,4 @@ def recipe(settings: Values, adapter: GraphAdapter) -> Recipe:
     if not settings["keep_reference"]:
         # Most such neighbourhoods are one graph's alone, so their counts would be a list of graphs.
         terms.pop("rare_neighbourhood", None)
-    return Recipe(encoder, terms, plan, suspect_share=0.15)
+    return Recipe(encoder, terms, plan)

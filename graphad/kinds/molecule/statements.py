@@ -162,7 +162,9 @@ def _add_nearest(
     copies = np.flatnonzero(library.content_hashes == content_hashes[0])
     names = library.ids.take(copies).to_pylist()
     # In a pile its copies are left out with it.
-    excluded = copies if model.settings["dirty"] else subject.own_positions
+    excluded = subject.own_positions
+    if model.settings["dirty"] and not library.is_partial:
+        excluded = copies
     nearest = nearest_molecules(
         library,
         model.adapter.standard,

@@ -80,13 +80,12 @@ def _quick_scores(
     if embedder is None:
         settings = {**settings, "method": DEFAULT_METHOD, "epochs": 0, "verbose": False}
         settings |= {"preset": None, "keep_reference": True}
-    recipe = kind.recipe(settings, distinct.adapter)
-    if embedder is None:
+        recipe = kind.recipe(settings, distinct.adapter)
         torch.default_generator.manual_seed(0)
         embedder, _ = train_encoder(recipe, settings, distinct, members)
     # Untrimmed, the sphere would stretch to take in a few unusual records that are alike.
     unmarked = np.zeros(len(distinct), bool)
     pile = Pile(members, unmarked, unmarked)
-    reference = trimmed_reference(embedder, distinct.packed, pile, recipe.suspect_share)
+    reference = trimmed_reference(embedder, distinct.packed, pile, kind.suspect_share)
     scorer, _ = fit_head(embedder, distinct, members, reference, workers)
     return score_training(scorer, distinct, workers)[1][0]

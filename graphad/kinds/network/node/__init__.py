@@ -28,6 +28,7 @@ from graphad.support.text import spelling_of
 class NodeKind(NetworkKind):
     name, plural = "node", "nodes"
     settings, wording = recipe.NodeSettings, WORDING
+    suspect_share = 0.02
     recipe = staticmethod(recipe.recipe)
 
     def unread_settings(self, settings: Values, read_options: Values) -> dict[str, str]:

@@ -129,7 +129,7 @@ class Measured(NamedTuple):
 
 
 class NodeNetwork(Network):
-    """A network that keeps what takes all of it to compute, since each block of nodes needs that."""
+    """A network that caches its measures, since each block of its nodes needs them."""
 
     @staticmethod
     def of(network: Network) -> "NodeNetwork":

@@ -64,4 +64,4 @@ def recipe(settings: Values, adapter: NodeAdapter) -> Recipe:
     encoder = shaped("node", node_dim=adapter.views["affinity"] + 1, measures=adapter.views)
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=128)
-    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, suspect_share=0.02)
+    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan)

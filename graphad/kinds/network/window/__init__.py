@@ -27,6 +27,7 @@ class WindowKind(NetworkKind):
     name, plural, is_timed = "window", "time windows", True
     settings, wording = recipe.WindowSettings, WORDING
     read_settings = (*NetworkKind.read_settings, "window", "time")
+    suspect_share = 0.1
     recipe = staticmethod(recipe.recipe)
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:

@@ -48,4 +48,4 @@ def recipe(settings: Values, adapter: WindowAdapter) -> Recipe:
     encoder = shaped("graph", node_dim=NODE_DIM, edge_dim=0, measures=views, folded=folded)
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, 2, None), usual_steps(settings, gin.INFOGRAPH_STEPS), batch_size=32)
-    return Recipe(encoder, terms, plan, suspect_share=0.1)
+    return Recipe(encoder, terms, plan)
