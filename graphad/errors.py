@@ -8,6 +8,10 @@ from types import ModuleType
 class GraphadError(ValueError):
     """Base of every expected failure."""
 
+    def __str__(self) -> str:
+        # A cause that another library has worded may have line breaks.
+        return " ".join(super().__str__().splitlines())
+
 
 class InputError(GraphadError):
     """A whole file or collection cannot be used."""

@@ -14,10 +14,10 @@ _SECTIONS = {
     "Flagging and keeping": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
     "summary splits verbatim keep_reference",
     "Reading, where it is not understood by itself": "format smiles_column id_column "
-    "label_column sheet decimal split",
+    "label_column sheet encoding delimiter header_row decimal time_format split",
     "Molecules": "keep_salts tautomers pretrained no_pretrained",
-    "Graphs and networks": "per window time source target group nodes labels weight bipartite "
-    "directed keep_repeats node_features edge_features",
+    "Graphs and networks": "per window time time_zone source target group nodes labels weight "
+    "bipartite directed keep_repeats node_features edge_features",
     "Tables and images": "features ignore image_size backbone",
     "Long runs": "limit workers scheduler resume batch_size device",
     "The method, for research": "method preset config epochs hidden_dim layers projection "

@@ -7,22 +7,30 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from graphad.errors import InputError, listed
-from graphad.features.choice import holds_times, why_not_a_feature
+from graphad.features.choice import (
+    holds_times,
+    reason_to_leave_out,
+    warn_of_unread_numbers,
+)
 from graphad.features.columns import Column
 from graphad.features.values import Quantity, read_numbers, sort_of_time
 from graphad.model.privacy import category_names
 from graphad.readers.graphs.labels import as_texts
-from graphad.readers.graphs.network import Network, Values
-from graphad.readers.graphs.times import DAY, read_times, spell_times
+from graphad.readers.graphs.network import Network
+from graphad.readers.tables.cells import ColumnCells, spread_sample
 from graphad.readers.tables.names import TIME_NAMES, USUAL_NAMES, is_index_name
+from graphad.readers.times import DAY, spell_times
 from graphad.support.arrays import Array
 from graphad.support.text import is_id_name, plain_name
 
 _NOT_AMOUNTS = {*TIME_NAMES, *USUAL_NAMES["label_column"], *USUAL_NAMES["group"], "key"}
 _LAST_WORDS_OF_OTHERS = re.compile(
     r"time|timestamp|date|day|month|year|hour|step|at|port|code|zip|mcc|number|no|label|(tx|txn)?id"
+    r"|p|(s|d|src|dst|dest|source|destination|local|remote)(port|pt)|[sd]pt|proto(col)?|vlan|asn|flags"
+    r"|status|type|postcode|zipcode|iban|account|acct|phone|ref(erence)?"
 )
 _READABLE_SHARE = 0.5
 _MOST_CATEGORIES = 12
@@ -63,7 +71,7 @@ class Amount:
         return self.category is None and self.quantity != "date"
 
     def numbers(self, network: Network) -> Array:
-        """One for each edge, and NaN for a blank."""
+        """Return the number of each edge, or NaN for a blank."""
         key = (self.column, self.category, self.quantity, self.origin)
         if key not in network.parsed_columns:
             name, cells = network.edge_column(self.column, ", which the model was trained with")
@@ -77,7 +85,7 @@ class Amount:
         return network.parsed_columns[key]
 
     def spell_time(self, days: float) -> str:
-        return str(spell_times(np.array([self.origin + round(days * DAY)]), is_utc=False)[0])
+        return str(spell_times(np.array([self.origin + round(days * DAY)]))[0])
 
     def logged(self, numbers: Array) -> Array:
         return np.arcsinh(numbers / self.unit)
@@ -111,7 +119,7 @@ def numbers_in(network: Network, name: str, quantity: Quantity = "number") -> Ar
 
 
 def _epoch_seconds(network: Network, name: str) -> Array:
-    times = read_times(cells := network.edge_columns[name])
+    times, cells = network.times(name), network.edge_columns[name]
     is_bad = np.isnan(times.seconds)
     if is_bad.any():
         is_bad[is_bad] = ~read_numbers(cells.take(np.flatnonzero(is_bad)))[1]
@@ -119,15 +127,15 @@ def _epoch_seconds(network: Network, name: str) -> Array:
     return times.seconds
 
 
-def _sample(cells: Values) -> Values:
-    """Evenly spaced cells of a column of text, which is slow to read whole."""
+def _sample(cells: ColumnCells) -> ColumnCells:
+    """Take evenly spaced cells of a column of text, which is slow to read whole."""
     if isinstance(cells, np.ndarray) and cells.dtype != object:
         return cells
-    return cells.take(np.arange(0, len(cells), len(cells) // _CELLS_LOOKED_AT + 1))
+    return spread_sample(cells, _CELLS_LOOKED_AT)
 
 
-def _quantity(name: str, cells: Values) -> Quantity | None:
-    """What a column holds, where epoch times count as dates. None is for text, or nothing."""
+def _quantity(name: str, cells: ColumnCells) -> Quantity | None:
+    """Say what a column holds, where epoch times count as dates. None is for text, or nothing."""
     numbers, is_blank = read_numbers(cells := _sample(cells))
     if is_blank.all():
         return None
@@ -139,7 +147,7 @@ def _quantity(name: str, cells: Values) -> Quantity | None:
     return "date" if holds_times(Column.learn(name, numbers), numbers) else "number"
 
 
-def is_amount(name: str, cells: Values) -> bool:
+def is_amount(name: str, cells: ColumnCells) -> bool:
     """Whether an edge column is used by default: numbers or durations, but no times or codes."""
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name) or [""]
     if plain_name(name) in _NOT_AMOUNTS or is_id_name(name) or is_index_name(name):
@@ -149,20 +157,24 @@ def is_amount(name: str, cells: Values) -> bool:
         # A wait_time is an amount, unless it is written as a clock is, like a start_time.
         is_clock = all(re.match(r"\d\d:|$", str(cell)) for cell in _sample(cells).tolist())
         return not (is_clock and _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()))
-    if quantity != "number" or _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower()):
+    if (
+        quantity != "number"
+        or "port" in map(str.lower, words)
+        or _LAST_WORDS_OF_OTHERS.fullmatch(words[-1].lower())
+    ):
         return False
     # A column of 0 and 1 is a mark, and often the very label that is sought.
     numbers = read_numbers(_sample(cells))[0]
     return bool(((numbers > 1) | (numbers < 0) | (numbers % 1 > 0)).any())
 
 
-def is_worth_naming(name: str, cells: Values) -> bool:
+def is_worth_naming(name: str, cells: ColumnCells) -> bool:
     """Whether to suggest an unused column. Times, labels, ids and free text would mislead."""
     if plain_name(name) in _NOT_AMOUNTS or is_id_name(name) or is_index_name(name):
         return False
-    cells = cells.take(np.arange(0, len(cells), len(cells) // _CELLS_LOOKED_AT + 1))
+    cells = spread_sample(cells, _CELLS_LOOKED_AT)
     is_time = _quantity(name, cells) == "date"
-    return not is_time and why_not_a_feature(Column.learn(name, cells), cells) is None
+    return not is_time and reason_to_leave_out(Column.learn(name, cells), cells) is None
 
 
 def _category_amounts(
@@ -199,9 +211,13 @@ def learn_amounts(
     first, amounts = rows[0][0], []
     if wanted is None:
         wanted = [name for name, cells in first.edge_columns.items() if is_amount(name, cells)]
+        for name, cells in first.edge_columns.items():
+            if name not in wanted and isinstance(cells, pa.Array) and cells.type == pa.string():
+                warn_of_unread_numbers(name, _sample(cells))
     for name, cells in dict(map(first.edge_column, wanted)).items():
         quantity = _quantity(name, cells)
         if quantity is None:
+            warn_of_unread_numbers(name, _sample(cells))
             amounts += _category_amounts(name, rows, least_count, owners)
         elif quantity == "date":
             seconds = _epoch_seconds(first, name)[rows[0][1]]
@@ -219,7 +235,7 @@ def learn_amounts(
 
 
 def unused_columns(amounts: Sequence[Amount], network: Network) -> list[str]:
-    """The other columns that could be used."""
+    """List the other columns that could be used."""
     used = {plain_name(amount.column) for amount in amounts}
     return [
         name

@@ -1,15 +1,19 @@
 """Which columns are no features, and what became of each column."""
 
 import re
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from graphad.errors import GraphadWarning
 from graphad.features.columns import MAX_CATEGORIES, Column
-from graphad.features.values import MISSING_TEXTS, text_counts
+from graphad.features.values import read_numbers, sort_of_time, text_counts
 from graphad.model.privacy import category_names
+from graphad.readers.tables.cells import spread_sample
+from graphad.readers.tables.names import MISSING_TEXTS, is_index_name
 from graphad.support.arrays import Array
-from graphad.support.text import is_id_name
+from graphad.support.text import as_text, is_id_name
 
 _MOSTLY_DISTINCT, _FEW_ROWS = 0.9, 20
 # Text is free where this share of its distinct values occur once. Real categories, however long
@@ -22,12 +26,17 @@ _NAME_OF_A_TIME = re.compile(
     r"(?i:(.*[ _.-])?(ts|t|time|date|day|epoch|at|on|created|updated)"
     r"|.*(timestamp|datetime|unix|epoch).*|(time|date|ts)[ _.-].*)|.*[a-z](Time|Date|At)"
 )
+_NAME_OF_A_CODE = re.compile(r"(?i)code|name|ref|version|account|phone|icd|sku|zip|\bno\b")
+# Digits with a few other signs at either end. A letter or two before whole digits is an id.
+_MARKED_NUMBER = re.compile(
+    r"\D{0,6}\d[\d ,']*[.,]\d+\D{0,8}|[^\w]{0,3}\d[\d ,']*\D{1,8}|[^\w]{1,3}\d[\d ,']*"
+)
 # The years 1995 to 2045, in seconds.
 _EPOCH_SPAN = (7.9e8, 2.4e9)
 
 
 def _counts_rows(numbers: Array) -> bool:
-    """With gaps, as some rows have been held out."""
+    """Say whether the numbers count the rows, with gaps where some have been held out."""
     is_dense = numbers.min() >= 0 and np.ptp(numbers) < 1.5 * len(numbers)
     return bool(is_dense and not (numbers % 1).any() and len(np.unique(numbers)) == len(numbers))
 
@@ -67,14 +76,48 @@ def holds_times(column: Column, values: Array) -> bool:
     least, most = _EPOCH_SPAN
     spans = [(least * 1000**step, most * 1000**step) for step in range(4)]
     if is_named:
-        spans += [(19_000_101 * scale, 21_001_232 * scale) for scale in (1, 10**4, 10**6)]
-        spans += [(30_000, 55_000)] * ("date" in column.name.lower())
+        spans += [(19_000_101 * scale, 21_001_232 * scale) for scale in (1, 100, 10**4, 10**6)]
+        if "date" in column.name.lower():
+            spans.append((30_000, 55_000))
     if not any(start <= low <= high <= end for start, end in spans):
         return False
     return is_named or _ascends(column, values)
 
 
+def warn_of_unread_numbers(name: str, values: Array) -> None:
+    """Warn of a column that is taken as text, though it is mostly numbers or looks like amounts."""
+    if is_id_name(name) or _NAME_OF_A_CODE.search(name):
+        return
+    cells = spread_sample(values)
+    numbers, is_blank = read_numbers(cells)
+    if is_blank.all() or not len(others := np.flatnonzero(np.isnan(numbers) & ~is_blank)):
+        return
+    texts = [as_text(cell) for cell in cells.take(others).tolist()]
+    n_numeric = np.isfinite(numbers).sum() + sum(map(bool, map(_MARKED_NUMBER.fullmatch, texts)))
+    if 2 * n_numeric > (~is_blank).sum() and not sort_of_time(cells, is_blank, 0.5):
+        message = (
+            f"the column {name!r} is mostly numbers, but is not read as numbers because of cells "
+            f"such as {texts[0][:30]!r}; write them plainly"
+        )
+        warnings.warn(message, GraphadWarning, stacklevel=2)
+
+
 def why_not_a_feature(column: Column, values: Array, is_first: bool = False) -> str | None:
+    """Give the reason to leave a column out by default, and warn if that may lose numbers."""
+    reason = reason_to_leave_out(column, values, is_first)
+    is_as_named = (
+        is_id_name(column.name)
+        or is_index_name(column.name)
+        or _NAME_OF_A_TIME.fullmatch(column.name)
+    )
+    if reason and column.kind == "number" and not is_as_named:
+        warnings.warn(
+            f"the column {column.name!r} is left out, as {reason}", GraphadWarning, stacklevel=2
+        )
+    return reason
+
+
+def reason_to_leave_out(column: Column, values: Array, is_first: bool = False) -> str | None:
     is_unnamed = column.kind == "number" and column.name.startswith(("Unnamed: ", "__index_level_"))
     if is_unnamed and not np.nan_to_num(column.numbers(values) % 1).any():
         return "it is an index"

@@ -12,6 +12,7 @@ import pandas as pd
 from graphad.errors import listed
 from graphad.features.values import (
     Quantity,
+    date_order_of,
     distinct_texts,
     read_numbers,
     sort_of_time,
@@ -34,7 +35,10 @@ _LARGEST_FEATURE = 1e6
 _SCALING_REACHES, _WILD_REACHES = 6, 20
 # In standard deviations. Past this a feature grows as a logarithm, and cannot swamp training.
 _LINEAR_LIMIT = 20
-_WANTED = {"date": "a date as YYYY-MM-DD", "duration": "a duration as H:MM:SS"}
+_WANTED = {
+    "date": "a date whose day and month can be told; see --time-format",
+    "duration": "a duration as H:MM:SS",
+}
 
 
 class Cells(NamedTuple):
@@ -54,11 +58,11 @@ def _folded(text: str) -> str:
 
 @dataclass
 class Column:
-    """What training learned about a column. ``usual`` is its 1st and 99th percentile.
+    """What training learned about a column.
 
-    ``reach`` is None in a model of format 1, whose features are linear at any size.
-    ``emphasis`` is the size of each category's feature, where they differ.
-    ``least_count`` is how many records had to have a category for its name to be kept.
+    ``usual`` is its 1st and 99th percentile. ``reach`` is None in a model of format 1, whose
+    features are linear at any size. ``emphasis`` is the size of each category's feature, where they
+    differ. ``least_count`` is how many records had to have a category for its name to be kept.
     """
 
     name: str
@@ -73,6 +77,7 @@ class Column:
     reach: float | None = None
     emphasis: list[float] = field(default_factory=list)
     least_count: int = 1
+    date_order: str | None = None
 
     @staticmethod
     def learn(
@@ -82,14 +87,15 @@ class Column:
         least_count: int = 1,
         owners: Array | None = None,
     ) -> "Column":
-        """``owners`` numbers the record of each value, where a record has several."""
+        """Learn what a column holds. ``owners`` numbers the record of each value, if needed."""
         numbers, missing = read_numbers(values)
         if missing.all():
             return Column(name, "empty")
         if not categorical and (~np.isnan(numbers[~missing])).mean() >= _READABLE_SHARE:
             return Column._of_numbers(name, "number", numbers, missing)
         if not categorical and (quantity := sort_of_time(values, missing, _READABLE_SHARE)):
-            return Column._of_numbers(name, quantity, *read_numbers(values, quantity))
+            order = date_order_of(values) if quantity == "date" else None
+            return Column(name, quantity, date_order=order).rescaled(values)
         counts = text_counts(values)
         shared = counts[text_counts(values, owners) >= least_count] if least_count > 1 else counts
         commonest = shared.sort_values(ascending=False, kind="stable").index[:MAX_CATEGORIES]
@@ -123,10 +129,14 @@ class Column:
             return replace(self, emphasis=[]).weighed_by_rarity(values) if self.emphasis else self
         if self.kind == "empty":
             return self
-        return Column._of_numbers(self.name, self.kind, *read_numbers(values, self.kind))
+        column = Column._of_numbers(self.name, self.kind, *self._read(values))
+        return replace(column, date_order=self.date_order)
+
+    def _read(self, values: Array) -> tuple[Array, Array]:
+        return read_numbers(values, self.kind, self.date_order)
 
     def weighed_by_rarity(self, values: Array) -> "Column":
-        """Among dirty data no category is unseen, so the rarest must count as if they were."""
+        """Give rare categories larger features, since among dirty data none is unseen."""
         if (codes := self.encode(values).codes) is None:
             return self
         counts = np.bincount(codes, minlength=self.width).clip(min=1)
@@ -166,7 +176,7 @@ class Column:
         return f"{self.kind}, standardised{gaps}"
 
     def numbers(self, values: Array) -> Array:
-        return read_numbers(values, self.kind)[0]
+        return self._read(values)[0]
 
     def spell(self, number: float) -> str:
         if self.kind == "date":
@@ -188,7 +198,7 @@ class Column:
         """Each category's slot by its spelling in any case, and as readers respell a number."""
         respell = NumberStyle([], ".", None).respell
         slots = list(enumerate(self.categories))
-        return {_folded(text): slot for slot, c in slots for text in (respell(c, ""), c)}
+        return {_folded(text): slot for slot, c in slots for text in (respell(c) or c, c)}
 
     def encode(self, values: Array) -> Cells:
         nowhere = np.zeros(len(values), bool)
@@ -200,7 +210,7 @@ class Column:
             features = self.slots[codes]
             unseen = codes == len(slots) if self.n_distinct <= MAX_CATEGORIES else nowhere
             return Cells(features, codes, nowhere, nowhere, unseen, nowhere)
-        numbers, missing = read_numbers(values, self.kind)
+        numbers, missing = self._read(values)
         usable = np.isfinite(numbers)
         filled = np.where(usable, numbers, self.median).clip(-1e150, 1e150)
         features = self.standardised(filled)
@@ -217,7 +227,7 @@ class Column:
         return pd.util.hash_array(encoded, categorize=False).view(np.int64)[positions]
 
     def features(self, values: Array, place: str) -> tuple[Array, Remarks]:
-        """For a column with one value for each record."""
+        """Encode a column that has one value for each record, and word its faults."""
         cells = self.encode(values)
         if self.kind == "category":
             cells.features[cells.unseen, -1] = _UNSEEN

@@ -1,28 +1,26 @@
 """Read the cells of a column as numbers, dates or durations."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from graphad.readers.tables.cells import matches, spread_sample
+from graphad.readers.tables.names import MISSING_TEXTS
+from graphad.readers.times import DAY, WrittenTimes
 from graphad.support.arrays import Array
 from graphad.support.text import as_text
 
 Quantity = Literal["number", "date", "duration"]
-MISSING_TEXTS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "?", "<na>"})
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_WITH_A_MONTH = re.compile(
-    rf"\[?(?:[a-z]{{3,9}},? )?(?:\d\d?(?:st|nd|rd|th)?[-/ ]?{_MONTH}[-/ ,]*\d\d"
-    rf"|{_MONTH}[-/ ]+\d\d?(?:st|nd|rd|th)?\b|{_MONTH}[-/ ]\d{{4}}).*",
-    re.IGNORECASE,
-)
-_DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ,/].*)?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?([T ,].*)?"
-    rf"|(19|20)\d\d(-[01]\d|-?Q[1-4]|-?W\d\d|\d{{4}}T\d{{4,6}}Z?)|{_WITH_A_MONTH.pattern}",
-    re.IGNORECASE,
+# Dates that lack a year or a day, and so cannot be read, but are no categories.
+_PERIOD = (
+    r"(?i)^((19|20)\d\d-?(Q[1-4]|W\d\d)|(jan|feb|mar|apr|may|ju[nl]|aug|sep|oct|nov|"
+    r"dec)[a-z]*\.?[-/ ]+\d\d?\b.*)$"
 )
 # As pandas, Python, NumPy and ISO 8601 write one. Codes such as 3D and P1 are no durations.
 _DURATION = re.compile(
@@ -58,21 +56,41 @@ def text_counts(values: Any, owners: Array | None = None) -> pd.Series:
 
 def sort_of_time(values: Any, missing: Array, least_share: float) -> Quantity | None:
     """Say whether at least this share of the filled cells are written as dates, or as durations."""
+    cells = _texts(values.take(spread_sample(np.flatnonzero(~missing), 500)))
+    if matches(cells, f"^(?:{_DURATION.pattern})$").mean() >= least_share:
+        return "duration"
+    if matches(cells, r"\d").mean() < least_share:
+        return None
+    is_date = WrittenTimes(cells).is_date | matches(cells, _PERIOD)
+    return "date" if is_date.mean() >= least_share else None
+
+
+def date_order_of(values: Any) -> str | None:
+    """Return the order of day and month, if the dates need one and settle it."""
+    order, *others = WrittenTimes(_texts(values)).orders
+    return None if others else order
+
+
+def _texts(values: Any) -> pa.Array:
     texts, positions = distinct_texts(values)
-    patterns: dict[Quantity, re.Pattern[str]] = {"date": _DATE, "duration": _DURATION}
-    for quantity, pattern in patterns.items():
-        matches = np.array([bool(pattern.fullmatch(text)) for text in texts])
-        if matches[positions][~missing].mean() >= least_share:
-            return quantity
-    return None
+    return pa.array([text.encode(errors="replace").decode() for text in texts], pa.string()).take(
+        positions
+    )
 
 
-def read_numbers(values: Any, quantity: str = "number") -> tuple[Array, Array]:
+def read_numbers(
+    values: Any, quantity: str = "number", date_order: str | None = None
+) -> tuple[Array, Array]:
     """Return the numbers (NaN where there is none) and which values are merely missing.
 
-    Dates are counted in days from 1970, and durations in seconds.
+    Dates are counted in days from 1970, and durations in seconds. ``date_order`` is needed
+    for dates that could have the day or the month first.
     """
-    read = {"date": _days, "duration": _seconds}.get(quantity)
+    readers: dict[str, Callable[[pd.Series], pd.Series]] = {
+        "date": partial(_days, order=date_order),
+        "duration": _seconds,
+    }
+    read = readers.get(quantity)
     if read is None and isinstance(values, pa.Array):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             values = values.cast(pa.float64()).to_numpy()
@@ -85,14 +103,12 @@ def read_numbers(values: Any, quantity: str = "number") -> tuple[Array, Array]:
     return numbers.to_numpy(np.float64)[positions], missing[positions]
 
 
-def _days(cells: pd.Series) -> pd.Series:
-    spelled = cells.str.removesuffix(" UTC").str.removesuffix(" GMT")
-    times = pd.to_datetime(spelled, format="ISO8601", errors="coerce", utc=True)
-    has_month = times.isna() & cells.str.fullmatch(_WITH_A_MONTH) & cells.str.contains(r"\d{4}")
-    if has_month.any():
-        named = pd.to_datetime(spelled.where(has_month), format="mixed", errors="coerce", utc=True)
-        times = times.dt.as_unit("us").fillna(named.dt.as_unit("us"))
-    return (times - pd.Timestamp("1970", tz="UTC").as_unit("s")) / np.timedelta64(1, "D")
+def _days(cells: pd.Series, order: str | None) -> pd.Series:
+    written = WrittenTimes(pa.array(cells, pa.string()))
+    seconds = written.in_order(None).seconds
+    if order:
+        seconds = np.where(np.isnan(seconds), written.in_order(order).seconds, seconds)
+    return pd.Series(seconds / DAY)
 
 
 def _seconds(cells: pd.Series) -> pd.Series:

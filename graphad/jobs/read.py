@@ -21,7 +21,7 @@ from graphad.support.files import is_path
 
 
 def open_records(data: Any, options: ReadOptions, kind: Kind | None = None) -> tuple[Kind, Source]:
-    """The one way from any input to a stream of records: of this kind, or else of their own."""
+    """Open any input as a stream of records, of this kind or else of their own."""
     if kind and options.part not in (None, kind.name):
         raise SettingError(
             f"the model is for {kind.plural}, so a record cannot be a {options.part}"
@@ -79,7 +79,12 @@ def read(
     bipartite: bool = False,
     labels: Any = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header_row: int | str | None = None,
     decimal: str | None = None,
+    time_format: str | None = None,
+    time_zone: str | None = None,
     split: str | None = None,
     keep: Sequence[str] = (),
 ) -> Dataset:
@@ -101,6 +106,7 @@ def read(
         Make one record of each node of a network.
     window, time
         Make one record of each span of this length, such as ``1h``, by the times in this column.
+        ``time`` may name two columns, as ``DATE,CLOCK``.
     weight
         The column that says how many events a row stands for.
     bipartite
@@ -109,6 +115,12 @@ def read(
         A table of the ids and labels of nodes or windows.
     sheet
         The sheet of a workbook.
+    encoding, delimiter, header_row
+        Override what is found in a text file. ``header_row`` counts lines from 1, or is ``"none"``.
+    time_format
+        How times are written, such as ``%d/%m/%Y``, where the values leave it in doubt.
+    time_zone
+        The zone whose hours and days windows follow, such as ``Europe/Berlin``.
     decimal : {".", ","}
         The decimal mark, where the numbers leave it in doubt.
     split

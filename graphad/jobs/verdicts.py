@@ -1,5 +1,7 @@
 """Match a reviewer's verdicts to the records that they are on."""
 
+from functools import partial
+
 from graphad.dataset import Dataset
 from graphad.kinds import KINDS
 from graphad.model.memory.verdicts import Judged
@@ -12,4 +14,7 @@ def judged_in(data: Dataset, verdicts: object, limit: int | None = None) -> Judg
         return {}
     kind = KINDS[data.kind]
     name = f"the first {limit:,} records of {data.name}" if limit else data.name
-    return read_verdicts(verdicts, data.ids, name, kind.is_timed, kind.sides(data.block.samples))
+    samples = data.block.samples
+    return read_verdicts(
+        verdicts, data.ids, name, partial(kind.respelled_ids, samples), kind.sides(samples)
+    )

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, cast
 
+import pyarrow as pa
+
 from graphad.kinds.shared.wording import Wording
 from graphad.model.adapter import Chunk
 from graphad.model.model import Model
@@ -40,6 +42,10 @@ class Kind(KindRules):
     def sides(self, samples: Sequence[Any]) -> Sides | None:
         """Give the side of each record, where one id may name a record on each side."""
         return None
+
+    def respelled_ids(self, samples: Sequence[Any], ids: pa.Array) -> pa.Array:
+        """Spell ids that a user wrote as those of these records are, if they have a form."""
+        return ids
 
     def kept_records(self, model: Model[Any]) -> Block | None:
         """Give back the training records as they were read, if the library holds them whole."""

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from graphad.readers.streams import InputFile, check_unpacked_size
 from graphad.readers.tables.rows import Rows
 from graphad.support.arrays import Array, offsets_of
 from graphad.support.limits import MAX_IN_MEMORY_BYTES
+from graphad.support.parallel import isolated
 from graphad.support.text import as_text
 
 _FAULTS = (
@@ -65,7 +67,7 @@ def _load(file: InputFile, format: str, is_network: bool) -> dict[str, Any]:
         from scipy.io import loadmat, matlab  # Slow to import, and needed for nothing else.
 
         try:
-            found = loadmat(file.seekable())
+            found = isolated(partial(loadmat, file.seekable()), ValueError("it is damaged"))
         except matlab.MatReadError as error:
             raise ValueError(error) from None
         return {name: array for name, array in found.items() if name[0] != "_"}

@@ -17,7 +17,7 @@ from graphad.readers.records import Record
 from graphad.readers.signatures import BY_SUFFIX, IMAGE_SUFFIXES
 from graphad.readers.source import Family, ReadOptions, Source
 from graphad.readers.streams import data_suffix, files_under, is_hidden
-from graphad.readers.tables.delimited import SMILES_SUFFIXES
+from graphad.readers.tables.smiles_lines import SMILES_SUFFIXES
 from graphad.readers.tables.table import Table
 from graphad.support.files import is_path
 

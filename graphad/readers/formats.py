@@ -12,10 +12,11 @@ from graphad.errors import InputError
 from graphad.readers.arrays import array_source, read_arrays
 from graphad.readers.blocks import Block, blocks_of
 from graphad.readers.graphs.edge_lists import has_header, is_bare_edge_list, read_edge_list
-from graphad.readers.graphs.edge_tables import NODE_NAMES, has_endpoints, read_edge_table
+from graphad.readers.graphs.edge_tables import has_endpoints, read_edge_table
 from graphad.readers.graphs.json_graphs import graphs_from_json, is_list_of_rows, json_values
 from graphad.readers.graphs.network_files import PARSERS, read_network_file
 from graphad.readers.graphs.network_tables import read_network_table
+from graphad.readers.ids import NODE_NAMES
 from graphad.readers.images.batches import cifar_part, idx_part
 from graphad.readers.listing import check_no_table_log, is_data
 from graphad.readers.molecules.mol2 import read_mol2
@@ -79,7 +80,7 @@ def read_table(table: Table, options: ReadOptions) -> Source:
         return read_network_table(table)
     if options.nodes is None or options.part:
         return read_edge_table(table)
-    node_options = ReadOptions(decimal=options.decimal, group=options.group, id_column="node")
+    node_options = options.for_side_table(group=options.group)
     return read_edge_table(table, open_side_table(options.nodes, node_options))
 
 
@@ -102,7 +103,7 @@ def open_side_table(data: Any, options: ReadOptions) -> Table:
         check_no_table_log(folder, str(data))
         paths = [path for path in files_under(folder) if is_data(path, folder)]
         return JoinedTable(str(data), folder, paths, partial(table_at, options=options))
-    return open_table(InputFile(Path(data).expanduser()), options)
+    return open_table(InputFile(Path(data).expanduser(), options.encoding), options)
 
 
 def table_in(file: InputFile, options: ReadOptions) -> Table | None:
@@ -126,7 +127,7 @@ def table_in(file: InputFile, options: ReadOptions) -> Table | None:
 
 def table_at(path: Path, options: ReadOptions) -> Table:
     """Open one of the files of a table."""
-    if not (file := InputFile(path)).head.strip():
+    if not (file := InputFile(path, options.encoding)).head.strip():
         raise EmptyTableError(f"{file.name}: there are no records")
     if (options.format or detect_format(file)) == "edgelist":
         return open_table(file, replace(options, format="edges"))
@@ -164,7 +165,9 @@ def _read_edge_list(file: InputFile, options: ReadOptions) -> Source:
     if not _is_text(file) or has_header(file, options):
         options = replace(options, format="edges")
         return read_table(open_table(file, options), options)
-    return Source(file.name, "graphs", blocks_of([read_edge_list([file], file.path.name)]), total=1)
+    return Source(
+        file.name, "graphs", blocks_of([read_edge_list([file], file.path.name, options)]), total=1
+    )
 
 
 def _read_json(file: InputFile, options: ReadOptions) -> Source:
@@ -206,7 +209,7 @@ READERS: dict[str, Callable[[InputFile, ReadOptions], Source]] = {
 
 
 def read_file(path: str | Path, options: ReadOptions, otherwise: str = "csv") -> Source:
-    file = InputFile(path)
+    file = InputFile(path, options.encoding)
     source = READERS[options.format or detect_format(file, otherwise)](file, options)
     check_nodes_were_used(source, options)
     source.fraction = file.fraction

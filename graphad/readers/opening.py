@@ -44,8 +44,9 @@ def check_parts(options: ReadOptions) -> None:
         raise SettingError(f"per must be 'node' or 'window', not {options.per!r}")
     if options.part == "node" and options.window:
         raise SettingError("a record is a node or a window, so --window cannot go with --per node")
-    if options.time and options.part != "window":
-        raise SettingError("--time goes with --window")
+    for name in ("time", "time_zone"):
+        if getattr(options, name) and options.part != "window":
+            raise SettingError(f"--{name.replace('_', '-')} goes with --window")
     for name in ("weight", "labels"):
         if not options.part and getattr(options, name) is not getattr(ReadOptions, name):
             raise SettingError(f"--{name} goes with --per node or --window")

@@ -29,7 +29,7 @@ def first_table(paths: list[Path], options: ReadOptions) -> Table | None:
     """The first file that can be read, or None unless it is a table."""
     for path in in_natural_order(paths):
         with suppress(InputError):
-            file = InputFile(path)
+            file = InputFile(path, options.encoding)
             return None if is_edge_list(file, options) else table_in(file, options)
     return None
 
@@ -44,7 +44,7 @@ def folder_family(table: Table, options: ReadOptions) -> Family:
     cells = [cell for at in columns[:2] for cell in table.sample(at)]
     has_fractions = any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*(e.*)?", cell) for cell in cells)
     is_named = table.has_header and (
-        table.delimiter != " " or stands_over_numbers(table.header, table.head)
+        table.dialect.delimiter != " " or stands_over_numbers(table.header, table.head)
     )
     return "table rows" if has_fractions or (is_named and len(columns) > 2) else "graphs"
 
@@ -55,7 +55,8 @@ def read_parts(folder: Path, paths: list[Path], options: ReadOptions, name: str)
     is_one_table = is_marked or options.family == "table rows"
     first = first_table(paths, options)
     if first is None and (options.part or is_marked) and _are_edge_lists(paths, options):
-        graph = read_edge_list(map(InputFile, in_natural_order(paths)), name, names_files=True)
+        files = (InputFile(path, options.encoding) for path in in_natural_order(paths))
+        graph = read_edge_list(files, name, options, names_files=True)
         return Source(name, "graphs", blocks_of([graph]), total=1)
     if not is_one_table and (first is None or not _is_part(first, paths, options)):
         return None
@@ -76,7 +77,10 @@ def _are_edge_lists(paths: list[Path], options: ReadOptions) -> bool:
     """A short piece of a list may not show what it is, so the first speaks for those like it."""
     first = in_natural_order(paths)[0]
     is_alike = all(path.suffix == first.suffix for path in paths)
-    return all(is_edge_list(InputFile(path), options) for path in ([first] if is_alike else paths))
+    return all(
+        is_edge_list(InputFile(path, options.encoding), options)
+        for path in ([first] if is_alike else paths)
+    )
 
 
 def _is_part(first: Table, paths: list[Path], options: ReadOptions) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphad.errors import InputError, SettingError, listed
 from graphad.readers.blocks import Block
-from graphad.readers.graphs.times import window_seconds
+from graphad.readers.lengths import Length
 from graphad.readers.opening import check_graph_options, check_parts, only_split
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.tables.names import USUAL_NAMES
@@ -14,10 +14,10 @@ from graphad.support.text import plain_name, spelling_of
 # These say how a file's text becomes records.
 _PARSING = (
     *("format", "smiles_column", "id_column", "label_column", "group", "source", "target"),
-    *("sheet", "decimal", "nodes"),
+    *("sheet", "encoding", "delimiter", "header_row", "decimal", "nodes"),
 )
 # These say how graphs are cut into nodes or windows.
-_CUTTING = ("window", "time", "weight", "bipartite", "labels")
+_CUTTING = ("window", "time", "time_format", "time_zone", "weight", "bipartite", "labels")
 
 
 def with_options(source: Source, options: ReadOptions, is_cut: bool) -> Source:
@@ -51,7 +51,7 @@ def _was_used(source: Source, option: str, value: Any) -> bool:
         # The ends of edges are found under their usual names without being asked for.
         return option in ("source", "target") and plain_name(str(value)) in USUAL_NAMES[option]
     if option == "window":
-        return window_seconds(value) == window_seconds(earlier)
+        return Length.of(value) == Length.of(earlier)
     return plain_name(str(value)) == plain_name(str(earlier))
 
 

@@ -1,10 +1,11 @@
 """The options that a reader takes, and what it gives back."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from graphad.errors import listed
+from graphad.errors import SettingError, listed
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
 from graphad.support.text import as_names
@@ -12,6 +13,7 @@ from graphad.support.text import as_names
 # What a reader can find in a file. Each kind of record is made from one of these.
 Family = Literal["molecules", "graphs", "table rows", "images"]
 _COLUMN_OPTIONS = ("smiles_column", "id_column", "label_column", "group", "source", "target")
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " "}
 _STREAM_COLUMNS = ("time", "weight")
 # The options that a model keeps from training.
 _REMEMBERED = (
@@ -21,6 +23,8 @@ _REMEMBERED = (
     "per",
     "window",
     "bipartite",
+    "time_format",
+    "time_zone",
 )
 
 
@@ -47,7 +51,12 @@ class ReadOptions:
     bipartite: bool = False
     labels: Any = None
     sheet: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    header_row: int | str | None = None
     decimal: str | None = None
+    time_format: str | None = None
+    time_zone: str | None = None
     split: str | None = None
     keep: Sequence[str] = ()
     family: Family | None = None
@@ -55,6 +64,32 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", () if self.keep is None else tuple(as_names(self.keep)))
+        if self.delimiter is not None:
+            object.__setattr__(self, "delimiter", _DELIMITERS.get(self.delimiter, self.delimiter))
+            if not re.fullmatch(r"[\t !#-/:-@\[-`{-~\x01\x1f]", self.delimiter):
+                raise SettingError(
+                    f"delimiter must be one punctuation mark, 'tab' or 'space', not "
+                    f"{self.delimiter!r}"
+                )
+        if not re.fullmatch(r"None|none|[1-9][0-9]{0,8}", str(self.header_row)):
+            raise SettingError(
+                f"header_row must be a line's number from 1, or 'none', not {self.header_row!r}"
+            )
+        try:
+            b"a".decode(self.encoding or "ascii", "ignore")
+        except (LookupError, UnicodeError):
+            raise SettingError(
+                f"there is no encoding {self.encoding!r}; try utf-8 or cp1252"
+            ) from None
+
+    @property
+    def header_line(self) -> int | None:
+        """The number of the line that was named as the header, or 0 if there is to be none."""
+        return None if self.header_row is None else int(str(self.header_row).replace("none", "0"))
+
+    def for_side_table(self, **named: Any) -> "ReadOptions":
+        """Return the options that also hold for a table of nodes or labels."""
+        return ReadOptions(encoding=self.encoding, decimal=self.decimal, **named)
 
     def to_remember(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _REMEMBERED if getattr(self, name)}
@@ -71,7 +106,7 @@ class ReadOptions:
     @property
     def column_names(self) -> list[str]:
         names = map(self.chosen, (*_COLUMN_OPTIONS, *_STREAM_COLUMNS))
-        return [str(name) for name in names if name]
+        return [part for name in names if name for part in {str(name), *str(name).split(",")}]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """Open a file or standard input, compressed or not, as bytes or as lines."""
 
+import codecs
 import io
 import os
+import re
 import sys
 import tempfile
 import zipfile
@@ -11,7 +13,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+import chardet
 from xopen import xopen
 
 from graphad.errors import InputError
@@ -22,6 +24,17 @@ LONG_LINE = "\0"
 LONG_LINE_FAULT = f"the line is longer than the limit of {limits.MAX_LINE_CHARACTERS:,} characters"
 
 _HEAD_BYTES = 2**18
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "cp1252",
+    "cp1251",
+    "cp932",
+    "gb18030",
+)
 _WRAPPER_SUFFIXES = (".gz", ".gzip", ".bz2", ".xz", ".zst", ".zip")
 
 
@@ -124,7 +137,8 @@ class _Counted(io.RawIOBase):
 class InputFile:
     """One input, to be read once. ``head`` is its start, and ``-`` is standard input."""
 
-    def __init__(self, path: str | Path) -> None:
+    def __init__(self, path: str | Path, encoding: str | None = None) -> None:
+        self._given_encoding = encoding
         self.name = "standard input" if str(path) == "-" else str(path)
         self.path = unpacked(Path(path))
         self.suffix = data_suffix(self.path)
@@ -134,7 +148,6 @@ class InputFile:
             self._packed = _Counted(self._file, b"")
             stream = xopen(io.BufferedReader(self._packed, 2**16), "rb", threads=0)
             self.head: bytes = stream.read(_HEAD_BYTES)
-        self.is_all_head = len(self.head) < _HEAD_BYTES
         self._unpacked = _Counted(stream, self.head, self._check)
 
     def __del__(self) -> None:
@@ -154,25 +167,33 @@ class InputFile:
 
     @cached_property
     def encoding(self) -> str:
-        whole_lines = b"" if self.is_all_head else self.head[: self.head.rfind(b"\n")]
-        sample = self.head if b"\0" in self.head else whole_lines or self.head
-        matches = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9, language_threshold=9
+        # Digits and plain words say nothing of the encoding, and would drown those that do.
+        words = [] if self.head.isascii() else dict.fromkeys(re.findall(rb"[@-\xff]+", self.head))
+        sample = b" and the ".join(word for word in words if not word.isascii())
+        name = (
+            self._given_encoding
+            or chardet.detect(
+                self.head if b"\0" in self.head else sample, include_encodings=_ENCODINGS
+            )["encoding"]
         )
-        # The library ranks by likeness to prose, which a column of SMILES never has.
-        match = min(matches, key=lambda found: found.encoding != "utf_8", default=None)
-        if match is None:
-            raise InputError(f"{self.name}: this is not text in UTF-8, UTF-16 or Windows-1252")
-        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        if name is None:
+            raise InputError(
+                f"{self.name}: this is not a text file, nor a format that graphad reads"
+            )
+        return codecs.lookup(name).name
+
+    @property
+    def _codec(self) -> str:
+        return "utf-8-sig" if self.encoding == "utf-8" else self.encoding
 
     @property
     def head_text(self) -> str:
-        return self.head.decode(self.encoding, "replace")
+        return self.head.decode(self._codec, "replace")
 
     @cached_property
     def text(self) -> io.TextIOWrapper:
         stream = io.BufferedReader(self._unpacked, 2**16)
-        return io.TextIOWrapper(stream, self.encoding, errors="backslashreplace")
+        return io.TextIOWrapper(stream, self._codec, errors="backslashreplace")
 
     def lines(self) -> Iterator[str]:
         limit = limits.MAX_LINE_CHARACTERS
@@ -186,12 +207,13 @@ class InputFile:
                 yield line
 
     def next_lines(self) -> str:
-        """Many whole lines as one text, from where ``lines`` has got to."""
+        """Return the next run of whole lines, each with its line break, or nothing at the end."""
         with naming_read_errors(self.name):
             whole, end, started = self.text.read(limits.MAX_LINE_CHARACTERS).rpartition("\n")
         last = next(self.lines(), "")
         is_long = last is LONG_LINE or len(started + last.rstrip("\n")) > limits.MAX_LINE_CHARACTERS
-        return whole + end + (LONG_LINE + "\n" if is_long else started + last)
+        text = whole + end + (LONG_LINE if is_long else started + last)
+        return text and text.removesuffix("\n") + "\n"
 
     def content(self) -> bytes:
         """All of it, for formats that cannot be streamed."""
@@ -204,9 +226,7 @@ class InputFile:
         return b"".join(blocks)
 
     def whole_text(self) -> str:
-        return io.TextIOWrapper(
-            io.BytesIO(self.content()), self.encoding, "backslashreplace"
-        ).read()
+        return io.TextIOWrapper(io.BytesIO(self.content()), self._codec, "backslashreplace").read()
 
     def seekable(self) -> Any:
         """A path or a buffer, for libraries that jump about in a file."""

@@ -1,16 +1,15 @@
 """A reviewer's verdicts, from a table or a mapping, matched to the records that they are about."""
 
-import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from graphad.errors import InputError
 from graphad.readers.formats import open_table
-from graphad.readers.graphs.times import read_times, spell_times
+from graphad.readers.ids import respelled_as
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import InputFile
 from graphad.readers.tables.table import Table
@@ -48,19 +47,26 @@ def read_verdicts(
     verdicts: Any,
     ids: list[str],
     data_name: str,
-    are_times: bool = False,
+    respell: Callable[[pa.Array], pa.Array] = pa.array,
     sides: Sides | None = None,
 ) -> dict[int, bool]:
-    """Return whether each judged record is an anomaly, by its position among ``ids``."""
+    """Return whether each judged record is an anomaly, by its position among ``ids``.
+
+    ``respell`` puts ids in the form of the records' own, where those are times.
+    """
     name, entries = _entries(verdicts)
-    if are_times:
-        entries = [entry._replace(id=_respelled_time(entry.id, ids[0])) for entry in entries]
-    entries = _unguarded(entries, ids)
-    wanted = {spelling for entry in entries for spelling in _spellings(entry.id)}
+    known = pc.utf8_trim_whitespace(pa.array(ids, pa.string()))
+    try:
+        written = respell(pa.array(_unguarded([entry.id for entry in entries], ids), pa.string()))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    meant = respelled_as(written, known)
+    entries = [
+        entry._replace(id=text) for entry, text in zip(entries, meant.to_pylist(), strict=True)
+    ]
     positions: dict[str, list[int]] = {}
-    for position, text in enumerate(ids):
-        if (text := _plain(text)) in wanted:
-            positions.setdefault(text, []).append(position)
+    for position in pc.indices_nonzero(pc.is_in(known, meant)).to_pylist():
+        positions.setdefault(known[position].as_py(), []).append(position)
     judged: dict[int, _Entry] = {}
     faults = []
     for entry in entries:
@@ -71,11 +77,9 @@ def read_verdicts(
         except InputError as error:
             faults.append(entry.fault or f"{entry.place}: {error}")
     if faults:
-        more = len(faults) - _MOST_FAULTS_NAMED
-        raise InputError(
-            f"{name}: {'; '.join(faults[:_MOST_FAULTS_NAMED])}"
-            + f"; and {more:,} more" * (more > 0)
-        )
+        if len(faults) > _MOST_FAULTS_NAMED:
+            faults[_MOST_FAULTS_NAMED:] = [f"and {len(faults) - _MOST_FAULTS_NAMED:,} more"]
+        raise InputError(f"{name}: {'; '.join(faults)}")
     return {position: _meaning(entry) for position, entry in sorted(judged.items())}
 
 
@@ -99,7 +103,8 @@ def _entries(verdicts: Any) -> tuple[str, list[_Entry]]:
         )
     entries = []
     for entry in found:
-        entries += [entry] * bool(entry.word or entry.fault)
+        if entry.word or entry.fault:
+            entries.append(entry)
         if len(entries) > MAX_VERDICTS:
             raise InputError(f"{name}: there are more verdicts than the limit of {MAX_VERDICTS:,}")
     if not entries:
@@ -112,37 +117,20 @@ def _table_entries(table: Table) -> Iterator[_Entry]:
     columns |= {n: at for n in ("row", "side") if (at := table.position(n)) is not None}
     for run in table.runs():
         cells = (run.text(column).to_pylist() for column in columns.values())
+        faults = run.faults_but_short_lines()
         for at, (line, *texts) in enumerate(zip(run.numbers.tolist(), *cells, strict=True)):
-            # Programs often leave off trailing empty cells, which is no verdict.
-            fault = run.faults.get(at)
-            yield _Entry(f"line {line}", **dict(zip(columns, texts, strict=True)))._replace(
-                fault=None if "has only" in (fault or "") else fault
+            yield _Entry(
+                f"line {line}", fault=faults.get(at), **dict(zip(columns, texts, strict=True))
             )
 
 
-def _unguarded(entries: list[_Entry], ids: list[str]) -> list[_Entry]:
+def _unguarded(written: list[str], ids: list[str]) -> list[str]:
     """Spell ids as they were before they were guarded for a spreadsheet."""
-    bare = {_plain(entry.id.replace("'", "")) for entry in entries if "'" in entry.id}
-    if not bare:
-        return entries
-    alike = [text for text in ids if _plain(text.replace("'", "")) in bare]
-    originals = {_plain(guarded(text)): text for text in alike} | {_plain(t): t for t in alike}
-    return [entry._replace(id=originals.get(_plain(entry.id), entry.id)) for entry in entries]
-
-
-def _plain(text: str) -> str:
-    """Systems differ in how they store an accent or a space."""
-    return unicodedata.normalize("NFKC", text).strip()
-
-
-def _spellings(text: str) -> list[str]:
-    """As written, or as it was before it was taken for a number."""
-    return list(map(_plain, (text, text.removesuffix(".0"))))
-
-
-def _respelled_time(text: str, example: str) -> str:
-    seconds = read_times(pa.array([text])).seconds
-    return text if np.isnan(seconds[0]) else str(spell_times(seconds, example.endswith("Z"))[0])
+    if not (bare := {text.replace("'", "").strip() for text in written if "'" in text}):
+        return written
+    alike = [text for text in ids if text.replace("'", "").strip() in bare]
+    originals = {guarded(text).strip(): text for text in alike} | {text: text for text in alike}
+    return [originals.get(text, text).strip() for text in written]
 
 
 def _meaning(entry: _Entry) -> bool:
@@ -154,7 +142,7 @@ def _position(
 ) -> int:
     if entry.fault or entry.word.casefold() not in _WORDS:
         raise InputError(f"{entry.word[:40]!r} is no verdict; write anomaly or normal")
-    if not (found := next(filter(None, map(positions.get, _spellings(entry.id))), None)):
+    if not (found := positions.get(entry.id)):
         raise InputError(f"the id {entry.id[:80]!r} is not in {data_name}")
     if sides is not None and (word := entry.side.strip().casefold()):
         if not (side := sides.words.get(word)):

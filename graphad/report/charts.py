@@ -86,18 +86,29 @@ def score_against_size(ax: Any, sizes: Array, scores: Array, flags: Array, noun:
     return tidy(ax, noun, "anomaly score")
 
 
-def timeline(ax: Any, ids: list[str], scores: Array, flags: Array, threshold: float | None) -> Any:
-    times = np.array([text.removesuffix("Z") for text in ids], "M8[s]")
-    # A placeholder such as the year 9999 would squeeze the rest into a line, or be past drawing.
-    years = times.astype("M8[Y]").astype(int) + 1970
-    shown = (years > _YEARS[0]) & (years < _YEARS[1])
-    times, scores, flags = times[shown], scores[shown], flags[shown]
+def _stems(ax: Any, times: Array, scores: Array, flags: Array, threshold: float | None) -> Any:
     ax.vlines(times, scores.min(initial=0), scores, np.where(flags, FLAGGED, NEW), linewidth=0.7)
     ax.scatter(times[flags], scores[flags], s=10, c=FLAGGED, linewidths=0, label="flagged")
     if threshold is not None:
         ax.axhline(threshold, color=FLAGGED, linestyle="--", linewidth=1, label="threshold")
+    return ax
+
+
+def timeline(ax: Any, ids: list[str], scores: Array, flags: Array, threshold: float | None) -> Any:
+    if ids[0].lstrip("-").isdigit():
+        return tidy(
+            _stems(ax, np.array(ids, np.int64), scores, flags, threshold),
+            "first step",
+            "anomaly score",
+        )
+    times = np.array([text[:19] for text in ids], "M8[s]")
+    # A placeholder such as the year 9999 would squeeze the rest into a line, or be past drawing.
+    years = times.astype("M8[Y]").astype(int) + 1970
+    shown = (years > _YEARS[0]) & (years < _YEARS[1])
+    times, scores, flags = times[shown], scores[shown], flags[shown]
+    _stems(ax, times, scores, flags, threshold)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))
-    zone = " (UTC)" if ids[0].endswith("Z") else ""
+    zone = " (UTC)" if all(text.endswith("Z") for text in ids) else ""
     note = "" if shown.all() else f"; {(~shown).sum():,} in far years are not drawn"
     return tidy(ax, f"start of the window{zone}{note}", "anomaly score")
 

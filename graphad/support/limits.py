@@ -1,6 +1,7 @@
 """Stated limits on input. Past one, the record or file is refused; nothing is cut."""
 
 MAX_LINE_CHARACTERS = 1_000_000
+MAX_COLUMNS = 200_000
 MAX_SMILES_CHARACTERS = 20_000
 MAX_ATOMS = 2_000
 MAX_RINGS = 250

@@ -176,8 +176,7 @@ class Workers:
         self, function: Callable[[Item], Result], items: Iterable[Item], n_records: int
     ) -> Iterator[Result]:
         """Map in order, on forked processes if there are records enough to repay starting them."""
-        may_have_children = can_fork() and not multiprocessing.current_process().daemon
-        if self.count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not may_have_children:
+        if self.count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not _may_have_children():
             yield from map(function, items)
             return
         with closing(ProcessPool(function, self.count, fork=True)) as pool:
@@ -190,6 +189,25 @@ ONE_PROCESS = Workers(1)
 def can_fork() -> bool:
     """Say whether workers can share the model and the imports. CUDA does not survive a fork."""
     return sys.platform == "linux" and not torch.cuda.is_initialized()
+
+
+def _may_have_children() -> bool:
+    return can_fork() and not multiprocessing.current_process().daemon
+
+
+def isolated(function: Callable[[], Result], on_crash: Exception) -> Result:
+    """Call a function that bad input can crash, in a forked process where there can be one."""
+    if not _may_have_children():
+        return function()
+    with closing(ProcessPool(function, 1, fork=True)) as pool:
+        try:
+            return pool.submit(_call_alone, None).result()
+        except BrokenProcessPool:
+            raise on_crash from None
+
+
+def _call_alone(function: Callable[[], Result], _: None) -> Result:
+    return function()
 
 
 def _become_worker_from(path: Path) -> None:

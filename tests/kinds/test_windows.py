@@ -91,14 +91,14 @@ def test_every_form_of_time_gives_the_same_windows(tmp_path):
         frame.to_csv(tmp_path / "e.csv", index=False)
         frame.to_parquet(tmp_path / "e.parquet")
         for data in (frame, *tmp_path.iterdir()):
-            assert graphad.read(data, window="1h").ids == expected
+            assert graphad.read(data, window="1h", time_zone="UTC").ids == expected
 
 
 @pytest.mark.parametrize(
     ("length", "time", "start"),
     [
         ("15min", "2025-03-05 10:44:59", "2025-03-05T10:30:00"),
-        ("1d", "2025-03-05T01:00+02:00", "2025-03-04T00:00:00Z"),
+        ("1d", "2025-03-05T01:00+02:00", "2025-03-05T00:00:00+02:00"),
         ("1w", "2025-03-09", "2025-03-03T00:00:00"),
         ("2 Hours", "1969-12-31 23:59", "1969-12-31T22:00:00"),
         ("1d", 20250305, "2025-03-05T00:00:00"),
@@ -213,12 +213,6 @@ def test_days_beside_clock_times_and_bare_digits_are_read_whole():
 def test_a_zone_that_training_lacked_is_pointed_out(detector):
     with pytest.warns(graphad.GraphadWarning, match="a zone"):
         detector.anomaly_score(NEXT.assign(time=NEXT.time.dt.tz_localize("Asia/Tokyo")))
-
-
-def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds_in_silence():
-    days = NEXT.assign(time=(NEXT.time - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"))
-    with pytest.warns(graphad.GraphadWarning, match="spreadsheet's days"):
-        graphad.read(days, window="1h")
 
 
 @pytest.mark.parametrize("placeholder", ["9999-12-31 23:59:59", "0001-01-01 00:00:00"])

@@ -263,7 +263,7 @@ def test_the_node_column_is_the_one_that_holds_the_nodes(tmp_path):
     nodes.write_text("Account,Name\n01,a\n")
     with pytest.warns(graphad.GraphadWarning, match="'Account' lists 1 of the 3 nodes"):
         graphad.read(edges, nodes=nodes)
-    nodes.write_text("Account,Name\n1,a\n2,b\n")
+    nodes.write_text("Account,Name\nA1,a\nA2,b\n")
     assert "nodes, which are written '01', '02', '03'" in failure(
         "inspect", edges, "--nodes", nodes
     )

@@ -33,7 +33,7 @@ from graphad.jobs.run.stream import Inputs
 from graphad.kinds.base import kind_of
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.readers.blocks import Block
-from graphad.readers.tables.delimited import SMILES_SUFFIXES
+from graphad.readers.tables.smiles_lines import SMILES_SUFFIXES
 from graphad.support.files import Location
 
 MAX_PICKS = 100_000

@@ -6,9 +6,10 @@ import numpy as np
 
 from graphad.errors import InputError, listed
 from graphad.features.amounts import is_amount, is_worth_naming
+from graphad.features.choice import warn_of_unread_numbers
 from graphad.features.columns import Column
 from graphad.readers.graphs.collection import Graphs
-from graphad.readers.graphs.edge_tables import NODE_NAMES
+from graphad.readers.ids import NODE_NAMES
 from graphad.support.arrays import Array
 from graphad.support.text import spelling_of
 
@@ -51,6 +52,9 @@ def learn_attributes(
         ]
     else:
         names = matched(wanted, list(present), side)
+    for name, values in present.items():
+        if wanted is None and name not in names and values.dtype == object:
+            warn_of_unread_numbers(name, values)
     learned = [
         Column.learn(name, present[name], name in graphs.categorical, least_count, owners)
         for name in names

@@ -8,6 +8,7 @@ from typing import Any
 from rdkit import Chem, rdBase
 
 from graphad.errors import RecordError
+from graphad.kinds.molecule.mol2 import parse_mol2
 from graphad.readers.records import INCHI_START, Mol2Block, MolBlock
 from graphad.support.limits import MAX_ATOMS, MAX_RINGS, MAX_SMILES_CHARACTERS
 
@@ -40,7 +41,7 @@ def parse(sample: Any) -> Chem.Mol:
             raise RecordError(f"the molfile is {cause}")
         _check_aliases(molecule, sample)
     elif isinstance(sample, Mol2Block):
-        molecule = _parse_mol2(sample)
+        molecule = parse_mol2(sample)
     elif isinstance(sample, str):
         molecule = _parse_smiles(sample.strip(_PADDING))
     else:
@@ -116,27 +117,6 @@ def _parse_smiles(text: str) -> Chem.Mol:
     if molecule is None:
         raise RecordError(f"not valid SMILES: {_syntax_fault(smiles)}")
     return molecule
-
-
-def _parse_mol2(text: str) -> Chem.Mol:
-    molecule = Chem.MolFromMol2Block(text, sanitize=False, removeHs=False)
-    if molecule is None:
-        raise RecordError("RDKit cannot read this mol2 record")
-    if molecule.GetNumHeavyAtoms() < molecule.GetNumAtoms():
-        return molecule
-    # RDKit takes a mol2 file to list every hydrogen, and where one is missing it sees a charge.
-    for atom in molecule.GetAtoms():
-        if not any(
-            a.GetAtomicNum() == 7 and _bond_orders(a) > 3.5 for a in (atom, *atom.GetNeighbors())
-        ):
-            atom.SetFormalCharge(0)
-        atom.SetNoImplicit(False)
-        atom.SetNumRadicalElectrons(0)
-    return molecule
-
-
-def _bond_orders(atom: Chem.Atom) -> float:
-    return sum(bond.GetBondTypeAsDouble() for bond in atom.GetBonds())
 
 
 def _check_aliases(molecule: Chem.Mol, molfile: str) -> None:

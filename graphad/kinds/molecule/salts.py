@@ -36,6 +36,13 @@ _FURTHER_COUNTER_IONS_AND_SOLVENTS = """
 _SMALL = "O N F Cl Br I [H+] [Li] [Na] [K] [Mg] [Ca] [LiH] [NaH] [KH] [MgH2] [CaH2]"
 _METAL_ION = Chem.MolFromSmarts("[D0;H0;$([Li,Na,K,Rb,Cs,Ag;+]),$([Mg,Ca,Sr,Ba,Zn;+2]),$([Al+3])]")
 _CARBON = Chem.MolFromSmarts("[#6]")
+_SOLVENTS = """
+    CO CCO CC(C)O CC(C)=O CC#N CS(C)=O CN(C)C=O CCOC(C)=O CCOCC ClCCl ClC(Cl)Cl C1CCOC1 C1COCCO1
+    CC(O)CO CCCO CCCCO Cc1ccccc1 c1ccccc1
+"""
+_BASE = Chem.MolFromSmarts("[$([nX2]),$([NX3,NX4;!$(N[C,S]=O)][CX4])]")
+# Such an acid may well be the compound, with the base as its counter-ion.
+_DRUG_LIKE_ACID = Chem.MolFromSmarts("[$(cC(=O)[OH]),$([CH2][CH2][CH2][CH2][CH2][CH2][CH3])]")
 _MOST_NAMED, _LONGEST_NAME = 4, 60
 
 
@@ -44,6 +51,11 @@ def _known() -> frozenset[str]:
     listed = f"{COUNTER_IONS_AND_SOLVENTS} {_FURTHER_COUNTER_IONS_AND_SOLVENTS} {_SMALL}"
     molecules = map(Chem.MolFromSmiles, listed.split())
     return frozenset(Chem.MolToSmiles(neutralised(redrawn(m), is_salt=True)) for m in molecules)
+
+
+@cache
+def _solvents() -> frozenset[str]:
+    return frozenset(map(Chem.CanonSmiles, _SOLVENTS.split()))
 
 
 class Standardised(NamedTuple):
@@ -92,4 +104,12 @@ def _kept_fragments(molecule: Chem.Mol) -> list[tuple[str, Chem.Mol]]:
     # Then what is listed as a counter-ion or a solvent is itself the compound.
     if fragments[0][1].GetNumAtoms() == 1:
         return [pair for pair in fragments if pair[0] != "O"] or fragments
-    return [pair for pair in fragments if pair in unknown or pair[1].GetNumAtoms() > 1]
+    kept = [pair for pair in fragments if pair in unknown or pair[1].GetNumAtoms() > 1]
+    if unknown:
+        return kept
+    kept = [(name, piece) for name, piece in kept if name not in _solvents()] or kept
+    bases = [(name, piece) for name, piece in kept if piece.HasSubstructMatch(_BASE)]
+    is_simple_salt = len(bases) == 1 and not any(
+        p.HasSubstructMatch(_DRUG_LIKE_ACID) for _, p in kept
+    )
+    return bases if is_simple_salt else kept

@@ -17,7 +17,7 @@ from graphad.model.settings import Idle, Values
 from graphad.readers.blocks import Block
 from graphad.readers.formats import open_side_table
 from graphad.readers.graphs.network import Network, network_of, with_two_sides
-from graphad.readers.graphs.times import window_seconds
+from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.tables.table import Table
 from graphad.support.arrays import Array, offsets_of
@@ -52,7 +52,7 @@ class NetworkKind(Kind):
 
     def unread_settings(self, settings: Values, read_options: Values) -> dict[str, str]:
         def meaning(name: str, value: Any) -> Any:
-            return window_seconds(value) if name == "window" and value else plain_name(str(value))
+            return Length.of(value) if name == "window" and value else plain_name(str(value))
 
         return {
             name: "on records that were read without it"
@@ -73,7 +73,9 @@ class NetworkKind(Kind):
         )
         if source.kind == self.name:
             return source
-        network = network_of(source.name, blocks)
+        network = replace(
+            network_of(source.name, blocks), time_format=options.chosen("time_format")
+        )
         if options.chosen("bipartite"):
             network = with_two_sides(network)
         if name := options.chosen("weight"):
@@ -120,7 +122,7 @@ def _weighted(network: Network, name: str) -> Network:
 
 
 def side_table(data: Any, options: ReadOptions, **named: Any) -> Table:
-    return open_side_table(data, ReadOptions(decimal=options.decimal, **named))
+    return open_side_table(data, options.for_side_table(**named))
 
 
 def label_table(options: ReadOptions, source: Source) -> Table:

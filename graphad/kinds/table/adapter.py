@@ -7,7 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from graphad.errors import InputError, listed
-from graphad.features.choice import column_summaries, names_by_handling, why_not_a_feature
+from graphad.features.choice import (
+    column_summaries,
+    names_by_handling,
+    warn_of_unread_numbers,
+    why_not_a_feature,
+)
 from graphad.features.columns import Column
 from graphad.kinds.shared.dense import PackedArrays
 from graphad.model.adapter import Adapter, Remarks, Tensors
@@ -46,6 +51,12 @@ class TableAdapter(Adapter[PackedArrays]):
         for name in names:
             values = cells[name]
             column = Column.learn(name, values, least_count=self.least_count)
+            if (
+                column.kind == "category"
+                and name not in unwanted
+                and (name in wanted or not wanted)
+            ):
+                warn_of_unread_numbers(name, values)
             if column.kind == "empty":
                 adapter.left_out[name] = "it is empty"
             elif name in unwanted or (wanted and name not in wanted):

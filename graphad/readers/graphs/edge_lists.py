@@ -14,9 +14,13 @@ from graphad.readers.records import Graph, Record
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import LONG_LINE, LONG_LINE_FAULT, InputFile
 from graphad.readers.tables.cells import Line
-from graphad.readers.tables.header import counts_columns, stands_over_codes, stands_over_numbers
-from graphad.readers.tables.names import USUAL_NAMES
-from graphad.support.text import plain_name
+from graphad.readers.tables.dialect import find_delimiter
+from graphad.readers.tables.header import (
+    names_both_ends,
+    recurs_as_an_edge,
+)
+from graphad.readers.tables.table import HEAD_ROWS
+from graphad.readers.tables.titles import find_header
 
 EDGE_LIST_SUFFIXES = (".edgelist", ".edges", ".el", ".ncol")
 _MARKS = re.compile(
@@ -25,60 +29,45 @@ _MARKS = re.compile(
 )
 _TUPLES = re.compile(r"(\([^()]*\))[\s,;]+(\([^()]*\))[\s,;]*(.*)")
 _CONSTANTS = {"nan": np.nan, "inf": np.inf, "True_": True, "False_": False, "NA": None, "NaT": None}
-_LINES_LOOKED_AT = 200
 _COMMENT_MARKS = "#%"
 _SPACED_NAMES = "the names of nodes seem to hold spaces; separate the fields with tabs or commas"
 
 
-def _first_lines(file: InputFile) -> list[Line]:
-    written = file.head_text.splitlines()[:_LINES_LOOKED_AT]
+def _first_lines(file: InputFile, options: ReadOptions) -> tuple[list[Line], str]:
+    """Return the first edges, without their dictionaries of attributes, and what parts them."""
+    written = file.head_text.splitlines()[:HEAD_ROWS]
     comments = comment_lines([text.strip() for text in written], _COMMENT_MARKS)
-    texts = [text for at, text in enumerate(written) if text.strip(" \t,;") and at not in comments]
-    delimiter = _delimiter(texts[0]) if texts else None
-    return [
-        Line(0, [cell.strip(' "') for cell in text.partition("{")[0].split(delimiter)])
-        for text in texts
+    texts = [
+        re.sub(
+            r'\([^()]*\)|"', lambda match: re.sub(r'[\s,;"]', "", match[0]), text.partition("{")[0]
+        )
+        for at, text in enumerate(written)
+        if text.strip(" \t,;") and at not in comments
     ]
-
-
-def _names_endpoints(lines: list[Line], options: ReadOptions) -> bool:
-    known = {*USUAL_NAMES["source"], *USUAL_NAMES["target"], *map(plain_name, options.column_names)}
-    widths = set()
-    for _, cells, _ in lines[:30]:
-        words = {plain_name(word) for cell in cells for word in (cell, *re.split(r"[\s,;|]", cell))}
-        width = sum(map(bool, cells))
-        # Below a line that is as wide, the names are those of nodes.
-        if len(known & words) > 1 and (width < 2 or width not in widths):
-            return True
-        widths.add(width)
-    return False
-
-
-def _first_edge_is_joined(lines: list[Line]) -> bool:
-    """A header's words never come again as nodes."""
-    return any({*lines[0].cells[:2]} & {*line.cells[:2]} for line in lines[1:])
+    delimiter = options.delimiter or find_delimiter([text.strip(" \t,;") for text in texts], "")
+    split_at = None if delimiter == " " or delimiter not in "".join(texts) else delimiter
+    return [
+        Line(0, [cell.strip() for cell in text.split(split_at)]) for text in texts
+    ], split_at or " "
 
 
 def has_header(file: InputFile, options: ReadOptions) -> bool:
-    """Whether a file that should hold edges is a table."""
-    if len(lines := _first_lines(file)) < 2 or _names_endpoints(lines, options):
-        return _names_endpoints(lines, options)
-    if not (first := lines[0].cells):
-        return False
-    if counts_columns(first, lines[1:]) and (len(first) < 3 or not first[0]):
-        return not (first[0] and _first_edge_is_joined(lines))
-    if _first_edge_is_joined(lines):
-        return False
-    if stands_over_numbers(first, lines[1:]) or not first[0] or stands_over_codes(first, lines[1:]):
-        return True
+    """Say whether a file that should hold edges is a table."""
+    lines, delimiter = _first_lines(file, options)
+    if not lines or find_header(lines, options, delimiter, are_edges=True)[1] is not None:
+        return bool(lines)
+    first, *below = lines
+    is_told = options.format or options.header_row
+    is_in_doubt = below and first.cells and all(re.fullmatch(r"\D+", cell) for cell in first.cells)
     if (
         file.suffix in (".csv", ".tsv")
-        and not options.format
-        and all(re.fullmatch(r"\D+", c) for c in first)
+        and not is_told
+        and is_in_doubt
+        and not recurs_as_an_edge(first.cells, below)
     ):
         raise InputError(
-            f"{file.name}: {', '.join(first[:2])} may be a header or an edge; name the columns "
-            "with --source and --target, or say --format edgelist"
+            f"{file.name}: {', '.join(first.cells[:2])} may be a header or an edge; name the "
+            "columns with --source and --target, or say --header-row none"
         )
     return False
 
@@ -87,21 +76,21 @@ def is_bare_edge_list(file: InputFile, options: ReadOptions) -> bool:
     """Whether a file of no telling name is one, by its marks or as graphs are expected."""
     if options.family not in (None, "graphs"):
         return False
-    lines = _first_lines(file)
-    if _MARKS.search(file.head_text[:4000]):
-        return not _names_endpoints(lines[:1], options)
-    if not options.family or len(lines) < 2 or _names_endpoints(lines, options):
+    is_marked = _MARKS.search(file.head_text[:4000])
+    if not is_marked and not options.family:
+        return False
+    lines, delimiter = _first_lines(file, options)
+    if is_marked:
+        return not any(names_both_ends(line.cells, options.column_names) for line in lines[:1])
+    if len(lines) < 2 or find_header(lines, options, delimiter, are_edges=True)[1] is not None:
         return False
     is_pairs = all(len(line.cells) == 2 for line in lines)
     if is_pairs and all(cell.isdigit() for cell in lines[0].cells):
         # The reader of tables takes these too, and faster.
         return False
-    return (is_pairs or file.suffix not in (".csv", ".tsv")) and _first_edge_is_joined(lines)
-
-
-def _delimiter(line: str) -> str | None:
-    bare = re.sub(r"\([^()]*\)", "", line.partition("{")[0])
-    return next((mark for mark in "\t;," if mark in bare), None)
+    return (is_pairs or file.suffix not in (".csv", ".tsv")) and recurs_as_an_edge(
+        lines[0].cells, lines[1:]
+    )
 
 
 def _value(node: ast.expr) -> Any:
@@ -166,11 +155,16 @@ def _check_fields(attributes: list[dict[str, Any]], nodes: dict[str, int]) -> No
 
 def _edge_lines(file: InputFile) -> Iterator[tuple[int, str]]:
     lines = [line if line is LONG_LINE else line.strip(" \t\n,;") for line in file.lines()]
+    lines = [
+        line.partition(" # ")[0] if "#" in line and "{" not in line else line for line in lines
+    ]
     comments = comment_lines(lines, _COMMENT_MARKS)
     return ((at + 1, text) for at, text in enumerate(lines) if text and at not in comments)
 
 
-def read_edge_list(files: Iterable[InputFile], name: str, names_files: bool = False) -> Record:
+def read_edge_list(
+    files: Iterable[InputFile], name: str, options: ReadOptions, names_files: bool = False
+) -> Record:
     """Read one graph from a file, or from several that share their nodes."""
     nodes: dict[str, int] = {}
     ends: list[int] = []
@@ -182,7 +176,7 @@ def read_edge_list(files: Iterable[InputFile], name: str, names_files: bool = Fa
             if text is LONG_LINE:
                 raise RecordError(LONG_LINE_FAULT)
             if not ends:
-                delimiter, head = _delimiter(text), file.head
+                delimiter, head = _first_lines(file, options)[1].strip(" ") or None, file.head
             pair, rest = _edge(text, delimiter)
             attributes.append(_attributes(rest, delimiter))
             has_dicts |= "{" in rest

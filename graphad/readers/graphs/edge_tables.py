@@ -1,7 +1,6 @@
 """Graphs from one table of edges in any order, and optionally a table of nodes."""
 
 import warnings
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,14 +12,16 @@ import pyarrow.compute as pc
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
+from graphad.readers.ids import id_column, merged_spellings, respelled_as, without_float_marks
 from graphad.readers.source import Findings, Source
+from graphad.readers.tables.cells import ColumnCells, texts
 from graphad.readers.tables.header import stands_over_codes
 from graphad.readers.tables.names import USUAL_NAMES
 from graphad.readers.tables.table import Table
+from graphad.readers.tables.whole import WholeTable
 from graphad.support.arrays import Array, bounded_runs, members_of, offsets_of
 from graphad.support.text import plain_name
 
-NODE_NAMES = ("node", "node_id", "id", "name")
 # Few enough edges that their nodes are looked up within the processor's cache.
 _BLOCK_GRAPHS, _BLOCK_EDGES = 2048, 100_000
 
@@ -65,66 +66,25 @@ def shared_ids(table: Table, ends: tuple[int, int]) -> tuple[str, str] | None:
     return names[0], names[1]
 
 
-@dataclass
-class _Whole:
-    """A table in memory: some columns as text, and the others as attributes by name."""
+def _attributes(columns: dict[str, ColumnCells]) -> dict[str, Array]:
+    """Hold text as NumPy objects, as the attributes of graphs are."""
 
-    texts: dict[int, pa.Array]
-    attributes: dict[str, Array]
-    lines: Array
-    faults: dict[int, str]
+    def as_objects(cells: pa.Array) -> Array:
+        encoded = cells.dictionary_encode(null_encoding="encode")
+        return np.array(texts(encoded.dictionary).to_pylist(), object)[encoded.indices]
 
-    @staticmethod
-    def of(table: Table, as_text: set[Any], as_attributes: list[int]) -> "_Whole":
-        texts: dict[int, list[Any]] = {at: [] for at in as_text - {None}}
-        values: dict[int, list[Any]] = {at: [] for at in as_attributes}
-        lines, faults, start = [], dict[int, str](), 0
-        for run in table.runs():
-            for at, parts in texts.items():
-                parts.append(run.text(at))
-            for at, parts in values.items():
-                parts.append(table.values(run, at))
-            faults |= {start + row: fault for row, fault in run.faults.items()}
-            lines.append(run.numbers.astype(np.uint32))
-            start += len(run)
-        if not lines:
-            raise InputError(f"{table.name}: there are no records")
-        return _Whole(
-            {at: pa.concat_arrays(texts.pop(at)) for at in list(texts)},
-            {table.header[at]: _attribute(parts) for at, parts in values.items()},
-            np.concatenate(lines),
-            faults,
-        )
+    return {
+        name: cells if isinstance(cells, np.ndarray) else as_objects(cells)
+        for name, cells in columns.items()
+    }
 
 
-def _attribute(parts: list[Any]) -> Array:
-    """A column as floats if it is wholly numbers, and otherwise as text."""
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts, dtype=np.float64)
-    cells = pa.chunked_array(parts)
-    with suppress(pa.ArrowInvalid):
-        filled = (
-            pc.if_else(blank, None, cells)
-            if pc.any(blank := pc.equal(cells, "")).as_py()
-            else cells
-        )
-        return filled.cast(pa.float64()).to_numpy()
-    encoded = cells.combine_chunks().dictionary_encode()
-    return np.array(encoded.dictionary.to_pylist(), object)[encoded.indices.to_numpy()]
-
-
-def without_float_marks(*columns: pa.Array) -> list[pa.Array]:
-    """One blank makes pandas write a column of whole numbers as ``7.0``, and its twin as ``7``."""
-
-    def is_all(column: pa.Array, pattern: str) -> bool:
-        return all(
-            pc.all(pc.match_substring_regex(c, pattern)).as_py() for c in (column[:9], column)
-        )
-
-    others = [column for column in columns if not is_all(column, r"^(-?\d+\.0)?$")]
-    if len(others) in (0, len(columns)) or not all(is_all(c, r"^(-?\d+)?$") for c in others):
-        return list(columns)
-    return [pc.replace_substring(column, ".0", "") for column in columns]
+def warn_of_unlisted_nodes(place: str, column: str, n_listed: int, n_nodes: int) -> None:
+    message = (
+        f"{place}: column {column!r} lists {n_listed:,} of the {n_nodes:,} nodes; the attributes "
+        "of the others are missing"
+    )
+    warnings.warn(message, GraphadWarning, stacklevel=2)
 
 
 @dataclass
@@ -139,38 +99,31 @@ class _Nodes:
     def of(
         table: Table, group_name: str | None, ends: list[pa.Array], facts: list[str]
     ) -> "_Nodes":
-        """The nodes are in the column that has most of the edges' ends, whatever its name."""
-        group = table.position(group_name) if group_name else None
-        others = [at for at in range(len(table.header)) if at != group]
-        whole = _Whole.of(table, {*others, group}, others)
-        if whole.faults:
-            raise InputError(f"{table.name}: {next(iter(whole.faults.values()))}")
-        names = pa.chunked_array(ends).unique()
-        names = names.filter(pc.not_equal(names, ""))
-        matches = {
-            at: pc.is_in(*without_float_marks(names, whole.texts[at])).true_count
-            for at in dict.fromkeys([*map(table.position, NODE_NAMES), *others])
-            if at is not None and at != group
-        }
-        if not any(matches.values()):
+        group, known = (
+            table.position(group_name) if group_name else None,
+            pa.chunked_array(ends).unique(),
+        )
+        known, node = known.filter(pc.not_equal(known, "")), id_column(table, known, taken=group)
+        whole = WholeTable.of(table, [node, group])
+        names = pa.array([], pa.string()) if node is None else whole.texts[node]
+        known, plain = without_float_marks(known, names)
+        names = respelled_as(plain, known) if plain is names else names
+        if node is None or not (count := pc.is_in(*without_float_marks(known, names)).true_count):
             raise InputError(
                 f"{table.name}: none of the columns {listed(table.header, 30)} holds the edges' "
-                f"nodes, which are written {listed(names[:3].to_pylist())}"
+                f"nodes, which are written {listed(known[:3].to_pylist())}"
             )
-        title = table.header[node := max(matches, key=matches.__getitem__)]
-        if matches[node] < len(names):
-            message = (
-                f"{table.name}: column {title!r} lists {matches[node]:,} of the "
-                f"{len(names):,} nodes; the attributes of the others are missing"
-            )
-            warnings.warn(message, GraphadWarning, stacklevel=2)
-        keys = pa.table({str(at): whole.texts[at] for at in (node, group) if at is not None})
+        if count < len(known):
+            warn_of_unlisted_nodes(table.name, table.header[node], count, len(known))
+        keys = pa.table({str(at): cells for at, cells in whole.texts.items()})
         if len(repeats := whole.lines[keys.to_pandas().duplicated().to_numpy()]):
             raise InputError(f"{table.place(repeats[0])}: this node is listed twice")
-        del whole.attributes[title]
-        facts += [f"node column: {title!r}", f"node attributes: {listed(whole.attributes)}"]
+        facts += [
+            f"node column: {table.header[node]!r}",
+            f"node attributes: {listed(whole.values)}",
+        ]
         return _Nodes(
-            whole.texts[node], None if group is None else whole.texts[group], whole.attributes
+            names, None if group is None else whole.texts[group], _attributes(whole.values)
         )
 
     def at(self, rows: Array) -> dict[str, Array]:
@@ -207,14 +160,14 @@ def _number_nodes(
     The same name in two graphs is two nodes. A graph's nodes are in order of first mention.
     """
     encoded = pa.concat_arrays(names).dictionary_encode()
-    mentions, keys = pd.factorize(
-        owners * (size := len(encoded.dictionary)) + encoded.indices.to_numpy()
-    )
+    distinct, numbers = merged_spellings(encoded.dictionary)
+    size = len(distinct)
+    mentions, keys = pd.factorize(owners * size + numbers[encoded.indices])
     order = np.argsort(keys // size, kind="stable")
     nodes = np.empty(len(keys), np.int32)
     nodes[order] = np.arange(len(keys))
     offsets = offsets_of(np.bincount(keys // size, minlength=n_graphs))
-    return nodes[mentions], offsets, encoded.dictionary.take(keys[order] % size)
+    return nodes[mentions], offsets, distinct.take(keys[order] % size)
 
 
 def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: bool) -> list[Any]:
@@ -233,7 +186,8 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         raise InputError(f"{table.name}: --group, --source and --target need a column each")
     facts, kept = table.describe(roles, "edge attributes"), table.kept()
     others = [at for at in range(len(table.header)) if at not in roles.values()]
-    whole = _Whole.of(table, {*roles.values(), *kept.values()}, others)
+    whole = WholeTable.of(table, {*roles.values(), *kept.values()}, others, takes_faults=True)
+    edge_columns = _attributes(whole.values)
     sides, n_edges = without_float_marks(*(whole.texts[end] for end in ends)), len(whole.lines)
     group_name = None if group is None else table.header[group]
     nodes = _Nodes.of(node_table, group_name, sides, facts) if node_table else None
@@ -279,7 +233,7 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         listed_at[numbers[2 * len(rows) :]] = listings
         if nodes and not lists_nodes:
             listed_at = pc.index_in(ids, nodes.names).fill_null(-1).to_numpy()
-        attributes = {name: values[rows] for name, values in whole.attributes.items()}
+        attributes = {name: values[rows] for name, values in edge_columns.items()}
         starts = offsets_of(edge_rows.sizes[chosen])
         graphs = Graphs(
             offsets, starts, edges, nodes.at(listed_at) if nodes else {}, attributes, ids

@@ -13,7 +13,7 @@ _ENDS = ("source", "target")
 
 
 def json_values(file: InputFile) -> Any:
-    """One value, or a list of those on its lines."""
+    """Read one JSON value, or a list of those on the lines of a file."""
     text = file.whole_text()
     try:
         if file.suffix in (".jsonl", ".ndjson") or "}\n{" in text:
@@ -34,14 +34,25 @@ def is_list_of_rows(found: Any) -> bool:
 
 
 def _with_ids(data: dict[str, Any], key: str) -> dict[str, Any]:
-    """Links name their nodes by id, by name or by position. The first that fits all is meant."""
+    """Give each node an id. Links may name nodes by id, name, label or position."""
     nodes = [node if isinstance(node, dict) else {"id": node} for node in data["nodes"]]
+    ends = {_hashable(link[end]) for link in data[key] for end in _ENDS}
+    labels = [_hashable(node.get("label")) for node in nodes]
+    has_names = any("id" in node or "name" in node for node in nodes)
+    if (
+        not has_names
+        and len(set(labels)) == len(labels)
+        and ends <= set(labels)
+        and None not in labels
+    ):
+        nodes = [
+            {"id" if name == "label" else name: v for name, v in node.items()} for node in nodes
+        ]
     ids = [_hashable(node.get("id", node.get("name", at))) for at, node in enumerate(nodes)]
     if any("id" not in node for node in nodes) and len(set(ids)) < len(ids):
         ids = list(range(len(nodes)))
-    ends = {_hashable(link[end]) for link in data[key] for end in _ENDS}
     names = [_hashable(node.get("name")) for node in nodes]
-    ways = [ids, list(range(len(nodes))), list(map(str, ids)), names]
+    ways = [ids, list(range(len(nodes))), list(map(str, ids)), names, labels]
     if any("id" not in node for node in nodes):
         ways.insert(0, ways[1])
     way = next((w for w in ways if ends <= set(w) and len(set(w)) == len(w)), ids)

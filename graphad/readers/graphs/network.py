@@ -13,13 +13,11 @@ from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.collection import Graphs
 from graphad.readers.records import Graph
-from graphad.readers.tables.cells import Origins
+from graphad.readers.tables.cells import ColumnCells, Origins, as_values
+from graphad.readers.times import AmbiguousDatesError, Times, read_times
 from graphad.support.arrays import Array
 from graphad.support.limits import MAX_NETWORK_EDGES, MAX_NETWORK_NODES
 from graphad.support.text import as_text, spelling_of
-
-# Numbers in NumPy, or else text or times in Arrow.
-Values = Any
 
 
 @dataclass(eq=False)
@@ -41,8 +39,8 @@ class Network:
     name: str
     ids: pa.Array
     edges: Array
-    edge_columns: Mapping[str, Values] = field(default_factory=dict)
-    node_columns: Mapping[str, Values] = field(default_factory=dict)
+    edge_columns: Mapping[str, ColumnCells] = field(default_factory=dict)
+    node_columns: Mapping[str, ColumnCells] = field(default_factory=dict)
     categorical: frozenset[str] = frozenset()
     directed: bool = True
     is_target: Array | None = None
@@ -51,6 +49,7 @@ class Network:
     lines: Array | None = None
     node_lines: Array | None = None
     headings: tuple[str, ...] = ()
+    time_format: str | None = None
     origins: Origins = field(default_factory=Origins)
 
     def __len__(self) -> int:
@@ -69,7 +68,7 @@ class Network:
             rows
         ]
 
-    def edge_column(self, name: str, purpose: str = "") -> tuple[str, Values]:
+    def edge_column(self, name: str, purpose: str = "") -> tuple[str, ColumnCells]:
         if (found := spelling_of(name, self.edge_columns)) is None:
             raise InputError(
                 f"{self.name}: there is no edge column {name!r}{purpose}; "
@@ -85,8 +84,15 @@ class Network:
         if self.lines is not None:
             place = f"line {self.origins.spell(self.lines[rows[0]])}"
         cell = as_text(self.edge_columns[column].take(rows[:1]).tolist()[0])[:40]
-        more = f" (and {len(rows) - 1:,} more like it)" * (len(rows) > 1)
+        more = f" (and {len(rows) - 1:,} more like it)" if len(rows) > 1 else ""
         raise InputError(f"{self.name}: {place}: {column!r} holds {cell!r}, not {wanted}{more}")
+
+    def times(self, column: str, must_fit: bool = False) -> Times:
+        """Read an edge column as times, by the ``time_format`` where it leaves doubt."""
+        try:
+            return read_times(self.edge_columns[column], self.time_format, must_fit)
+        except AmbiguousDatesError as error:
+            raise InputError(f"{self.name}: in the column {column!r}, {error}") from None
 
     def without_edge_columns(self, *names: str | None) -> "Network":
         kept = {name: cells for name, cells in self.edge_columns.items() if name not in names}
@@ -100,19 +106,6 @@ def check_size(name: str, n_nodes: int, n_edges: int) -> None:
     ):
         if count > limit:
             raise InputError(f"{name}: the network has more than the limit of {limit:,} {noun}")
-
-
-def as_values(cells: Any) -> Values:
-    """A column as floats if it is wholly numbers and blanks, and otherwise as text."""
-    if isinstance(cells, np.ndarray):
-        if cells.dtype.kind in "fiu":
-            return cells.astype(np.float64, copy=False)
-        cells = pa.array(map(as_text, cells), pa.string())
-    try:
-        filled = pc.if_else(pc.equal(cells, ""), None, cells)
-        return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        return cells
 
 
 def network_of(name: str, blocks: Sequence[Block]) -> Network:
@@ -134,7 +127,7 @@ def network_of(name: str, blocks: Sequence[Block]) -> Network:
     graphs, ids = Graphs.of(wholes), []
     for title, graph in zip(block.ids, wholes, strict=True):
         own = np.arange(graph.n_nodes) if graph.node_ids is None else graph.node_ids
-        prefix = f"{title}/" * (len(wholes) > 1)
+        prefix = f"{title}/" if len(wholes) > 1 else ""
         ids.append(pc.binary_join_element_wise(prefix, pa.array(own).cast(pa.string()), ""))
     shifts = np.repeat(graphs.node_offsets[:-1].astype(np.int32), graphs.counts("edge"))
     node_columns = dict(graphs.node_columns)

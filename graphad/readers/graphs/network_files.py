@@ -47,7 +47,7 @@ _GML_TOKENS = re.compile(
 
 
 def check_nodes(graph: Any, declared: list[Any]) -> Any:
-    """NetworkX makes a node of any end of an edge, and merges those that share an id."""
+    """Refuse a graph whose nodes are not those declared, which NetworkX would let pass."""
     if len(set(declared)) < len(declared):
         raise RecordError("two nodes have the same id")
     if declared and (invented := set(graph) - set(declared)):
@@ -63,6 +63,8 @@ def _graphml(file: InputFile, nx: Any) -> Builders:
     for element in root.iter():
         if not element.tag.startswith("{"):
             element.tag = space + element.tag
+        if element.text and element.text.strip():
+            element.text = element.text.strip()
     keys, defaults = reader.find_graphml_keys(root)
 
     def build(element: Any) -> Any:
@@ -111,28 +113,40 @@ def _gml(file: InputFile, nx: Any) -> Builders:
 
 
 def _pajek(file: InputFile, nx: Any) -> Builders:
-    lines = [
-        line.strip() for line in file.whole_text().splitlines() if line.strip()[:1] not in ("", "%")
-    ]
-    marks = [
-        line.lower().split()
-        for line in lines
-        if line[0] == "*" and not line.lower().startswith("*network")
-    ]
-    if [mark[0] for mark in marks] not in (["*vertices", "*edges"], ["*vertices", "*arcs"]):
-        raise ValueError(
-            "NetworkX reads *Vertices and then either *Edges or *Arcs, and no other section"
-        )
-    start, count = (
-        next(at for at, line in enumerate(lines) if line.lower().startswith("*vertices")) + 1,
-        int(marks[0][1]),
+    """Read a Pajek file a section of links at a time, as NetworkX takes only one."""
+    text = "\n".join(
+        line for line in map(str.strip, file.whole_text().splitlines()) if line[:1] not in ("", "%")
     )
-    if count > MAX_NODES:
+    sections = [
+        part.splitlines()
+        for part in re.split(r"(?m)^(?=\*)", text)
+        if part and not part.lower().startswith("*network")
+    ]
+    (title, *vertices), *links = sections
+    if title.lower().split()[0] != "*vertices":
+        raise ValueError("it does not start with *Vertices")
+    if (count := int(title.split()[1])) > MAX_NODES:
         raise ValueError(f"it has {count:,} vertices, and the limit is {MAX_NODES:,}")
-    if lines[start][0] == "*":
-        # igraph lists no vertices where they have no names.
-        lines[start:start] = (f"{number} {number}" for number in range(1, count + 1))
-    graph = nx.parse_pajek(lines)
+    # igraph lists no vertices where they have no names.
+    start = [f"*vertices {count}", *(vertices or (f"{n} {n}" for n in range(1, count + 1)))]
+    marks = [mark.lower().split()[0] for mark, *_ in links]
+    if unknown := set(marks) - {"*edges", "*arcs", "*edgeslist", "*arcslist", "*matrix"}:
+        raise ValueError(
+            f"it has {listed(sorted(unknown))}; save the network alone, as a .net file"
+        )
+    pieces = []
+    for mark, (_, *lines) in zip(marks, links, strict=True):
+        if mark.endswith("list"):
+            lines = [
+                f"{u} {v}" for u, v in nx.parse_adjlist(lines, create_using=nx.MultiDiGraph).edges()
+            ]
+        if lines:
+            pieces.append(nx.parse_pajek([*start, mark.removesuffix("list"), *lines]))
+    graph, *others = pieces or [nx.parse_pajek([*start, "*edges"])]
+    if any(other.is_directed() != graph.is_directed() for other in others):
+        graph, *others = map(nx.MultiDiGraph, pieces)
+    for other in others:
+        graph.add_edges_from(other.edges(data=True))
     for _, attributes in graph.nodes(data=True):
         for name in ("id", "x", "y", "shape"):
             attributes.pop(name, None)

@@ -1,7 +1,6 @@
 """One network from a table of edges, and a table of its nodes to go with any network."""
 
 import warnings
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import cycle
 
@@ -12,73 +11,61 @@ import pyarrow.compute as pc
 
 from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.blocks import Block, counted_ids
-from graphad.readers.graphs.edge_tables import (
-    NODE_NAMES,
-    endpoints,
-    shared_ids,
+from graphad.readers.graphs.edge_tables import endpoints, shared_ids, warn_of_unlisted_nodes
+from graphad.readers.graphs.network import Network, check_size
+from graphad.readers.ids import (
+    NO_IDS,
+    id_column,
+    merged_spellings,
+    respelled_as,
+    warn_of_doubtful_ids,
     without_float_marks,
 )
-from graphad.readers.graphs.network import Network, Values, as_values, check_size
 from graphad.readers.source import Findings, Source
-from graphad.readers.tables.cells import Cells, is_numeric
-from graphad.readers.tables.numbers import is_number
+from graphad.readers.tables.cells import ColumnCells
 from graphad.readers.tables.table import Table
+from graphad.readers.tables.whole import WholeTable
 from graphad.support.arrays import Array
-from graphad.support.text import is_id_name, plain_name, spelling_of
+from graphad.support.text import counted, plain_name, spelling_of
 
 SIDES = ("source", "target")
-_MOST_COLUMNS_TRIED = 50
-
-
-def whole_columns(table: Table, as_text: Collection[int]) -> tuple[dict[int, Values], Array]:
-    """Every column, and each row's line. One broken row would falsify others, so it stops all."""
-
-    def cells(run: Cells, at: int) -> Values:
-        column = run.columns[at]
-        if at not in as_text and pa.types.is_timestamp(column.type):
-            return column
-        if at not in as_text and (is_numeric(column) or may_be_numbers[at]):
-            return table.values(run, at)
-        return run.text(at)
-
-    positions = range(len(table.header))
-    may_be_numbers = [any(map(is_number, table.sample(at)[:20] or ["0"])) for at in positions]
-    parts: dict[int, list[Values]] = {at: [] for at in positions}
-    lines, count = [], 0
-    for run in table.runs():
-        if run.faults:
-            raise InputError(f"{table.name}: {run.faults[min(run.faults)]}")
-        check_size(table.name, 0, count := count + len(run))
-        lines.append(run.numbers.astype(np.uint32))
-        for at, found in parts.items():
-            found.append(cells(run, at))
-    if not lines:
-        raise InputError(f"{table.name}: there are no records")
-    columns = {}
-    for at in positions:
-        found = parts.pop(at)
-        whole = (np.concatenate if isinstance(found[0], np.ndarray) else pa.concat_arrays)(found)
-        is_final = at in as_text or pa.types.is_timestamp(getattr(whole, "type", pa.null()))
-        columns[at] = whole if is_final else as_values(whole)
-    return columns, np.concatenate(lines)
 
 
 def read_network_table(table: Table) -> Source:
     if len(set(ends := endpoints(table))) < 2:
         raise InputError(f"{table.name}: --source and --target need a column each")
-    columns, lines = whole_columns(table, ends)
-    sides = without_float_marks(*map(columns.pop, ends))
+    whole = WholeTable.of(table, ends)
+    sides, columns, lines = (
+        without_float_marks(*map(whole.texts.pop, ends)),
+        whole.values,
+        whole.lines,
+    )
     if blanks := pc.indices_nonzero(pc.or_(*(pc.equal(side, "") for side in sides))):
         raise InputError(f"{table.place(lines[blanks[0].as_py()])}: an endpoint is blank")
     encoded = pa.chunked_array(sides).dictionary_encode().combine_chunks()
+    ids, numbers = merged_spellings(encoded.dictionary)
+    edges = numbers.astype(np.int32)[encoded.indices].reshape(2, -1).T
+    if (is_no_id := np.asarray(pc.is_in(ids, pa.array(NO_IDS)))).any():
+        rows = np.flatnonzero(~is_no_id[edges].any(1))
+        message = (
+            f"{table.name}: skipped {counted(len(edges) - len(rows), 'rows')} with "
+            f"{listed(ids.filter(is_no_id).to_pylist())} in place of a node"
+        )
+        warnings.warn(message, GraphadWarning, stacklevel=2)
+        edges, lines, columns = (
+            edges[rows],
+            lines[rows],
+            {name: cells.take(rows) for name, cells in columns.items()},
+        )
     # Numbered again, so that nodes are in the order in which the rows mention them.
-    numbers, order = pd.factorize(encoded.indices.to_numpy().reshape(2, -1).T.ravel())
-    check_size(table.name, len(order), 0)
+    numbers, order = pd.factorize(edges.ravel())
+    check_size(table.name, len(order), len(edges))
+    warn_of_doubtful_ids(ids, table.name)
     network = Network(
         table.name,
-        encoded.dictionary.take(order),
+        ids.take(order),
         numbers.astype(np.int32).reshape(-1, 2),
-        {table.header[at]: cells for at, cells in columns.items()},
+        columns,
         lines=lines,
         origins=table.origins,
         headings=tuple(table.header[at] for at in ends),
@@ -94,14 +81,22 @@ def read_network_table(table: Table) -> Source:
 
 
 def with_node_table(network: Network, table: Table, facts: list[str]) -> Network:
-    """The listed nodes come first and in order, those without an edge among them."""
-    key = _key_column(network, table)
-    columns, lines = whole_columns(table, [] if key is None else [key])
+    """Add a table of attributes. Its nodes come first and in order, those without an edge too.
+
+    The rows of a DataFrame that has no column of ids are the nodes 0, 1 and so on.
+    """
+    key = id_column(table, network.ids, network.headings)
+    if key is None and not table.is_frame:
+        raise InputError(
+            f"{table.name}: say which of the columns {listed(table.header, 30)} holds the edges' "
+            f"nodes, which are written {listed(network.ids[:3].to_pylist())}, with --id-column"
+        )
+    written, attributes, lines, _ = WholeTable.of(table, [key])
     title = "index" if key is None else table.header[key]
     ids, names = without_float_marks(
-        network.ids, counted_ids(-1, len(lines)) if key is None else columns.pop(key)
+        network.ids, counted_ids(-1, len(lines)) if key is None else written[key]
     )
-    attributes = {table.header[at]: cells for at, cells in columns.items()}
+    names = respelled_as(names, ids)
     if blanks := pc.indices_nonzero(pc.equal(names, "")):
         raise InputError(f"{table.place(lines[blanks[0].as_py()])}: the node's id is blank")
     sides = _listed_sides(network, table, title, attributes, lines)
@@ -136,8 +131,8 @@ def with_node_table(network: Network, table: Table, facts: list[str]) -> Network
     )
 
 
-def at_rows(cells: Values, rows: Array) -> Values:
-    """With a missing value for -1."""
+def at_rows(cells: ColumnCells, rows: Array) -> ColumnCells:
+    """Take these rows of a column, with a missing value for -1."""
     if isinstance(cells, np.ndarray):
         return np.where(rows < 0, np.nan, cells[rows])
     return cells.cast(pa.string()).take(pa.array(rows, mask=rows < 0)).fill_null("")
@@ -149,34 +144,6 @@ def _keys(ids: pa.Array, is_target: Array | None) -> pa.Array:
     return pc.binary_join_element_wise(pc.if_else(is_target, "t", "s"), ids, "")
 
 
-def _key_column(network: Network, table: Table) -> int | None:
-    """The column of ids, or None for a DataFrame whose rows are the nodes 0, 1 and so on.
-
-    Counts and ages look like numbered nodes, so numbers are ids only first, or under such a name.
-    """
-    if table.options.id_column:
-        return table.require(table.options.id_column)
-    usual = [at for at in map(table.position, (*NODE_NAMES, *network.headings)) if at is not None]
-    usual += [at for at, name in enumerate(table.header) if is_id_name(name)]
-    known, matches = pd.Index(network.ids.unique().to_pandas()), {}
-    for at in dict.fromkeys([*usual, *range(len(table.header))[:_MOST_COLUMNS_TRIED]]):
-        cells = [cell.removesuffix(".0") for cell in table.sample(at)]
-        count = int((known.get_indexer([*{*cells}]) >= 0).sum())
-        is_text = not all(map(is_number, cells))
-        if count and (at in usual or is_text or (at == 0 and 2 * count > len(cells))):
-            matches[at] = count
-    # The first rows of the right column may be mostly nodes without an edge.
-    key = next((at for at in matches if 4 * matches[at] >= max(matches.values())), None)
-    if key is None and usual:
-        return usual[0]
-    if key is None and not table.is_frame:
-        raise InputError(
-            f"{table.name}: say which of the columns {listed(table.header, 30)} holds the edges' "
-            f"nodes, which are written {listed(network.ids[:3].to_pylist())}, with --id-column"
-        )
-    return key
-
-
 def side_words(network: Network) -> dict[str, str]:
     """The side that each word names, in lower case: its own name, or its column's in the edges."""
     words = map(str.casefold, (*network.headings, *SIDES))
@@ -184,7 +151,7 @@ def side_words(network: Network) -> dict[str, str]:
 
 
 def _listed_sides(
-    network: Network, table: Table, title: str, attributes: dict[str, Values], lines: Array
+    network: Network, table: Table, title: str, attributes: dict[str, ColumnCells], lines: Array
 ) -> Array | None:
     """Which rows are about targets, if the table says so by a column or by the name of its ids."""
     if network.is_target is None:
@@ -211,11 +178,7 @@ def _warn_of_mismatches(table: Table, title: str, rows: Array, has_attributes: b
             f"{table.name}: none of the columns {listed(table.header, 30)} holds the edges' nodes"
         )
     if len(found) < len(rows) and has_attributes:
-        message = (
-            f"{table.name}: column {title!r} lists {len(found):,} of the {len(rows):,} nodes; the "
-            "attributes of the others are missing"
-        )
-        warnings.warn(message, GraphadWarning, stacklevel=2)
+        warn_of_unlisted_nodes(table.name, title, len(found), len(rows))
     if shared := len(found) - len(np.unique(found)):
         message = (
             f"{table.name}: {shared:,} ids are both a source and a target, and both get that "

@@ -62,10 +62,10 @@ def read_molecule_table(table: Table) -> Source:
         name = next((i for i in range(len(table.header)) if i not in (smiles, label)), None)
 
     def samples(run: Cells) -> Texts:
-        found = Texts(run.text(smiles))
-        # Programs often leave off trailing empty cells, which cannot displace the SMILES.
-        run.faults = {at: f for at, f in run.faults.items() if not (found[at] and "has only" in f)}
-        return found
+        written, grave = Texts(run.text(smiles)), run.faults_but_short_lines()
+        # A short line cannot have displaced its SMILES.
+        run.faults = {at: f for at, f in run.faults.items() if at in grave or not written[at]}
+        return written
 
     facts = table.describe({"SMILES": smiles, "id": name, "label": label}, "columns not used")
     return Source(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain, dropwhile
 
 from graphad.readers.tables.cells import Line
-from graphad.readers.tables.names import USUAL_NAMES, looks_like_smiles, names_smiles
+from graphad.readers.tables.names import MISSING_TEXTS, USUAL_NAMES, looks_like_smiles, names_smiles
 from graphad.readers.tables.numbers import is_number
 from graphad.support.text import plain_name
 
@@ -15,7 +15,6 @@ _ALSO_VALUES = {
     *("anomaly", "outlier", "sender", "receiver", "source", "target", "destination", "dest"),
     *("src", "dst", "from", "to", "group", "class", "graph", "node1", "node2"),
 }
-_MISSING = ("na", "nan", "n/a", "null", "none", "?", "-")
 
 
 def count_filled(cells: Sequence[str]) -> int:
@@ -68,17 +67,18 @@ def _column(lines: Sequence[Line], position: int) -> list[str]:
     return [cell for cell in cells if cell]
 
 
-def _is_numbers(cells: list[str]) -> bool:
+def is_above_numbers(below: Sequence[Line], position: int) -> bool:
+    cells = _column(below, position)
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
 def _is_word(cell: str) -> bool:
-    return bool(cell.strip()) and not is_number(cell) and cell.lower() not in _MISSING
+    return bool(cell.strip()) and not is_number(cell) and cell.lower() not in MISSING_TEXTS
 
 
 def stands_over_numbers(cells: list[str], below: Sequence[Line]) -> bool:
     """Whether a line has a word where those below have numbers, which only a header does."""
-    return any(_is_word(cell) and _is_numbers(_column(below, at)) for at, cell in enumerate(cells))
+    return any(_is_word(cell) and is_above_numbers(below, at) for at, cell in enumerate(cells))
 
 
 def stands_over_codes(cells: list[str], below: Sequence[Line]) -> bool:
@@ -199,7 +199,7 @@ def commented_header(
             (delimiter and delimiter.strip(" ")) or None
         )
     ]
-    is_numbers = all(is_number(cell) or cell.lower() in _MISSING for cell in rows[0].cells)
+    is_numbers = all(is_number(cell) or cell.lower() in MISSING_TEXTS for cell in rows[0].cells)
     fits = len(names) == len(rows[0].cells) > 1 + (delimiter in (" ", "\t"))
     return names if fits and is_numbers and all(map(_is_word, names)) else None
 
@@ -228,3 +228,25 @@ def looks_like_header(cells: list[str], below: list[Line]) -> bool:
         firsts
     )
     return not (any(map(is_number, cells)) or (is_molecule and len(cells) < 3))
+
+
+def names_both_ends(cells: list[str], given_names: list[str]) -> bool:
+    known = {*USUAL_NAMES["source"], *USUAL_NAMES["target"], *map(plain_name, given_names)}
+    return len(known.intersection(map(plain_name, cells))) > 1
+
+
+def recurs_as_an_edge(cells: list[str], below: Sequence[Line]) -> bool:
+    """Say whether either of a line's first two words comes again as a node, as no header's does."""
+    return any({*cells[:2]} & {*line.cells[:2]} for line in below)
+
+
+def heads_edges(cells: list[str], below: Sequence[Line]) -> bool:
+    """Say whether a line is a header above edges, whose nodes may well be plain words."""
+    if not below or not cells:
+        return False
+    if not cells[0]:
+        return True
+    if recurs_as_an_edge(cells, below):
+        return False
+    is_numbering = len(cells) < 3 and counts_columns(cells, below)
+    return is_numbering or stands_over_numbers(cells, below) or stands_over_codes(cells, below)

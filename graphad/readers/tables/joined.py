@@ -11,6 +11,7 @@ import pyarrow as pa
 from graphad.errors import InputError, listed
 from graphad.readers.listing import in_natural_order, name_within, partition_cells
 from graphad.readers.tables.cells import Cells, Line, Origins, is_numeric, texts
+from graphad.readers.tables.dialect import Dialect
 from graphad.readers.tables.header import is_plainly_a_header
 from graphad.readers.tables.numbers import NumberStyle
 from graphad.readers.tables.table import HEAD_ROWS, EmptyTableError, Table
@@ -73,10 +74,10 @@ class JoinedTable(Table):
         super().__init__(
             name,
             head,
-            lambda _: chain(looked_at, runs),
+            lambda *_: chain(looked_at, runs),
             first.options,
             header,
-            first.delimiter,
+            Dialect(delimiter=first.dialect.delimiter),
             is_typed=True,
         )
         self.has_header, self.index_names = first.has_header, first.index_names
@@ -140,6 +141,7 @@ class JoinedTable(Table):
                     run,
                     columns=[_as_type(columns[name], type) for name, type in self._types.items()],
                     numbers=run.numbers + self._offsets[-1],
+                    short_lines=frozenset(line + self._offsets[-1] for line in run.short_lines),
                     faults={at: f"{part.name}: {fault}" for at, fault in run.faults.items()},
                 )
 
@@ -160,7 +162,7 @@ class JoinedTable(Table):
         part = self._parts[file]
         style = part.numbers if part.numbers and part.numbers.mark else self.numbers
         place, lines = f"{self.name}: {part.name}", run.numbers - self._offsets[file]
-        return style.respell_column(run.text(column), place, lines)
+        return self._amount_readers[column].respell(run.text(column), place, lines, style)
 
 
 def _is_row(line: Line, below: list[Line], first: Table) -> bool:

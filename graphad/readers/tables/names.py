@@ -47,6 +47,7 @@ TIME_NAMES = (
     *("time", "timestamp", "datetime", "date", "ts", "t", "when", "createdat", "eventtime"),
     *("starttime", "unixtime", "epoch"),
 )
+MISSING_TEXTS = frozenset({"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "-", "?", "<na>"})
 _SMILES_LIKE = re.compile(
     r"(?:Cl|Br|[BCNOPSFIcnops*]|\[[^\]\s]+\])(?:Cl|Br|[BCNOPSFIbcnops*\d()=#$:/\\.%>+-]|\[[^\]\s]+\])*+"
 )

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, takewhile
 from typing import Any
@@ -13,16 +14,18 @@ from graphad.errors import InputError, listed
 from graphad.readers.blocks import Block, Samples, counted_ids
 from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import Cells, Line, Origins, blank_as, is_numeric, texts
+from graphad.readers.tables.dialect import Dialect
+from graphad.readers.tables.extra_rows import ExtraRows, holds_units
 from graphad.readers.tables.header import commented_header, counts_columns, has_levels
 from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name, names_smiles
-from graphad.readers.tables.numbers import NumberStyle, is_number
+from graphad.readers.tables.numbers import AmountReader, NumberStyle, is_number
 from graphad.readers.tables.titles import find_header
-from graphad.support.text import is_id_name, plain_name, spelling_of
+from graphad.support.text import counted, is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
 _NAME_COLUMNS = ("name", "title", "compound", "compoundname", "moleculename", "molname")
-# Given the table's width, the rest of it: as columns where it is regular, and otherwise as lines.
-Body = Callable[[int], Iterable[Cells | list[Line]]]
+# Given the table's width and the number of its first line of data, all its rows.
+Body = Callable[[int, int], Iterable[Cells]]
 
 
 class EmptyTableError(InputError):
@@ -33,16 +36,11 @@ class EmptyTableError(InputError):
         self.header_line = header_line
 
 
-def _is_filled(line: Line) -> bool:
-    return bool(line.fault or "".join(line.cells).strip())
-
-
 class Table:
-    """``head`` holds the first rows for a look, and ``runs()`` streams all of them, once.
+    """A header, a look at the first rows in ``head``, and all the rows as a stream from ``runs``.
 
-    ``lines`` is read for the head alone, and ``body`` then gives what follows. With ``is_typed``,
-    ``body`` gives every row, and none is dropped for being empty or for repeating the header.
-    ``opening`` is the first lines of a text as they are written, quotes and comments included.
+    ``lines`` is read for the head alone. A table that ``is_typed`` loses no row for being empty, a
+    total or a repeat of the header. ``opening`` is the first lines of a text as they are written.
     """
 
     # For a DataFrame or its Parquet file: the columns that its index became, and its rows' ids.
@@ -58,30 +56,17 @@ class Table:
         body: Body,
         options: ReadOptions,
         header: list[str] | None = None,
-        delimiter: str | None = None,
+        dialect: Dialect | None = None,
         is_typed: bool = False,
         opening: Sequence[str] = (),
     ) -> None:
-        self.name, self.options, self.delimiter = name, options, delimiter
-        self._body, self.is_typed = body, is_typed
-        self.head = list(islice(lines if is_typed else filter(_is_filled, lines), HEAD_ROWS))
+        self.name, self.options, self.dialect = name, options, dialect or Dialect()
+        self._body, self.is_typed, self._may_have_extras = body, is_typed, header is None
+        self.head = list(islice((line for line in lines if is_typed or line.is_filled), HEAD_ROWS))
         self.facts: list[str] = []
         self.header_line: Line | None = None
         if header is None and self.head:
-            start, header = find_header(self.head, options.column_names, delimiter, opening)
-            self.header_line = self.head[start] if header else None
-            del self.head[: start + (header is not None)]
-            if header and has_levels(header, self.head):
-                raise InputError(
-                    f"{name}: line {self.head[0].number} is a second line of the header, as pandas "
-                    "writes for columns with levels; join the levels into one name for each column"
-                )
-            if header is None and (header := commented_header(opening, self.head, delimiter)):
-                start = max(start - 1, 0)
-            if header and counts_columns(header, self.head):
-                self.facts.append(f"the line {','.join(header[:4])} is taken as the header")
-            if start:
-                self.facts.append(f"skipped {start} title line{'s' * (start > 1)} above the table")
+            header = self._take_header(opening)
         if not self.head:
             raise EmptyTableError(f"{name}: there are no records", self.header_line)
         self.has_header, self._written_header = header is not None, header
@@ -90,6 +75,36 @@ class Table:
             raise InputError(f"{name}: line {self.head[0].number}: {self.head[0].fault}")
         width = max(widths, key=widths.__getitem__, default=0)
         self.header = distinct_names(header or [f"column {i + 1}" for i in range(width)])
+        if self.dialect.encoding:
+            self.dialect = replace(self.dialect, decimal=self.numbers.mark)
+            self.facts.insert(0, self.dialect.describe())
+
+    def _take_header(self, opening: Sequence[str]) -> list[str] | None:
+        """Remove any title, header and row of units from the head, and return the header."""
+        start, header = find_header(self.head, self.options, self.dialect.delimiter, opening)
+        self.header_line = self.head[start] if header else None
+        number = self.head[start].number if header else 0
+        if (wanted := self.options.header_line) and number != wanted:
+            raise InputError(f"{self.name}: line {wanted} is empty or broken, so it is no header")
+        del self.head[: start + (header is not None)]
+        if header and has_levels(header, self.head):
+            raise InputError(
+                f"{self.name}: line {self.head[0].number} is a second line of the header, as "
+                f"pandas "
+                "writes for columns with levels; join the levels into one name for each column"
+            )
+        if header is None and self.options.header_row is None:
+            header = commented_header(opening, self.head, self.dialect.delimiter)
+            if header:
+                start, number = max(start - 1, 0), self.head[0].number - 1
+        if header and counts_columns(header, self.head):
+            self.facts.append(f"the line {','.join(header[:4])} is taken as the header")
+        if start and not wanted:
+            self.facts.append(f"skipped {counted(start, 'title lines')} above the table")
+        if header and holds_units(self.head):
+            self.facts.append(f"skipped line {self.head.pop(0).number}, which holds units")
+        self.dialect = replace(self.dialect, header_line=number)
+        return header
 
     @property
     def index_columns(self) -> list[int]:
@@ -105,18 +120,24 @@ class Table:
         ]
 
     def runs(self) -> Iterator[Cells]:
+        """Stream the rows that are records, once."""
         width, header = len(self.header), self._written_header
+        runs = self._body(width, self.head[0].number)
+        if self.is_typed:
+            yield from runs
+            return
+        idle_rows = [[""] * width]
         # A row may well equal a header of numbers, or the name of a lone column of words.
-        if header and (all(map(is_number, header)) or (width == 1 and not names_smiles(header[0]))):
-            header = None
-        for run in chain([] if self.is_typed else [self.head], self._body(width)):
-            if isinstance(run, Cells):
-                if self.is_typed or not any(map(run.has_row, filter(None, ([""] * width, header)))):
-                    yield run
-                    continue
-                run = run.lines(len(run))
-            if lines := [line for line in run if _is_filled(line) and line.cells != header]:
-                yield Cells.of(lines, width)
+        if header and not all(map(is_number, header)) and (width > 1 or names_smiles(header[0])):
+            idle_rows.append(header)
+        extras = ExtraRows(self.name, self.numbers, list(map(self.sample, range(width))))
+        for run in runs:
+            idle = {at for cells in idle_rows for at in run.rows_like(cells).tolist()}
+            run = run.without(idle - run.faults.keys())
+            if len(run) and self._may_have_extras:
+                run = run.without(extras.find(run))
+            if len(run):
+                yield run
 
     def blocks(
         self, name: int | None, label: int | None, samples_of: Callable[[Cells], Samples]
@@ -152,15 +173,24 @@ class Table:
         return None if self.is_typed else run.numbers
 
     def values(self, run: Cells, column: int) -> Any:
-        """NumPy numbers if the column has that type, and else text with numbers respelled."""
+        """Return a column as NumPy numbers if it has that type, or with its numbers respelled."""
         if is_numeric(cells := run.columns[column]):
             return cells.to_numpy(zero_copy_only=False)
-        return self.numbers.respell_column(run.text(column), self.name, run.numbers)
+        return self._amount_readers[column].respell(run.text(column), self.name, run.numbers)
+
+    @cached_property
+    def _amount_readers(self) -> list[AmountReader]:
+        return [
+            AmountReader(name, self.sample(at), self.numbers) for at, name in enumerate(self.header)
+        ]
+
+    def may_hold_numbers(self, column: int) -> bool:
+        return self._amount_readers[column].has_numbers
 
     @cached_property
     def numbers(self) -> NumberStyle:
         cells = (cell for line in self.head for cell in line.cells)
-        return NumberStyle(cells, self.options.decimal, self.delimiter)
+        return NumberStyle(cells, self.options.decimal, self.dialect.delimiter)
 
     def sample(self, column: int) -> list[str]:
         """The first filled cells of a column."""

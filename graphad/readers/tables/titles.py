@@ -3,12 +3,15 @@
 import statistics
 from collections.abc import Sequence
 
+from graphad.readers.source import ReadOptions
 from graphad.readers.tables.cells import Line
 from graphad.readers.tables.header import (
     count_filled,
+    heads_edges,
     is_plainly_a_header,
     lacks_a_name_for_its_row_names,
     looks_like_header,
+    names_both_ends,
     names_columns,
 )
 from graphad.readers.tables.names import looks_like_smiles
@@ -19,12 +22,22 @@ _MOST_TITLE_ROWS = 30
 
 
 def find_header(
-    head: list[Line], given_names: list[str], delimiter: str | None, opening: Sequence[str]
+    head: list[Line],
+    options: ReadOptions,
+    delimiter: str | None,
+    opening: Sequence[str] = (),
+    are_edges: bool = False,
 ) -> tuple[int, list[str] | None]:
     """Return where the table starts among the first lines, and that line if it is a header.
 
-    ``opening`` is the first lines of a text as they are written.
+    ``opening`` is the first lines of a text as they are written. If the rows ``are_edges``,
+    a line of words is no header without further evidence.
     """
+    given_names = options.column_names
+    if options.header_line is not None:
+        return 0, head[0].cells if options.header_line else None
+    if are_edges:
+        return _header_of_edges(head, given_names)
     fullest = statistics.mode(count_filled(line.cells) for line in reversed(head[-20:]))
     may_be_prose = delimiter == " " and not "".join(opening).startswith('"')
     if lacks_a_name_for_its_row_names(head, may_be_prose):
@@ -46,6 +59,16 @@ def find_header(
     first, *rest = head[start:]
     is_header = not first.fault and bool(named or looks_like_header(first.cells, rest))
     return start, first.cells if is_header else None
+
+
+def _header_of_edges(head: list[Line], given_names: list[str]) -> tuple[int, list[str] | None]:
+    widths = set()
+    for at, line in enumerate(head[:_MOST_TITLE_ROWS]):
+        # Below a line that is as wide, the names are those of nodes.
+        if count_filled(line.cells) not in widths and names_both_ends(line.cells, given_names):
+            return at, line.cells
+        widths.add(count_filled(line.cells))
+    return 0, head[0].cells if heads_edges(head[0].cells, head[1:]) else None
 
 
 def _latest_start(head: list[Line], delimiter: str | None, opening: Sequence[str]) -> int:

@@ -58,9 +58,12 @@ def workbook_table(file: InputFile, options: ReadOptions) -> Table:
         (next(i for i, c in enumerate(r) if c != "") for r in rows if any(c != "" for c in r)),
         default=0,
     )
-    lines = (Line(n, list(map(as_text, row[margin:]))) for n, row in enumerate(rows, 1))
+    lines = [Line(n, list(map(as_text, row[margin:]))) for n, row in enumerate(rows, 1)]
     table = Table(
-        file.name, lines, lambda _: [list(lines)], replace(options, decimal=options.decimal or ".")
+        file.name,
+        lines[(options.header_line or 1) - 1 :],
+        lambda width, number: [Cells.of(lines[number - 1 :], width)],
+        replace(options, decimal=options.decimal or "."),
     )
     table.facts.insert(0, f"sheet: {chosen[0]!r}")
     return table
@@ -142,4 +145,4 @@ def _typed_table(
     runs, options = numbered(), replace(options, decimal=options.decimal or ".")
     first = list(islice(runs, 1))
     head = first[0].lines(HEAD_ROWS) if first else []
-    return Table(name, head, lambda _: chain(first, runs), options, header, is_typed=True)
+    return Table(name, head, lambda *_: chain(first, runs), options, header, is_typed=True)

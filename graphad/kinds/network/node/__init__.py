@@ -59,7 +59,7 @@ class NodeKind(NetworkKind):
             source.note_label_column(name)
         if options.labels is not None:
             table = label_table(options, source)
-            labels = labels_from(table, network.ids.to_pandas(), lambda cells: cells.to_pandas())
+            labels = labels_from(table, network.ids)
         source.facts.append(f"records: the nodes of one network of {len(network.edges):,} edges")
         network, lines = NodeNetwork.of(replace(network, node_columns=columns)), network.node_lines
         lines = None if lines is None else pa.array(lines, mask=lines == 0)

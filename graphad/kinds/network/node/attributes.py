@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphad.errors import InputError, listed
-from graphad.features.choice import names_by_handling, why_not_a_feature
+from graphad.features.choice import names_by_handling, warn_of_unread_numbers, why_not_a_feature
 from graphad.features.columns import Column
 from graphad.model.adapter import Remarks
 from graphad.readers.graphs.network import Network
@@ -57,6 +57,8 @@ class Attributes:
             taken = [cells.take(chosen) for cells, (_, chosen) in zip(parts, nodes, strict=True)]
             values = np.concatenate(taken) if taken[1:] else taken[0]
             column = Column.learn(name, values, name in first.categorical, least_count)
+            if column.kind == "category":
+                warn_of_unread_numbers(name, values)
             if column.kind == "empty":
                 found.left_out[name] = "it is empty"
             elif wanted is None and name.endswith("_mask"):

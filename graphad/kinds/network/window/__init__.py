@@ -1,26 +1,26 @@
 """The time windows of a stream of edges."""
 
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from graphad.errors import SettingError
-from graphad.kinds.network.base import NetworkKind, label_table
+from graphad.kinds.network.base import NetworkKind, first_whole, label_table
+from graphad.kinds.network.calendar import Timeline
 from graphad.kinds.network.parts import Parts
 from graphad.kinds.network.window import recipe
 from graphad.kinds.network.window.adapter import WindowAdapter
-from graphad.kinds.network.window.stream import Stream, time_column
+from graphad.kinds.network.window.stream import Stream
 from graphad.kinds.network.window.wording import WORDING
 from graphad.model.privacy import least_count
 from graphad.model.settings import Values
 from graphad.readers.blocks import Block
 from graphad.readers.graphs.labels import as_texts, label_name, labels_from
-from graphad.readers.graphs.network import Network, as_values
-from graphad.readers.graphs.times import read_times, spell_length, spell_times, window_seconds
+from graphad.readers.graphs.network import Network
+from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
-from graphad.support.arrays import Array
 
 
 class WindowKind(NetworkKind):
@@ -37,22 +37,23 @@ class WindowKind(NetworkKind):
             raise SettingError(
                 "--nodes and --keep are about nodes and rows, and a record is a window"
             )
-        length, time = window_seconds(options.chosen("window")), time_column(network, options)
+        length = Length.of(options.chosen("window"))
+        timeline = Timeline.of(network, options, length, source)
         label = label_name(source.name, network.edge_columns, options)
-        stream = Stream.of(network, time, length, label)
-        labels = None if label is None else _window_labels(stream, network.edge_columns[label])
+        stream = Stream.of(network.without_edge_columns(*timeline.columns, label), timeline, length)
+        ids, labels = pa.array(stream.calendar.spell(stream.starts)), None
         if label is not None:
+            labels = _window_labels(stream, network.edge_columns[label])
             source.note_label_column(label)
         if options.labels is not None:
-            table = label_table(options, source)
-            labels = labels_from(table, stream.starts.astype(np.float64), _seconds)
-        source.read_options |= {"window": spell_length(length), "time": time}
+            labels = labels_from(label_table(options, source), ids, stream.respell)
+        source.read_options["window"] = str(length)
         source.read_options.pop("per", None)
-        zone = ", in UTC" * stream.is_utc
-        source.facts.append(
-            f"records: the windows of {spell_length(length)} by {time!r} that have an edge{zone}"
-        )
-        return Block.of(spell_times(stream.starts, stream.is_utc), Parts.all_of(stream), labels)
+        source.facts.append(f"records: the windows of {length} that have an edge")
+        return Block.of(ids, Parts.all_of(stream), labels)
+
+    def respelled_ids(self, samples: Sequence[Any], ids: pa.Array) -> pa.Array:
+        return first_whole(samples).respell(ids)
 
     def adapter(self, settings: Values) -> WindowAdapter:
         return WindowAdapter(
@@ -64,10 +65,6 @@ class WindowKind(NetworkKind):
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"surprises": 1, "volume": 0.5, "parties": 1, "compact": 0.3}
-
-
-def _seconds(cells: pa.Array) -> Array:
-    return read_times(as_values(cells)).seconds
 
 
 def _window_labels(stream: Stream, cells: Any) -> pa.Array:

@@ -25,7 +25,8 @@ from graphad.kinds.network.window.history import History, Surprise
 from graphad.kinds.network.window.packed import PackedWindows, surprising_graphs
 from graphad.kinds.network.window.stream import Stream
 from graphad.model.adapter import Chunk, Remarks, Tensors
-from graphad.readers.graphs.times import DAY, spell_length, spell_times
+from graphad.readers.lengths import Length
+from graphad.readers.times import DAY
 from graphad.support.arrays import Array, shuffled
 from graphad.support.text import spelling_of
 
@@ -76,14 +77,14 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
         wanted = self.edge_features
         if wanted is not None:
             # The times that windows are cut by are used already.
-            wanted = [name for name in wanted if not spelling_of(name, [first.time_column])]
+            wanted = [name for name in wanted if not spelling_of(name, first.timeline.columns)]
         amounts = learn_amounts(wanted, rows, self.least_count, starts)
         found = replace(
             self,
             directed=self.wants_direction and first.network.directed,
             bipartite=first.network.is_target is not None,
-            length=first.length,
-            is_utc=first.is_utc,
+            length=first.length.size,
+            is_utc=first.calendar.has_zone,
             amounts=amounts,
             unused=unused_columns(amounts, first.network),
         )
@@ -138,7 +139,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
             found[end] = nodes.assign(key=stream.keys[nodes[end]])
             found[fan] = found[end].assign(size=nodes["partners"])
         # A window of a day or more is set against those on the same day of the week.
-        cycle = DAY if stream.length < DAY else 7 * DAY
+        cycle = DAY if self.length < DAY else 7 * DAY
         slots = stream.starts[windows] % cycle // 3600
         totals = pairs.groupby("window", as_index=False)["size"].sum()
         found["time_of_day"] = totals.assign(key=slots)
@@ -207,17 +208,18 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
 
     def _check_stream(self, stream: Stream) -> None:
         self.check_network(stream.network)
-        if stream.length != self.length:
+        if stream.length.size != self.length:
             raise InputError(
-                f"the model was trained on windows of {spell_length(self.length)}, and cannot "
-                f"judge those of {spell_length(stream.length)}"
+                f"the model was trained on windows of {Length(self.length)}, and cannot "
+                f"judge those of {stream.length}"
             )
 
     def check(self, samples: Sequence[Any]) -> None:
         self._check_stream(stream := first_whole(samples))
-        if stream.is_utc != self.is_utc:
+        if stream.calendar.has_zone != self.is_utc:
             message = (
-                f"{stream.network.name}: its times have {'a' if stream.is_utc else 'no'} zone, "
+                f"{stream.network.name}: its times have "
+                f"{'a' if stream.calendar.has_zone else 'no'} zone, "
                 "unlike those in training; hours of the day match only if both are in UTC"
             )
             warnings.warn(message, GraphadWarning, stacklevel=2)
@@ -242,7 +244,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
         stream, windows = next(Parts.of(samples).runs())
         if stream.starts[windows].min() >= self.end:
             return []
-        (end,) = spell_times(np.array([self.end]), stream.is_utc)
+        (end,) = stream.calendar.spell(np.array([self.end]))
         return [
             f"the model's history runs until {end}, so it has seen "
             "what followed the windows before then"

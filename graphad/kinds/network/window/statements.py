@@ -11,7 +11,7 @@ from graphad.kinds.network.window.stream import Stream
 from graphad.kinds.shared.explanation import Explanation, Subject
 from graphad.kinds.shared.statements import add_facts, add_neighbours
 from graphad.model.model import Model
-from graphad.readers.graphs.times import DAY
+from graphad.readers.times import DAY
 from graphad.support.text import counted, spell_number
 
 
@@ -114,13 +114,13 @@ class Window:
         if whole.seen[0] > 0.5:
             when = (
                 "at this time of day"
-                if self.stream.length < DAY
+                if self.adapter.length < DAY
                 else "on this day of the week"
-                if self.stream.length % (7 * DAY)
+                if self.adapter.length % (7 * DAY)
                 else "in a window"
             )
             text += f"; usually about {counted(np.expm1(whole.usual[0]).round(), self.noun)} {when}"
-        elif self.stream.length < DAY:
+        elif self.adapter.length < DAY:
             text += "; no other window of history has an edge at this time of day"
         yield text, ("time_of_day", "volume")
 

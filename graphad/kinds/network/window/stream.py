@@ -1,73 +1,19 @@
 """A network's edges in order of time, and what happened between whom in each window."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from graphad.errors import InputError, listed
 from graphad.features.amounts import Amount
+from graphad.kinds.network.calendar import Calendar, Timeline
 from graphad.readers.graphs.network import Network
-from graphad.readers.graphs.times import read_times, window_starts
-from graphad.readers.source import ReadOptions
-from graphad.readers.tables.names import TIME_NAMES
+from graphad.readers.lengths import Length
 from graphad.support.arrays import Array, members_of, offsets_of, shuffled
-from graphad.support.text import spelling_of
-
-_CELLS_LOOKED_AT = 50
-
-
-def time_column(network: Network, options: ReadOptions) -> str:
-    """The one that is named, or else has a usual name, or else is the only one of dates."""
-    if options.time:
-        return network.edge_column(options.time, " to take the times from")[0]
-    columns = network.edge_columns
-    names = filter(None, (options.remembered.get("time"), *TIME_NAMES))
-    usual = [found for name in names if (found := spelling_of(name, columns))]
-    dated = [
-        name
-        for name, cells in columns.items()
-        if isinstance(cells, pa.Array)
-        and np.isfinite(read_times(cells[:_CELLS_LOOKED_AT]).seconds).mean() > 0.5
-    ]
-    if not usual and len(dated) != 1:
-        raise InputError(
-            f"{network.name}: say which of the columns {listed(dated or columns, 30)} holds the "
-            "times, with --time"
-        )
-    return next(
-        name
-        for name in (
-            *(n for n in usual if n in dated or not isinstance(columns[n], pa.Array)),
-            *usual,
-            *dated,
-        )
-    )
-
-
-def _with_dates_and_clocks_joined(network: Network, time: str) -> Network:
-    """Logs often have the day in one column, and the time of day in another."""
-
-    def all_match(cells: Any, pattern: str) -> bool:
-        is_text = isinstance(cells, pa.Array) and cells.type == pa.string()
-        return (
-            is_text and pc.match_substring_regex(cells[:_CELLS_LOOKED_AT], pattern).false_count == 0
-        )
-
-    columns = dict(network.edge_columns)
-    days, clocks = (
-        [name for name, cells in columns.items() if all_match(cells, pattern)]
-        for pattern in (r"^\d{4}-\d\d-\d\d$", r"^\d\d?:\d\d")
-    )
-    if not len(days) == len(clocks) == 1 or time not in (*days, *clocks):
-        return network
-    joined = pc.binary_join_element_wise(columns.pop(days[0]), columns.pop(clocks[0]), " ")
-    return replace(network, edge_columns=columns | {time: joined})
 
 
 @dataclass(eq=False)
@@ -75,29 +21,27 @@ class Stream:
     """``starts`` is in seconds, and window w has the edges ``rows[offsets[w]:offsets[w + 1]]``."""
 
     network: Network
-    length: int
-    is_utc: bool
+    length: Length
+    timeline: Timeline
     starts: Array
     offsets: Array
     rows: Array
-    time_column: str
 
     @staticmethod
-    def of(network: Network, time: str, length: int, label: str | None) -> "Stream":
-        network = _with_dates_and_clocks_joined(network, time)
-        times = read_times(network.edge_columns[time])
-        network.refuse_rows(np.isnan(times.seconds), time, times.wanted)
-        owners, starts = pd.factorize(window_starts(times.seconds, length), sort=True)
-        offsets, rows = offsets_of(np.bincount(owners)), np.argsort(owners, kind="stable")
-        return Stream(
-            network.without_edge_columns(time, label),
-            length,
-            times.is_utc,
-            starts,
-            offsets,
-            rows,
-            time,
+    def of(network: Network, timeline: Timeline, length: Length) -> "Stream":
+        owners, starts = pd.factorize(
+            timeline.calendar.window_starts(timeline.seconds, length.size), sort=True
         )
+        offsets, rows = offsets_of(np.bincount(owners)), np.argsort(owners, kind="stable")
+        return Stream(network, length, timeline, starts, offsets, rows)
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.timeline.calendar
+
+    def respell(self, times: pa.Array) -> pa.Array:
+        """Spell times as the ids of windows are."""
+        return self.calendar.respell(times, self.timeline.format)
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -28,6 +28,12 @@ _TERM_OPTIONS = dict.fromkeys(("max_anchors", "max_examples", "most_examples"), 
 
 def upgrade_file(header: Header, arrays: Tensors) -> tuple[Header, Tensors]:
     """Return a file's header and arrays under today's names, with every part that it lacked."""
+    if header["kind"] == "window" and header["schema"].get("is_utc"):
+        # These models cut their windows in UTC, and took any small number for seconds.
+        options = header.get("read_options") or header["reading"]
+        options |= {"time_zone": "UTC"} | (
+            {"time_format": "%s"} if header["schema"]["end"] < 1e8 else {}
+        )
     if "overview" in header:
         return header, arrays
     header = {"identifies_by_features": False, "extrapolates": False, "normal_label": None} | header
