@@ -58,8 +58,9 @@ class Parser:
         rest = ""
         for text, is_last in _with_end(texts):
             text = rest + text
-            run, rest = self._regular_run(text, number, width), ""
-            if run is None:
+            if run := self._regular_run(text, number, width):
+                number, rest = number + len(run), ""
+            else:
                 rows, numbers, rest = self._rows(text, number, is_last)
                 fits = self.widths(rows) == width
                 others = self._lines(rows.filter(~fits), numbers[~fits])
@@ -67,7 +68,7 @@ class Parser:
                 run = run.with_lines(
                     [line for line in others if not _is_comment(line.cells, width)]
                 )
-            number += text.count("\n") - rest.count("\n")
+                number += text.count("\n") - rest.count("\n")
             yield run
 
     def row_widths(self, text: str) -> Array:
@@ -84,8 +85,9 @@ class Parser:
 
     def _regular_run(self, text: str, number: int, width: int) -> Cells | None:
         """Parse lines that are each one whole row, or return None."""
-        is_spaced = self.delimiter == " "
-        if not text or LONG_LINE in text or (is_spaced and re.search(r"(?m)^[ #]| $|  |\t", text)):
+        gaps = ("\t", "  ", " \n", "\n ", "\n#")
+        is_uneven = self.delimiter == " " and (text.startswith((" ", "#")) or any(gap in text for gap in gaps))
+        if not text or LONG_LINE in text or is_uneven:
             return None
         if '"' in text and not pc.match_substring_regex(text, self._regular).as_py():
             return None
@@ -112,7 +114,7 @@ class Parser:
             ),
         )
         columns = [column.combine_chunks() for column in table.columns]
-        if f"{self.delimiter} " in text:
+        if self.delimiter != " " and " " in text and f"{self.delimiter} " in text:
             return [pc.utf8_ltrim(column, " ") for column in columns]
         return columns
 
