@@ -1,4 +1,4 @@
-"""Rank the nodes of seven networks and the hours of one stream, beside baselines and PyGOD.
+"""Rank the nodes of seven networks and the windows of two streams, beside baselines and PyGOD.
 
 PyGOD is no dependency of graphad. Its two columns appear where it and PyG are installed.
 """
@@ -18,6 +18,7 @@ OURS = ["multisphere", "dohsc", "do2hsc"]
 ATTRIBUTED = ("books", "disney", "reddit", "inj_cora")
 RATED = ("bitcoin_otc", "bitcoin_alpha")
 NODE_SETS = (*RATED, *ATTRIBUTED, "weibo")
+STREAMS = {"darpa": {"window": "1h", "weight": "connections"}, "nyc_flights": {"window": "1d"}}
 
 
 def read_set(name: str, **options: object) -> graphad.Dataset:
@@ -36,11 +37,11 @@ def read_nodes(name: str) -> tuple[graphad.Dataset, dict[str, bool]]:
 
 
 def one_line_auroc(name: str) -> float:
-    """Score what one who knows the data would try: a low rating received, or much posting."""
+    """Score what one who knows the data would try: a low sum of ratings received, or much posting."""
     folder = data_folder() / "networks" / name
     edges, labels = pd.read_csv(folder / "edges.csv"), pd.read_csv(folder / "labels.csv")
     if name in RATED:
-        scores = -edges.groupby("target")["rating"].mean()
+        scores = -edges.groupby("target")["rating"].sum()
     else:
         scores = edges.groupby("source")["weight"].sum()
     return roc_auc_score(labels["label"], labels["id"].map(scores).fillna(0))
@@ -70,8 +71,17 @@ def node_row(name: str) -> pd.Series:
     return row
 
 
-def window_table() -> pd.DataFrame:
-    data = read_set("darpa", window="1h", weight="connections")
+def weekday_auroc(name: str) -> float:
+    """Score the distance of a window's log count from the median at that time of the week."""
+    data = read_set(name, **STREAMS[name])
+    table = graphad.scan(data).sort_values("row").assign(label=data.labels).dropna(subset="label")
+    times, counts = pd.to_datetime(table["id"]), np.log1p(table["n_events"])
+    usual = counts.groupby([times.dt.weekday, times.dt.hour]).transform("median")
+    return roc_auc_score(table["label"] == "1", (counts - usual).abs())
+
+
+def window_table(name: str) -> pd.DataFrame:
+    data = read_set(name, **STREAMS[name])
     methods = [*OURS, "count", "knn", "iforest"]
     rows = {
         protocol: graphad.evaluate(data, methods, protocol=protocol, seeds=SEEDS)
@@ -83,7 +93,9 @@ def window_table() -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    print(markdown(window_table()), flush=True)
+    for name in STREAMS:
+        print(f"{name}: the count against its weekday scores {weekday_auroc(name):.3f}")
+        print(markdown(window_table(name)), flush=True)
     nodes = pd.DataFrame({name: node_row(name) for name in NODE_SETS}).T
     nodes.loc["mean"] = nodes.mean()
     print(markdown(nodes))

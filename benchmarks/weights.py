@@ -17,6 +17,7 @@ import numpy as np
 
 import graphad
 import planted
+import window_streams
 from graphad.detectors import new_detector
 from graphad.evaluation.kinds import with_features
 from graphad.evaluation.protocols import tasks
@@ -24,9 +25,10 @@ from graphad.kinds import KINDS
 from graphad.kinds.graph import recipe as graph_recipe
 from graphad.kinds.image import recipe as image_recipe
 from graphad.kinds.network.node import recipe as node_recipe
+from graphad.kinds.network.window import recipe as window_recipe
 from graphad.kinds.table import recipe as table_recipe
 from graphad.model.recipe import WIDE, Terms
-from networks import NODE_SETS, read_nodes
+from networks import NODE_SETS, STREAMS, read_nodes, read_set
 from suites import as_ubgold_labels_it, members
 from weight_search import Measured, Rules, Search, kept, report
 
@@ -81,6 +83,7 @@ CANDIDATES: dict[str, Callable[[Any, bool], Terms]] = {
     "table": lambda _, dirty: table_recipe.evidence(dirty),
     "image": image_terms,
     "node": node_terms,
+    "window": lambda adapter, _: window_recipe.evidence(adapter),
 }
 
 
@@ -143,6 +146,18 @@ def nodes() -> Iterator[Measured]:
         yield Measured("planted", f"{size} accounts", truth, deviations(data, data, {}))
 
 
+def windows() -> Iterator[Measured]:
+    for name, protocol in product(STREAMS, ("pile", "half")):
+        task = next(tasks(read_set(name, **STREAMS[name]), protocol, "each", 1, 0))
+        found = deviations(task.train, task.test, {})
+        labelled = {term: values[task.labelled] for term, values in found.items()}
+        yield Measured(name, name, task.truth[task.labelled], labelled)
+    for change in window_streams.CHANGES:
+        edges, odd = window_streams.planted(change, seed=100)
+        train, test = (graphad.read(half, window="1h") for half in window_streams.halves(edges))
+        yield Measured("planted", "planted", np.isin(test.ids, odd), deviations(train, test, {}))
+
+
 MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {
     "graphs": partial(graphs, False),
     "graph-piles": partial(graphs, True),
@@ -153,6 +168,7 @@ MEASURES: dict[str, Callable[[], Iterator[Measured]]] = {
     "backbone": partial(of_suite, "cifar-backbone", False, 1),
     "backbone-piles": partial(of_suite, "cifar-backbone", True, 1),
     "nodes": nodes,
+    "windows": windows,
 }
 
 
@@ -164,7 +180,7 @@ def main(names: tuple[str, ...], keep: Path | None) -> None:
     for name in names:
         print(f"{name}\n")
         measured = kept(keep and keep / name, MEASURES[name])
-        report(Search(measured, NODE_RULES if name == "nodes" else RULES))
+        report(Search(measured, NODE_RULES if name in ("nodes", "windows") else RULES))
 
 
 if __name__ == "__main__":

@@ -52,7 +52,7 @@ def _node_columns(samples: Sequence[Any], adapter: NodeAdapter) -> Array:
 def _window_columns(samples: Sequence[Any], adapter: WindowAdapter) -> Array:
     """Return the logarithms of a window's events, pairs, sources, targets and busiest pair."""
     measures = _packed(samples, adapter).measures
-    return measures[:, slice(*adapter.views["volume"])].astype(np.float64)
+    return measures[:, slice(*adapter.views["counts"])].astype(np.float64)
 
 
 class Rivals(NamedTuple):

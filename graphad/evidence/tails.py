@@ -40,7 +40,10 @@ class Tail(Fitted):
         # Half a step early, so that rounding moves no tie to the other side.
         grid = low + (start - low) * (torch.arange(_STEPS + 1).to(values) - 0.5) / _STEPS
         above = len(values) - torch.searchsorted(ascending, grid)
-        self.levels = -(above.to(values) / len(values)).clamp(min=1 - _START_OF_TAIL).log()
+        levels = -(above.to(values) / len(values)).clamp(min=1 - _START_OF_TAIL).log()
+        # Many equal values would make a cliff, which a hair's difference could fall over.
+        slope = grid / self.least_spread
+        self.levels = (levels - slope).cummin(0).values + slope
         spread = (start - shoulder) / math.log((1 - _SHOULDER) / (1 - _START_OF_TAIL))
         spread = max(spread, (start - middle) / 6, self.least_spread)
         self.marks = values.new_tensor([low, middle, start, spread])

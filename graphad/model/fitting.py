@@ -35,7 +35,6 @@ from graphad.model.stages.splitting import (
 )
 from graphad.model.stages.verdicts import learn_verdicts
 from graphad.model.training_set import MIN_PILE, MIN_RECORDS, TrainingSet
-from graphad.model.updating import update_model
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
 from graphad.support.devices import full_precision, resolve_device, seeded
@@ -98,6 +97,8 @@ def fit_model(
             split = Split(pile.members, held_out=pile.members[:0])
         elif kind.calibrates_left_out(settings):
             split = left_out_split(kind, training, settings, judged)
+            if any(judged.values()):
+                training = _without_anomalies_in_history(training, split, workers)
         else:
             split = held_out_split(kind, training, settings, judged)
             training, split = learn_adapter(training, split, workers, verbose)
@@ -129,8 +130,6 @@ def fit_model(
         counts=counts | {"skipped": len(training.block) - len(training)},
         history=history,
     )
-    if counts["held_out"]:
-        model = _with_whole_history(model, training, split, judged)
     if not settings["keep_reference"]:
         memory, calibration = model.memory.without_records(), model.calibration.summarised()
         model = replace(model, memory=memory, calibration=calibration)
@@ -248,14 +247,14 @@ class _Stages:
         return scorer, terms
 
 
-def _with_whole_history(model: Model, training: TrainingSet, split: Split, judged: Judged) -> Model:
-    """Add the held-out records to the adapter's history, if it keeps one."""
-    # Otherwise, what only a held-out record had would later be called new.
-    adapter = model.adapter.remembering(training.records(np.sort(np.concatenate(split))).samples)
-    if adapter is model.adapter:
-        return model
-    model = replace(model, adapter=adapter)
-    return update_model(model, Verdicts.of(training.block, judged, adapter)) if judged else model
+def _without_anomalies_in_history(
+    training: TrainingSet, split: Split, workers: Workers
+) -> TrainingSet:
+    """Pack again by a history of the fitted records alone, if the adapter keeps one."""
+    adapter = training.adapter.remembering(training.records(np.sort(split.fitted)).samples)
+    if adapter is training.adapter:
+        return training
+    return TrainingSet.of(training.name, training.block, adapter, workers)
 
 
 def _warn_of_bad_records(training: TrainingSet, is_anomaly: Array) -> None:

@@ -82,12 +82,14 @@ class Recipe:
 
     ``encoder`` is the encoder's part of the blueprint, and ``terms`` are the default method's.
     ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
+    ``margin`` is how far a new record may outscore a training record and still tie with it.
     """
 
     encoder: dict[str, Any]
     terms: Terms
     plan: Plan
     own_view: str | None = None
+    margin: float = 0
 
     def completed(self, settings: Values) -> dict[str, Any]:
         """Return the settings with a default in place of each None that has one."""
@@ -119,6 +121,8 @@ class Recipe:
             "embedding": "projected",
             "only_sums": not settings["keep_reference"],
         }
+        if self.margin:
+            blueprint["margin"] = self.margin
         if self.own_view is None:
             blueprint["compact"] = _COMPACT_DIM
         if settings["preset"] == "paper":

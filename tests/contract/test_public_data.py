@@ -1,5 +1,6 @@
 """Published counts, and floors on accuracy, for the public data sets under GRAPHAD_DATA."""
 
+import os
 import subprocess
 import sys
 
@@ -50,7 +51,12 @@ def test_collab_has_its_counts_and_is_read_in_under_one_and_a_half_gigabytes(pub
         "from test_public_data import counts_of; print(counts_of(data))"
     )
     command = [sys.executable, "-c", code, (public_data / "tu" / "COLLAB").absolute()]
-    said = subprocess.check_output(command, text=True, cwd=ROOT / "tests")
+    said = subprocess.check_output(
+        command,
+        text=True,
+        cwd=ROOT / "tests",
+        env=os.environ | {"PYTHONPATH": str(ROOT / "tests" / "contract")},
+    )
     assert int(said.partition("VmHWM:")[2].split()[0]) * 1024 < 1.5e9
     assert said.splitlines()[-1] == str(TU_COUNTS["COLLAB"])
 

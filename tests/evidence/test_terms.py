@@ -12,8 +12,7 @@ TERMS = {
     ("table", False): "sphere columns",
     ("image", False): "sphere pose embedding edges",
     ("node", False): "sphere amounts total repeats contrast affinity shape cohesion",
-    ("window", False): "sphere volume new_source busy_source busy_pair fan_out busy_target fan_in "
-    "new_target new_pair burst strangers time_of_day amounts",
+    ("window", False): "sphere volume lull surge new_source busy_pair busy_target fan amounts",
     ("molecule", True): "sphere fingerprint foreign_atom misplaced_atom",
     ("graph", True): "sphere fingerprint embedding",
     ("table", True): "sphere columns isolation",

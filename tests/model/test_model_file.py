@@ -55,7 +55,7 @@ def test_a_truncated_edited_foreign_missing_or_newer_model_gets_one_line(molecul
 def test_a_failed_save_leaves_the_old_model(molecule_detector, tmp_path, monkeypatch):
     (path := tmp_path / "model").write_text("old")
 
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(zipfile.ZipFile, "writestr", full_disk)

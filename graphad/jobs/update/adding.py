@@ -59,10 +59,10 @@ def _extended(model: Model, block: Block, hashes: Array, name: str, workers: Wor
         warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
         return model
     new = block.take(np.flatnonzero(is_new))
-    # As in training, a window is measured against a history that has the others.
-    model = replace(model, adapter=model.adapter.remembering_too(new.samples))
+    # The records are packed as new ones, since they join the calibration.
+    adapter = model.adapter.remembering_too(new.samples)
     more = TrainingSet.of(name, new, model.adapter, workers, model.verbose, fewest=1)
-    return extend_model(model, more, workers)
+    return replace(extend_model(model, more, workers), adapter=adapter)
 
 
 def _is_new(model: Model, block: Block, hashes: Array) -> Array:

@@ -12,6 +12,8 @@ from graphad.support.arrays import Array
 
 _LARGEST_P_VALUE_WITH_CAUSES = 0.2
 _NOTABLE_SHARE = 0.2
+# A sentence, and the terms of the score that it accounts for. An ordinary fact accounts for none.
+Fact = tuple[str, tuple[str, ...]]
 _COMMON_MEANINGS = {
     ANOMALY_PART: "it is unusual in the ways that the known anomalies are",
     "sphere": "it has traits, or a mix of them, that {known} records hardly have",
@@ -55,10 +57,14 @@ def say_parts(
         say(explanation, explanation.note, causes_score=False)
 
 
-def add_facts(explanation: Explanation, facts: list[tuple[str, tuple[str, ...]]]) -> None:
+def add_facts(explanation: Explanation, facts: list[Fact]) -> None:
     """Add facts, each with the terms that it accounts for. A fact leads if they add much."""
     raised = sum(value for value in explanation.parts.values() if value > 0)
-    sizes = [sum(max(explanation.parts.get(name, 0), 0) for name in terms) for _, terms in facts]
+    parts = explanation.parts
+    # The sphere sees every measure, also one that has no term of its own.
+    sphere = "sphere" if "sphere" in parts else "distance"
+    named = [{name if name in parts else sphere for name in terms} for _, terms in facts]
+    sizes = [sum(max(parts.get(name, 0), 0) for name in terms) for terms in named]
     leading = []
     for size, (text, _) in sorted(zip(sizes, facts, strict=True), key=lambda pair: -pair[0]):
         if (

@@ -7,12 +7,11 @@ import torch
 
 from graphad.errors import GraphadError, ModelFileError
 from graphad.evidence.likeness import Likeness
-from graphad.kinds import KINDS
 from graphad.model.adapter import Adapter, Tensors
 from graphad.model.calibration import Calibration
 from graphad.model.describing import describe
 from graphad.model.file.archive import group_of, read_archive
-from graphad.model.file.migrations import is_narrow_engine, narrow_engine, upgrade_model
+from graphad.model.file.migrations import is_narrow_engine, kind_in, narrow_engine, upgrade_model
 from graphad.model.file.migrations.names import upgrade_file
 from graphad.model.memory import Memory
 from graphad.model.memory.index import HashIndex
@@ -72,7 +71,7 @@ def _rebuild(header: dict[str, Any], arrays: Tensors, encoder: object) -> Model:
     for part, wanted in _PART_TYPES.items():
         if not isinstance(header[part], wanted):
             raise TypeError(f"{part} has the wrong type")
-    kind, blueprint = KINDS[header["kind"]], header["blueprint"]
+    kind, blueprint = kind_in(header), header["blueprint"]
     settings = vars(kind.settings(**header["settings"]))
     check_settings(settings)
     check_settings(vars(kind.settings(**header["parameters"])))

@@ -42,7 +42,9 @@ def calibrate(
     enlisted = _enlisted_scores(scorer)
     if len(enlisted):
         scores = pooled(scores, enlisted, scorer.head.training_margin)
-    return scorer.with_memory(held_out=held_out, held_out_terms=terms), np.sort(scores)
+    return scorer.with_memory(held_out=held_out, held_out_terms=terms), np.sort(
+        scores
+    ) + scorer.blueprint.get("margin", 0)
 
 
 def _enlisted_scores(scorer: Scorer) -> Array:

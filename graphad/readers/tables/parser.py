@@ -86,7 +86,9 @@ class Parser:
     def _regular_run(self, text: str, number: int, width: int) -> Cells | None:
         """Parse lines that are each one whole row, or return None."""
         gaps = ("\t", "  ", " \n", "\n ", "\n#")
-        is_uneven = self.delimiter == " " and (text.startswith((" ", "#")) or any(gap in text for gap in gaps))
+        is_uneven = self.delimiter == " " and (
+            text.startswith((" ", "#")) or any(gap in text for gap in gaps)
+        )
         if not text or LONG_LINE in text or is_uneven:
             return None
         if '"' in text and not pc.match_substring_regex(text, self._regular).as_py():

@@ -14,14 +14,12 @@ from graphad.kinds.network.node.adapter import NodeAdapter
 from graphad.kinds.network.node.attributes import cells_of
 from graphad.kinds.network.node.links import NodeNetwork
 from graphad.kinds.shared.explanation import Explanation, Subject
-from graphad.kinds.shared.statements import add_facts, add_neighbours
+from graphad.kinds.shared.statements import Fact, add_facts, add_neighbours
 from graphad.model.model import Model
 from graphad.support.text import as_text, counted, spell_number
 
 _MOST_ATTRIBUTES, _MOST_NEIGHBOURS_READ = 3, 5_000
 _NOTABLE_RATIO = 3
-# A sentence, and the terms of the score that it accounts for.
-Fact = tuple[str, tuple[str, ...]]
 
 
 @dataclass

@@ -49,7 +49,9 @@ class WindowKind(NetworkKind):
             labels = labels_from(label_table(options, source), ids, stream.respell)
         source.read_options["window"] = str(length)
         source.read_options.pop("per", None)
-        source.facts.append(f"records: the windows of {length} that have an edge")
+        source.facts.append(
+            f"records: the windows of {length}, of which {(stream.sizes == 0).sum():,} have no edge"
+        )
         return Block.of(ids, Parts.all_of(stream), labels)
 
     def respelled_ids(self, samples: Sequence[Any], ids: pa.Array) -> pa.Array:
@@ -60,11 +62,16 @@ class WindowKind(NetworkKind):
             settings["directed"],
             settings["keep_repeats"],
             settings["edge_features"],
+            settings["dirty"],
             least_count(settings),
         )
 
+    def calibrates_left_out(self, settings: Values) -> bool:
+        # A held-out window would be missing from the history that new ones are judged against.
+        return True
+
     def likeness(self, settings: Values) -> dict[str, float]:
-        return {"surprises": 1, "volume": 0.5, "parties": 1, "compact": 0.3}
+        return {"surprises": 1, "counts": 0.5, "parties": 1, "compact": 0.3}
 
 
 def _window_labels(stream: Stream, cells: Any) -> pa.Array:

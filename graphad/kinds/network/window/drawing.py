@@ -19,6 +19,8 @@ _MOST_DRAWN = 7
 def illustrate(model: Model[WindowAdapter], sample: Any, explanation: Explanation) -> Illustration:
     window, (stream, position) = Window(model.adapter, *sample), sample
     pairs = window.parties["pair"]
+    if pairs.empty:
+        return Illustration([], size=0)
     drawn = pairs.iloc[window.top_pairs(_MOST_DRAWN)]
     (tails, sources), (heads, targets) = (pd.factorize(drawn[end]) for end in ("source", "target"))
     layout = [

@@ -13,10 +13,10 @@ from graphad.graphs.batch import GraphBatch
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.structure import N_STRUCTURE_FEATURES, structure_features
 from graphad.kinds.network.window.history import Surprise
-from graphad.support.arrays import Array, offsets_of
+from graphad.support.arrays import Array, offsets_of, positions_in
 
 NODE_DIM = N_STRUCTURE_FEATURES + 4
-_MOST_PAIRS = 64
+_MOST_PAIRS, _TIE = 64, 1e-4
 
 
 @dataclass
@@ -69,24 +69,32 @@ class PackedWindows:
 
 
 def most_surprising(pairs: pd.DataFrame, surprise: Surprise, most: int) -> Array:
-    """The positions of up to so many pairs of each window, by window and then the first first."""
-    weights = (surprise.surge + surprise.deviation.clip(min=0) + surprise.rarity / 4).round(6)
-    order = np.lexsort((pairs["key"], -weights, pairs["window"]))
+    """Return the positions of up to so many pairs of each window, by window and then by rank."""
+    order = np.lexsort((pairs["key"], -surprise.weight, pairs["window"]))
     owners = pairs["window"].to_numpy()[order]
     return order[np.arange(len(order)) - np.searchsorted(owners, owners) < most]
 
 
 def surprising_graphs(
-    pairs: pd.DataFrame, surprise: Surprise, keys: Array, directed: bool
+    pairs: pd.DataFrame, surprise: Surprise, keys: Array, directed: bool, floors: Array
 ) -> PackedGraphs:
+    """Make a graph of each window's pairs that are more surprising than its floor.
+
+    A window that has none gets one lone node.
+    """
+    is_above = surprise.weight > floors[pairs["window"]] + _TIE
+    pairs, surprise = pairs[is_above], Surprise(*(part[is_above] for part in surprise))
     chosen = most_surprising(pairs, surprise, _MOST_PAIRS)
     owners, ends = (
         pairs["window"].to_numpy()[chosen],
         pairs[["source", "target"]].to_numpy()[chosen],
     )
     # Numbered by first mention, which follows the surprise and so no order of the input.
-    numbers, nodes = pd.factorize((owners[:, None] * len(keys) + ends).ravel())
-    edges = numbers.reshape(-1, 2)
+    mentions = (owners[:, None] * len(keys) + ends).ravel()
+    lone = np.setdiff1d(np.arange(len(floors)), owners) * len(keys)
+    nodes = pd.unique(np.concatenate([mentions, lone]))
+    nodes = nodes[np.argsort(nodes // len(keys), kind="stable")]
+    edges = positions_in(nodes, mentions).reshape(-1, 2)
     arcs = Arcs.from_edges(edges, len(nodes), trace=False)
     sizes = pairs["size"].to_numpy()[chosen]
     sent, received = (np.bincount(end, sizes, len(nodes)) for end in edges.T)

@@ -5,19 +5,14 @@ from graphad.kinds.network.window.statements import explain
 from graphad.kinds.shared.wording import Wording
 
 _MEANINGS = {
+    "volume": "it is busier or quieter than its time leads one to expect",
+    "surge": "a regular party is busier than it usually is at this time",
+    "lull": "a regular party is quieter than it usually is at this time",
     "new_source": "a source that is seldom seen is busy",
-    "busy_source": "a source is far busier than usual",
-    "fan_out": "a source reaches unusually many targets",
-    "new_target": "a target that is seldom seen is busy",
-    "busy_target": "a target is far busier than usual",
-    "fan_in": "a target is reached by unusually many sources",
-    "new_pair": "a pair that is seldom seen is busy",
-    "busy_pair": "a pair is far busier than usual",
-    "burst": "a pair is far outside its own usual range",
-    "strangers": "many of its pairs are seldom seen together",
-    "time_of_day": "it is unusually busy or quiet for its time",
-    "amounts": "a pair's total is far outside its usual range",
-    "volume": "its numbers of events, pairs and nodes are unlike those of most {known} windows",
+    "fan": "a node has more partners than usual",
+    "busy_target": "a target is busier than usual",
+    "busy_pair": "a pair is busier than usual",
+    "amounts": "a pair's total is outside its usual range",
     "sphere": "its surprising pairs and its counts are, together, unlike those of {known} windows",
 }
 

@@ -7,6 +7,8 @@ running on, which ``narrow_engine`` and ``upgrade_model`` put in place.
 from dataclasses import replace
 from typing import Any
 
+from graphad.kinds import KINDS
+from graphad.kinds.base import Kind
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.model.adapter import Adapter, Tensors
 from graphad.model.file.migrations.content_hashes import with_content_hashes
@@ -14,10 +16,18 @@ from graphad.model.file.migrations.ego import EgoKind
 from graphad.model.file.migrations.heads import old_head
 from graphad.model.file.migrations.molecules import FirstStandard
 from graphad.model.file.migrations.networks import old_network
+from graphad.model.file.migrations.windows import OldWindowKind
 from graphad.model.model import Model
 from graphad.model.recipe import Blueprint
 from graphad.nn.network import Network
 from graphad.nn.scoring import Head
+
+
+def kind_in(header: dict[str, Any]) -> Kind:
+    """Return the kind that reads and packs records as this file's model needs them."""
+    if header["kind"] == "window" and "is_utc" in header["schema"]:
+        return OldWindowKind()
+    return EgoKind() if "ego_radius" in header["read_options"] else KINDS[header["kind"]]
 
 
 def is_narrow_engine(blueprint: Blueprint) -> bool:
@@ -32,9 +42,7 @@ def narrow_engine(header: dict[str, Any], arrays: Tensors, given: object) -> tup
 
 
 def upgrade_model(model: Model[Any], header: dict[str, Any]) -> Model:
-    """Make a rebuilt model read, standardise and identify records as its file says."""
-    if "ego_radius" in model.read_options:
-        model = replace(model, kind=EgoKind())
+    """Make a rebuilt model standardise and identify records as its file says."""
     adapter: Adapter[Any] = model.adapter
     if isinstance(adapter, MoleculeAdapter) and header["schema"].get("rules", 1) == 1:
         adapter = replace(adapter, standard=FirstStandard(**vars(adapter.standard)))
