@@ -95,7 +95,9 @@ def deviations(train: Any, test: Any, settings: dict[str, Any]) -> dict[str, np.
     def with_candidates(values: Any, adapter: Any) -> Any:
         terms = {"sphere": {"type": "sphere"}} | CANDIDATES[kind.name](adapter, dirty)
         return replace(
-            usual(values, adapter), terms={n: t | {"weight": 1} for n, t in terms.items()}
+            usual(values, adapter),
+            peers=None,
+            terms={n: t | {"weight": 1} for n, t in terms.items()},
         )
 
     settings = settings | ({"dirty": True} if dirty else {"calibration_size": 0})

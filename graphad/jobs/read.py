@@ -36,7 +36,7 @@ def open_records(data: Any, options: ReadOptions, kind: Kind | None = None) -> t
         own, source = KINDS[data.kind], data.source()
         kind = kind or own
         check_family(source, options.family)
-        if own.is_part and own is not kind:
+        if own.is_part and own.name != kind.name:
             raise InputError(f"{data.name} holds {own.plural}, but the model expects {kind.plural}")
         source = with_options(source, options, is_cut=own.is_part)
     elif kind and isinstance(data, list) and data and isinstance(data[0], Record):

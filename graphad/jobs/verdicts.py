@@ -16,5 +16,10 @@ def judged_in(data: Dataset, verdicts: object, limit: int | None = None) -> Judg
     name = f"the first {limit:,} records of {data.name}" if limit else data.name
     samples = data.block.samples
     return read_verdicts(
-        verdicts, data.ids, name, partial(kind.respelled_ids, samples), kind.sides(samples)
+        verdicts,
+        data.ids,
+        name,
+        partial(kind.respelled_ids, samples),
+        kind.sides(samples),
+        kind.is_part,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic, Self
+from typing import Any, ClassVar, Generic, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -89,6 +89,13 @@ class Chunk(Generic[P]):
         return pa.array(values, mask=values < 0)
 
 
+class Doubt(NamedTuple):
+    """Why an input may be unlike the training data as a whole, and samples that would show it."""
+
+    reason: str
+    samples: Sequence[Any]
+
+
 @dataclass(frozen=True, eq=False)
 class Adapter(Generic[P]):
     """A converter from samples to arrays, with the vocabulary and scales learned in training.
@@ -102,6 +109,8 @@ class Adapter(Generic[P]):
     packed_type: ClassVar[type[Packed]]
     # Whether each sample refers to all of its input, which is too much to send to a worker.
     needs_whole_input: ClassVar[bool] = False
+    # Whether records that differ, as windows do in time, may rightly all be embedded alike.
+    may_be_alike: ClassVar[bool] = False
     # What to do about an input that makes just one record.
     lone_record_hint: ClassVar[str] = ""
     # For the privacy line: what the reference set holds of each record.
@@ -141,6 +150,10 @@ class Adapter(Generic[P]):
 
     def check(self, samples: Sequence[Any]) -> None:
         """Refuse a collection that lacks something which the model needs."""
+
+    def doubt(self, samples: Sequence[Any]) -> Doubt | None:
+        """Give any reason to refuse the input of these samples, should its scores be out of line."""
+        return None
 
     def pack(self, samples: Sequence[Any]) -> tuple[P | None, Remarks]:
         """Pack, in order, every sample that gets no error. The pack is None if none is left."""

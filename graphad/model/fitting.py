@@ -25,6 +25,7 @@ from graphad.model.stages.encoder import History, Observer, train_encoder
 from graphad.model.stages.head import fit_head
 from graphad.model.stages.left_out import score_training
 from graphad.model.stages.overview import new_overview
+from graphad.model.stages.peers import fit_peers
 from graphad.model.stages.reference import choose_reference
 from graphad.model.stages.splitting import (
     Split,
@@ -240,6 +241,7 @@ class _Stages:
         scorer, terms = fit_head(
             self.embedder, self.training, fitted, reference, self.workers, self.summed
         )
+        scorer = fit_peers(scorer, self.training, fitted)
         overview = new_overview(self.kind, scorer, self.training, fitted, cited)
         scorer = scorer.with_memory(overview=overview)
         if self.verdicts:

@@ -9,7 +9,7 @@ import torch
 from typing_extensions import TypeVar
 
 from graphad.errors import GraphadError, InputError
-from graphad.model.adapter import Adapter
+from graphad.model.adapter import Adapter, Doubt
 from graphad.model.calibration import Calibration
 from graphad.model.memory.library import Library
 from graphad.model.rules import KindRules
@@ -22,6 +22,7 @@ from graphad.readers.source import Source
 from graphad.support.arrays import Array
 
 A = TypeVar("A", bound=Adapter[Any], default=Adapter[Packed], covariant=True)
+_MANY_FLAGS, _MANY_FLAGS_SHARE, _LOW_MEDIAN_P_VALUE = 10, 0.03, 0.04
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -75,11 +76,24 @@ class Model(Scorer, Generic[A]):
                     is_checked = True
                     try:
                         self.adapter.check(samples)
+                        self._settle(self.adapter.doubt(samples))
                     except InputError as error:
                         raise InputError(f"{source.name}: {error}") from None
             yield block
         if is_empty:
             raise InputError(f"{source.name}: there are no records")
+
+    def _settle(self, doubt: Doubt | None) -> None:
+        """Refuse an input that is in doubt, if its records would be flagged or raised wholesale."""
+        if doubt is None or not (packed := self.adapter.pack(doubt.samples)[0]):
+            return
+        p_values = self.calibration.p_values(self.scores(packed))
+        n_flagged = (p_values <= 0.01).sum()
+        if (
+            n_flagged > max(_MANY_FLAGS, _MANY_FLAGS_SHARE * len(p_values))
+            or np.median(p_values) < _LOW_MEDIAN_P_VALUE
+        ):
+            raise InputError(doubt.reason)
 
     def require_library(self) -> Library:
         """Return all the training records, or say why the model lacks them."""

@@ -83,6 +83,7 @@ class Recipe:
     ``encoder`` is the encoder's part of the blueprint, and ``terms`` are the default method's.
     ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
     ``margin`` is how far a new record may outscore a training record and still tie with it.
+    ``peers`` are the options of the default method's ``Peers``, if it has them.
     """
 
     encoder: dict[str, Any]
@@ -90,6 +91,7 @@ class Recipe:
     plan: Plan
     own_view: str | None = None
     margin: float = 0
+    peers: dict[str, Any] | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:
         """Return the settings with a default in place of each None that has one."""
@@ -130,6 +132,8 @@ class Recipe:
             blueprint["follows"] = mode != "none"
         if method == DEFAULT_METHOD:
             blueprint["head"] = {"type": method, "terms": self._terms(settings)}
+            if self.peers:
+                blueprint["peers"] = self.peers
             # At full rank every record lies about as far from each of the others.
             if mode == "standardised" and k is None:
                 blueprint["embedding"] = self.own_view or "compact"

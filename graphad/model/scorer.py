@@ -12,6 +12,7 @@ from typing_extensions import TypeVar
 
 from graphad.evidence.likeness import Likeness
 from graphad.evidence.multisphere import Multisphere
+from graphad.evidence.peers import PEERS_PART, Peers
 from graphad.model.embedder import SCORING_BATCH, Embedder, likeness_view
 from graphad.model.memory import Memory
 from graphad.model.recipe import DEFAULT_METHOD, Blueprint
@@ -34,11 +35,12 @@ def new_head(blueprint: Blueprint) -> Head:
 class Scorer(Embedder):
     """An embedder with a fitted head and a memory: a model less its adapter and calibration.
 
-    ``likeness`` is what was learned from verdicts, and adds terms to the head's.
+    ``peers`` and ``likeness``, which is what was learned from verdicts, add terms to the head's.
     """
 
     head: Head
     memory: Memory
+    peers: Peers | None = None
     likeness: Likeness | None = None
 
     @property
@@ -56,9 +58,11 @@ class Scorer(Embedder):
         """Return a copy on this device, or itself if it is there."""
         if device == self.device:
             return self
-        network, head = copy.deepcopy(self.network).to(device), copy.deepcopy(self.head).to(device)
-        likeness = self.likeness and copy.deepcopy(self.likeness).to(device)
-        return replace(self, network=network, head=head, likeness=likeness, device=device)
+        modules = {name: getattr(self, name) for name in ("network", "head", "peers", "likeness")}
+        moved = {
+            name: module and copy.deepcopy(module).to(device) for name, module in modules.items()
+        }
+        return replace(self, **moved, device=device)
 
     def ready(self, device: str, batch_size: int | None) -> Self:
         """Return a copy that scores on the named device, in batches of this size."""
@@ -116,9 +120,14 @@ class Scorer(Embedder):
     ) -> dict[str, Tensor]:
         """Return the terms of one batch. ``is_copy`` marks the copies of known anomalies."""
         parts = self.head.parts(encoding, left_out, skipped=known) | known
+        names = [*self.blueprint["head"].get("terms", parts)]
+        if self.peers is not None:
+            total = torch.stack([parts[name] for name in names]).sum(0)
+            parts[PEERS_PART] = self.peers(encoding.batch.measures, total)
+            names.append(PEERS_PART)
         if self.likeness is None:
             return parts
-        terms = torch.stack([parts[name] for name in self.blueprint["head"].get("terms", parts)], 1)
+        terms = torch.stack([parts[name] for name in names], 1)
         points = likeness_view(encoding, self.blueprint["likeness"])
         return parts | self.likeness(points, terms, is_copy)
 

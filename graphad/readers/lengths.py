@@ -9,6 +9,7 @@ import pandas as pd
 
 from graphad.errors import SettingError
 from graphad.readers.times import DAY
+from graphad.support.text import counted
 
 _UNITS = {"w": 7 * DAY, "d": DAY, "h": 3600, "min": 60, "s": 1}
 _LENGTH = re.compile(
@@ -37,6 +38,15 @@ class Length(NamedTuple):
                 f"1h, 1d, 1w or 24steps, not {length!r}"
             )
         return Length(int(size), unit == "steps")
+
+    def roughly(self) -> str:
+        """Spell it in its largest plain unit, such as '3 days'."""
+        units = {"days": DAY, "hours": 3600, "minutes": 60, "seconds": 1}
+        if self.in_steps:
+            return counted(self.size, "steps")
+        unit = next((name for name, size in units.items() if self.size >= 0.95 * size), "seconds")
+        count = self.size / units[unit]
+        return counted(round(count, int(count < 3)), unit)
 
     def __str__(self) -> str:
         if self.in_steps:

@@ -1,5 +1,6 @@
 """A reviewer's verdicts, from a table or a mapping, matched to the records that they are about."""
 
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.errors import InputError
+from graphad.errors import GraphadWarning, InputError, listed
 from graphad.readers.formats import open_table
 from graphad.readers.ids import respelled_as
 from graphad.readers.source import ReadOptions
@@ -49,10 +50,12 @@ def read_verdicts(
     data_name: str,
     respell: Callable[[pa.Array], pa.Array] = pa.array,
     sides: Sides | None = None,
+    may_have_gone: bool = False,
 ) -> dict[int, bool]:
     """Return whether each judged record is an anomaly, by its position among ``ids``.
 
-    ``respell`` puts ids in the form of the records' own, where those are times.
+    ``respell`` puts ids in the form of the records' own, where those are times. With
+    ``may_have_gone``, a verdict on an id that is not among them is named and passed over.
     """
     name, entries = _entries(verdicts)
     known = pc.utf8_trim_whitespace(pa.array(ids, pa.string()))
@@ -67,6 +70,18 @@ def read_verdicts(
     positions: dict[str, list[int]] = {}
     for position in pc.indices_nonzero(pc.is_in(known, meant)).to_pylist():
         positions.setdefault(known[position].as_py(), []).append(position)
+    if may_have_gone:
+        gone = [
+            e
+            for e in entries
+            if e.id not in positions and e.word.casefold() in _WORDS and not e.fault
+        ]
+        entries = [
+            e for e in entries if e.id in positions or e.word.casefold() not in _WORDS or e.fault
+        ]
+        if gone:
+            message = f"{name}: passed over the verdicts on {listed([e.id[:80] for e in gone])}, which {data_name} does not have"
+            warnings.warn(message, GraphadWarning, stacklevel=4)
     judged: dict[int, _Entry] = {}
     faults = []
     for entry in entries:

@@ -72,7 +72,7 @@ def test_a_window_of_the_history_is_left_out_of_it():
     data = graphad.read(edges, window="1h")
     detector = graphad.WindowDetector(dirty=True, epochs=1).fit(data)
     (found,) = detector.explain(data[[data.ids.index(HOUR)]])
-    assert "a pair in none of the 119 windows" in repr(found)
+    assert "a pair in no other window of history" in repr(found)
     assert_identical(by_id(scan(shuffled(edges))), detector.training_scores_)
 
 
@@ -193,7 +193,7 @@ def test_ordinary_traffic_at_an_hour_that_is_always_silent_is_found():
     assert by_id(scan(edges)).idxmax() == "2025-02-25T03:00:00"
 
 
-def test_the_history_has_the_held_out_windows_too(detector):
+def test_the_history_has_every_window_but_the_known_anomalies(detector):
     assert any(line.startswith("history: 240 windows") for line in detector.describe())
     taught = graphad.WindowDetector(window="1h", epochs=1).fit(NEXT, verdicts={HOUR: True})
     assert any(line.startswith("history: 119 windows") for line in taught.describe())

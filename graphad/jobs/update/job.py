@@ -73,7 +73,8 @@ def updated_model(
         settings = {name: opened.parameters.get(name) for name in RUN_SETTINGS}
         settings["device"] = opened.device
         return with_more(model, records, settings, Workers(settings["n_jobs"]), normal_label)
-    judged = judged_in(records, verdicts)
+    if not (judged := judged_in(records, verdicts)):
+        return model
     # This refuses records that lack a column which the model needs.
     list(model.blocks(open_for(model, records[list(judged)])))
     all_verdicts = Verdicts.of(records.block, judged, model.adapter, model.memory.verdicts)

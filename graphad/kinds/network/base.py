@@ -9,6 +9,7 @@ import numpy as np
 from graphad.errors import InputError
 from graphad.features.amounts import Amount, numbers_in
 from graphad.kinds.base import Kind
+from graphad.kinds.network.calendar import Timeline
 from graphad.kinds.network.parts import Parts
 from graphad.kinds.shared.gin import IDLE_PRETRAINING, IDLE_TRAINING, GINSettings
 from graphad.kinds.shared.wording import Sheet
@@ -140,7 +141,11 @@ def event_noun(network: Network) -> str:
 
 
 def edge_sheet(
-    network: Network, rows: Array, record: str, amounts: Sequence[Amount]
+    network: Network,
+    rows: Array,
+    record: str,
+    amounts: Sequence[Amount],
+    timeline: Timeline | None = None,
 ) -> Sheet | None:
     """The input's own rows, each under the id of the record that they belong to."""
     if len(rows) > MOST_EXPORTED_EDGES:
@@ -152,9 +157,11 @@ def edge_sheet(
         *map(network.names, network.edges[rows].T),
         *(c.take(rows).tolist() for c in columns.values()),
     ]
+    if timeline is not None:
+        cells.append(timeline.calendar.spell(timeline.seconds[rows]))
     used = {network.edge_column(amount.column)[0] for amount in amounts}
     return Sheet(
-        ["id", "source", "target", *columns],
+        ["id", "source", "target", *columns, *["time"] * (timeline is not None)],
         [[record, *row] for row in zip(*cells, strict=True)],
         set(network.edge_columns) - used,
     )

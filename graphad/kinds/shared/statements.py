@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from graphad.evidence.likeness import ANOMALY_PART, NORMAL_PART
+from graphad.evidence.peers import PEERS_PART
 from graphad.kinds.shared.explanation import Explanation, Neighbour, Statement, Subject
 from graphad.model.memory.overview import Overview
 from graphad.support.arrays import Array
@@ -35,6 +36,9 @@ def say_parts(
     if ANOMALY_PART in likest:
         texts[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"
     raised = sum(value for value in explanation.parts.values() if value > 0)
+    if -explanation.parts.get(PEERS_PART, 0) > _NOTABLE_SHARE * raised > 0:
+        text = f"many others are like it (takes off {-explanation.parts[PEERS_PART]:.1f})"
+        say(explanation, text, causes_score=False)
     for name, value in sorted(explanation.parts.items(), key=lambda part: -part[1]):
         if name == NORMAL_PART and name in likest and -value > _NOTABLE_SHARE * raised > 0:
             say(

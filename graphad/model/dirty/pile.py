@@ -62,7 +62,7 @@ class Pile(NamedTuple):
 def _is_often_copied(copies: Array) -> Array:
     is_often = copies >= max(_COMMON_SHARE * len(copies), 3)
     # Where most records have many copies, to have many is to be usual.
-    if not is_often.all() and np.median(copies[~is_often]) > _FEW_COPIES:
+    if (~is_often).mean() > 2 * _SCALING_SHARE and np.median(copies[~is_often]) > _FEW_COPIES:
         is_often |= copies > _FEW_COPIES
     return is_often
 
@@ -82,7 +82,7 @@ def normal_limit(scores: Array, is_common: Array) -> float:
     It starts low and rises for as long as the tail goes on, so it stops only before a gap.
     """
     distinct = np.unique(scores.round(6))
-    count = int(np.ceil(_SURELY_NORMAL * len(distinct)))
+    count = max(min(int(np.ceil(_SURELY_NORMAL * len(distinct))), len(distinct) - 1), 1)
     floor = max(np.quantile(scores, _SURELY_NORMAL), scores[is_common].max(initial=-np.inf))
     least = _TAIL_REACH * (distinct[count - 1] - distinct[(len(distinct) - 1) // 2])
     while True:

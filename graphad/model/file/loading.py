@@ -7,6 +7,7 @@ import torch
 
 from graphad.errors import GraphadError, ModelFileError
 from graphad.evidence.likeness import Likeness
+from graphad.evidence.peers import Peers
 from graphad.model.adapter import Adapter, Tensors
 from graphad.model.calibration import Calibration
 from graphad.model.describing import describe
@@ -86,7 +87,10 @@ def _rebuild(header: dict[str, Any], arrays: Tensors, encoder: object) -> Model:
     network.freeze()
     network.load_state_dict(group_of(arrays, "network"))
     head.double().load_state_dict(group_of(arrays, "head"))
-    likeness = None
+    peers = likeness = None
+    if "peers" in blueprint:
+        peers = Peers(**blueprint["peers"])
+        peers.load_state_dict(group_of(arrays, "peers"))
     if "likeness" in blueprint:
         likeness = Likeness()
         likeness.load_state_dict(group_of(arrays, "likeness"))
@@ -98,6 +102,7 @@ def _rebuild(header: dict[str, Any], arrays: Tensors, encoder: object) -> Model:
         blueprint=blueprint,
         network=network,
         head=head,
+        peers=peers,
         likeness=likeness,
         calibration=Calibration(_normal_scores(arrays), settings["dirty"], header["extrapolates"]),
         memory=_memory(header, arrays, adapter),

@@ -60,6 +60,7 @@ def model_bytes(model: Model, parameters: Values) -> memoryview:
         "held_out_terms": memory.held_out_terms,
         "reference_sample": memory.reference_sample.arrays() if memory.reference_sample else {},
         "verdicts": verdicts.packed.arrays() if verdicts else {},
+        "peers": model.peers.state_dict() if model.peers else {},
         "likeness": model.likeness.state_dict() if model.likeness else {},
     }
     arrays = {

@@ -46,7 +46,7 @@ def fit_projection(
     variance = moments.covariance.diagonal().max()
     has_collapsed = variance <= 1e-14 * moments.mean.square().max() + 1e-24
     # Trimming may rightly leave a pile with only the copies of its one common record.
-    if has_collapsed and len(np.unique(hashes)) > 1:
+    if has_collapsed and len(np.unique(hashes)) > 1 and not training.adapter.may_be_alike:
         raise TrainingError(_COLLAPSED)
     return embedder.network.whitened_by(moments)
 

@@ -1,6 +1,7 @@
 """Find when each edge of a network happened: in one column, or in a date's and a clock's."""
 
 import re
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ Sort = Literal["instants", "days", "clocks", "steps"]
 _CLOCK_NAME = re.compile(r"(?i)time|clock|hour|hhmm|^hr$|zeit")
 _DURATION_NAME = re.compile(r"(?i)dur|elapsed|wait|length|taken|spent|delay|latency")
 _STEP_NAME = re.compile(r"(?i)step|round|tick|period|block|frame|year|month|week|day|hour|min")
+_SPAN_SAMPLE = 2_000
 
 
 class EdgeTimes(NamedTuple):
@@ -203,3 +205,18 @@ def _as_elapsed_seconds(place: str, name: str, numbers: Array, length: Length) -
             "--time-format, such as %s for seconds"
         )
     return read_times(numbers, "%s", must_fit=True)
+
+
+def span_of(network: Network) -> Length | None:
+    """Estimate the time that the edges cover, from a sample, if a column plainly holds their times."""
+    for name, cells in network.edge_columns.items():
+        is_named = plain_name(name) in (*TIME_NAMES, "step")
+        sort = _sort_of(name, cells, network.time_format, is_named)
+        if sort not in ("instants", "days") and not (is_named and sort == "steps"):
+            continue
+        with suppress(AmbiguousDatesError):
+            seconds = read_times(spread_sample(cells, _SPAN_SAMPLE), network.time_format).seconds
+            # A stray time must not stretch it.
+            first, last = np.nanquantile(seconds, [0.005, 0.995])
+            return Length(round(last - first) + (DAY if sort == "days" else 1), sort == "steps")
+    return None

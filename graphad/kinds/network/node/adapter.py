@@ -23,15 +23,22 @@ from graphad.kinds.network.base import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.network.node.attributes import Attributes, cells_of
 from graphad.kinds.network.node.links import Measured, NodeNetwork, Shape
 from graphad.kinds.network.parts import Parts
-from graphad.model.adapter import Chunk, Remarks, Tensors
+from graphad.model.adapter import Chunk, Doubt, Remarks, Tensors
 from graphad.model.settings import refuse_idle
+from graphad.readers.graphs.edge_times import span_of
 from graphad.readers.graphs.network_tables import SIDES
+from graphad.readers.lengths import Length
 from graphad.support.arrays import Array
+
+_LIKE_SPANS, _PROBED = 1.1, 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class NodeAdapter(NetworkAdapter[PackedNodes]):
-    """``typical`` holds the median of each fact, over the training nodes that have it."""
+    """``typical`` holds the median of each fact, over the training nodes that have it.
+
+    ``span`` is the time that the training edges cover, if they have times.
+    """
 
     packed_type = PackedNodes
     reference_contents = "the scaled counts, amounts and attributes of nodes"
@@ -49,6 +56,7 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
     unused: list[str] = field(default_factory=list)
     attributes: Attributes = field(default_factory=Attributes)
     typical: dict[str, float] = field(default_factory=dict)
+    span: Length | None = None
 
     def learned(self, samples: Sequence[Any]) -> Self:
         nodes, rows = list(Parts.of(samples).runs()), []
@@ -69,6 +77,7 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
             unused=unused_columns(amounts, first),
             attributes=Attributes.learn(self.node_features, nodes, self.dirty, self.least_count),
             typical={},
+            span=span_of(first),
         )
         found.typical.update(
             _medians([(found.measured(net).facts, chosen) for net, chosen in nodes])
@@ -172,6 +181,26 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
         self.check_network(network := first_whole(samples))
         cells_of(network, [column.name for column in self.attributes.columns])
 
+    def _other_span(self, network: NodeNetwork) -> str | None:
+        span = span_of(network) if self.span else None
+        if not span or not self.span or span.in_steps != self.span.in_steps:
+            return None
+        if max(span.size, self.span.size) <= _LIKE_SPANS * min(span.size, self.span.size):
+            return None
+        return f"its edges cover {span.roughly()}, and those in training {self.span.roughly()}"
+
+    def doubt(self, samples: Sequence[Any]) -> Doubt | None:
+        network = first_whole(samples)
+        if not (difference := self._other_span(network)):
+            return None
+        probe = Parts.all_of(network).take(np.arange(0, len(network), len(network) // _PROBED + 1))
+        remedy = "train on a span as long as this one, or scan it"
+        return Doubt(f"{difference}, so ordinary nodes would be flagged; {remedy}", probe)
+
+    def treatment(self, samples: Sequence[Any]) -> list[str]:
+        difference = self._other_span(first_whole(samples))
+        return [f"{difference}; counts and totals are not scaled"] if difference else []
+
     def pack(self, samples: Sequence[Any]) -> tuple[PackedNodes | None, Remarks]:
         packs, remarks, start = [], Remarks(), 0
         for network, nodes in Parts.of(samples).runs():
@@ -207,6 +236,7 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
             "columns": list(map(asdict, self.attributes.columns)),
             "left_out": self.attributes.left_out,
             "typical": self.typical,
+            "span": self.span,
         }
 
     def arrays(self) -> Tensors:
@@ -217,6 +247,7 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
         return replace(
             self,
             amounts=[Amount(**amount) for amount in schema["amounts"]],
+            span=Length(*schema["span"]) if schema.get("span") else None,
             attributes=Attributes(columns, schema["left_out"], arrays["basis"].numpy()),
             **{name: schema[name] for name in ("directed", "bipartite", "unused", "typical")},
         )

@@ -60,8 +60,21 @@ def evidence(adapter: NodeAdapter) -> Terms:
     return {name: term | {"by_rank": True, "doubled_past": 5} for name, term in found.items()}
 
 
+def _peers(adapter: NodeAdapter) -> dict[str, Any]:
+    """Say which measures make up a node's role. They are logarithms or standard deviations."""
+    views = adapter.views
+    n_structural, n_linked = views["shape"][1], views["repeats"][1]
+    weights = [1, 0.5] + [1] * (n_structural - 2) + [0.6] * (n_linked - n_structural) + [1, 0.3]
+    return {
+        "columns": [*range(n_linked), views["cohesion"], views["total"]],
+        "weights": weights,
+        "n_structural": n_structural,
+        "side": n_structural - 1 if adapter.bipartite else None,
+    }
+
+
 def recipe(settings: Values, adapter: NodeAdapter) -> Recipe:
     encoder = shaped("node", node_dim=adapter.views["affinity"] + 1, measures=adapter.views)
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=128)
-    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan)
+    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, peers=_peers(adapter))

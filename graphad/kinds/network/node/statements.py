@@ -19,7 +19,8 @@ from graphad.model.model import Model
 from graphad.support.text import as_text, counted, spell_number
 
 _MOST_ATTRIBUTES, _MOST_NEIGHBOURS_READ = 3, 5_000
-_NOTABLE_RATIO = 3
+# Where an ordinary fact ends: as a ratio to the typical one, and in deviations of an amount.
+_NOTABLE_RATIO, _NOTABLE_DEVIATION = 2, 0.5
 
 
 @dataclass
@@ -95,7 +96,7 @@ def _total_fact(account: Account, side: int, at: int) -> str:
     return (
         f"{verb} {events} {preposition} {account.name(other)}, with a total "
         f"{account.adapter.amounts[at].title} of {spell_number(pairs[at][other])}; "
-        f"{account.typical(f'largest {side} {at}')} at most"
+        f"the typical node's largest is {spell_number(account.adapter.typical[f'largest {side} {at}'])}"
     )
 
 
@@ -110,15 +111,20 @@ def _amount_facts(account: Account) -> Iterator[Fact]:
     for subject in sorted(sizes, key=lambda subject: -sizes[subject])[:2]:
         yield (
             _mean_fact(account, *subject),
-            ("amounts",) * (2 * sizes[subject] >= max(sizes.values())),
+            ("amounts",) * (sizes[subject] >= max(max(sizes.values()) / 2, _NOTABLE_DEVIATION)),
         )
     if totals:
-        yield _total_fact(account, *max(totals, key=totals.__getitem__)), ("total",)
+        side, at = max(totals, key=totals.__getitem__)
+        name = f"largest {side} {at}"
+        yield (
+            _total_fact(account, side, at),
+            _if_notable(["total"], account.fact(name) / (account.adapter.typical[name] or 1)),
+        )
 
 
-def _with_sphere(term: str, ratio: float) -> tuple[str, ...]:
-    """The sphere sees everything, so only a count far from the typical one may account for it."""
-    return (term, "sphere") if ratio >= _NOTABLE_RATIO else (term,)
+def _if_notable(terms: list[str], ratio: float) -> tuple[str, ...]:
+    """Let a fact account for these terms only if it is far from the typical one."""
+    return tuple(terms) if ratio >= _NOTABLE_RATIO else ()
 
 
 def _count_facts(account: Account) -> Iterator[Fact]:
@@ -131,14 +137,14 @@ def _count_facts(account: Account) -> Iterator[Fact]:
             f"{counted(account.fact(f'partners {side}'), 'nodes')}; "
             f"the typical node, {counted(typical[f'events {side}'], noun)} {preposition} "
             f"{counted(typical[f'partners {side}'], 'nodes')}",
-            _with_sphere("shape", max(ratio, 1 / ratio)),
+            _if_notable(["shape", "sphere"], max(ratio, 1 / ratio)),
         )
         if account.fact(f"repeats {side}") > max(typical[f"repeats {side}"], 1):
             pairs = edges.groupby("other")["events"].sum()
             yield (
                 f"{verb} {counted(pairs.max(), noun)} {preposition} {account.name(pairs.idxmax())} "
-                f"alone; {account.typical(f'repeats {side}')} at most",
-                ("repeats",),
+                f"alone; the typical node's most is {spell_number(typical[f'repeats {side}'])}",
+                _if_notable(["repeats"], pairs.max() / max(typical[f"repeats {side}"], 1)),
             )
 
 
@@ -165,7 +171,12 @@ def _shape_facts(account: Account) -> Iterator[Fact]:
         if account.adapter.bipartite:
             text = f"it shares a pair of neighbours with another node {counted(cycles, 'times')}"
             text += f"; {account.typical('cycles')}"
-        yield text, _with_sphere("cohesion", (cycles + 1) / (account.adapter.typical["cycles"] + 1))
+        yield (
+            text,
+            _if_notable(
+                ["cohesion", "sphere"], (cycles + 1) / (account.adapter.typical["cycles"] + 1)
+            ),
+        )
 
 
 def _attribute_facts(account: Account) -> Iterator[Fact]:

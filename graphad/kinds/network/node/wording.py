@@ -11,6 +11,7 @@ _MEANINGS = {
     "amounts": "the amounts on its edges are unlike those of most {known} nodes",
     "repeats": "it is linked to one other node unusually often",
     "total": "its total with one other node is unusually large",
+    "peers": "it stands out among the nodes of its own side",
     "contrast": "its attributes lie far from its neighbours'",
     "affinity": "it has little in common with its neighbours",
 }

@@ -22,6 +22,7 @@ from graphad.features.amounts import (
 from graphad.kinds.network.base import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.network.calendar import HOUR
 from graphad.kinds.network.parts import Parts
+from graphad.kinds.network.window.history import Surprise
 from graphad.kinds.network.window.measures import (
     MEASURES,
     greatest_surprises,
@@ -57,7 +58,7 @@ _GROWTH_POWER = 0.25
 class WindowAdapter(NetworkAdapter[PackedWindows]):
     """``end`` is when the history ends."""
 
-    packed_type = PackedWindows
+    packed_type, may_be_alike = PackedWindows, True
     reference_contents = "the counts of windows"
     lone_record_hint = "try a shorter --window"
 
@@ -127,6 +128,9 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
             self.directed,
         )
 
+    def unexpected(self, windows: Windows) -> dict[str, Surprise]:
+        return unexpected(self.past, windows)
+
     @cached_property
     def views(self) -> dict[str, Any]:
         """Where each measure, or group of them, stands among a window's."""
@@ -139,7 +143,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
     def _pack(self, stream: Stream, positions: Array) -> tuple[PackedWindows, Array]:
         """Also mark the windows that the file cuts short."""
         windows, size = self.windows(stream, positions), len(positions)
-        judgement, surprises = self.past.judge(windows), unexpected(self.past, windows)
+        judgement, surprises = self.past.judge(windows), self.unexpected(windows)
         parties, history = windows.parties, self.past.histories["pair"]
         total, tracked = judgement.deviations[:, 0], judgement.deviations[:, 1:]
         greatest = greatest_surprises(

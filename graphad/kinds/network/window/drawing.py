@@ -21,14 +21,16 @@ def illustrate(model: Model[WindowAdapter], sample: Any, explanation: Explanatio
     pairs = window.parties["pair"]
     if pairs.empty:
         return Illustration([], size=0)
-    drawn = pairs.iloc[window.top_pairs(_MOST_DRAWN)]
+    drawn = pairs.iloc[window.top_pairs(_MOST_DRAWN, explanation.parts)]
     (tails, sources), (heads, targets) = (pd.factorize(drawn[end]) for end in ("source", "target"))
     layout = [
         (side, (at + 0.5) / len(nodes) - 0.5)
         for side, nodes in ((-0.5, sources), (0.5, targets))
         for at in range(len(nodes))
     ]
-    is_top = np.isin(np.arange(len(layout)), [0, len(sources)])
+    # Where the cause is the count of the whole window, no pair is to blame.
+    of_pairs = max(explanation.parts, key=explanation.parts.__getitem__) not in ("volume", "lull")
+    is_top = np.isin(np.arange(len(layout)), [0, len(sources)]) & of_pairs
     amounts = [at for at, amount in enumerate(model.adapter.amounts) if amount.adds_up]
     picture = draw_diagram(
         np.column_stack([tails, heads + len(sources)]),
@@ -44,6 +46,6 @@ def illustrate(model: Model[WindowAdapter], sample: Any, explanation: Explanatio
         f"the {len(drawn)} most surprising of its {len(pairs):,} pairs; edges show their {numbers}"
     )
     rows = stream.rows_of(np.array([position]))
-    sheet = edge_sheet(stream.network, rows, explanation.id, model.adapter.amounts)
+    sheet = edge_sheet(stream.network, rows, explanation.id, model.adapter.amounts, stream.timeline)
     size = len(np.unique(pairs[["source", "target"]]))
     return Illustration([(picture, caption)], size=size, exports={"edges.csv": sheet})

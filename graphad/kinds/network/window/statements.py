@@ -1,6 +1,6 @@
 """Explain a window's score by who did what in it, beside what was expected."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -41,17 +41,40 @@ class Window:
         """Each party against all the rest of the history, which is what sentences quote."""
         return self.adapter.past.surprises(self.windows)
 
-    @property
-    def amount_sorts(self) -> list[str]:
-        return [sort for sort in self.parties if sort.startswith("amount")]
+    @cached_property
+    def unexpected(self) -> dict[str, Surprise]:
+        """Each party as the score takes it."""
+        return self.adapter.unexpected(self.windows)
 
-    def top_pairs(self, most: int) -> Array:
-        """Find the most surprising pairs, those with the oddest amounts among them."""
-        order = most_surprising(self.parties["pair"], self.surprises["pair"], most)
-        if not len(order):
-            return order
-        firsts = [np.abs(self.surprises[sort].deviation).argmax() for sort in self.amount_sorts]
-        return np.array([*dict.fromkeys([order[0], *firsts, *order])][:most])
+    def top_pairs(self, most: int, parts: Mapping[str, float]) -> Array:
+        """Find the most surprising pairs, after that of the party which adds most to the score."""
+        pairs = self.parties["pair"]
+        if pairs.empty:
+            return np.zeros(0, int)
+        ranked = most_surprising(pairs, self.surprises["pair"], len(pairs))
+        measures = {
+            name: measure
+            for name, measure in {**MEASURES, **oddest_amount(self.parties)}.items()
+            if measure[0]
+        }
+        sort, at = self.greatest(*measures[max(measures, key=lambda name: parts.get(name, 0))])
+        party = self.parties[sort].iloc[at]
+        is_its = (
+            (
+                pairs[[end for end in ("source", "target") if end in party]]
+                == party.filter(["source", "target"])
+            )
+            .all(axis=1)
+            .to_numpy()
+        )
+        return np.array(
+            [*dict.fromkeys([*ranked[is_its[ranked]][: (most + 1) // 2], *ranked[:most]])][:most]
+        )
+
+    def greatest(self, sorts: Sequence[str], name: str) -> tuple[str, int]:
+        """Find the party of these sorts with the most of one sort of surprise."""
+        sort = max(sorts, key=lambda sort: getattr(self.unexpected[sort], name).max())
+        return sort, int(getattr(self.unexpected[sort], name).argmax())
 
     def name(self, sort: str, at: int, end: str) -> str:
         return self.stream.network.names([self.parties[sort][end].iloc[at]])[0]
@@ -119,8 +142,7 @@ class Window:
         for term, (sorts, name) in {**measures, **oddest_amount(self.parties)}.items():
             if not sorts:
                 continue
-            sort = max(sorts, key=lambda sort: getattr(self.surprises[sort], name).max())
-            at = int(getattr(self.surprises[sort], name).argmax())
+            sort, at = self.greatest(sorts, name)
             party = (
                 "pair"
                 if term == "amounts"
@@ -138,7 +160,9 @@ class Window:
             share, usual = new / len(seen), history[history <= 1].sum() / history.sum()
             yield (
                 f"{new:,} of its {counted(len(seen), 'pairs')} ({share:.0%}) are in no other window of history; usually {usual:.0%}",
-                ("strangers",) * (new > 2 and share > min(_NOTABLE_RATIO * usual, (1 + usual) / 2)),
+                ("strangers",)
+                if new > 2 and share > min(_NOTABLE_RATIO * usual, (1 + usual) / 2)
+                else (),
             )
 
 
@@ -224,7 +248,7 @@ def mark_nodes(window: Window, explanation: Explanation) -> None:
     pairs = window.parties["pair"].assign(surge=window.surprises["pair"].surge)
     nodes = pairs.melt("surge", ["source", "target"]).groupby("value")["surge"].max()
     explanation.node_scores = nodes.to_numpy()
-    top = pairs[["source", "target"]].to_numpy()[window.top_pairs(2)].ravel()
+    top = pairs[["source", "target"]].to_numpy()[window.top_pairs(2, explanation.parts)].ravel()
     explanation.top_nodes = [*dict.fromkeys(window.stream.network.names(top))]
 
 

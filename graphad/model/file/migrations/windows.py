@@ -15,7 +15,7 @@ from graphad.kinds.network.calendar import HOUR, WEEK
 from graphad.kinds.network.parts import Parts
 from graphad.kinds.network.window import WindowKind
 from graphad.kinds.network.window.adapter import WindowAdapter
-from graphad.kinds.network.window.history import History
+from graphad.kinds.network.window.history import History, Surprise
 from graphad.kinds.network.window.measures import greatest_surprises, oddest_amount, strangeness
 from graphad.kinds.network.window.packed import PackedWindows, surprising_graphs
 from graphad.kinds.network.window.parties import (
@@ -77,6 +77,9 @@ class OldWindowAdapter(WindowAdapter):
         windows.parties["time_of_day"] = totals.assign(key=slots, level=np.log1p(totals["size"]))
         return windows
 
+    def unexpected(self, windows: Windows) -> dict[str, Surprise]:
+        return self.past.surprises(windows)
+
     @cached_property
     def views(self) -> dict[str, Any]:
         return laid_out(
@@ -90,7 +93,7 @@ class OldWindowAdapter(WindowAdapter):
             len(positions),
             self.past.histories,
         )
-        parties, surprises = windows.parties, self.past.surprises(windows)
+        parties, surprises = windows.parties, self.unexpected(windows)
         pairs, hours = parties["pair"], surprises["time_of_day"]
         columns = [
             log_counts(parties, size),
