@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from graphad import nn as nn
     from graphad import plot as plot
     from graphad.dataset import Dataset as Dataset
+    from graphad.detectors import CaseDetector as CaseDetector
     from graphad.detectors import Detector as Detector
     from graphad.detectors import GraphDetector as GraphDetector
     from graphad.detectors import ImageDetector as ImageDetector
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CaseDetector": "detectors",
     "Dataset": "dataset",
     "Detector": "detectors",
     "Explanation": "kinds.shared.explanation",

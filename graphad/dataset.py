@@ -30,7 +30,7 @@ class Dataset:
 
     Attributes
     ----------
-    kind : {"molecule", "graph", "node", "window", "table", "image"}
+    kind : {"molecule", "graph", "node", "window", "case", "table", "image"}
     block
         The records as columns.
     """

@@ -15,8 +15,8 @@ from typing_extensions import TypeVar
 
 from graphad.dataset import Dataset
 from graphad.errors import GraphadError, RecordError
-from graphad.jobs.read import open_for, open_records
-from graphad.jobs.results.table import Scored, as_frame
+from graphad.jobs.read import open_any_for, open_for, open_records
+from graphad.jobs.results.table import Scored, as_frame, no_rows
 from graphad.jobs.run.flags import Flagger
 from graphad.jobs.run.models import OpenModel
 from graphad.jobs.run.scoring import BlockScorer
@@ -30,6 +30,7 @@ from graphad.kinds.explaining import explain_chunk
 from graphad.kinds.graph.recipe import GraphSettings
 from graphad.kinds.image.recipe import ImageSettings
 from graphad.kinds.molecule.recipe import MoleculeSettings
+from graphad.kinds.network.case.recipe import CaseSettings
 from graphad.kinds.network.node.recipe import NodeSettings
 from graphad.kinds.network.window.recipe import WindowSettings
 from graphad.kinds.shared.explanation import Explanation
@@ -155,7 +156,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
     def _read(self, X: Any) -> Dataset:
         kind = KINDS[self.kind]
-        options = ReadOptions(**{name: getattr(self, name) for name in kind.read_settings})
+        options = ReadOptions(
+            **{name: getattr(self, name) for name in kind.read_settings}, settings=self.get_params()
+        )
         return Dataset.of(*open_records(X, options, kind))
 
     def updated(self, X: Any, verdicts: Any = None) -> Self:
@@ -198,7 +201,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def _each(self, X: Any, use: Callable[[Model, Chunk], Result]) -> list[Result]:
         """Apply a function to each packed block of an input, and raise on its first bad record."""
         model = self._model()
-        source = X if isinstance(X, Source) else open_for(model, X)
+        source = X if isinstance(X, Source) else open_any_for(model, X)
+        if source is None:
+            return []
 
         def of_block(start: int, block: Block) -> Result:
             chunk = replace(model.adapter.pack_block(block), start=start)
@@ -212,7 +217,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def anomaly_score(self, X: Any) -> Array:
         """Higher is more anomalous. Raises on a bad record, naming it."""
         return np.concatenate(
-            self._each(X, lambda model, chunk: model.scores(chunk.require_packed()))
+            self._each(X, lambda model, chunk: model.scores(chunk.require_packed())) or [[]]
         )
 
     def score_parts(self, X: Any) -> pd.DataFrame:
@@ -231,12 +236,14 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         model = self._model()
         if nearest:
             kind_of(model).prepare_search(model, self._workers)
-        source, scorer = open_for(model, X), BlockScorer(model, nearest)
-        chunks = self._map_blocks(model, source, lambda _, block: scorer.score(block))
+        source, scorer = open_any_for(model, X), BlockScorer(model, nearest)
+        chunks = [no_rows(model.adapter)]
+        if source is not None:
+            chunks = self._map_blocks(model, source, lambda _, block: scorer.score(block))
         flagger = Flagger(model, self.false_alarm_rate)
         results = flagger.flag(Scored.join(chunks))
         flagger.warn_of_trained_on()
-        return as_frame(results.table, source.index)
+        return as_frame(results.table, source and source.index)
 
     def p_value(self, X: Any) -> Array:
         """Lower is more anomalous: the share of held-out normal records that score as high."""
@@ -465,6 +472,43 @@ class WindowDetector(WindowSettings, Detector):
     """
 
     kind = "window"
+
+
+@_with_shared_settings
+@dataclass(kw_only=True, eq=False, repr=False)
+class CaseDetector(CaseSettings, Detector):
+    """Ranks the cases of a network: connected groups of surprising edges, close in time.
+
+    The cases of new data are found against the habits of the training data, so their number is not
+    known beforehand, and may be none. ``score_table`` says who is in each.
+
+    Parameters
+    ----------
+    span, time
+        How close in time the edges of a case follow each other, such as ``3d``, and the column of
+        the edges' times.
+    directed
+        Tell an edge from its reverse.
+    edge_features
+        The one column of amounts. By default the first, or one that is named as an amount.
+    source, target, weight
+        The columns of each edge's ends, and of how many events its row stands for.
+    bipartite
+        Sources and targets are different things, even where their ids coincide.
+    mutual_information
+        Train with InfoGraph's objective.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> network = nx.gnm_random_graph(400, 1600, seed=0)
+    >>> detector = CaseDetector().fit(network)
+    >>> network.add_edges_from(nx.complete_graph(8).edges)
+    >>> detector.score_table(network).nlargest(1, "anomaly_score").pattern.item()
+    'dense_block'
+    """
+
+    kind = "case"
 
 
 @_with_shared_settings

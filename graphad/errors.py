@@ -1,7 +1,7 @@
 """The failures that graphad expects. Each message is one line that a user can act on."""
 
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 
@@ -15,6 +15,14 @@ class GraphadError(ValueError):
 
 class InputError(GraphadError):
     """A whole file or collection cannot be used."""
+
+
+class NoCasesError(InputError):
+    """A network has no case. ``samples`` stands for the network, which a model can still learn."""
+
+    def __init__(self, message: str, samples: Sequence[object] = ()) -> None:
+        super().__init__(message)
+        self.samples = samples
 
 
 class RecordError(GraphadError):

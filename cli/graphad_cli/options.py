@@ -53,7 +53,12 @@ reading = _together(
     _option("--source", "The column of edges' first nodes.", metavar="NAME"),
     _option("--target", "The column of edges' second nodes.", metavar="NAME"),
     _option("--nodes", "A table of node attributes.", metavar="FILE"),
-    _option("--per", "A record is a node of one network.", type=click.Choice(["node"])),
+    _option(
+        "--per",
+        "A record is a node, or a case: a group of surprising edges.",
+        type=click.Choice(["node", "case"]),
+    ),
+    _option("--span", "How close in time a case's edges are, such as 3d.", metavar="LENGTH"),
     _option("--window", "A record is a time window: 15min, 1h, 1d, 24steps.", metavar="LENGTH"),
     _option("--time", "The column of edges' times, or DATE,CLOCK.", metavar="NAME"),
     _option("--time-format", "How times are written, such as %d/%m/%Y.", metavar="FORMAT"),
@@ -146,6 +151,7 @@ table_output = _together(
 results = _together(
     table_output,
     click.option("--top", type=COUNT, help="Keep only this many of the most unusual."),
+    click.option("--edges", type=Path, metavar="FILE", help="Write the input rows of every case."),
     click.option("--fdr", type=RATE, help="Flag at this false discovery rate instead."),
 )
 method_and_seed = _together(

@@ -35,6 +35,8 @@ def command(data: str, output: str | None, **flags: Any) -> None:
     if output is None and not (flags["report"] and sys.stdout.isatty()):
         output = "-"
     results = graphad.scan(data, output=output, verbose=True, **options.given(flags))
+    if not results.attrs["summary"]["read"]:
+        return
     say_summary(results.attrs["summary"])
     saved = [f"saved {flags[name]}" for name in ("report", "save_model") if flags[name]]
     for line in [*results.attrs["summary"]["privacy"], *saved]:

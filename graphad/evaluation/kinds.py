@@ -8,6 +8,7 @@ import numpy as np
 
 from graphad.kinds.image.adapter import BackboneAdapter, Features
 from graphad.kinds.molecule.parsing import as_smiles
+from graphad.kinds.network.case.adapter import CaseAdapter
 from graphad.kinds.network.node.adapter import NodeAdapter
 from graphad.kinds.network.window.adapter import WindowAdapter
 from graphad.kinds.shared.dense import PackedArrays
@@ -55,6 +56,11 @@ def _window_columns(samples: Sequence[Any], adapter: WindowAdapter) -> Array:
     return measures[:, slice(*adapter.views["counts"])].astype(np.float64)
 
 
+def _case_columns(samples: Sequence[Any], adapter: CaseAdapter) -> Array:
+    """Return the logarithms of a case's members and events, and its edges' mean surprises."""
+    return _packed(samples, adapter).measures[:, :4].astype(np.float64)
+
+
 class Rivals(NamedTuple):
     """What graphad is compared with on one kind of record.
 
@@ -97,6 +103,12 @@ RIVALS = {
         _named("count", "iforest", "lof", knn={"k": 5}),
         ("count", "knn", "iforest"),
         _window_columns,
+        piles_are_whole=True,
+    ),
+    "case": Rivals(
+        _named("count", "iforest", "lof", knn={"k": 5}),
+        ("count", "iforest"),
+        _case_columns,
         piles_are_whole=True,
     ),
     "table": Rivals(

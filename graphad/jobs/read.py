@@ -1,5 +1,6 @@
 """From any input to records of one kind: as a stream, or by ``read`` as a ``Dataset``."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from graphad.dataset import Dataset
-from graphad.errors import InputError, SettingError
+from graphad.errors import GraphadWarning, InputError, NoCasesError, SettingError
 from graphad.kinds import KINDS
 from graphad.kinds.base import Kind, kind_of
 from graphad.kinds.network.parts import Part
@@ -54,10 +55,21 @@ def _is_table(data: Any) -> bool:
     return is_path(data) or isinstance(data, pd.DataFrame)
 
 
+def open_any_for(model: Model, data: Any, **options: Any) -> Source | None:
+    """Do as ``open_for`` does, but warn and return None if a network has no case."""
+    try:
+        return open_for(model, data, **options)
+    except NoCasesError as error:
+        warnings.warn(str(error), GraphadWarning, stacklevel=3)
+        return None
+
+
 def open_for(model: Model, data: Any, **options: Any) -> Source:
     """Read an input as the model's training data was read, wherever ``options`` do not differ."""
     return open_records(
-        data, ReadOptions(remembered=model.read_options, **options), kind_of(model)
+        data,
+        ReadOptions(remembered=model.read_options, trained=model.adapter, **options),
+        kind_of(model),
     )[1]
 
 
@@ -74,6 +86,7 @@ def read(
     nodes: Any = None,
     per: str | None = None,
     window: Any = None,
+    span: Any = None,
     time: str | None = None,
     weight: str | None = None,
     bipartite: bool = False,
@@ -102,8 +115,11 @@ def read(
         The columns of an edge table.
     nodes
         A table of node attributes, as a file or a DataFrame, to go with an edge table.
-    per : {"node"}
-        Make one record of each node of a network.
+    per : {"node", "case"}
+        Make one record of each node of a network, or of each connected group of surprising edges.
+    span
+        How close in time the edges of a case follow each other. By default ``3d``, or less if the
+        edges cover under 30 days.
     window, time
         Make one record of each span of this length, such as ``1h``, by the times in this column.
         ``time`` may name two columns, as ``DATE,CLOCK``.

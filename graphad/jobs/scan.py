@@ -1,6 +1,7 @@
 """Rank the records of one pile against each other, with no clean set."""
 
-from dataclasses import replace
+import warnings
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.dataset import Dataset
-from graphad.errors import SettingError
+from graphad.errors import GraphadWarning, NoCasesError, SettingError, listed
 from graphad.jobs.read import open_records
-from graphad.jobs.results.table import Scored, as_frame, ranked
-from graphad.jobs.results.writers import check_format, is_sdf, write_results
-from graphad.jobs.run.context import check_counts, start_run
-from graphad.jobs.run.flags import Flagger, check_rates
+from graphad.jobs.results.edges import check_edges, write_edges
+from graphad.jobs.results.table import Scored, as_frame, finished, no_rows, ranked
+from graphad.jobs.results.writers import check_format, is_sdf, write_results, write_tables
+from graphad.jobs.run.context import Run, check_counts, start_run
+from graphad.jobs.run.flags import Counts, Flagger, check_rates
 from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.run.settings import all_settings, split_options, with_config
 from graphad.jobs.train.fit import fit_dataset
 from graphad.jobs.verdicts import judged_in
+from graphad.kinds import KINDS
 from graphad.kinds.base import kind_of
 from graphad.model.adapter import CHUNK_RECORDS, Chunk, Remarks
+from graphad.model.calibration import Calibration
 from graphad.model.describing import describe_verdicts, privacy_line
 from graphad.model.file.saving import write_model_file
 from graphad.model.model import Model
@@ -41,6 +45,7 @@ def scan(
     output: Location | None = None,
     report: Location | None = None,
     save_model: Location | None = None,
+    edges: Location | None = None,
     fdr: float | None = None,
     top: int | None = None,
     limit: int | None = None,
@@ -63,6 +68,8 @@ def scan(
         On some of the records, as for ``Detector.updated``.
     output, report, save_model
         Also write the results, the HTML report, or the model for later files.
+    edges
+        With cases, a file for the input rows of every case, with a column ``case``.
     fdr
         Flag at this false discovery rate, and not at the ``false_alarm_rate``.
     top, limit
@@ -87,13 +94,17 @@ def scan(
     inputs = [data, verdicts, config, given.get("pretrained")]
     with start_run(
         inputs,
-        [output, report],
+        [output, report, edges],
         read_options,
         model_output=save_model,
         summary=summary,
         workers=workers,
     ) as run:
-        kind, source = open_records(data, read_options)
+        try:
+            kind, source = open_records(data, read_options)
+        except NoCasesError as error:
+            return _without_cases(run, str(error), output, edges, [report, save_model])
+        check_edges(edges, kind)
         parameters = all_settings(kind, given | {"dirty": True})
         if nearest and not parameters["keep_reference"]:
             raise SettingError("--nearest names other records, so it cannot go with --no-reference")
@@ -109,6 +120,8 @@ def scan(
         shown = results if top is None else _highest(results, top)
         if output is not None:
             write_results([shown], output, verbatim)
+        if edges is not None:
+            write_edges(kind, [pile.block], edges, verbatim)
         digest, privacy = None, []
         if report is not None:
             if model.memory.library:
@@ -132,6 +145,33 @@ def scan(
         if source.index is not None:
             frame.index = source.index[frame.index]
         frame.attrs["summary"] = run.finish(flagger.summary(facts, digest) | scan_facts)
+    return frame
+
+
+def _without_cases(
+    run: Run,
+    reason: str,
+    output: Location | None,
+    edges: Location | None,
+    unwritten: list[Location | None],
+) -> pd.DataFrame:
+    """Write results with no rows, and say why."""
+    kind = KINDS["case"]
+    names = [str(path) for path in unwritten if path is not None]
+    warnings.warn(
+        reason + (f"; {listed(names)} is not written" if names else ""),
+        GraphadWarning,
+        stacklevel=3,
+    )
+    table = no_rows(kind.adapter({})).table
+    table = ranked(finished(table, np.zeros(0), Calibration(np.zeros(1)), 0))
+    if output is not None:
+        write_tables([table], output, verbatim=False)
+    if edges is not None:
+        write_edges(kind, [], edges, verbatim=False)
+    frame = as_frame(table, None)
+    rates = dict.fromkeys(("false_alarm_rate", "fdr", "threshold"))
+    frame.attrs["summary"] = run.finish(asdict(Counts()) | rates | {"input": [], "privacy": []})
     return frame
 
 

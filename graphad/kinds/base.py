@@ -47,6 +47,10 @@ class Kind(KindRules):
         """Spell ids that a user wrote as those of these records are, if they have a form."""
         return ids
 
+    def edge_rows(self, block: Block) -> pa.Table:
+        """Give the input's own rows of these records, each with the id of its record."""
+        raise NotImplementedError
+
     def kept_records(self, model: Model[Any]) -> Block | None:
         """Give back the training records as they were read, if the library holds them whole."""
         return None

@@ -40,16 +40,19 @@ def open_source(data: Any, options: ReadOptions) -> Source:
 
 
 def check_parts(options: ReadOptions) -> None:
-    if options.per not in (None, "node", "window"):
-        raise SettingError(f"per must be 'node' or 'window', not {options.per!r}")
-    if options.part == "node" and options.window:
-        raise SettingError("a record is a node or a window, so --window cannot go with --per node")
+    if options.per not in (None, "node", "window", "case"):
+        raise SettingError(f"per must be 'node', 'window' or 'case', not {options.per!r}")
+    for name, part in (("window", "window"), ("span", "case")):
+        if getattr(options, name) and options.part != part:
+            raise SettingError(
+                f"a record is a {options.part} or a {part}, so --{name} cannot go with --per {options.part}"
+            )
     for name in ("time", "time_zone"):
-        if getattr(options, name) and options.part != "window":
-            raise SettingError(f"--{name.replace('_', '-')} goes with --window")
+        if getattr(options, name) and options.part not in ("window", "case"):
+            raise SettingError(f"--{name.replace('_', '-')} goes with --window or --per case")
     for name in ("weight", "labels"):
         if not options.part and getattr(options, name) is not getattr(ReadOptions, name):
-            raise SettingError(f"--{name} goes with --per node or --window")
+            raise SettingError(f"--{name} goes with --per or --window")
 
 
 def check_graph_options(source: Source, options: ReadOptions) -> None:

@@ -16,8 +16,8 @@ _PARSING = (
     *("format", "smiles_column", "id_column", "label_column", "group", "source", "target"),
     *("sheet", "encoding", "delimiter", "header_row", "decimal", "nodes"),
 )
-# These say how graphs are cut into nodes or windows.
-_CUTTING = ("window", "time", "time_format", "time_zone", "weight", "bipartite", "labels")
+# These say how graphs are cut into nodes, windows or cases.
+_CUTTING = ("window", "span", "time", "time_format", "time_zone", "weight", "bipartite", "labels")
 
 
 def with_options(source: Source, options: ReadOptions, is_cut: bool) -> Source:
@@ -50,7 +50,7 @@ def _was_used(source: Source, option: str, value: Any) -> bool:
     if (earlier := source.read_options.get(option)) is None:
         # The ends of edges are found under their usual names without being asked for.
         return option in ("source", "target") and plain_name(str(value)) in USUAL_NAMES[option]
-    if option == "window":
+    if option in ("window", "span"):
         return Length.of(value) == Length.of(earlier)
     return plain_name(str(value)) == plain_name(str(earlier))
 

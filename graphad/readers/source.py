@@ -22,6 +22,7 @@ _REMEMBERED = (
     "sheet",
     "per",
     "window",
+    "span",
     "bipartite",
     "time_format",
     "time_zone",
@@ -33,7 +34,8 @@ class ReadOptions:
     """The keyword arguments of ``graphad.read``, which documents them.
 
     ``family`` is what a model expects. ``remembered`` is how its training data was read, which
-    applies wherever the new input allows it.
+    applies wherever the new input allows it. What a case is depends on the model too: on the
+    ``settings`` of one that is to be fitted, or on the adapter of one that is ``trained``.
     """
 
     format: str | None = None
@@ -46,6 +48,7 @@ class ReadOptions:
     nodes: Any = None
     per: str | None = None
     window: Any = None
+    span: Any = None
     time: str | None = None
     weight: str | None = None
     bipartite: bool = False
@@ -61,6 +64,8 @@ class ReadOptions:
     keep: Sequence[str] = ()
     family: Family | None = None
     remembered: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    trained: object = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "keep", () if self.keep is None else tuple(as_names(self.keep)))
@@ -100,8 +105,9 @@ class ReadOptions:
 
     @property
     def part(self) -> str | None:
-        """What a record is, where the input is one network: a ``node`` or a ``window``."""
-        return self.chosen("per") or ("window" if self.chosen("window") else None)
+        """What a record is, where the input is one network: a node, a window or a case."""
+        implied = "window" if self.chosen("window") else "case" if self.chosen("span") else None
+        return self.chosen("per") or implied
 
     @property
     def column_names(self) -> list[str]:
@@ -142,9 +148,7 @@ class Findings:
                 "things, say --bipartite".format(*self.shared_ids)
             )
         if self.lacks_group:
-            lines.append(
-                "no group column, so this is one graph; see --group, --per node and --window"
-            )
+            lines.append("no group column, so this is one graph; see --group, --per and --window")
         return lines
 
 

@@ -96,7 +96,12 @@ def test_without_the_reference_no_array_has_a_row_for_each_record(kind, dirty, t
     counts = re.compile(r"fragment_|foreign_atom|adapter/.*\.(keys|sums|spans|tracked)")
     grown = [name for name in shapes[0] if shapes[0][name] != shapes[1][name]]
     # A window model has a column for each regular party, in rows for the next fortnight's hours.
-    grown = [name for name in grown if not re.fullmatch("adapter/(dispersions|scales)", name) and not shapes[0][name][0] == shapes[1][name][0] == 336]
+    grown = [
+        name
+        for name in grown
+        if not re.fullmatch("adapter/(dispersions|scales)", name)
+        and not shapes[0][name][0] == shapes[1][name][0] == 336
+    ]
     assert [name for name in grown if not counts.search(name)] == []
     assert not any(name.endswith("examples") and shape[0] for name, shape in shapes[0].items())
 

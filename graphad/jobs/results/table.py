@@ -9,8 +9,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from graphad.model.adapter import Chunk
+from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.calibration import Calibration
+from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
 
 COLUMNS = ("row", "id", "anomaly_score", "p_value", "is_anomaly", "status", "message")
@@ -84,6 +85,16 @@ def score_columns(chunk: Chunk, scores: Array, kind_columns: dict[str, pa.Array]
             title = f"input_{title}"
         columns[title] = cells
     return pa.table(columns)
+
+
+def no_rows(adapter: Adapter[Any]) -> Scored:
+    """Make the results of a network that has no case."""
+    chunk: Chunk[Any] = Chunk(Block.of([], []), None, np.zeros(0, np.int64), Remarks())
+    table, nothing = (
+        score_columns(chunk, np.zeros(0), adapter.result_columns(chunk)),
+        pa.array([], pa.string()),
+    )
+    return Scored(table, pa.array([], pa.bool_()), nothing, nothing)
 
 
 def finished(chunk: pa.Table, rows: Array, calibration: Calibration, level: float) -> pa.Table:

@@ -40,20 +40,26 @@ def check_format(output: Location | None, family: Family, also_not: Iterable[str
 
 def write_results(chunks: Iterable[Scored], output: Location, verbatim: bool) -> None:
     """Write in the format that the name implies. ``-`` is CSV on standard output."""
-    path, tables = Path(output), (chunk.table for chunk in chunks)
+    if not is_sdf(output):
+        write_tables((chunk.table for chunk in chunks), output, verbatim)
+        return
+    with replacing(output) as temporary, _text_file(temporary) as stream:
+        _write_sdf(chunks, stream)
+
+
+def write_tables(tables: Iterable[pa.Table], output: Location, verbatim: bool) -> None:
+    """Write one or more tables with the same columns, as Parquet, TSV or else CSV."""
+    suffix = data_suffix(Path(output))
     if str(output) == "-":
         with standard_output() as stream:
             _write_csv(tables, stream, ",", verbatim)
         return
-    with replacing(path) as temporary:
-        if data_suffix(path) == ".parquet":
+    with replacing(output) as temporary:
+        if suffix == ".parquet":
             _write_parquet(tables, temporary)
             return
         with _text_file(temporary) as stream:
-            if is_sdf(path):
-                _write_sdf(chunks, stream)
-            else:
-                _write_csv(tables, stream, "\t" if data_suffix(path) == ".tsv" else ",", verbatim)
+            _write_csv(tables, stream, "\t" if suffix == ".tsv" else ",", verbatim)
 
 
 @contextmanager

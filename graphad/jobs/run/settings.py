@@ -11,7 +11,12 @@ from graphad.model.settings import Values, check_settings, with_listed_names
 from graphad.readers.source import ReadOptions
 from graphad.support.files import Location
 
-_READ_OPTIONS = {part.name for part in fields(ReadOptions)} - {"family", "remembered"}
+_READ_OPTIONS = {part.name for part in fields(ReadOptions)} - {
+    "family",
+    "remembered",
+    "settings",
+    "trained",
+}
 
 
 def with_config(config: Location | None, given: Values) -> dict[str, Any]:
@@ -33,7 +38,7 @@ def split_options(options: Values) -> tuple[ReadOptions, dict[str, Any]]:
     """Separate the options of ``graphad.read`` from the settings of a detector."""
     read_options = {name: value for name, value in options.items() if name in _READ_OPTIONS}
     settings = {name: value for name, value in options.items() if name not in _READ_OPTIONS}
-    return ReadOptions(**read_options), settings
+    return ReadOptions(**read_options, settings=settings), settings
 
 
 def all_settings(kind: Kind, given: Values) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from graphad.errors import GraphadWarning
-from graphad.jobs.read import open_for
-from graphad.jobs.results.table import Scored
+from graphad.jobs.read import open_any_for
+from graphad.jobs.results.table import Scored, no_rows
 from graphad.jobs.run.pool import ScoringPool
 from graphad.jobs.run.shards import Shard
 from graphad.readers.blocks import Block, between
@@ -56,9 +56,12 @@ class Inputs:
                     for message in shard.warnings:
                         warnings.warn(message, GraphadWarning, stacklevel=2)
                 else:
-                    source = open_for(self.pool.scorer.model, self.items[index], **self.options)
+                    source = open_any_for(self.pool.scorer.model, self.items[index], **self.options)
                     stop = self.limit and self.limit - before
-                    chunks = self.pool.score(self._blocks(source, done.get(index, 0), stop))
+                    if source is None:
+                        chunks = [no_rows(self.pool.scorer.model.adapter)]
+                    else:
+                        chunks = self.pool.score(self._blocks(source, done.get(index, 0), stop))
                 for chunk in chunks:
                     yield index, chunk
                     read += len(chunk)

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,7 +11,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from graphad.errors import InputError, SettingError
+from graphad.errors import GraphadWarning, InputError, SettingError
+from graphad.jobs.read import open_any_for
+from graphad.jobs.results.edges import check_edges, write_edges
 from graphad.jobs.results.ranking import highest
 from graphad.jobs.results.table import Scored
 from graphad.jobs.results.writers import check_format, is_sdf, write_results
@@ -22,6 +25,8 @@ from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.run.stream import Inputs, can_be_read_twice
 from graphad.jobs.score.overlap import describe_overlap
 from graphad.jobs.score.spool import Spool, content_digest, spooling
+from graphad.kinds.base import kind_of
+from graphad.model.model import Model
 from graphad.model.rules import KindRules
 from graphad.support.files import Location, is_device, is_path
 
@@ -43,6 +48,7 @@ def screen(
     verbose: bool = False,
     nearest: bool = False,
     summary: Location | None = None,
+    edges: Location | None = None,
     **read_options: Any,
 ) -> dict[str, Any]:
     """Do what ``graphad score`` does, in flat memory and on every core. Return its summary.
@@ -70,6 +76,8 @@ def screen(
         Add each record's nearest training record, and their similarity.
     summary
         A JSON file to write the summary to.
+    edges
+        With a model of cases, a file for the input rows of every case, with a column ``case``.
     read_options
         As for ``graphad.read``.
     """
@@ -85,9 +93,12 @@ def screen(
     if resume and not checkpoint:
         raise SettingError("--resume needs an output file (-o), and input that is in files")
     with start_run(
-        [model, *data], [output, checkpoint], options, summary=summary, workers=workers
+        [model, *data], [output, edges, checkpoint], options, summary=summary, workers=workers
     ) as run:
         check_format(output, fitted.kind.family)
+        check_edges(edges, kind_of(fitted))
+        if edges is not None:
+            _write_edges(fitted, data, read_options, edges, verbatim)
         flagger = Flagger(fitted, false_alarm_rate or opened.parameters["false_alarm_rate"], fdr)
         run.use_cluster(scheduler, fitted.kind, opened.parameters)
         scorer, digest = BlockScorer(fitted, nearest, is_sdf(output)), opened.digest()
@@ -107,12 +118,27 @@ def screen(
             chunks = _spooled(spool, data)
         chunks = map(flagger.flag, chunks)
         write_results([highest(chunks, top)] if top else chunks, output, verbatim)
-        if flagger.counts.scored:
+        if flagger.counts.scored or not flagger.counts.read:
             flagger.warn_of_trained_on()
             drift = {"possible_drift": flagger.warn_of_drift()}
             return run.finish(flagger.summary(inputs.facts, digest) | drift)
     # The results are kept, since they say what is wrong with each record.
     raise flagger.nothing_scored(data[0])
+
+
+def _write_edges(
+    model: Model, data: Sequence[Any], options: dict[str, Any], path: Location, verbatim: bool
+) -> None:
+    if any(is_path(item) and not can_be_read_twice(item) for item in data):
+        raise SettingError("--edges needs input that is in files")
+    with warnings.catch_warnings(action="ignore", category=GraphadWarning):
+        sources = [open_any_for(model, item, **options) for item in data]
+    write_edges(
+        kind_of(model),
+        [block for source in sources if source for block in source.blocks],
+        path,
+        verbatim,
+    )
 
 
 def _checkpoint(output: Location, files: list[Any]) -> Path | None:

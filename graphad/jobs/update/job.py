@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from graphad.dataset import Dataset
-from graphad.errors import SettingError
+from graphad.errors import NoCasesError, SettingError
 from graphad.jobs.read import open_for
 from graphad.jobs.run.context import start_run
 from graphad.jobs.run.models import GivenModel, OpenModel
@@ -68,7 +68,12 @@ def updated_model(
         check_it_can_add(model, name)
     else:
         check_it_can_update(model, name)
-    records = Dataset.of(model.kind, open_for(model, data, **read_options))
+    try:
+        records = Dataset.of(model.kind, open_for(model, data, **read_options))
+    except NoCasesError as error:
+        if verdicts is not None:
+            raise
+        return replace(model, adapter=model.adapter.remembering_too(error.samples))
     if verdicts is None:
         settings = {name: opened.parameters.get(name) for name in RUN_SETTINGS}
         settings["device"] = opened.device

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from graphad.errors import InputError
 from graphad.features.amounts import Amount, numbers_in
@@ -17,9 +19,11 @@ from graphad.model.adapter import Adapter, P
 from graphad.model.settings import Idle, Values
 from graphad.readers.blocks import Block
 from graphad.readers.formats import open_side_table
+from graphad.readers.graphs.labels import as_texts
 from graphad.readers.graphs.network import Network, network_of, with_two_sides
 from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
+from graphad.readers.tables.cells import ColumnCells
 from graphad.readers.tables.table import Table
 from graphad.support.arrays import Array, offsets_of
 from graphad.support.text import plain_name
@@ -53,7 +57,9 @@ class NetworkKind(Kind):
 
     def unread_settings(self, settings: Values, read_options: Values) -> dict[str, str]:
         def meaning(name: str, value: Any) -> Any:
-            return Length.of(value) if name == "window" and value else plain_name(str(value))
+            return (
+                Length.of(value) if name in ("window", "span") and value else plain_name(str(value))
+            )
 
         return {
             name: "on records that were read without it"
@@ -176,3 +182,26 @@ def laid_out(groups: dict[str, int], measures: Sequence[str]) -> dict[str, Any]:
     starts = offsets_of(list(groups.values())).tolist()
     spans = {name: starts[at : at + 2] for at, name in enumerate(groups)}
     return spans | {name: starts[-1] + at for at, name in enumerate(measures)}
+
+
+def node_keys(network: Network) -> Array:
+    """Hash each node's id, by which a model knows it in any file. Never change this."""
+    keys = pd.util.hash_array(network.ids.to_numpy(zero_copy_only=False), categorize=False)
+    return keys.view(np.int64) + (0 if network.is_target is None else network.is_target)
+
+
+def labels_of_parts(cells: ColumnCells, rows: Array, offsets: Array) -> pa.Array:
+    """Label each run of rows by its greatest number or truth, or else by its rarest label."""
+    size = len(offsets) - 1
+    owners = np.repeat(np.arange(size), np.diff(offsets))
+    table = pd.DataFrame({"owner": owners, "label": as_texts(cells).take(rows).to_pandas()})
+    table = table.dropna().drop_duplicates()
+    order = pd.to_numeric(
+        table["label"].str.lower().replace({"false": "0", "true": "1"}), errors="coerce"
+    )
+    if order.isna().any():
+        order = -table.groupby("label")["owner"].transform("size")
+    best = (
+        table.assign(order=order).sort_values(["order", "label"]).groupby("owner")["label"].last()
+    )
+    return pa.array(best.reindex(range(size)), pa.string(), from_pandas=True)

@@ -1,4 +1,4 @@
-"""Draw a small graph as SVG, with names on its nodes and amounts on its edges."""
+"""Draw as SVG a small graph with its names and amounts, or the timeline of its edges."""
 
 import textwrap
 from collections.abc import Sequence
@@ -16,6 +16,11 @@ from graphad.support.text import spell_number
 _MOST_DRAWN_EDGES, _MOST_AMOUNTS = 2_000, 40
 _LABEL_WIDTH, _LABEL_ROOM = 24, (38, 13)
 _TEXT = {"font_size": 11, "font_family": "sans-serif", "stroke": "white", "paint_order": "stroke"}
+
+
+def _canvas() -> Any:
+    size = {"width": str(WIDTH), "height": str(HEIGHT), "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
+    return ElementTree.Element("svg", size, xmlns="http://www.w3.org/2000/svg")
 
 
 def _add(parent: Any, tag: str, **attributes: Any) -> Any:
@@ -75,8 +80,7 @@ def draw_diagram(
     """
     shares = _spring_layout(len(is_top), edges) if layout is None else layout
     places = (shares * (WIDTH - 60, HEIGHT - 56) + (WIDTH / 2, HEIGHT / 2)).round(1)
-    size = {"width": str(WIDTH), "height": str(HEIGHT), "viewBox": f"0 0 {WIDTH} {HEIGHT}"}
-    svg = ElementTree.Element("svg", size, xmlns="http://www.w3.org/2000/svg")
+    svg = _canvas()
     arrow = _add(
         svg, "marker", id="to", refX=12, refY=3, markerWidth=7, markerHeight=6, orient="auto"
     )
@@ -99,4 +103,22 @@ def draw_diagram(
         # Nearer its target, so that the amounts of an edge and its reverse do not overlap.
         middles = np.average(places[edges], 1, (0.4, 0.6)) + np.outer(is_loop, (0, 26))
         _draw_amounts(svg, middles, totals, is_top[edges].max(1), list(places[[*names]] - (0, 9)))
+    return ElementTree.tostring(svg, "unicode")
+
+
+def draw_timeline(times: Array, heights: Array, first: str, last: str) -> str:
+    """Return SVG text with a stem for each event. ``first`` and ``last`` spell the outer times."""
+    svg, (left, right, top, bottom) = _canvas(), (20, WIDTH - 20, 34, HEIGHT - 40)
+    low, high = min(heights.min(), 0), max(heights.max(), 0)
+    across = np.interp(times, [times.min(), max(times.max(), times.min() + 1)], [left, right])
+    ground, *tips = np.interp([0, *heights], [low, max(high, low + 1e-9)], [bottom, top]).round(1)
+    _add(svg, "line", x1=left, y1=ground, x2=right, y2=ground, stroke="#b5bec8")
+    for x, y in zip(across.round(1), tips, strict=True):
+        _add(svg, "line", x1=x, y1=ground, x2=x, y2=y, stroke="#2166ac", stroke_opacity=0.5)
+        _add(svg, "circle", cx=x, cy=y, r=2.5, fill="#2166ac")
+    for at in {int(np.abs(heights).argmax()), 0}:
+        if not at or abs(across[at] - across[0]) > 2 * _LABEL_ROOM[0]:
+            _label(svg, spell_number(heights[at]), across[at], tips[at] - 6, fill="#2166ac")
+    for text, x in ((first, left), (last, right)):
+        _label(svg, text[:19].replace("T", " "), x, bottom + 22)
     return ElementTree.tostring(svg, "unicode")

@@ -207,10 +207,10 @@ def _as_elapsed_seconds(place: str, name: str, numbers: Array, length: Length) -
     return read_times(numbers, "%s", must_fit=True)
 
 
-def span_of(network: Network) -> Length | None:
+def span_of(network: Network, named: str | None = None) -> Length | None:
     """Estimate the time that the edges cover, from a sample, if a column plainly holds their times."""
     for name, cells in network.edge_columns.items():
-        is_named = plain_name(name) in (*TIME_NAMES, "step")
+        is_named = plain_name(name) in (*TIME_NAMES, "step", plain_name(named or "time"))
         sort = _sort_of(name, cells, network.time_format, is_named)
         if sort not in ("instants", "days") and not (is_named and sort == "steps"):
             continue

@@ -19,10 +19,15 @@ USUAL_NAMES = {
         "node1",
         "startid",
         "fromnodeid",
+        *("payer", "payerid", "payeraccount", "senderid", "senderaccount", "senderaccountid"),
+        *("fromaccount", "sourceaccount", "originator", "nameorig", "debtor", "fromaddress"),
     ),
     "target": (
         *("target", "dst", "to", "targetid", "dstid", "toid"),
         *("dest", "destination", "receiver", "node2", "endid", "tonodeid"),
+        *("payee", "payeeid", "payeeaccount", "receiverid", "receiveraccount", "receiveraccountid"),
+        *("toaccount", "targetaccount", "destinationaccount", "beneficiary", "namedest"),
+        *("creditor", "toaddress", "recipient", "recipientid"),
     ),
     "group": ("groupid", "group", "graphid", "graph"),
     "label_column": (

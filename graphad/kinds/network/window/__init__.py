@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from graphad.errors import SettingError
-from graphad.kinds.network.base import NetworkKind, first_whole, label_table
+from graphad.kinds.network.base import NetworkKind, first_whole, label_table, labels_of_parts
 from graphad.kinds.network.calendar import Timeline
 from graphad.kinds.network.parts import Parts
 from graphad.kinds.network.window import recipe
@@ -17,7 +16,7 @@ from graphad.kinds.network.window.wording import WORDING
 from graphad.model.privacy import least_count
 from graphad.model.settings import Values
 from graphad.readers.blocks import Block
-from graphad.readers.graphs.labels import as_texts, label_name, labels_from
+from graphad.readers.graphs.labels import label_name, labels_from
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
@@ -43,7 +42,7 @@ class WindowKind(NetworkKind):
         stream = Stream.of(network.without_edge_columns(*timeline.columns, label), timeline, length)
         ids, labels = pa.array(stream.calendar.spell(stream.starts)), None
         if label is not None:
-            labels = _window_labels(stream, network.edge_columns[label])
+            labels = labels_of_parts(network.edge_columns[label], stream.rows, stream.offsets)
             source.note_label_column(label)
         if options.labels is not None:
             labels = labels_from(label_table(options, source), ids, stream.respell)
@@ -72,20 +71,3 @@ class WindowKind(NetworkKind):
 
     def likeness(self, settings: Values) -> dict[str, float]:
         return {"surprises": 1, "counts": 0.5, "parties": 1, "compact": 0.3}
-
-
-def _window_labels(stream: Stream, cells: Any) -> pa.Array:
-    """The greatest of its rows' numbers or truths, or else the label that fewest windows have."""
-    rows = pd.DataFrame(
-        {"window": stream.owners(), "label": as_texts(cells).take(stream.rows).to_pandas()}
-    )
-    rows = rows.dropna().drop_duplicates()
-    order = pd.to_numeric(
-        rows["label"].str.lower().replace({"false": "0", "true": "1"}), errors="coerce"
-    )
-    if order.isna().any():
-        order = -rows.groupby("label")["window"].transform("size")
-    best = (
-        rows.assign(order=order).sort_values(["order", "label"]).groupby("window")["label"].last()
-    )
-    return pa.array(best.reindex(range(len(stream))), pa.string(), from_pandas=True)

@@ -21,7 +21,9 @@ from graphad.features.amounts import (
 )
 from graphad.kinds.network.base import NetworkAdapter, first_whole, laid_out
 from graphad.kinds.network.calendar import HOUR
+from graphad.kinds.network.packed import MeasuredGraphs
 from graphad.kinds.network.parts import Parts
+from graphad.kinds.network.window.graphs import surprising_graphs
 from graphad.kinds.network.window.history import Surprise
 from graphad.kinds.network.window.measures import (
     MEASURES,
@@ -30,7 +32,6 @@ from graphad.kinds.network.window.measures import (
     strangeness,
     unexpected,
 )
-from graphad.kinds.network.window.packed import PackedWindows, surprising_graphs
 from graphad.kinds.network.window.parties import (
     PARTY_COLUMNS,
     busy_parties,
@@ -55,10 +56,10 @@ _GROWTH_POWER = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class WindowAdapter(NetworkAdapter[PackedWindows]):
+class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
     """``end`` is when the history ends."""
 
-    packed_type, may_be_alike = PackedWindows, True
+    packed_type, may_be_alike = MeasuredGraphs, True
     reference_contents = "the counts of windows"
     lone_record_hint = "try a shorter --window"
 
@@ -140,7 +141,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
         # The sphere sees the parties' measures before growth is allowed for, as values that it knows.
         return found | {"surprises": [found["surprises"][0], found[of_parties[0]]]}
 
-    def _pack(self, stream: Stream, positions: Array) -> tuple[PackedWindows, Array]:
+    def _pack(self, stream: Stream, positions: Array) -> tuple[MeasuredGraphs, Array]:
         """Also mark the windows that the file cuts short."""
         windows, size = self.windows(stream, positions), len(positions)
         judgement, surprises = self.past.judge(windows), self.unexpected(windows)
@@ -166,7 +167,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
             parties["pair"], surprises["pair"], stream.keys, self.directed, floors
         )
         table = np.column_stack(columns).astype(np.float32)
-        return PackedWindows(graphs, table, windows.hashes), judgement.is_incomplete
+        return MeasuredGraphs(graphs, table, windows.hashes), judgement.is_incomplete
 
     def _check_stream(self, stream: Stream) -> None:
         self.check_network(stream.network)
@@ -191,7 +192,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
             [stream.sizes[positions] for stream, positions in Parts.of(samples).runs()]
         )
 
-    def pack(self, samples: Sequence[Any]) -> tuple[PackedWindows, Remarks]:
+    def pack(self, samples: Sequence[Any]) -> tuple[MeasuredGraphs, Remarks]:
         packs, remarks, start = [], Remarks(), 0
         for stream, positions in Parts.of(samples).runs():
             packed, is_incomplete = self._pack(stream, positions)
@@ -208,7 +209,7 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
                 remarks.note(start + at, "it is incomplete: the file covers only part of it")
             packs.append(packed)
             start += len(positions)
-        return PackedWindows.concatenate(packs), remarks
+        return MeasuredGraphs.concatenate(packs), remarks
 
     def treatment(self, samples: Sequence[Any]) -> list[str]:
         stream, windows = next(Parts.of(samples).runs())
@@ -220,11 +221,11 @@ class WindowAdapter(NetworkAdapter[PackedWindows]):
             "what followed the windows before then"
         ]
 
-    def sizes(self, packed: PackedWindows) -> dict[str, Array]:
+    def sizes(self, packed: MeasuredGraphs) -> dict[str, Array]:
         counts = np.expm1(packed.measures[:, :2].astype(float)).round().astype(int)
         return {"events": counts[:, 0], "pairs": counts[:, 1]}
 
-    def result_columns(self, chunk: Chunk[PackedWindows]) -> dict[str, pa.Array]:
+    def result_columns(self, chunk: Chunk[MeasuredGraphs]) -> dict[str, pa.Array]:
         runs = []
         for stream, positions in Parts.of(chunk.block.samples).runs():
             pairs, size = self.windows(stream, positions).parties["pair"], len(positions)

@@ -5,7 +5,7 @@ from typing import Any
 
 from graphad.kinds.network.base import NetworkSettings
 from graphad.kinds.network.window.adapter import WindowAdapter
-from graphad.kinds.network.window.packed import NODE_DIM
+from graphad.kinds.network.window.graphs import NODE_DIM
 from graphad.kinds.shared import gin
 from graphad.model.recipe import Plan, Recipe, Terms, Weights, shaped, usual_steps, weighted
 from graphad.model.settings import Values

@@ -7,11 +7,12 @@ import numpy as np
 
 from graphad.kinds.network.base import event_noun
 from graphad.kinds.network.calendar import FIRST_MONDAY, WEEK
+from graphad.kinds.network.packed import MeasuredGraphs
 from graphad.kinds.network.window.adapter import WindowAdapter
 from graphad.kinds.network.window.counts import counts_of
+from graphad.kinds.network.window.graphs import most_surprising
 from graphad.kinds.network.window.history import Surprise
 from graphad.kinds.network.window.measures import MEASURES, Measures, oddest_amount
-from graphad.kinds.network.window.packed import PackedWindows, most_surprising
 from graphad.kinds.network.window.rhythms import BASES
 from graphad.kinds.network.window.stream import Stream
 from graphad.kinds.shared.explanation import Explanation, Subject
@@ -253,7 +254,7 @@ def mark_nodes(window: Window, explanation: Explanation) -> None:
 
 
 def explain(
-    model: Model[WindowAdapter], subject: Subject[PackedWindows], explanation: Explanation
+    model: Model[WindowAdapter], subject: Subject[MeasuredGraphs], explanation: Explanation
 ) -> None:
     window = Window(model.adapter, *subject.sample)
     mark_nodes(window, explanation)

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from graphad.errors import GraphadWarning
 from graphad.features.amounts import Amount
+from graphad.kinds.network.base import node_keys
 from graphad.kinds.network.calendar import HOUR, WEEK, Calendar, Timeline
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
@@ -110,13 +111,7 @@ class Stream:
 
     @cached_property
     def keys(self) -> Array:
-        """A hash of each node's id, by which a model knows it in any file. Never change this."""
-        keys = pd.util.hash_array(self.network.ids.to_numpy(zero_copy_only=False), categorize=False)
-        sides = self.network.is_target
-        return keys.view(np.int64) + (0 if sides is None else sides)
-
-    def owners(self) -> Array:
-        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+        return node_keys(self.network)
 
     def rows_of(self, windows: Array) -> Array:
         return self.rows[members_of(self.offsets, windows)]

@@ -12,12 +12,13 @@ from graphad.errors import GraphadError
 from graphad.features.amounts import Amount
 from graphad.kinds.network.base import laid_out
 from graphad.kinds.network.calendar import HOUR, WEEK
+from graphad.kinds.network.packed import MeasuredGraphs
 from graphad.kinds.network.parts import Parts
 from graphad.kinds.network.window import WindowKind
 from graphad.kinds.network.window.adapter import WindowAdapter
+from graphad.kinds.network.window.graphs import surprising_graphs
 from graphad.kinds.network.window.history import History, Surprise
 from graphad.kinds.network.window.measures import greatest_surprises, oddest_amount, strangeness
-from graphad.kinds.network.window.packed import PackedWindows, surprising_graphs
 from graphad.kinds.network.window.parties import (
     PARTY_COLUMNS,
     busy_parties,
@@ -87,7 +88,7 @@ class OldWindowAdapter(WindowAdapter):
             [*_MEASURES, "strangers", "time_of_day", "amounts"],
         )
 
-    def _pack(self, stream: Stream, positions: Array) -> tuple[PackedWindows, Array]:
+    def _pack(self, stream: Stream, positions: Array) -> tuple[MeasuredGraphs, Array]:
         windows, size, histories = (
             self.windows(stream, positions),
             len(positions),
@@ -107,7 +108,7 @@ class OldWindowAdapter(WindowAdapter):
             pairs, surprises["pair"], stream.keys, self.directed, np.full(size, -np.inf)
         )
         table = np.column_stack(columns).astype(np.float32)
-        return PackedWindows(graphs, table, windows.hashes), np.zeros(size, bool)
+        return MeasuredGraphs(graphs, table, windows.hashes), np.zeros(size, bool)
 
     def schema(self) -> dict[str, Any]:
         schema = super().schema()
@@ -141,7 +142,7 @@ class OldWindowAdapter(WindowAdapter):
 
 
 def _explain(
-    model: Model[WindowAdapter], subject: Subject[PackedWindows], explanation: Explanation
+    model: Model[WindowAdapter], subject: Subject[MeasuredGraphs], explanation: Explanation
 ) -> None:
     window = Window(model.adapter, *subject.sample)
     mark_nodes(window, explanation)

@@ -1,0 +1,145 @@
+"""What each account and pair does at other times: the background that an edge is judged against."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from graphad.kinds.network.case.ledger import RECEIVED, SENT, Ledger
+from graphad.support.arrays import Array, positions_in
+
+_HALF_LIFE_SPANS, _FORGOTTEN = 20, 0.1
+
+
+@dataclass(frozen=True)
+class Habits:
+    """Sums over a history, under the hashes of ids.
+
+    Attributes
+    ----------
+    nodes, sums
+        The ascending keys, and by name what each has sent and received, in two columns.
+    pairs, pair_events
+        The ascending keys of pairs, and their events.
+    end, digest
+        The time of the last edge, and the hash of the ledger that it began with.
+    """
+
+    nodes: Array
+    sums: Mapping[str, Array]
+    pairs: Array
+    pair_events: Array
+    end: int
+    digest: int
+
+    @staticmethod
+    def of(
+        ledger: Ledger, values: Mapping[str, Array], earlier: "Habits | None" = None
+    ) -> "Habits":
+        """Sum these values of each edge. Any ``earlier`` habits fade by the time that is added."""
+        sums = {
+            name: np.column_stack([ledger.by_node(side, column) for side in (SENT, RECEIVED)])
+            for name, column in values.items()
+        }
+        nodes, pairs, pair_events = (
+            ledger.keys,
+            ledger.pair_keys,
+            np.bincount(ledger.pairs, values["events"]),
+        )
+        end = int(ledger.seconds[-1])
+        if earlier is not None:
+            passed = max(end - max(earlier.end, int(ledger.seconds[0])), 0)
+            factor = 0.5 ** (passed / _HALF_LIFE_SPANS / ledger.span.size) if ledger.span else 1
+            sums = {
+                name: np.vstack([factor * earlier.sums[name], table])
+                for name, table in sums.items()
+            }
+            nodes, pairs = (
+                np.concatenate([earlier.nodes, nodes]),
+                np.concatenate([earlier.pairs, pairs]),
+            )
+            pair_events, end = (
+                np.concatenate([factor * earlier.pair_events, pair_events]),
+                max(end, earlier.end),
+            )
+        nodes, node_slots = np.unique(nodes, return_inverse=True)
+        pairs, pair_slots = np.unique(pairs, return_inverse=True)
+        sums = {
+            name: np.column_stack([np.bincount(node_slots, side) for side in table.T]).astype(
+                np.float32
+            )
+            for name, table in sums.items()
+        }
+        pair_events = np.bincount(pair_slots, pair_events).astype(np.float32)
+        is_kept = pair_events >= _FORGOTTEN
+        return Habits(
+            nodes,
+            sums,
+            pairs[is_kept],
+            pair_events[is_kept],
+            end,
+            earlier.digest if earlier else ledger.digest,
+        )
+
+    def arrays(self) -> dict[str, Array]:
+        arrays = {name: np.asarray(part) for name, part in vars(self).items() if name != "sums"}
+        return arrays | {f"sums.{name}": table for name, table in self.sums.items()}
+
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, Array]) -> "Habits":
+        sums = {
+            name.removeprefix("sums."): table
+            for name, table in arrays.items()
+            if name.startswith("sums.")
+        }
+        return Habits(
+            arrays["nodes"],
+            sums,
+            arrays["pairs"],
+            arrays["pair_events"],
+            int(arrays["end"]),
+            int(arrays["digest"]),
+        )
+
+
+class Background:
+    """For each edge of a ledger, the ``habits`` of a model, or else all edges over a span away."""
+
+    def __init__(self, ledger: Ledger, habits: Habits | None) -> None:
+        self.ledger, self.habits = ledger, habits
+        self._slots = positions_in(habits.nodes, ledger.keys) if habits else ledger.keys[:0]
+
+    def of_node(self, end: int, side: int, name: str, values: Array) -> Array:
+        """Sum what one end of each edge sent, or received. ``values`` are the ledger's own."""
+        ledger = self.ledger
+        if self.habits is not None:
+            return (self.habits.sums[name][self._slots, side] * (self._slots >= 0))[
+                ledger.ends[end]
+            ]
+        return ledger.by_node(side, values).astype(np.float32)[ledger.ends[end]] - ledger.near_node(
+            end, side, values
+        )
+
+    def of_end(self, end: int, name: str, values: Array) -> Array:
+        """Sum what each source sent, or each target received. Without direction, sum both."""
+        sides = [end] if self.ledger.directed else [SENT, RECEIVED]
+        return np.sum([self.of_node(end, side, name, values) for side in sides], 0)
+
+    def of_pair(self) -> Array:
+        ledger = self.ledger
+        if self.habits is not None:
+            slots = positions_in(self.habits.pairs, ledger.pair_keys)
+            return (self.habits.pair_events[slots] * (slots >= 0))[ledger.pairs]
+        return np.bincount(ledger.pairs, ledger.events).astype(np.float32)[
+            ledger.pairs
+        ] - ledger.near_pair(ledger.events)
+
+    def exposure(self) -> Array:
+        """Say how many events lie within a span of each edge, for each one in its background."""
+        near = self.ledger.near_all(self.ledger.events)
+        total = (
+            self.habits.sums["events"][:, SENT].sum()
+            if self.habits
+            else self.ledger.events.sum() - near
+        )
+        return near / np.maximum(total, near / 2)

@@ -1,0 +1,273 @@
+"""How surprising each edge is for the accounts that made it, and for their peers.
+
+Each part of the surprise is in nats: ``-log`` of the share of like edges that go as far.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from graphad.features.amounts import Amount
+from graphad.graphs.arcs import Arcs
+from graphad.graphs.topology import square_counts, triangle_counts
+from graphad.kinds.network.case.habits import Background, Habits
+from graphad.kinds.network.case.ledger import RECEIVED, SENT, Ledger
+from graphad.support.arrays import Array
+
+# An account's role is a band of its events at other times, and of the share that it received.
+_EVENT_BANDS, _SHARE_BANDS = (0.05, 3.5, 15.5, 63.5, 255.5, 4095.5), (0.05, 0.75, 0.97)
+N_ROLES = (len(_EVENT_BANDS) + 1) * (len(_SHARE_BANDS) + 1)
+# An account's own mean counts beside this many edges at its peers', and a role's beside this many.
+_PEER_EDGES, _ROLE_EDGES = 3, 20
+# In deviations: no one amount moves an account's mean by more.
+_MOST_PULL = 2.5
+_LEAST_SPREAD = 0.15
+# A small amount is less of a sign than a large one.
+_SMALL_AMOUNT_DISCOUNT = 1.5
+# A count may vary by this squared share of its mean, beyond a Poisson count's noise.
+_DISPERSION = 0.05
+# So that a burst at both ends outranks the ordinary edges that one end's burst sweeps in.
+_MOST_BURST = 8
+# Money is passed on if this much of one of the last few receipts leaves again.
+_PASSED_SHARES, _RECEIPTS_LOOKED_AT, _MOST_RELAY = (0.88, 1.0), 3, 4
+_RUSH, _CROWD = 3, 30
+_BUSIEST_SHARED_NEIGHBOUR = 300
+_MOST_SAMPLED = 300_000
+_LEVELS, _ROUTINE_KNOT = np.arange(15) / 2, 3
+
+
+class Surprises(NamedTuple):
+    """For each edge, the parts of its surprise, and what it was set against.
+
+    Attributes
+    ----------
+    burst
+        Of new partners at its two ends, or of its own pair. Without times, it is how close-knit
+        both ends' neighbours are.
+    relay
+        For passing on an amount that was just received, or for being that receipt.
+    usual
+        The amount that was expected, on the logarithmic scale.
+    traffic
+        How many edges its source and its target would usually have within a span of it.
+    """
+
+    amount: Array
+    burst: Array
+    relay: Array
+    is_new: Array
+    usual: Array
+    traffic: Array
+
+    @property
+    def total(self) -> Array:
+        return self.amount + self.burst + self.relay
+
+    def take(self, edges: Array) -> "Surprises":
+        return Surprises(*(part[edges] for part in self))
+
+
+def level_knots(values: Array, least_step: float, weights: Array | None = None) -> Array:
+    """Find the values that ever fewer reach, for ``levels``. Ties are parted by ``least_step``."""
+    if not len(values):
+        return least_step * _LEVELS
+    # The last few values may be the very anomalies, so they set no knot.
+    reach = min(np.log(max(len(values) / 10, 2)), _LEVELS[-1])
+    knots = np.quantile(
+        values, 1 - np.exp(-_LEVELS.clip(max=reach)), method="inverted_cdf", weights=weights
+    )
+    slope = max((knots[-1] - knots[0]) / reach / 3, least_step)
+    knots = knots + slope * (_LEVELS - reach).clip(min=0)
+    return np.maximum.accumulate(knots - least_step * _LEVELS) + least_step * _LEVELS
+
+
+def levels(values: Array, knots: Array) -> Array:
+    """Return ``-log`` of the share that reach each value, continued straight past the last knot."""
+    slope = (knots[-1] - knots[-5]) / (_LEVELS[-1] - _LEVELS[-5])
+    return (np.interp(values, knots, _LEVELS) + (values - knots[-1]).clip(min=0) / slope).astype(
+        np.float32
+    )
+
+
+def _shrunk_means(groups: Array, values: Array, weights: Array, priors: Array) -> Array:
+    totals, counts = (
+        np.bincount(groups, column, len(priors)) for column in (values * weights, weights)
+    )
+    return (totals + _ROLE_EDGES * priors) / (counts + _ROLE_EDGES)
+
+
+def _excess(counts: Array, expected: Array) -> Array:
+    """Measure in standard deviations how far counts, less each edge itself, exceed their means."""
+    steady = (
+        np.arcsinh(np.sqrt(_DISPERSION * (column + 3 / 8)))
+        for column in ((counts - 1).clip(min=0), expected)
+    )
+    return 2 / np.sqrt(_DISPERSION) * np.subtract(*steady)
+
+
+class Judge:
+    """A judge of one ledger's edges. It learns each of the ``norms`` that it is not given.
+
+    ``values`` ends up with what each edge adds to the habits of its ends.
+    """
+
+    def __init__(self, ledger: Ledger, habits: Habits | None, norms: Mapping[str, Array]) -> None:
+        self.ledger, self.background, self.norms = ledger, Background(ledger, habits), dict(norms)
+        self.values = {"events": ledger.events}
+        self.sample = np.flatnonzero(ledger.hashes % (len(ledger) // _MOST_SAMPLED + 1) == 0)
+
+    def norm(self, name: str, learn: Callable[[], Any]) -> Array:
+        if name not in self.norms:
+            self.norms[name] = np.asarray(learn(), np.float64)
+        return self.norms[name]
+
+    def surprises(self) -> Surprises:
+        ledger, background = self.ledger, self.background
+        earlier = background.of_pair()
+        is_new, (roles, events) = (
+            earlier < 0.05,
+            zip(*map(self._roles, (SENT, RECEIVED)), strict=True),
+        )
+        nothing = np.zeros(len(ledger), np.float32)
+        amount, usual = self._amounts(roles, is_new) if ledger.amount else (nothing, nothing)
+        if ledger.span is None:
+            return Surprises(
+                amount, self._cohesion(), nothing, is_new, usual, np.column_stack(events)
+            )
+        exposure = background.exposure()
+        self.values["new"] = ledger.events * is_new
+        at_ends = np.sum([self._burst(end, roles[end], exposure) for end in (SENT, RECEIVED)], 0)
+        excess = _excess(ledger.near_pair(ledger.events), (earlier + 0.5) * exposure)
+        knots = self.norm("pair bursts", lambda: level_knots(excess[self.sample], 0.2))
+        of_pair = np.minimum(levels(excess, knots), excess.clip(min=0) ** 2 / 2)
+        relay = self._relays() if ledger.amount and ledger.directed else nothing
+        traffic = np.column_stack([(count + 1) * exposure for count in events])
+        return Surprises(
+            amount, np.maximum(at_ends * is_new, of_pair), relay, is_new, usual, traffic
+        )
+
+    def _roles(self, end: int) -> tuple[Array, Array]:
+        """Return the role of one end of each edge, and its events at other times."""
+        sent, received = (
+            self.background.of_node(end, side, "events", self.ledger.events).clip(min=0)
+            for side in (SENT, RECEIVED)
+        )
+        events = sent + received
+        shares = np.digitize((received + 0.5) / (events + 1), _SHARE_BANDS) * self.ledger.directed
+        return (np.digitize(events, _EVENT_BANDS) * (len(_SHARE_BANDS) + 1) + shares).astype(
+            np.int16
+        ), events
+
+    def _amounts(self, roles: Sequence[Array], is_new: Array) -> tuple[Array, Array]:
+        """Set each amount against those between like roles, and then against each end's own."""
+        ledger, sample = self.ledger, self.sample
+        logs = cast(Amount, ledger.amount).logged(ledger.amounts).astype(np.float32)
+        weights = self.values["priced"] = ledger.events * ~np.isnan(logs)
+        logs, cells = np.nan_to_num(logs), (roles[SENT] * N_ROLES + roles[RECEIVED]) * 2 + is_new
+
+        def cell_means(values: Array) -> Array:
+            chosen = values[sample], weights[sample]
+            overall = _shrunk_means(0 * sample, *chosen, np.array([np.median(chosen[0])]))
+            by_target = _shrunk_means(
+                cells[sample] % (2 * N_ROLES), *chosen, overall.repeat(2 * N_ROLES)
+            )
+            return _shrunk_means(cells[sample], *chosen, np.tile(by_target, N_ROLES))
+
+        def cell_spreads(offsets: Array) -> Array:
+            # By the mean distance, which a few far amounts move little.
+            return (1.25 * cell_means(np.abs(offsets))).clip(min=_LEAST_SPREAD)
+
+        offsets = logs - self.norm("means", lambda: cell_means(logs)).astype(np.float32)[cells]
+        reach = (
+            _MOST_PULL
+            * self.norm("first spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
+        )
+        for end in (RECEIVED, SENT):
+            pulls = self.values[f"pull {end}"] = offsets.clip(-reach, reach) * weights
+            count = self.background.of_end(end, "priced", weights)
+            offsets = offsets - self.background.of_end(end, f"pull {end}", pulls) / (
+                count + _PEER_EDGES
+            )
+        deviations = (
+            offsets / self.norm("spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
+        )
+        known = deviations[sample][weights[sample] > 0]
+        large = levels(deviations, self.norm("large", lambda: level_knots(known, 0.15)))
+        small = levels(-deviations, self.norm("small", lambda: level_knots(-known, 0.15)))
+        return np.maximum(large, small - _SMALL_AMOUNT_DISCOUNT) * (weights > 0), logs - offsets
+
+    def _burst(self, end: int, roles: Array, exposure: Array) -> Array:
+        """Measure the rush of new partners at one end, against its own rate and its peers' rushes."""
+        ledger, new = self.ledger, self.values["new"]
+        sides = [end] if ledger.directed else [SENT, RECEIVED]
+        counts, all_counts = (
+            np.sum([ledger.near_node(end, side, values) for side in sides], 0)
+            for values in (new, ledger.events)
+        )
+        rate, all_rate = (
+            self.background.of_end(end, name, self.values[name]).clip(min=0) + 1
+            for name in ("new", "events")
+        )
+        # More new partners in place of old ones make no rush.
+        excess = np.minimum(
+            _excess(counts, rate * exposure), _excess(all_counts, all_rate * exposure) + 2
+        )
+        sample = self.sample[new[self.sample] > 0]
+
+        def knots_by_role() -> list[Array]:
+            def of(chosen: Array) -> Array:
+                # Each burst counts once, however many edges it has.
+                return level_knots(excess[chosen], 0.2, 1 / counts[chosen])
+
+            groups = [sample[roles[sample] == role] for role in range(N_ROLES)]
+            of_all = of(sample)
+            return [
+                of(group) if len(np.unique(ledger.ends[end][group])) >= _ROLE_EDGES else of_all
+                for group in groups
+            ]
+
+        knots, found = self.norm(f"bursts {end}", knots_by_role), np.zeros(len(ledger), np.float32)
+        raised = np.flatnonzero((excess > 0) & (new > 0))
+        for role in np.unique(roles[raised]):
+            chosen = raised[roles[raised] == role]
+            # Where a role often has rushes, as a landlord's has, even its greatest is no news.
+            routine = np.log1p(max(knots[role][_ROUTINE_KNOT], 0) ** 2)
+            found[chosen] = np.minimum(
+                levels(excess[chosen], knots[role]) - routine, excess[chosen] ** 2 / 2
+            )
+        # Many new accounts with a rush at once are one event, such as the first rent day.
+        is_unknown = roles <= len(_SHARE_BANDS)
+        crowd = ledger.near_all((is_unknown & (excess > _RUSH)) * new / counts.clip(min=1))
+        return found.clip(0, _MOST_BURST) / (1 + (is_unknown * crowd / _CROWD) ** 2)
+
+    def _relays(self) -> Array:
+        ledger, is_relay = self.ledger, np.zeros(len(self.ledger), bool)
+        (sources, targets), (least, most) = ledger.ends, _PASSED_SHARES
+        for edges, receipts in ledger.receipts_before(_RECEIPTS_LOOKED_AT):
+            paid, got = ledger.amounts[edges], ledger.amounts[receipts]
+            is_passed = (paid >= least * got) & (paid <= most * got) & (got > 0)
+            is_passed &= (sources[receipts] != targets[edges]) & (receipts != edges)
+            is_relay[edges[is_passed]] = is_relay[receipts[is_passed]] = True
+        share = self.norm("relays", lambda: (is_relay.sum() + 1) / (len(is_relay) + 1))
+        return (is_relay * min(-np.log(share), _MOST_RELAY)).astype(np.float32)
+
+    def _cohesion(self) -> Array:
+        """Measure how close-knit the neighbours of both ends are, in triangles or in squares."""
+        ledger = self.ledger
+        arcs = Arcs.from_edges(np.column_stack(ledger.ends), len(ledger.keys), trace=False)
+        degrees = np.diff(arcs.starts).astype(np.float64)
+        squares, paths = square_counts(arcs.starts, arcs.sources, _BUSIEST_SHARED_NEIGHBOUR)
+        counted = {
+            "triangles": (triangle_counts(arcs.starts, arcs.sources), degrees),
+            "squares": (squares, paths),
+        }
+        found = []
+        for name, (cycles, ways) in counted.items():
+            cohesion = np.log1p(2 * cycles**2 / (ways * (degrees - 1) * degrees).clip(min=1))
+            of_edges = np.minimum(*(cohesion[end] for end in ledger.ends))
+            found.append(
+                levels(of_edges, self.norm(name, partial(level_knots, cohesion[degrees > 0], 0.05)))
+            )
+        return np.max(found, 0)
