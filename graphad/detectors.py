@@ -217,7 +217,8 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def anomaly_score(self, X: Any) -> Array:
         """Higher is more anomalous. Raises on a bad record, naming it."""
         return np.concatenate(
-            self._each(X, lambda model, chunk: model.scores(chunk.require_packed())) or [[]]
+            self._each(X, lambda model, chunk: model.scores(chunk.require_packed()))
+            or [np.zeros(0)]
         )
 
     def score_parts(self, X: Any) -> pd.DataFrame:

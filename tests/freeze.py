@@ -25,7 +25,7 @@ SCORED = {
 }
 # The torch modules have further members, which only the detectors use.
 MODULE_MEMBERS = ("forward", "fit", "loss", "contraction_loss", "distances", "center", "radii")
-PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}}
+PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}, "case": {"per": "case"}}
 
 
 def transfers(name, kind):
@@ -43,6 +43,8 @@ def new_records(kind, model=""):
         return [nx.florentine_families_graph()]
     if model == "molecule-merged":
         return graphad.read(INPUTS / "smiles" / "drawings.smi")
+    if kind == "case":
+        return pd.read_csv(SAMPLES / "new_transfers.csv")
     if kind in PARTS:
         return transfers("new_transfers.csv", kind)[::-8]
     columns = {"group": "case", "source": "payer", "target": "payee"} if kind == "graph" else {}
@@ -166,6 +168,12 @@ def save_models(folder):
     for kind, detector in classes.items():
         detectors[f"{kind}-dirty"] = detector(dirty=True, **small | own.get(kind, {}))
         detectors[f"{kind}-verdicts"] = detector(**small | own.get(kind, {}))
+    for name in ("calendar", "calendar-sums", "calendar-dirty-verdicts"):
+        options = {"keep_reference": "sums" not in name, "dirty": "dirty" in name}
+        detectors[f"window-{name}"] = graphad.WindowDetector(hidden_dim=4, **options)
+    detectors["node-peers"] = graphad.NodeDetector(hidden_dim=4, directed=True)
+    detectors["case-multisphere"] = graphad.CaseDetector(hidden_dim=4)
+    detectors["case-dirty-verdicts"] = graphad.CaseDetector(hidden_dim=4, dirty=True)
     # The models above were frozen before these kinds had the wide encoders.
     for kind in [*classes][1:]:
         wide = {"hidden_dim": 4} | own.get(kind, {}) | {"epochs": 2}
@@ -192,6 +200,8 @@ def save_models(folder):
             if name in expected:
                 continue
             data = graphad.read(training[detector.kind])
+            if name == "node-peers":
+                data = transfers("transfers.csv", "node")
             verdicts = {data.ids[0]: True, data.ids[1]: False} if "verdicts" in name else None
             detector.fit(data, verdicts=verdicts).save(folder / f"{name}.graphad")
             table = detector.score_table(new_records(detector.kind, name))

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import graphad
+from graphad.errors import NoCasesError
 from graphad_cli import options
 from graphad_cli.help import Command
 
@@ -36,5 +37,9 @@ from graphad_cli.help import Command
 @options.reading
 def command(model: str, data: str, output: Path, **flags: Any) -> None:
     """Write one offline HTML report that says why the most unusual records are unusual."""
-    graphad.write_report(model, data, output, verbose=True, **options.given(flags))
-    click.echo(f"saved {output}", err=True)
+    try:
+        graphad.write_report(model, data, output, verbose=True, **options.given(flags))
+    except NoCasesError as error:
+        click.echo(f"{error}; {output} is not written", err=True)
+    else:
+        click.echo(f"saved {output}", err=True)

@@ -15,7 +15,7 @@ from typing import Any
 import click
 
 import graphad
-from graphad.errors import GraphadError, GraphadWarning, NoCasesError, SettingError
+from graphad.errors import GraphadError, GraphadWarning, SettingError
 from graphad_cli import (
     compare,
     demo,
@@ -95,9 +95,6 @@ class _Commands(Group):
             return None
         except KeyboardInterrupt:
             raise _failure("interrupted", 130) from None
-        except NoCasesError as error:
-            click.echo(str(error), err=True)
-            return None
         except GraphadError as error:
             raise _failure(error, 2 if isinstance(error, SettingError) else 1) from None
         except OSError as error:

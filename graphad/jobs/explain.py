@@ -60,7 +60,8 @@ def write_report(
     obstacle = why_it_cannot_update(fitted)
     review = Review([] if obstacle else after_explain(model, data, read_options), obstacle)
     with start_run([model, data, results], [output], options, workers=workers) as run:
-        if not can_be_read_twice(data):
+        # Cases take long to find, and there may be none.
+        if not can_be_read_twice(data) or fitted.kind.name == "case":
             data, read_options = Dataset.of(fitted.kind, open_for(fitted, data, **read_options)), {}
         flagger = Flagger(fitted, false_alarm_rate or opened.parameters["false_alarm_rate"])
         if results is None:

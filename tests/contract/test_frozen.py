@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import graphad
-from freeze import FROZEN, PARTS, documented, interface, new_records
+from freeze import FROZEN, documented, interface, new_records
 from graphad.model.file.archive import FORMAT_VERSION
 from helpers import DETECTORS, assert_identical
 
@@ -28,7 +28,10 @@ def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
     # Images pass through float32, which rounds differently on other processors.
     tolerance = 1e-3 if detector.kind == "image" else 1e-5
     np.testing.assert_allclose(found, np.array(rows, float), tolerance, tolerance)
-    assert bool(detector.explain(new[:1])[0].neighbours) == detector.keep_reference
+    assert (
+        bool(detector.explain(new if detector.kind == "case" else new[:1])[0].neighbours)
+        == detector.keep_reference
+    )
 
 
 def test_the_public_interface_is_as_listed():
@@ -46,7 +49,7 @@ def test_the_public_interface_is_as_listed():
 
 
 @pytest.mark.parametrize("name", ["dirty", "verdicts"])
-@pytest.mark.parametrize("kind", [*DETECTORS, *PARTS])
+@pytest.mark.parametrize("kind", [*DETECTORS, "node", "window"])
 def test_a_released_model_still_learns_from_verdicts(kind, name):
     old, new = graphad.load_model(FROZEN / "format-2" / f"{kind}-{name}.graphad"), new_records(kind)
     (position, *_) = (at for at in range(len(new)) if at not in new.errors)

@@ -48,7 +48,7 @@ class NetworkKind(Kind):
     family, is_part = "graphs", True
     # As for tables, whose columns nodes may have.
     wild_reach = 3
-    idle_rules = (IDLE_PRETRAINING, IDLE_TRAINING, _IDLE_PRESET)
+    idle_rules: ClassVar[tuple[Idle, ...]] = (IDLE_PRETRAINING, IDLE_TRAINING, _IDLE_PRESET)
     read_settings: ClassVar[tuple[str, ...]] = ("bipartite", "weight", "source", "target")
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:

@@ -11,19 +11,21 @@ from scipy.sparse.csgraph import connected_components
 
 from graphad.kinds.network.case.habits import Habits
 from graphad.kinds.network.case.ledger import Ledger
-from graphad.kinds.network.case.surprise import Judge, Surprises, level_knots, levels
+from graphad.kinds.network.case.levels import levels, plain_knots, value_at
+from graphad.kinds.network.case.surprise import Judge, Surprises
 from graphad.readers.graphs.network import Network
 from graphad.support.arrays import Array, members_of, offsets_of, shuffled
 
 # This share of the edges may be in a case, or in a small network up to so many of them.
-_CANDIDATE_SHARE, _FEW_CANDIDATES, _MOST_CANDIDATE_SHARE = 0.015, 300, 0.3
+_CANDIDATE_SHARE, _FEW_CANDIDATES, _MOST_CANDIDATE_SHARE = 0.013, 300, 0.3
 _LEAST_SURPRISE = 1.0
 # Two edges join at an account only if it would have so surprising an edge by chance this seldom.
 _CHANCE = 0.1
 # The core of a case is the members with an edge of this share of this quantile of its excesses.
-_STRONG_SHARE, _TYPICAL_QUANTILE = 0.55, 0.8
+_STRONG_SHARE, _TYPICAL_QUANTILE = 0.62, 0.8
 # The weakest cases are dropped, down to one for so many edges, but no fewer than this.
 _EDGES_A_CASE, _FEWEST_CASES = 1_000, 200
+_FEWEST_RANKED = 50
 
 
 @dataclass(eq=False)
@@ -52,15 +54,12 @@ class Cases:
         """Find the cases, against a model's habits and norms or else against the ledger's own."""
         judge = Judge(ledger, habits, norms or {})
         surprises = judge.surprises()
-        ledger.forget_ranges()
         totals, share = (
             surprises.total,
             np.clip(_FEW_CANDIDATES / len(ledger), _CANDIDATE_SHARE, _MOST_CANDIDATE_SHARE),
         )
-        floor = judge.norm(
-            "floor", lambda: max(np.quantile(totals[judge.sample], 1 - share), _LEAST_SURPRISE)
-        )
-        knots = judge.norm("totals", lambda: level_knots(totals[judge.sample], 0.5))
+        knots = judge.norm("totals", lambda: plain_knots(totals[judge.sample], 0.5))
+        floor = judge.norm("floor", lambda: max(value_at(-np.log(share), knots), _LEAST_SURPRISE))
         edges = np.flatnonzero((totals > floor + 1e-4) & (ledger.ends[0] != ledger.ends[1]))
         can_join = (
             surprises.traffic[edges] * np.exp(-levels(totals[edges], knots))[:, None] < _CHANCE
@@ -75,8 +74,11 @@ class Cases:
             "weakest", lambda: np.sort(strengths)[-most - 1] if len(strengths) > most else 0
         )
         is_kept = strengths[owners] > weakest + 1e-4
+        edges, owners = edges[is_kept], owners[is_kept]
+        if habits is None and len(edges):
+            edges, owners = _with_runners_up(ledger, totals, edges, owners)
         # Numbered by their first edges, and so in order of time.
-        edges, owners = edges[is_kept], pd.factorize(owners[is_kept])[0]
+        owners = pd.factorize(owners)[0]
         edges = edges[np.argsort(owners, kind="stable")]
         return Cases(
             ledger,
@@ -115,7 +117,7 @@ class Cases:
             "seconds": ledger.seconds[edges],
             "events": ledger.events[edges].astype(float),
             "amount": ledger.amounts[edges],
-            "excess": surprises.total - self.norms["floor"],
+            "excess": (surprises.total - self.norms["floor"]).clip(min=1e-4),
             "for_amount": surprises.amount,
             "for_burst": surprises.burst,
             "is_new": surprises.is_new,
@@ -152,4 +154,23 @@ def _swept_in(ledger: Ledger, edges: Array, owners: Array, excesses: Array) -> A
         .to_numpy()
     )
     is_strong = excesses >= _STRONG_SHARE * typical[owners]
-    return ~np.isin(members, members[is_strong]).all(1)
+    return np.logical_not(np.isin(members, members[is_strong]).all(1))
+
+
+def _with_runners_up(
+    ledger: Ledger, totals: Array, edges: Array, owners: Array
+) -> tuple[Array, Array]:
+    """Add the next most surprising edges as cases of their own, if there are too few to rank."""
+    lacking = _FEWEST_RANKED - len(np.unique(owners))
+    if lacking <= 0:
+        return edges, owners
+    members = np.concatenate([end[edges] for end in ledger.ends])
+    is_inside = np.isin(ledger.ends[0], members) & np.isin(ledger.ends[1], members)
+    others = np.flatnonzero(~is_inside & (ledger.ends[0] != ledger.ends[1]))
+    others = others[np.argsort(-totals[others].round(4), kind="stable")[:lacking]]
+    edges, owners = (
+        np.concatenate([edges, others]),
+        np.concatenate([owners, -1 - np.arange(len(others))]),
+    )
+    order = np.argsort(edges)
+    return edges[order], owners[order]

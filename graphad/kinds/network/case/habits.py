@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
@@ -62,21 +64,21 @@ class Habits:
                 np.concatenate([factor * earlier.pair_events, pair_events]),
                 max(end, earlier.end),
             )
+            pairs, pair_slots = np.unique(pairs, return_inverse=True)
+            pair_events = np.bincount(pair_slots, pair_events)
         nodes, node_slots = np.unique(nodes, return_inverse=True)
-        pairs, pair_slots = np.unique(pairs, return_inverse=True)
         sums = {
             name: np.column_stack([np.bincount(node_slots, side) for side in table.T]).astype(
                 np.float32
             )
             for name, table in sums.items()
         }
-        pair_events = np.bincount(pair_slots, pair_events).astype(np.float32)
         is_kept = pair_events >= _FORGOTTEN
         return Habits(
             nodes,
             sums,
             pairs[is_kept],
-            pair_events[is_kept],
+            pair_events[is_kept].astype(np.float32),
             end,
             earlier.digest if earlier else ledger.digest,
         )
@@ -103,36 +105,53 @@ class Habits:
 
 
 class Background:
-    """For each edge of a ledger, the ``habits`` of a model, or else all edges over a span away."""
+    """For each edge of a ledger, the ``habits`` of a model, or else all edges over a span away.
+
+    ``values`` holds, by name, what each edge of the ledger adds to the sums of its ends.
+    """
 
     def __init__(self, ledger: Ledger, habits: Habits | None) -> None:
-        self.ledger, self.habits = ledger, habits
+        self.ledger, self.habits, self.values = ledger, habits, {"events": ledger.events}
+        self._near: dict[tuple[int, int, str], Array] = {}
+        self._totals: dict[tuple[int, str], Array] = {}
         self._slots = positions_in(habits.nodes, ledger.keys) if habits else ledger.keys[:0]
 
-    def of_node(self, end: int, side: int, name: str, values: Array) -> Array:
-        """Sum what one end of each edge sent, or received. ``values`` are the ledger's own."""
+    def near(self, end: int, side: int, name: str) -> Array:
+        """Sum what one end of each edge sent, or received, within a span of it."""
+        if (end, side, name) not in self._near:
+            self._near[end, side, name] = self.ledger.near_node(end, side, self.values[name])
+        return self._near[end, side, name]
+
+    def of_node(self, end: int, side: int, name: str) -> Array:
+        """Sum what one end of each edge sent, or received, in its background."""
         ledger = self.ledger
         if self.habits is not None:
             return (self.habits.sums[name][self._slots, side] * (self._slots >= 0))[
                 ledger.ends[end]
             ]
-        return ledger.by_node(side, values).astype(np.float32)[ledger.ends[end]] - ledger.near_node(
-            end, side, values
-        )
+        if (side, name) not in self._totals:
+            self._totals[side, name] = ledger.by_node(side, self.values[name]).astype(np.float32)
+        return self._totals[side, name][ledger.ends[end]] - self.near(end, side, name)
 
-    def of_end(self, end: int, name: str, values: Array) -> Array:
-        """Sum what each source sent, or each target received. Without direction, sum both."""
-        sides = [end] if self.ledger.directed else [SENT, RECEIVED]
-        return np.sum([self.of_node(end, side, name, values) for side in sides], 0)
+    def sides(self, end: int) -> list[int]:
+        """Choose what a source sent, or what a target received. Without direction, choose both."""
+        return [end] if self.ledger.directed else [SENT, RECEIVED]
+
+    def of_end(self, end: int, name: str) -> Array:
+        return reduce(add, (self.of_node(end, side, name) for side in self.sides(end)))
+
+    def near_end(self, end: int, name: str) -> Array:
+        return reduce(add, (self.near(end, side, name) for side in self.sides(end)))
 
     def of_pair(self) -> Array:
         ledger = self.ledger
         if self.habits is not None:
             slots = positions_in(self.habits.pairs, ledger.pair_keys)
             return (self.habits.pair_events[slots] * (slots >= 0))[ledger.pairs]
-        return np.bincount(ledger.pairs, ledger.events).astype(np.float32)[
-            ledger.pairs
-        ] - ledger.near_pair(ledger.events)
+        return (
+            np.bincount(ledger.pairs, ledger.events).astype(np.float32)[ledger.pairs]
+            - ledger.near_pair
+        )
 
     def exposure(self) -> Array:
         """Say how many events lie within a span of each edge, for each one in its background."""

@@ -1,11 +1,10 @@
 """A network's edges in order of time, and sums over those that lie near each one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
+from numba import njit
 
 from graphad.features.amounts import Amount
 from graphad.kinds.network.base import node_keys
@@ -15,29 +14,50 @@ from graphad.readers.lengths import Length
 from graphad.support.arrays import Array, shuffled
 
 SENT, RECEIVED = 0, 1
-_LOW_BITS = 2**32 - 1
+# Money is passed on if this much of one of the last few receipts leaves again.
+_PASSED_SHARE, _RECEIPTS_LOOKED_AT = 0.88, 3
 _TIE_BITS = 24
 
 
-class _Index:
-    """The edges in order of some owner, such as their source, and then of time."""
+@njit(cache=True)
+def _sums_within(
+    span: int, seconds: Array, askers: Array, owners: Array, values: Array, n_owners: int
+) -> Array:
+    """Sum for each edge the values, within a span of it, whose owner is that edge's asker."""
+    totals, sums = np.zeros(n_owners), np.empty(len(values), np.float32)
+    first = stop = 0
+    for edge in range(len(values)):
+        while stop < len(values) and seconds[stop] <= seconds[edge] + span:
+            totals[owners[stop]] += values[stop]
+            stop += 1
+        while seconds[first] < seconds[edge] - span:
+            totals[owners[first]] -= values[first]
+            first += 1
+        sums[edge] = totals[askers[edge]]
+    return sums
 
-    def __init__(self, owners: Array) -> None:
-        self.codes = np.sort(owners.astype(np.int64) << 32 | np.arange(len(owners)))
-        self.order = (self.codes & _LOW_BITS).astype(np.int32)
 
-    def places(self, asking: "_Index", positions: Array) -> Array:
-        """Find for each edge where this position falls among those of its owner in ``asking``."""
-        # In the asker's order the searches ascend, which is many times faster.
-        wanted = asking.codes & ~_LOW_BITS | positions[asking.order]
-        places = np.empty(len(wanted), np.int32)
-        places[asking.order] = np.searchsorted(self.codes, wanted)
-        return places
-
-    def sums(self, values: Array, starts: Array, stops: Array) -> Array:
-        totals = np.zeros(len(values) + 1)
-        np.cumsum(values[self.order], dtype=np.float64, out=totals[1:])
-        return (totals[stops] - totals[starts]).astype(np.float32)
+@njit(cache=True)
+def _relays(
+    span: int, seconds: Array, sources: Array, targets: Array, amounts: Array, n_nodes: int
+) -> Array:
+    is_relay, receipts = (
+        np.zeros(len(amounts), np.bool_),
+        np.full((n_nodes, _RECEIPTS_LOOKED_AT), -1, np.int32),
+    )
+    stop = 0
+    for edge in range(len(amounts)):
+        while stop < len(amounts) and seconds[stop] <= seconds[edge]:
+            latest = receipts[targets[stop]]
+            latest[latest.argmin()] = stop
+            stop += 1
+        for receipt in receipts[sources[edge]]:
+            if receipt < 0 or receipt == edge or seconds[receipt] < seconds[edge] - span:
+                continue
+            is_as_much = 0 < _PASSED_SHARE * amounts[receipt] <= amounts[edge] <= amounts[receipt]
+            if is_as_much and sources[receipt] != targets[edge]:
+                is_relay[edge] = is_relay[receipt] = True
+    return is_relay
 
 
 @dataclass(eq=False)
@@ -93,7 +113,10 @@ class Ledger:
         rows = np.argsort(
             (seconds - seconds.min(initial=2**62)) << tie_bits | hashes & (2**tie_bits - 1)
         ).astype(np.int32)
-        ends, events = (sources[rows], targets[rows]), network.events(rows).astype(np.float32)
+        ends, events = (
+            (sources[rows].astype(np.int32), targets[rows].astype(np.int32)),
+            network.events(rows).astype(np.float32),
+        )
         return Ledger(
             network,
             timeline,
@@ -120,47 +143,39 @@ class Ledger:
     @cached_property
     def pairs(self) -> Array:
         """A number for each edge, which those between the same two ends share."""
-        return pd.factorize(self.ends[0].astype(np.int64) << 32 | self.ends[1])[0].astype(np.int32)
+        return self._pairs[1].astype(np.int32)
 
     @cached_property
-    def pair_keys(self) -> Array:
-        """A hash of each pair, by which a model knows it in any file."""
-        keys = np.empty(self.pairs.max() + 1, np.int64)
-        keys[self.pairs] = shuffled(self.keys)[self.ends[0]] + self.keys[self.ends[1]]
-        return keys
-
-    @cached_property
-    def _bounds(self) -> tuple[Array, Array]:
-        """For each edge, the first that lies within a span of it, and the first after those."""
-        size = self.span.size if self.span else 0
-        return np.searchsorted(self.seconds, self.seconds - size), np.searchsorted(
-            self.seconds, self.seconds + size, "right"
+    def _pairs(self) -> tuple[Array, Array]:
+        return np.unique(
+            shuffled(self.keys)[self.ends[0]] + self.keys[self.ends[1]], return_inverse=True
         )
 
-    @cached_property
-    def _indexes(self) -> list[_Index]:
-        return [_Index(owners) for owners in (*self.ends, self.pairs)]
+    @property
+    def pair_keys(self) -> Array:
+        """The ascending hashes of the pairs, by which a model knows them in any file."""
+        return self._pairs[0]
 
-    @cached_property
-    def _ranges(self) -> dict[tuple[int, int], list[Array]]:
-        return {}
-
-    def _near(self, asking: int, summed: int, values: Array) -> Array:
-        index = self._indexes[summed]
-        if (asking, summed) not in self._ranges:
-            self._ranges[asking, summed] = [
-                index.places(self._indexes[asking], at) for at in self._bounds
-            ]
-        return index.sums(values, *self._ranges[asking, summed])
+    @property
+    def _reach(self) -> int:
+        return self.span.size if self.span else 0
 
     def near_all(self, values: Array) -> Array:
         """Sum over all the edges within a span of each."""
-        totals = np.concatenate([[0], values.cumsum(dtype=np.float64)])
-        return (totals[self._bounds[1]] - totals[self._bounds[0]]).astype(np.float32)
+        everyone = np.zeros(len(self), np.int32)
+        return _sums_within(
+            self._reach, self.seconds, everyone, everyone, values.astype(np.float32), 1
+        )
 
-    def near_pair(self, values: Array) -> Array:
-        """Sum over the edges of each edge's own pair that lie within a span of it."""
-        return self._near(2, 2, values)
+    @cached_property
+    def near_pair(self) -> Array:
+        """The events of each edge's own pair within a span of it."""
+        return self._near_pair(self.events)
+
+    def _near_pair(self, values: Array) -> Array:
+        return _sums_within(
+            self._reach, self.seconds, self.pairs, self.pairs, values, len(self.pair_keys)
+        )
 
     def near_node(self, end: int, side: int, values: Array) -> Array:
         """Sum over what one end of each edge sent, or received, within a span of it.
@@ -168,22 +183,14 @@ class Ledger:
         Without times, only the edge's own pair is near it.
         """
         if self.span is None:
-            return self.near_pair(values) * (end == side)
-        return self._near(end, side, values)
+            return self._near_pair(values) * (end == side)
+        return _sums_within(
+            self._reach, self.seconds, self.ends[end], self.ends[side], values, len(self.keys)
+        )
 
     def by_node(self, side: int, values: Array) -> Array:
         return np.bincount(self.ends[side], values, len(self.keys))
 
-    def receipts_before(self, most: int) -> Iterator[tuple[Array, Array]]:
-        """Yield edges, and for each one that its source received within a span before, latest first."""
-        sent, received = self._indexes[:2]
-        places = received.places(sent, np.searchsorted(self.seconds, self.seconds, "right"))
-        firsts = received.places(sent, self._bounds[0])
-        for back in range(1, most + 1):
-            edges = np.flatnonzero(places - back >= firsts)
-            yield edges, received.order[places[edges] - back]
-
-    def forget_ranges(self) -> None:
-        """Free the memory that only sums over near edges need."""
-        for name in ("_bounds", "_indexes", "_ranges"):
-            vars(self).pop(name, None)
+    def relays(self) -> Array:
+        """Mark the edges that pass on to a third party what was just received, and those receipts."""
+        return _relays(self._reach, self.seconds, *self.ends, self.amounts, len(self.keys))

@@ -31,7 +31,12 @@ class CaseSettings(NetworkSettings):
 def recipe(settings: Values, adapter: CaseAdapter) -> Recipe:
     evidence: Terms = {"sphere": {"type": "sphere", "least_spread": 0.3, "by_rank": True}}
     evidence |= {
-        name: {"type": "measure", "view": name, "least_spread": 1, "by_rank": True}
+        name: {
+            "type": "measure",
+            "view": name,
+            "least_spread": 1,
+            "by_rank": True,
+        }
         for name in MEASURES
     }
     views = adapter.views

@@ -104,7 +104,12 @@ def _passing_facts(case: Case) -> Iterator[Fact]:
         if case.ledger.amount
         else "received, and then sent on"
     )
-    yield f"{who} {what}, within {wait.roughly()} of the last receipt", ("passed_on", "edges") if 4 * passers["in_partners"].sum() >= len(case.shapes.pairs) else ("passed_on",)
+    yield (
+        f"{who} {what}, within {wait.roughly()} of the last receipt",
+        ("passed_on", "edges")
+        if 4 * passers["in_partners"].sum() >= len(case.shapes.pairs)
+        else ("passed_on",),
+    )
 
 
 def _burst_facts(case: Case) -> Iterator[Fact]:

@@ -14,6 +14,7 @@ from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import square_counts, triangle_counts
 from graphad.kinds.network.case.habits import Background, Habits
 from graphad.kinds.network.case.ledger import RECEIVED, SENT, Ledger
+from graphad.kinds.network.case.levels import level_knots, levels, plain_knots, value_at
 from graphad.support.arrays import Array
 
 # An account's role is a band of its events at other times, and of the share that it received.
@@ -23,19 +24,19 @@ N_ROLES = (len(_EVENT_BANDS) + 1) * (len(_SHARE_BANDS) + 1)
 _PEER_EDGES, _ROLE_EDGES = 3, 20
 # In deviations: no one amount moves an account's mean by more.
 _MOST_PULL = 2.5
-_LEAST_SPREAD = 0.15
+_LEAST_SPREAD, _MOST_DEVIATION = 0.15, 14
 # A small amount is less of a sign than a large one.
 _SMALL_AMOUNT_DISCOUNT = 1.5
 # A count may vary by this squared share of its mean, beyond a Poisson count's noise.
 _DISPERSION = 0.05
 # So that a burst at both ends outranks the ordinary edges that one end's burst sweeps in.
 _MOST_BURST = 8
-# Money is passed on if this much of one of the last few receipts leaves again.
-_PASSED_SHARES, _RECEIPTS_LOOKED_AT, _MOST_RELAY = (0.88, 1.0), 3, 4
+_MOST_RELAY = 4
+# A rush is this many deviations, and so many new accounts with one at once halve each other's.
 _RUSH, _CROWD = 3, 30
 _BUSIEST_SHARED_NEIGHBOUR = 300
 _MOST_SAMPLED = 300_000
-_LEVELS, _ROUTINE_KNOT = np.arange(15) / 2, 3
+_ROUTINE_LEVEL = 1.5
 
 
 class Surprises(NamedTuple):
@@ -65,30 +66,8 @@ class Surprises(NamedTuple):
     def total(self) -> Array:
         return self.amount + self.burst + self.relay
 
-    def take(self, edges: Array) -> "Surprises":
+    def take(self, edges: Array | slice) -> "Surprises":
         return Surprises(*(part[edges] for part in self))
-
-
-def level_knots(values: Array, least_step: float, weights: Array | None = None) -> Array:
-    """Find the values that ever fewer reach, for ``levels``. Ties are parted by ``least_step``."""
-    if not len(values):
-        return least_step * _LEVELS
-    # The last few values may be the very anomalies, so they set no knot.
-    reach = min(np.log(max(len(values) / 10, 2)), _LEVELS[-1])
-    knots = np.quantile(
-        values, 1 - np.exp(-_LEVELS.clip(max=reach)), method="inverted_cdf", weights=weights
-    )
-    slope = max((knots[-1] - knots[0]) / reach / 3, least_step)
-    knots = knots + slope * (_LEVELS - reach).clip(min=0)
-    return np.maximum.accumulate(knots - least_step * _LEVELS) + least_step * _LEVELS
-
-
-def levels(values: Array, knots: Array) -> Array:
-    """Return ``-log`` of the share that reach each value, continued straight past the last knot."""
-    slope = (knots[-1] - knots[-5]) / (_LEVELS[-1] - _LEVELS[-5])
-    return (np.interp(values, knots, _LEVELS) + (values - knots[-1]).clip(min=0) / slope).astype(
-        np.float32
-    )
 
 
 def _shrunk_means(groups: Array, values: Array, weights: Array, priors: Array) -> Array:
@@ -108,14 +87,11 @@ def _excess(counts: Array, expected: Array) -> Array:
 
 
 class Judge:
-    """A judge of one ledger's edges. It learns each of the ``norms`` that it is not given.
-
-    ``values`` ends up with what each edge adds to the habits of its ends.
-    """
+    """A judge of one ledger's edges. It learns each of the ``norms`` that it is not given."""
 
     def __init__(self, ledger: Ledger, habits: Habits | None, norms: Mapping[str, Array]) -> None:
         self.ledger, self.background, self.norms = ledger, Background(ledger, habits), dict(norms)
-        self.values = {"events": ledger.events}
+        self.values = self.background.values
         self.sample = np.flatnonzero(ledger.hashes % (len(ledger) // _MOST_SAMPLED + 1) == 0)
 
     def norm(self, name: str, learn: Callable[[], Any]) -> Array:
@@ -139,7 +115,7 @@ class Judge:
         exposure = background.exposure()
         self.values["new"] = ledger.events * is_new
         at_ends = np.sum([self._burst(end, roles[end], exposure) for end in (SENT, RECEIVED)], 0)
-        excess = _excess(ledger.near_pair(ledger.events), (earlier + 0.5) * exposure)
+        excess = _excess(ledger.near_pair, (earlier + 0.5) * exposure)
         knots = self.norm("pair bursts", lambda: level_knots(excess[self.sample], 0.2))
         of_pair = np.minimum(levels(excess, knots), excess.clip(min=0) ** 2 / 2)
         relay = self._relays() if ledger.amount and ledger.directed else nothing
@@ -151,8 +127,7 @@ class Judge:
     def _roles(self, end: int) -> tuple[Array, Array]:
         """Return the role of one end of each edge, and its events at other times."""
         sent, received = (
-            self.background.of_node(end, side, "events", self.ledger.events).clip(min=0)
-            for side in (SENT, RECEIVED)
+            self.background.of_node(end, side, "events").clip(min=0) for side in (SENT, RECEIVED)
         )
         events = sent + received
         shares = np.digitize((received + 0.5) / (events + 1), _SHARE_BANDS) * self.ledger.directed
@@ -185,30 +160,25 @@ class Judge:
             * self.norm("first spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
         )
         for end in (RECEIVED, SENT):
-            pulls = self.values[f"pull {end}"] = offsets.clip(-reach, reach) * weights
-            count = self.background.of_end(end, "priced", weights)
-            offsets = offsets - self.background.of_end(end, f"pull {end}", pulls) / (
-                count + _PEER_EDGES
-            )
+            self.values[f"pull {end}"] = offsets.clip(-reach, reach) * weights
+            count = self.background.of_end(end, "priced")
+            offsets = offsets - self.background.of_end(end, f"pull {end}") / (count + _PEER_EDGES)
         deviations = (
             offsets / self.norm("spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
         )
         known = deviations[sample][weights[sample] > 0]
-        large = levels(deviations, self.norm("large", lambda: level_knots(known, 0.15)))
-        small = levels(-deviations, self.norm("small", lambda: level_knots(-known, 0.15)))
+        large = levels(deviations, self.norm("large", lambda: plain_knots(known, 0.15)))
+        small = levels(-deviations, self.norm("small", lambda: plain_knots(-known, 0.15)))
+        # In a small network a few wild amounts stretch the tail that they are ranked by.
+        large = np.maximum(large, (deviations.clip(0, _MOST_DEVIATION) ** 2 / 5).astype(np.float32))
         return np.maximum(large, small - _SMALL_AMOUNT_DISCOUNT) * (weights > 0), logs - offsets
 
     def _burst(self, end: int, roles: Array, exposure: Array) -> Array:
         """Measure the rush of new partners at one end, against its own rate and its peers' rushes."""
         ledger, new = self.ledger, self.values["new"]
-        sides = [end] if ledger.directed else [SENT, RECEIVED]
-        counts, all_counts = (
-            np.sum([ledger.near_node(end, side, values) for side in sides], 0)
-            for values in (new, ledger.events)
-        )
+        counts, all_counts = (self.background.near_end(end, name) for name in ("new", "events"))
         rate, all_rate = (
-            self.background.of_end(end, name, self.values[name]).clip(min=0) + 1
-            for name in ("new", "events")
+            self.background.of_end(end, name).clip(min=0) + 1 for name in ("new", "events")
         )
         # More new partners in place of old ones make no rush.
         excess = np.minimum(
@@ -233,7 +203,7 @@ class Judge:
         for role in np.unique(roles[raised]):
             chosen = raised[roles[raised] == role]
             # Where a role often has rushes, as a landlord's has, even its greatest is no news.
-            routine = np.log1p(max(knots[role][_ROUTINE_KNOT], 0) ** 2)
+            routine = np.log1p(max(value_at(_ROUTINE_LEVEL, knots[role]), 0) ** 2)
             found[chosen] = np.minimum(
                 levels(excess[chosen], knots[role]) - routine, excess[chosen] ** 2 / 2
             )
@@ -243,13 +213,7 @@ class Judge:
         return found.clip(0, _MOST_BURST) / (1 + (is_unknown * crowd / _CROWD) ** 2)
 
     def _relays(self) -> Array:
-        ledger, is_relay = self.ledger, np.zeros(len(self.ledger), bool)
-        (sources, targets), (least, most) = ledger.ends, _PASSED_SHARES
-        for edges, receipts in ledger.receipts_before(_RECEIPTS_LOOKED_AT):
-            paid, got = ledger.amounts[edges], ledger.amounts[receipts]
-            is_passed = (paid >= least * got) & (paid <= most * got) & (got > 0)
-            is_passed &= (sources[receipts] != targets[edges]) & (receipts != edges)
-            is_relay[edges[is_passed]] = is_relay[receipts[is_passed]] = True
+        is_relay = self.ledger.relays()
         share = self.norm("relays", lambda: (is_relay.sum() + 1) / (len(is_relay) + 1))
         return (is_relay * min(-np.log(share), _MOST_RELAY)).astype(np.float32)
 

@@ -257,10 +257,12 @@ class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
     def arrays(self) -> Tensors:
         return {name: torch.tensor(array) for name, array in self.past.arrays().items()}
 
+    def with_schema(self, schema: dict[str, Any]) -> Self:
+        amounts = [Amount(**amount) for amount in schema["amounts"]]
+        return replace(replace(self, **schema), amounts=amounts)
+
     def restored(self, schema: dict[str, Any], arrays: Tensors) -> Self:
-        found = replace(
-            self, **schema | {"amounts": [Amount(**amount) for amount in schema["amounts"]]}
-        )
+        found = self.with_schema(schema)
         return replace(
             found,
             past=found._no_past.restored({name: array.numpy() for name, array in arrays.items()}),

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from graphad.errors import GraphadError
-from graphad.features.amounts import Amount
 from graphad.kinds.network.base import laid_out
 from graphad.kinds.network.calendar import HOUR, WEEK
 from graphad.kinds.network.packed import MeasuredGraphs
@@ -130,15 +129,9 @@ class OldWindowAdapter(WindowAdapter):
                 arrays[f"{sort}.{name}"].numpy() for name in ("keys", "sums", "priors")
             )
             histories[sort] = History(keys, sums, priors, np.zeros((len(keys), 2), np.int64))
-        return replace(
-            self,
-            **{name: schema[name] for name in _SAVED},
-            has_zone=schema["is_utc"],
-            amounts=[Amount(**amount) for amount in schema["amounts"]],
-            past=Past(
-                n_windows=schema["windows"], known=arrays["known"].numpy(), histories=histories
-            ),
-        )
+        found = self.with_schema({name: schema[name] for name in (*_SAVED, "amounts")})
+        past = Past(n_windows=schema["windows"], known=arrays["known"].numpy(), histories=histories)
+        return replace(found, has_zone=schema["is_utc"], past=past)
 
 
 def _explain(
