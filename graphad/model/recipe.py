@@ -83,6 +83,8 @@ class Recipe:
     ``encoder`` is the encoder's part of the blueprint, and ``terms`` are the default method's.
     ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
     ``margin`` is how far a new record may outscore a training record and still tie with it.
+    ``tail_reach`` bounds a pile's normal scores: past their 90th percentile, by so many times its
+    distance from their median.
     ``peers`` are the options of the default method's ``Peers``, if it has them.
     """
 
@@ -91,6 +93,7 @@ class Recipe:
     plan: Plan
     own_view: str | None = None
     margin: float = 0
+    tail_reach: float | None = None
     peers: dict[str, Any] | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:
@@ -123,6 +126,8 @@ class Recipe:
             "embedding": "projected",
             "only_sums": not settings["keep_reference"],
         }
+        if self.tail_reach:
+            blueprint["tail_reach"] = self.tail_reach
         if self.margin:
             blueprint["margin"] = self.margin
         if self.own_view is None:

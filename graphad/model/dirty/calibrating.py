@@ -33,5 +33,8 @@ def estimate_calibration(
     scores = left_out[0, is_open]
     is_tame = is_open & ~np.isin(content_hashes, scorer.memory.index.wild)
     limit = normal_limit(left_out[0, is_tame], is_common[is_tame])
+    if reach := scorer.blueprint.get("tail_reach"):
+        middle, high = np.quantile(scores, [0.5, 0.9])
+        limit = min(limit, high + reach * (high - middle) + 1e-6)
     calibration = estimated_calibration(scores, limit, scorer.settings["calibration_size"])
     return calibration, int((scores <= limit).sum())

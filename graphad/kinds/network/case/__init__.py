@@ -41,7 +41,7 @@ class CaseKind(NetworkKind):
         *NetworkKind.idle_rules,
         Idle(("keep_repeats",), lambda _: True, "on cases, in which every edge counts"),
     )
-    suspect_share = 0.05
+    suspect_share = 0.1
     recipe = staticmethod(recipe.recipe)
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:

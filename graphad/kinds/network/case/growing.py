@@ -22,10 +22,9 @@ _LEAST_SURPRISE = 1.0
 # Two edges join at an account only if it would have so surprising an edge by chance this seldom.
 _CHANCE = 0.1
 # The core of a case is the members with an edge of this share of this quantile of its excesses.
-_STRONG_SHARE, _TYPICAL_QUANTILE = 0.62, 0.8
+_STRONG_SHARE, _TYPICAL_QUANTILE = 0.58, 0.8
 # The weakest cases are dropped, down to one for so many edges, but no fewer than this.
 _EDGES_A_CASE, _FEWEST_CASES = 1_000, 200
-_FEWEST_RANKED = 50
 
 
 @dataclass(eq=False)
@@ -161,7 +160,7 @@ def _with_runners_up(
     ledger: Ledger, totals: Array, edges: Array, owners: Array
 ) -> tuple[Array, Array]:
     """Add the next most surprising edges as cases of their own, if there are too few to rank."""
-    lacking = _FEWEST_RANKED - len(np.unique(owners))
+    lacking = _FEWEST_CASES - len(np.unique(owners))
     if lacking <= 0:
         return edges, owners
     members = np.concatenate([end[edges] for end in ledger.ends])

@@ -19,6 +19,8 @@ _WEIGHTS: Weights = {
     "cycle": (1, None),
     "density": (1, None),
 }
+# Real cases come in every strength, and leave no gap to find before them.
+_TAIL_REACH = 2
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,4 +51,4 @@ def recipe(settings: Values, adapter: CaseAdapter) -> Recipe:
     )
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, 2, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=32)
-    return Recipe(encoder, weighted(evidence, _WEIGHTS), plan)
+    return Recipe(encoder, weighted(evidence, _WEIGHTS), plan, tail_reach=_TAIL_REACH)
