@@ -1,4 +1,4 @@
-"""``pick`` beside RDKit's MaxMin, and its time on a million candidates beside that of ``score``."""
+"""``pick`` beside RDKit's MaxMin from the owned set, and its time on a million candidates beside that of ``score``."""
 
 import random
 import tempfile
@@ -12,11 +12,12 @@ from rdkit.Chem import rdFingerprintGenerator
 from rdkit.SimDivFilters import MaxMinPicker
 
 import graphad
+from graphad.kinds.molecule.standard import Standard
 from scan_speed import distinct_smiles
 from suites import data_folder, markdown
 from timing import GRAPHAD, measured, moses, smiles_file
 
-N_PICKS = 100
+N_PICKS, STANDARD = 100, Standard()
 
 
 def _fingerprints(smiles: pd.Series) -> list[object]:
@@ -36,7 +37,7 @@ def _described(picks: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def against_maxmin(detector: graphad.Detector) -> pd.DataFrame:
+def against_maxmin(detector: graphad.Detector, owned: pd.Series) -> pd.DataFrame:
     drugs, natural = (
         pd.read_csv(data_folder() / "smiles" / name)["smiles"].dropna()
         for name in ("chembl_approved_drugs.csv", "npclassifier.csv.gz")
@@ -48,11 +49,23 @@ def against_maxmin(detector: graphad.Detector) -> pd.DataFrame:
     }
     rows = {}
     for name, vendor in vendors.items():
-        filtered = graphad.pick(detector, vendor, len(vendor), max_similarity=1, nearest=True)
-        prints = _fingerprints(filtered["smiles"])
-        theirs = MaxMinPicker().LazyBitVectorPick(prints, len(prints), N_PICKS, seed=1)
-        rows[f"{name}, pick"] = _described(graphad.pick(detector, vendor, N_PICKS, nearest=True))
-        rows[f"{name}, MaxMin"] = _described(filtered.iloc[list(theirs)])
+        with tempfile.TemporaryDirectory() as folder:
+            picks = graphad.pick(
+                detector, vendor, N_PICKS, nearest=True, rejects=Path(folder, "rejects.csv")
+            )
+            rejects = pd.read_csv(Path(folder, "rejects.csv"))
+        # MaxMin gets the filters that a chemist would write, and so all but the encoder's veto.
+        removed = rejects["row"][~rejects["reason"].str.contains("encoder")]
+        scored = detector.score_table(vendor, nearest=True).dropna(subset="anomaly_score")
+        filtered = scored[~scored["row"].isin(removed)]
+        prints = _fingerprints(pd.concat([owned, filtered["smiles"].map(STANDARD.smiles)]))
+        theirs = MaxMinPicker().LazyBitVectorPick(
+            prints, len(prints), len(owned) + N_PICKS, range(len(owned))
+        )
+        rows[f"{name}, pick"] = _described(picks)
+        rows[f"{name}, MaxMin"] = _described(
+            filtered.iloc[np.array(theirs)[len(owned) :] - len(owned)]
+        )
     return pd.DataFrame(rows).T
 
 
@@ -60,16 +73,17 @@ def speed(detector: graphad.Detector, folder: Path) -> None:
     detector.save(model := folder / "model")
     vendor = smiles_file(folder / "vendor.smi", distinct_smiles(), 1_000_000)
     scoring = measured(*GRAPHAD, "score", model, vendor, "-o", folder / "scores.csv")
-    picking = measured(*GRAPHAD, "pick", model, vendor, "-n", 200, "-o", folder / "picks.csv")
+    picking = measured(*GRAPHAD, "pick", model, vendor, "-n", 20_000, "-o", folder / "picks.csv")
     print(
-        f"pick 200 of a million: {picking.seconds:.0f} s, "
+        f"pick 20,000 of a million: {picking.seconds:.0f} s, "
         f"{picking.seconds / scoring.seconds:.2f} times score's, {picking.gigabytes:.2f} GB"
     )
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", graphad.GraphadWarning)
-    owned = graphad.MoleculeDetector().fit(random.Random(0).sample(moses("test"), 3_000))
-    print(markdown(against_maxmin(owned)), flush=True)
+    library = pd.Series(random.Random(0).sample(moses("test"), 3_000))
+    owned = graphad.MoleculeDetector().fit(library)
+    print(markdown(against_maxmin(owned, library)), flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         speed(owned, Path(scratch))

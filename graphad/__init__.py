@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from graphad.jobs.pick.job import pick as pick
     from graphad.jobs.pretrain.job import pretrain as pretrain
     from graphad.jobs.read import read as read
-    from graphad.jobs.scan import scan as scan
+    from graphad.jobs.scan.job import scan as scan
     from graphad.jobs.score.job import screen as screen
     from graphad.jobs.train.job import train as train
     from graphad.jobs.update.job import update as update
@@ -63,7 +63,7 @@ _HOMES = {
     "pick": "jobs.pick.job",
     "pretrain": "jobs.pretrain.job",
     "read": "jobs.read",
-    "scan": "jobs.scan",
+    "scan": "jobs.scan.job",
     "screen": "jobs.score.job",
     "summarise": "evaluation.runs",
     "train": "jobs.train.job",

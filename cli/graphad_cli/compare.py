@@ -24,6 +24,9 @@ def command(a: str, b: str, **flags: Any) -> None:
     output, summary = flags["output"], flags["summary"]
     compared = graphad.compare(a, b, verbose=True, **options.given(flags))
     lines = [f"{compared['overlap']['both']:,} compounds are in both"]
+    lines += [
+        "  {id_a} in A is {id_b} in B".format(**shared) for shared in compared["in_both"][:_NAMED]
+    ]
     for side in "ab":
         lines.append(
             side.upper()

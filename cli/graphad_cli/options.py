@@ -24,6 +24,16 @@ def names(_context: object, _parameter: object, text: str | None) -> list[str] |
     return [] if text == "none" else [name.strip() for name in text.split(",") if name.strip()]
 
 
+def _range(_context: object, _parameter: object, text: str | None) -> Any:
+    if text is None or text == "none":
+        return text
+    try:
+        low, high = (float(end) if end.strip() else None for end in text.split(","))
+    except ValueError:
+        raise click.BadParameter("write the least and the greatest, as in 150,500") from None
+    return low, high
+
+
 def _together(*decorators: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda c, add: add(c), reversed(decorators), command)
 
@@ -168,6 +178,36 @@ scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Score on this Dask scheduler's workers."
 )
 device = click.option("--device", type=DEVICES, default="auto", help="Where to compute.")
+
+
+def filters(default: str) -> Decorator:
+    """Make the filters on molecules. ``default`` is the end of their help, with a place for pick's."""
+    return _together(
+        _option(
+            "--weight-range",
+            f"The molecular weights to keep. {default.format('150,500')}",
+            metavar="MIN,MAX",
+            callback=_range,
+        ),
+        _option(
+            "--logp-range",
+            f"The logP to keep. {default.format('-2,5')}",
+            metavar="MIN,MAX",
+            callback=_range,
+        ),
+        _list("--elements", f"The elements to keep. {default.format('C,N,O,S,P,F,Cl,Br,I')}"),
+        _list("--alerts", f"RDKit's catalogues to remove by. {default.format('PAINS,BRENK')}"),
+        click.option(
+            "--reject",
+            multiple=True,
+            metavar="SMARTS",
+            callback=lambda *given: list(given[2]) or None,
+            help="Remove its matches. May be repeated.",
+        ),
+        _option(
+            "--rejects", "Write each removed molecule, with its reason.", type=Path, metavar="FILE"
+        ),
+    )
 
 
 def given(flags: dict[str, Any]) -> dict[str, Any]:

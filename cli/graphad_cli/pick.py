@@ -12,16 +12,6 @@ from graphad_cli.help import Command
 _QUICK = ("elements", "weight", "drawing", "owned")
 
 
-def _range(_context: object, _parameter: object, text: str | None) -> Any:
-    if text is None or text == "none":
-        return text and ()
-    try:
-        low, high = (float(end) if end.strip() else None for end in text.split(","))
-    except ValueError:
-        raise click.BadParameter("write the least and the greatest, as in 150,500") from None
-    return low, high
-
-
 @click.command("pick", cls=Command)
 @click.argument("model")
 @click.argument("data")
@@ -31,31 +21,14 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
     type=click.Choice(["novel", "familiar"]),
     default="novel",
     show_default=True,
-    help="The highest scores, or the lowest.",
+    help="The least like what is owned and picked, or the lowest scores.",
 )
-@click.option(
-    "--weight-range", metavar="MIN,MAX", callback=_range, help="By default 150,500; or 'none'."
-)
-@click.option(
-    "--logp-range", metavar="MIN,MAX", callback=_range, help="By default -2,5; or 'none'."
-)
-@click.option(
-    "--elements",
-    metavar="A,B",
-    callback=options.names,
-    help="By default C,N,O,S,P,F,Cl,Br,I; or 'none' for no filter.",
-)
-@click.option(
-    "--alerts",
-    metavar="A,B",
-    callback=options.names,
-    help="RDKit's catalogues: by default PAINS,BRENK; or 'none'.",
-)
+@options.filters("By default {}; or 'none'.")
 @click.option("--allow-owned", is_flag=True, help="Let training compounds be picked.")
 @click.option(
     "--max-similarity",
     type=click.FloatRange(0, 1),
-    help="Between two picks; by default just over MaxMin's.",
+    help="The most between two picks.",
 )
 @options.table_output
 @options.device
@@ -63,7 +36,6 @@ def _range(_context: object, _parameter: object, text: str | None) -> Any:
 def command(model: str, data: str, output: str | None, **flags: Any) -> None:
     """Choose N molecules of DATA that are novel, unlike each other, and not junk."""
     given = options.given(flags)
-    given |= {name: None for name in ("weight_range", "logp_range") if flags[name] == ()}
     picks = graphad.pick(model, data, output=output or "-", verbose=True, **given)
     click.echo("\n".join(_summary_lines(picks.attrs["summary"])), err=True)
 

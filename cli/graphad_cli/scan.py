@@ -24,6 +24,10 @@ from graphad_cli.summary import say_summary
     help="Write the report, by default to report.html.",
 )
 @click.option("--save-model", type=Path, metavar="MODEL", help="Keep the model for later files.")
+@click.option(
+    "--property", metavar="NAME", help="The column on which copies of a molecule should agree."
+)
+@options.filters("Off unless given.")
 @options.verdicts()
 @options.scheduler
 @options.method_and_seed

@@ -13,5 +13,11 @@ def say_summary(summary: dict[str, Any]) -> None:
     )
     counts = "read {read:,}, scored {scored:,}, failed {failed:,}; flagged {flagged:,} at "
     click.echo("\n".join([*summary["input"], (counts + rule).format(**summary)]), err=True)
+    for name, count in summary.get("removed", {}).items():
+        click.echo(f"removed {count:,}: {summary['filters'][name]}", err=True)
+    if issues := [
+        f"{name} {count:,}" for name, count in summary.get("issues", {}).items() if count
+    ]:
+        click.echo(f"issues: {', '.join(issues)}", err=True)
     if summary["failed"]:
         click.echo(f"the first failure is {summary['first_error']}", err=True)

@@ -12,8 +12,8 @@ from rdkit.SimDivFilters import MaxMinPicker
 
 import graphad
 from freeze import FROZEN
-from graphad.jobs.compare.groups import GROUPS
 from graphad.jobs.pick import job as picking
+from graphad.kinds.molecule.groups import GROUPS
 from graphad.model.stages import reference
 from helpers import DETECTORS, INPUTS, SAMPLES, failure, planted, results, run, score
 

@@ -11,9 +11,9 @@ from scipy.stats import hypergeom
 
 from graphad.errors import SettingError
 from graphad.evidence.tanimoto import most_similar
-from graphad.jobs.compare.groups import GROUPS
 from graphad.jobs.compare.survey import Survey, containing, properties, surveyed
 from graphad.jobs.run.context import start_run
+from graphad.kinds.molecule.groups import GROUPS, group_patterns
 from graphad.readers.source import ReadOptions
 from graphad.report.comparison import write_comparison
 from graphad.support.arrays import Array
@@ -82,6 +82,7 @@ def _compared(
             "only_a": len(in_a - in_b),
             "only_b": len(in_b - in_a),
         },
+        "in_both": _shared(first, second),
         "similarity": {
             name: _similarity_summary(values)
             for name, values in zip(("a_to_b", "b_to_a"), similarities, strict=True)
@@ -108,6 +109,14 @@ def _about(survey: Survey) -> dict[str, Any]:
         "failed": len(survey.faults),
         "first_error": "".join(survey.faults[:1]),
     }
+
+
+def _shared(first: Survey, second: Survey) -> list[dict[str, str]]:
+    """List the compounds that both have, each with its first id on either side."""
+    a, b = (
+        survey.molecules[["smiles", "id"]].drop_duplicates("smiles") for survey in (first, second)
+    )
+    return a.merge(b, on="smiles", suffixes=("_a", "_b")).to_dict("records")
 
 
 def _sample(survey: Survey) -> Array:
@@ -139,6 +148,30 @@ def _smarts(scaffold: str) -> str:
     return re.sub(r"(?<=\d)H\d?(?=[\]+-])", "", smarts)
 
 
+def _skeleton(scaffold: str) -> str:
+    """Spell a scaffold as SMARTS with any bonds, which every tautomer of it matches."""
+    return re.sub(r"(?<=[\])(\d])[-=:#](?=[\[\d%])(?![^\[]*\])", "~", _smarts(scaffold))
+
+
+def _misses_a_drawing(survey: Survey, is_holder: Array, smarts: str) -> bool:
+    """Say whether a molecule holds a pattern only in another tautomer than it is drawn in."""
+    pattern, drawn = Chem.MolFromSmarts(smarts), set(survey.molecules["drawn"][is_holder]) - {""}
+    return not all(
+        Chem.MolFromSmiles(text, sanitize=False).HasSubstructMatch(pattern) for text in drawn
+    )
+
+
+def _is_a_group(scaffold: str) -> bool:
+    """Say whether a scaffold is one ring that has a name among the groups."""
+    if (molecule := Chem.MolFromSmiles(scaffold)) is None or molecule.GetRingInfo().NumRings() > 1:
+        return False
+    return any(
+        molecule.HasSubstructMatch(pattern)
+        and (pattern.GetNumAtoms() == molecule.GetNumAtoms() or GROUPS[name].startswith("[$("))
+        for name, pattern in group_patterns().items()
+    )
+
+
 def _excess(counts: pd.DataFrame, sizes: list[int], side: int, n_tests: int) -> pd.Series:
     """Return the frequency ratios of the features clearly commoner on one side, in order.
 
@@ -167,10 +200,23 @@ def _enriched(surveys: Sequence[Survey], workers: Workers) -> list[list[dict[str
         name
         for side in (0, 1)
         for name in _excess(cores, sizes, side, n_tests).index[:_SCAFFOLDS_TRIED]
+        if not _is_a_group(name)
     ]
-    scaffolds = {smarts: name for name, smarts in zip(tried, map(_smarts, tried), strict=True)}
+    scaffolds = {_smarts(name): name for name in tried}
     names, patterns = [*GROUPS, *scaffolds.values()], [*GROUPS.values(), *scaffolds]
     holders = [np.hstack([s.groups, containing(s, list(scaffolds), workers)]) for s in surveys]
+    loose = [
+        at
+        for at in range(len(GROUPS), len(patterns))
+        if any(
+            _misses_a_drawing(s, has[:, at], patterns[at])
+            for s, has in zip(surveys, holders, strict=True)
+        )
+    ]
+    for at in loose:
+        patterns[at] = _skeleton(names[at])
+    for survey, has in zip(surveys, holders, strict=True) if loose else ():
+        has[:, loose] = containing(survey, [patterns[at] for at in loose], workers, "smiles")
     counts = pd.DataFrame({side: has.sum(0) for side, has in enumerate(holders)})
     by_side = []
     for side, survey in enumerate(surveys):

@@ -1,7 +1,6 @@
 """One pass over a library, which gathers all that a comparison needs of it."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,9 @@ from rdkit.Chem import rdMolDescriptors
 
 from graphad.dataset import Dataset
 from graphad.errors import InputError, RecordError
-from graphad.jobs.compare.groups import GROUPS
 from graphad.jobs.read import open_records
 from graphad.kinds import KINDS
+from graphad.kinds.molecule.groups import group_patterns
 from graphad.kinds.molecule.similarity import fingerprint
 from graphad.kinds.molecule.standard import Standard
 from graphad.readers.blocks import Block
@@ -42,7 +41,8 @@ PROPERTIES: dict[str, Any] = {
 class Survey:
     """All that a comparison needs to know of one library.
 
-    ``molecules`` has each usable one's ``id``, standard ``smiles``, ``scaffold`` and ``size``.
+    ``molecules`` has each usable one's ``id``, standard ``smiles``, ``scaffold`` and ``size``, and
+    as ``drawn`` its own tautomer if that may be another.
     ``words`` holds their fingerprints, and ``groups`` whether each has each of the ``GROUPS``.
     """
 
@@ -54,11 +54,6 @@ class Survey:
 
     def __len__(self) -> int:
         return len(self.molecules)
-
-
-@cache
-def _patterns() -> list[Chem.Mol]:
-    return list(map(Chem.MolFromSmarts, GROUPS.values()))
 
 
 def _scaffold(molecule: Chem.Mol) -> str:
@@ -80,8 +75,9 @@ def _look_at(block: Block) -> tuple[list[tuple[Any, ...]], list[str]]:
                 continue
             molecule = STANDARD.tautomer(drawn)
             smiles = Chem.MolToSmiles(molecule, isomericSmiles=False)
-            groups = np.array(list(map(molecule.HasSubstructMatch, _patterns())))
-            about = record.id, smiles, _scaffold(molecule), molecule.GetNumAtoms()
+            groups = np.array(list(map(molecule.HasSubstructMatch, group_patterns().values())))
+            redrawn = "" if molecule is drawn else Chem.MolToSmiles(drawn)
+            about = record.id, smiles, _scaffold(molecule), molecule.GetNumAtoms(), redrawn
             rows.append((about, fingerprint(drawn), groups))
     return rows, faults
 
@@ -94,7 +90,7 @@ def surveyed(data: Any, options: ReadOptions, workers: Workers, verbose: bool) -
         for rows, failed in workers.map(_look_at, runs, _COST * len(block)):
             if rows:
                 about, words, groups = zip(*rows, strict=True)
-                frame = pd.DataFrame(about, columns=["id", "smiles", "scaffold", "size"])
+                frame = pd.DataFrame(about, columns=["id", "smiles", "scaffold", "size", "drawn"])
                 parts.append((frame, np.array(words), np.array(groups)))
             faults += failed
             bar.update(len(rows) + len(failed))
@@ -120,8 +116,10 @@ def properties(smiles: list[str]) -> pd.DataFrame:
         )
 
 
-def containing(survey: Survey, patterns: list[str], workers: Workers) -> Array:
-    """Mark which molecules hold each scaffold, by searching each molecule's own scaffold."""
+def containing(
+    survey: Survey, patterns: list[str], workers: Workers, column: str = "scaffold"
+) -> Array:
+    """Mark which molecules hold each pattern, by searching their scaffolds or another column."""
 
     def match(run: list[str]) -> Array:
         queries, matches = list(map(Chem.MolFromSmarts, patterns)), []
@@ -130,6 +128,6 @@ def containing(survey: Survey, patterns: list[str], workers: Workers) -> Array:
             matches.append(list(map(core.HasSubstructMatch, queries)))
         return np.array(matches, bool).reshape(len(run), len(patterns))
 
-    owners, cores = pd.factorize(survey.molecules["scaffold"])
+    owners, cores = pd.factorize(survey.molecules[column])
     runs = (cores[start : start + _RUN].tolist() for start in range(0, len(cores), _RUN))
     return np.concatenate(list(workers.map(match, runs, len(cores))))[owners]

@@ -1,49 +1,44 @@
-"""Go down a ranked list of molecules, and take those that are unlike all taken so far."""
+"""Choose molecules that are unlike each other: the furthest from those owned, or the first in order."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
-from rdkit import rdBase
 
 from graphad.evidence.tanimoto import most_similar
-from graphad.jobs.pick.filters import Filters
 from graphad.kinds.molecule.similarity import N_WORDS, fingerprints
 from graphad.kinds.molecule.standard import Standard
 from graphad.support.arrays import Array
 from graphad.support.parallel import Workers
 
-_RUN, _LONGEST_RUN = 2_048, 32_768
-_MAXMIN_SAMPLE = 20_000
-# How much closer than MaxMin's closest pair two picks may be. On a sample MaxMin does worse than on
-# the whole list, so there is less to spare.
-_SLACK, _SLACK_OF_A_SAMPLE, _STEP = 0.08, 0.05, 0.02
-_NOT_THE_SAME = 0.9999
+# So many candidates are compared with each new pick, and the rest only between rounds.
+_ROUND, _FEWEST_VETTED = 2_048, 64
+_FIRST_LIMIT, _STEP, _NOT_THE_SAME = 0.4, 0.02, 0.9999
 
 
-class Candidates:
-    """The molecules to pick from, in order of preference.
+class Picks:
+    """The molecules taken so far from some candidates.
 
-    Each gets a fingerprint, and is put to the slow filters, only if it is reached.
+    Parameters
+    ----------
+    vet
+        Says which candidates at some positions pass the slow filters. It is asked once about each.
+
+    Attributes
+    ----------
+    closest_pair
+        The highest similarity between two picks.
     """
 
     def __init__(
-        self, smiles: pa.Array, standard: Standard, filters: Filters, workers: Workers
+        self, smiles: pa.Array, standard: Standard, vet: Callable[[Array], Array], workers: Workers
     ) -> None:
-        self._workers = workers
-        self._smiles, self._standard, self._filters = smiles, standard, filters
+        self._smiles, self._standard, self._vet, self._workers = smiles, standard, vet, workers
         self._words = np.empty((len(smiles), N_WORDS), np.int64)
-        self._has_words = np.zeros(len(smiles), bool)
-        self._removed_by: dict[int, str] = {}
-
-    def __len__(self) -> int:
-        return len(self._smiles)
-
-    @property
-    def removals(self) -> Counter[str]:
-        """The count of molecules that each slow filter removed. An empty name counts passes."""
-        return Counter(self._removed_by.values())
+        self._has_words, self.is_vetted, self._is_out = np.zeros((3, len(smiles)), bool)
+        self._compounds: set[str] = set()
+        self.taken: list[int] = []
+        self.closest_pair = 0.0
 
     def words(self, positions: Array) -> Array:
         new = positions[~self._has_words[positions]]
@@ -53,68 +48,104 @@ class Candidates:
         self._has_words[new] = True
         return self._words[positions]
 
-    def passes(self, at: int) -> bool:
-        if at not in self._removed_by:
-            with rdBase.BlockLogs():
-                molecule = self._standard.of(self._smiles[at].as_py()).molecule
-                self._removed_by[at] = self._filters.by_structure(molecule)
-        return not self._removed_by[at]
+    def vet(self, positions: Array) -> None:
+        if len(new := positions[~self.is_vetted[positions]]):
+            self.is_vetted[new], self._is_out[new] = True, ~self._vet(new)
 
-    def _runs(self) -> Iterator[Array]:
-        start, size = 0, _RUN
-        while start < len(self):
-            stop = min(start + size, len(self))
-            yield np.arange(start, stop)
-            start, size = stop, min(2 * size, _LONGEST_RUN)
+    def _take(self, at: int, to_picks: float) -> bool:
+        """Take a candidate that passes, unless it is another drawing of a compound that was taken."""
+        is_out, self._is_out[at] = self._is_out[at], True
+        if (
+            is_out
+            or (compound := self._standard.smiles(self._smiles[at].as_py())) in self._compounds
+        ):
+            return False
+        self._compounds.add(compound)
+        self.taken.append(at)
+        self.closest_pair = max(self.closest_pair, float(to_picks))
+        return True
 
-    def first_unlike(self, count: int, limit: float) -> list[int]:
-        """Take up to ``count`` that pass the filters, with no two more similar than ``limit``."""
-        taken: list[int] = []
-        compounds = set()
-        for run in self._runs():
-            words = self.words(run)
-            closest = _closest(words, self._words[taken])
-            for at in np.flatnonzero(closest <= limit).tolist():
-                if closest[at] <= limit and self.passes(int(run[at])):
-                    # Two tautomers of one compound can have quite different fingerprints.
-                    compound = self._standard.smiles(self._smiles[run[at]].as_py())
-                    if compound in compounds:
-                        continue
-                    compounds.add(compound)
-                    taken.append(int(run[at]))
-                    if len(taken) == count:
-                        return taken
-                    to_newest = _closest(words[at:], words[at : at + 1])
-                    closest[at:] = np.maximum(closest[at:], to_newest)
-        return taken
+    def add_furthest(self, positions: Array, owned: Array, count: int, limit: float) -> None:
+        """Take, up to ``count`` in all, whichever is least like anything owned or taken: MaxMin.
 
-    def maxmin_limit(self, count: int) -> float:
-        """Return a little over the similarity of the closest pair that MaxMin would pick.
-
-        MaxMin takes as each pick the molecule that is furthest from those before.
+        None is more similar to another pick than ``limit``.
         """
-        step = -(-len(self) // max(_MAXMIN_SAMPLE, 5 * count))
-        sample = np.arange(0, len(self), step)
-        words, closest, limit = self.words(sample), np.zeros(len(sample)), 0.0
-        while count and closest.min() < 1:
-            at = int(closest.argmin())
-            similarity = closest[at]
-            closest[at] = 1
-            if self.passes(int(sample[at])):
-                closest = np.maximum(closest, _closest(words, words[at : at + 1]))
-                count, limit = count - 1, float(similarity)
-        return limit + (_SLACK if step == 1 else _SLACK_OF_A_SAMPLE)
+        words = self.words(positions)
+        to_owned, to_picks = _closest(words, owned), _closest(words, self._words[self.taken])
+        while len(self.taken) < count:
+            is_open = ~self._is_out[positions] & (to_picks <= limit)
+            positions, words, to_owned, to_picks = (
+                part[is_open] for part in (positions, words, to_owned, to_picks)
+            )
+            if not len(positions):
+                return
+            closest, before = np.maximum(to_owned, to_picks), len(self.taken)
+            order = np.argsort(closest, kind="stable")
+            size = int(np.clip(4 * (count - before), _FEWEST_VETTED, _ROUND))
+            best, bound = order[:size], closest[order[size]] if len(order) > size else 1
+            self._round(positions[best], closest[best], to_picks[best], bound, count, limit)
+            to_picks = np.maximum(to_picks, _closest(words, self._words[self.taken[before:]]))
 
-    def diverse(self, count: int, least_limit: float) -> tuple[list[int], float]:
-        """Take ``count`` under about the tightest limit that allows it, and return that too."""
-        limit, step = max(self.maxmin_limit(count) if count < len(self) else 1, least_limit), _STEP
-        while True:
-            limit = min(round(limit, 3), _NOT_THE_SAME)
-            taken = self.first_unlike(count, limit)
-            if len(taken) == count or limit == _NOT_THE_SAME:
-                return taken, limit
-            limit, step = limit + step, 2 * step
+    def _round(
+        self,
+        positions: Array,
+        closest: Array,
+        to_picks: Array,
+        bound: float,
+        count: int,
+        limit: float,
+    ) -> None:
+        """Take from these candidates for as long as no other can be further, by the ``bound``."""
+        words = self._words[positions]
+        sizes = np.bitwise_count(words.view(np.uint64)).sum(1)
+        while len(self.taken) < count and closest[at := closest.argmin()] <= bound:
+            if not self.is_vetted[positions[at]]:
+                waiting = np.flatnonzero(~self.is_vetted[positions] & (closest <= bound))
+                most = max((count - len(self.taken)) // 2, _FEWEST_VETTED)
+                self.vet(positions[waiting[np.argsort(closest[waiting], kind="stable")[:most]]])
+            if self._take(int(positions[at]), to_picks[at]):
+                to_picks = np.maximum(to_picks, _similarities(words, sizes, at))
+                closest = np.where(to_picks > limit, np.inf, np.maximum(closest, to_picks))
+            closest[at] = np.inf
+
+    def add_first(self, count: int, limit: float) -> None:
+        """Go down the candidates, and take each that is no more similar to a pick than ``limit``."""
+        for start in range(0, len(self._smiles), _ROUND):
+            if len(self.taken) == count:
+                return
+            positions = np.arange(start, min(start + _ROUND, len(self._smiles)))
+            words = self.words(positions)
+            to_picks, sizes = (
+                _closest(words, self._words[self.taken]),
+                np.bitwise_count(words.view(np.uint64)).sum(1),
+            )
+            for at in np.flatnonzero((to_picks <= limit) & ~self._is_out[positions]).tolist():
+                if to_picks[at] > limit or len(self.taken) == count:
+                    continue
+                if not self.is_vetted[positions[at]]:
+                    self.vet(positions[at:][to_picks[at:] <= limit][:_FEWEST_VETTED])
+                if self._take(int(positions[at]), to_picks[at]):
+                    to_picks = np.maximum(to_picks, _similarities(words, sizes, at))
+
+    def add_first_unlike(self, count: int) -> None:
+        """Do as ``add_first`` does, under a limit that rises until there are enough."""
+        limit, step = _FIRST_LIMIT, _STEP
+        while len(self.taken) < count and limit < 1:
+            self.add_first(count, limit)
+            limit, step = (
+                1 if limit == _NOT_THE_SAME else min(limit + step, _NOT_THE_SAME),
+                2 * step,
+            )
+
+
+def _similarities(words: Array, sizes: Array, at: int) -> Array:
+    shared = np.bitwise_count((words & words[at]).view(np.uint64)).sum(1)
+    return shared / (sizes + sizes[at] - shared).clip(min=1)
 
 
 def _closest(words: Array, others: Array) -> Array:
-    return most_similar(words, others, 1)[0][:, 0] if len(others) else np.zeros(len(words))
+    return (
+        most_similar(words, others, 1)[0][:, 0]
+        if len(others) and len(words)
+        else np.zeros(len(words))
+    )

@@ -1,8 +1,7 @@
 """Choose compounds that are novel or familiar, unlike each other, and not junk."""
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, cast
@@ -13,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.errors import GraphadWarning, InputError, SettingError
-from graphad.jobs.pick.diversity import Candidates
-from graphad.jobs.pick.filters import (
+from graphad.jobs.filters import (
     USUAL_ALERTS,
     USUAL_ELEMENTS,
     USUAL_LOGP,
@@ -22,6 +20,8 @@ from graphad.jobs.pick.filters import (
     Filters,
     Range,
 )
+from graphad.jobs.pick.diversity import Picks
+from graphad.jobs.pick.vetting import Vetting
 from graphad.jobs.results.table import Scored, as_frame
 from graphad.jobs.results.writers import check_format, is_sdf, write_results
 from graphad.jobs.run.context import check_counts, start_run
@@ -32,16 +32,18 @@ from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.run.stream import Inputs
 from graphad.kinds.base import kind_of
 from graphad.kinds.molecule.adapter import MoleculeAdapter
+from graphad.kinds.molecule.similarity import library_fingerprints
 from graphad.readers.blocks import Block
 from graphad.readers.tables.smiles_lines import SMILES_SUFFIXES
+from graphad.support.arrays import Array
 from graphad.support.files import Location
 
 MAX_PICKS = 100_000
 _MOST_CANDIDATES, _MOST_CANDIDATE_BYTES = 500_000, 200_000_000
 # Up to this many, every candidate is put to every filter, so that the counts are complete.
 _FEW_CANDIDATES = 2_000
-# Familiar compounds lie close together, and MaxMin's limit would leave few of them.
-_LEAST_LIMITS = {"novel": 0.0, "familiar": 0.4}
+# MaxMin runs on so many candidates at a time, or so many for each pick.
+_SHORTLIST, _SHORTLISTED_A_PICK = 60_000, 4
 _SUMMARISED_COUNTS = ("read", "scored", "failed", "first_error")
 
 
@@ -56,6 +58,8 @@ def pick(
     logp_range: Range | None = USUAL_LOGP,
     elements: Sequence[str] | None = USUAL_ELEMENTS,
     alerts: Sequence[str] | None = USUAL_ALERTS,
+    reject: Sequence[str] | None = None,
+    rejects: Location | None = None,
     allow_owned: bool = False,
     max_similarity: float | None = None,
     nearest: bool = False,
@@ -74,17 +78,21 @@ def pick(
     Parameters
     ----------
     prefer : {"novel", "familiar"}
-        Take the highest scores first, or the lowest.
+        Take whichever is least like anything owned or picked, or else the lowest scores first.
     weight_range, logp_range, elements, alerts
         The filters. ``alerts`` names RDKit's catalogues, and None switches a filter off.
+    reject
+        SMARTS, a match of any of which removes a molecule.
+    rejects
+        A file for each removed molecule, with its reason. Then all are put to every filter.
     allow_owned
         Let compounds of the training data be picked.
     max_similarity
-        The most Tanimoto similarity between two picks. By default a little over MaxMin's.
+        The most Tanimoto similarity between two picks.
     output, nearest, limit, workers, verbatim, summary, read_options
         As for ``graphad.screen``. An ``output`` of ``-`` is standard output.
     """
-    filters = Filters(weight_range, logp_range, elements, alerts)
+    filters = Filters(weight_range, logp_range, elements, alerts, reject, removes_junk=True)
     _check(n, prefer, max_similarity)
     check_counts(limit=limit)
     opened = OpenModel.of(model, device)
@@ -92,37 +100,39 @@ def pick(
     adapter = cast(object, fitted.adapter)
     if not isinstance(adapter, MoleculeAdapter):
         raise InputError(f"pick chooses molecules, and the model is for {fitted.kind.plural}")
-    with start_run([model, data], [output], options, summary=summary, workers=workers) as run:
+    with start_run(
+        [model, data], [output, rejects], options, summary=summary, workers=workers
+    ) as run:
         check_format(output, "molecules", also_not=SMILES_SUFFIXES)
+        check_format(rejects, "molecules", also_not=SMILES_SUFFIXES)
         if nearest:
             kind_of(fitted).prepare_search(fitted, run.workers)
         scorer = BlockScorer(fitted, keeps_molfiles=is_sdf(output), quick_filter=filters.by_chunk)
-        flagger, removed = Flagger(fitted, opened.parameters["false_alarm_rate"]), Counter[str]()
+        flagger = Flagger(fitted, opened.parameters["false_alarm_rate"])
+        vetting = Vetting(fitted, filters, allow_owned, rejects is not None, run.workers)
         with closing(ScoringPool(scorer, run.workers, opened.device)) as pool:
             inputs = Inputs(pool, [data], read_options, limit, verbose)
-            passed = (_passing(flagger.flag(c), allow_owned, removed) for c in inputs.chunks())
-            best = _preferred(passed, prefer)
+            best = _preferred(
+                (vetting.passing(flagger.flag(chunk)) for chunk in inputs.chunks()), prefer
+            )
         if not flagger.counts.scored:
             raise flagger.nothing_scored(data)
-        smiles = best.table["smiles"].combine_chunks()
-        candidates = Candidates(smiles, adapter.standard, filters, run.workers)
-        taken, similarity = _choose(candidates, int(n), prefer, max_similarity)
+        chosen = _choose(best.table, vetting, int(n), prefer, max_similarity)
+        taken = chosen.taken
         picks = best.take(np.array(taken, int))
+        if rejects is not None:
+            vetting.removed.write(rejects, verbatim)
         if nearest:
             picks = replace(picks, table=_with_nearest(scorer, picks.table))
         if output is not None:
             write_results([picks], output, verbatim)
         if len(taken) < n:
             _warn_of_shortfall(len(taken), flagger.counts.read, n, max_similarity)
-        descriptions, removed = filters.descriptions(), removed + candidates.removals
-        applied = [name for name in descriptions if name != "owned" or not allow_owned]
-        pick_facts = {
-            "removed": {name: removed[name] for name in applied},
-            "filters": descriptions,
-            "candidates": len(candidates),
-            "examined": candidates.removals.total(),
+        pick_facts = vetting.removed.summary() | {
+            "candidates": len(best),
+            "examined": len(best) if rejects is not None else int(chosen.is_vetted.sum()),
             "picked": len(taken),
-            "max_similarity": similarity,
+            "max_similarity": chosen.closest_pair,
             "input": inputs.facts,
         }
         frame = as_frame(picks.table, None)
@@ -146,22 +156,12 @@ def _warn_of_shortfall(picked: int, read: int, wanted: int, max_similarity: floa
 def _check(n: Any, prefer: str, max_similarity: Any) -> None:
     if not isinstance(n, int | np.integer) or not 1 <= n <= MAX_PICKS:
         raise SettingError(f"n must be a whole number from 1 to {MAX_PICKS:,}, not {n!r}")
-    if prefer not in _LEAST_LIMITS:
+    if prefer not in ("novel", "familiar"):
         raise SettingError(f"prefer must be 'novel' or 'familiar', not {prefer!r}")
     if max_similarity is not None and not (
         isinstance(max_similarity, float | int) and 0 <= max_similarity <= 1
     ):
         raise SettingError(f"max_similarity must be from 0 to 1, not {max_similarity!r}")
-
-
-def _passing(chunk: Scored, allow_owned: bool, removed: Counter[str]) -> Scored:
-    """Keep the scored rows that pass the quick filters, and count the others in ``removed``."""
-    reasons = chunk.removed_by
-    if not allow_owned:
-        reasons = pc.if_else(pc.and_(chunk.is_trained_on, pc.equal(reasons, "")), "owned", reasons)
-    is_scored = chunk.table["anomaly_score"].combine_chunks().is_valid()
-    removed.update(filter(None, reasons.filter(is_scored).to_pylist()))
-    return chunk.take(pc.indices_nonzero(pc.and_(is_scored, pc.equal(reasons, ""))))
 
 
 def _preferred(chunks: Iterable[Scored], prefer: str) -> Scored:
@@ -183,15 +183,36 @@ def _preferred(chunks: Iterable[Scored], prefer: str) -> Scored:
     return trimmed(held)
 
 
-def _choose(
-    candidates: Candidates, n: int, prefer: str, limit: float | None
-) -> tuple[list[int], float]:
-    if len(candidates) <= _FEW_CANDIDATES:
-        for at in range(len(candidates)):
-            candidates.passes(at)
-    if limit is None:
-        return candidates.diverse(n, _LEAST_LIMITS[prefer])
-    return candidates.first_unlike(n, limit), limit
+def _choose(table: pa.Table, vetting: Vetting, n: int, prefer: str, limit: float | None) -> Picks:
+    standard, library = vetting.model.adapter.standard, vetting.model.memory.library
+    picks = Picks(
+        table["smiles"].combine_chunks(),
+        standard,
+        lambda positions: vetting.passes(table.take(positions)),
+        vetting.workers,
+    )
+    if len(table) <= _FEW_CANDIDATES:
+        picks.vet(np.arange(len(table)))
+    if prefer == "familiar" and limit is None:
+        picks.add_first_unlike(n)
+    elif prefer == "familiar" and limit is not None:
+        picks.add_first(n, limit)
+    else:
+        owned = library_fingerprints(library, standard, vetting.workers) if library else np.zeros(0)
+        for shortlist in _shortlists(len(table), max(_SHORTLIST, _SHORTLISTED_A_PICK * n)):
+            if len(picks.taken) < n:
+                picks.add_furthest(shortlist, owned, n, 1 if limit is None else limit)
+    return picks
+
+
+def _shortlists(n_candidates: int, size: int) -> Iterator[Array]:
+    """Deal the candidates out in lists: each of the highest scores left, and a spread of the rest."""
+    left = np.arange(n_candidates)
+    while len(left) > size:
+        chosen = np.r_[: size // 2, np.linspace(size // 2, len(left) - 1, size // 2).astype(int)]
+        yield left[chosen]
+        left = np.delete(left, chosen)
+    yield left
 
 
 def _with_nearest(scorer: BlockScorer, table: pa.Table) -> pa.Table:

@@ -49,7 +49,7 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
     seen: frozenset[str] = frozenset()
 
     def observed(self, packed: PackedGraphs) -> Self:
-        traits = map(atom_traits, np.unique(packed.nodes.codes).tolist())
+        traits = map(atom_traits, packed.nodes.codes[np.unique(packed.nodes.rows)].tolist())
         return replace(self, seen=frozenset().union(*traits))
 
     def weights(self, samples: Sequence[Any]) -> Array:
@@ -92,7 +92,7 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
         with rdBase.BlockLogs():
             for position in chosen.tolist():
                 try:
-                    molecule, note, has_doubtful_charge = self.standard.of(samples[position])
+                    molecule, note, has_doubtful_charge, _ = self.standard.of(samples[position])
                 except RecordError as error:
                     remarks.errors[position] = str(error)
                     continue

@@ -102,7 +102,7 @@ def _list_arcs(orders: Array) -> Array:
 
 
 @cache
-def _radical_query() -> Chem.Mol:
+def radical_query() -> Chem.Mol:
     query = Chem.RWMol()
     query.AddAtom(rdqueries.NumRadicalElectronsGreaterQueryAtom(0))
     return query.GetMol()
@@ -121,7 +121,7 @@ class MoleculePacker:
 
     def add(self, molecule: Chem.Mol) -> None:
         self._invariants.append(invariants := GetConnectivityInvariants(molecule))
-        for (index,) in molecule.GetSubstructMatches(_radical_query(), maxMatches=MAX_ATOMS):
+        for (index,) in molecule.GetSubstructMatches(radical_query(), maxMatches=MAX_ATOMS):
             invariants[index] |= _RADICAL_BIT
         self._arcs.append(_list_arcs(Chem.GetAdjacencyMatrix(molecule, True, 0, True)))
 

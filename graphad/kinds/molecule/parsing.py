@@ -39,7 +39,8 @@ def parse(sample: Any) -> Chem.Mol:
         if molecule is None:
             cause = "malformed" if "M  END" in sample else "cut short (it has no 'M  END' line)"
             raise RecordError(f"the molfile is {cause}")
-        _check_aliases(molecule, sample)
+        if "\nA  " in sample:
+            _check_aliases(molecule, "molFileAlias")
     elif isinstance(sample, Mol2Block):
         molecule = parse_mol2(sample)
     elif isinstance(sample, str):
@@ -116,16 +117,18 @@ def _parse_smiles(text: str) -> Chem.Mol:
     molecule = Chem.MolFromSmiles(text, sanitize=False)
     if molecule is None:
         raise RecordError(f"not valid SMILES: {_syntax_fault(smiles)}")
+    if "$" in extension:
+        _check_aliases(molecule, "atomLabel")
     return molecule
 
 
-def _check_aliases(molecule: Chem.Mol, molfile: str) -> None:
-    """Refuse a molfile in which an alias stands for something other than its atom.
+def _check_aliases(molecule: Chem.Mol, kept_as: str) -> None:
+    """Refuse a molecule in which an alias stands for something other than its atom.
 
     A drawing shows an alias in place of its atom, and RDKit reads only the atom.
     """
-    for atom in molecule.GetAtoms() if "\nA  " in molfile else ():
-        alias = atom.GetProp("molFileAlias").strip() if atom.HasProp("molFileAlias") else ""
+    for atom in molecule.GetAtoms():
+        alias = atom.GetProp(kept_as).strip() if atom.HasProp(kept_as) else ""
         harmless = rf"(H\d?)?{atom.GetSymbol()}(H\d?)?[\d'a-b+-]*|[\d']*"
         if atom.GetAtomicNum() == 6:
             harmless += "|Me"

@@ -1,5 +1,6 @@
 """Strip the known counter-ions and solvents from a molecule, and nothing else."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -64,34 +65,52 @@ class Standardised(NamedTuple):
     molecule: Chem.Mol
     note: str = ""
     has_doubtful_charge: bool = False
+    is_mixture: bool = False
 
 
-def parent(molecule: Chem.Mol) -> Standardised:
-    """Return the structure to score, with a note on its stray fragments and doubtful charges."""
-    notes = []
+def parent(molecule: Chem.Mol, was_one_piece: bool = False) -> Standardised:
+    """Return the structure to score, with a note on its stray fragments and doubtful charges.
+
+    ``was_one_piece`` says that it has several only because a bond to a metal was redrawn as ions.
+    """
+    notes, is_unbalanced, is_mixture = [], False, False
     if len(Chem.GetMolFrags(molecule)) == 1:
         molecule = neutralised(molecule)
     else:
-        (_, molecule), *others = _kept_fragments(molecule)
+        pieces = Chem.GetMolFrags(molecule, asMols=True)
+        if is_unbalanced := bool(total := Chem.GetFormalCharge(molecule)):
+            notes.append(f"unbalanced charge: its parts add up to {total:+}")
+        (_, molecule), *others = _kept_fragments(pieces)
         for _, fragment in others:
             molecule = Chem.CombineMols(molecule, fragment)
         if others:
             Chem.SanitizeMol(molecule)
+            is_salt = all(
+                Chem.GetFormalCharge(piece) or Chem.MolToSmiles(piece) == "O" for piece in pieces
+            )
+            is_mixture = not was_one_piece and not is_salt
             names = ", ".join(name[:_LONGEST_NAME] for name, _ in others[:_MOST_NAMED])
             if len(others) > _MOST_NAMED:
                 names += " and more"
-            notes.append(f"mixture: scored together with {names}")
+            if not was_one_piece:
+                notes.append(
+                    "salt: its ions are scored together"
+                    if is_salt
+                    else f"mixture: scored together with {names}"
+                )
     if charges := doubtful_charges(molecule):
         notes.append(f"unusual charge, scored as drawn: {', '.join(charges[:_MOST_NAMED])}")
-    return Standardised(molecule, "; ".join(notes), bool(charges))
+    return Standardised(molecule, "; ".join(notes), bool(charges) or is_unbalanced, is_mixture)
 
 
-def _kept_fragments(molecule: Chem.Mol) -> list[tuple[str, Chem.Mol]]:
+def _kept_fragments(pieces: Sequence[Chem.Mol]) -> list[tuple[str, Chem.Mol]]:
     """List the distinct fragments to keep, each with its SMILES, the largest first."""
-    pieces = Chem.GetMolFrags(molecule, asMols=True)
     charges = [Chem.GetFormalCharge(piece) for piece in pieces]
     is_salt = any(charge > 0 for charge in charges) and any(charge < 0 for charge in charges)
-    neutral = {Chem.MolToSmiles(m): m for m in (neutralised(piece, is_salt) for piece in pieces)}
+    neutral = {
+        Chem.MolToSmiles(m, isomericSmiles=False): m
+        for m in (neutralised(piece, is_salt) for piece in pieces)
+    }
     fragments = sorted(neutral.items(), key=lambda pair: (-pair[1].GetNumAtoms(), pair[0]))
     unknown = [
         (name, piece)

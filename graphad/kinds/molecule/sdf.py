@@ -8,6 +8,8 @@ from rdkit import Chem, rdBase
 from graphad.errors import RecordError
 from graphad.kinds.molecule.parsing import parse
 
+MOST_LAID_OUT = 300
+
 
 def _molfile(written: str, smiles: str) -> str:
     """Return the record's own molfile, or make one. An error row gets one without atoms."""
@@ -15,7 +17,11 @@ def _molfile(written: str, smiles: str) -> str:
         return written.rstrip("\n") + "\n"
     try:
         with rdBase.BlockLogs():
-            return Chem.MolToMolBlock(parse(smiles))
+            molecule = parse(smiles)
+            if molecule.GetNumAtoms() > MOST_LAID_OUT and not molecule.GetNumConformers():
+                # Laying out so many atoms takes minutes, so all stay at the origin.
+                molecule.AddConformer(Chem.Conformer(molecule.GetNumAtoms()))
+            return Chem.MolToMolBlock(molecule)
     except RecordError:
         return Chem.MolToMolBlock(Chem.Mol())
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pyarrow as pa
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdFingerprintGenerator
 
@@ -76,3 +77,16 @@ def nearest_molecules(
         best = list(ranked.items())[: positions.shape[1]]
         positions[at], similarities[at] = zip(*best, strict=True)
     return positions, similarities
+
+
+def find_isomer(
+    library: Library, standard: Standard, sample: Any, copies: Array
+) -> tuple[bool, str]:
+    """Say whether one of these records is the sample's own stereoisomer, and name it or the first."""
+    structures, ids = (
+        cast(pa.Array, texts).take(copies).to_pylist()
+        for texts in (library.structures, library.ids)
+    )
+    if type(sample) is not str or sample not in structures:
+        sample, structures = standard.isomer(sample), list(map(standard.isomer, structures))
+    return (True, ids[structures.index(sample)]) if sample in structures else (False, ids[0])

@@ -51,8 +51,22 @@ class Standard:
     def _parent(self, molecule: Chem.Mol, sample: Any) -> Standardised:
         if not isinstance(sample, str) or ":" in sample or "\n" in sample:
             molecule = without_maps(molecule)
-        molecule = redrawn(molecule)
-        return Standardised(molecule) if self.keep_salts else parent(molecule)
+        ions = redrawn(molecule)
+        if self.keep_salts:
+            return Standardised(ions)
+        return parent(ions, ions is not molecule and len(Chem.GetMolFrags(molecule)) == 1)
+
+    def with_stereo(self, sample: Any) -> Standardised:
+        """Return the same as ``of``, but with its stereochemistry and isotopes."""
+        molecule = parse(sample)
+        Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
+        standard = self._parent(Chem.RemoveHs(molecule), sample)
+        return standard._replace(molecule=self.tautomer(standard.molecule))
+
+    def isomer(self, sample: Any) -> str:
+        """Return a SMILES that is the same for every drawing of one stereoisomer."""
+        with rdBase.BlockLogs():
+            return Chem.MolToSmiles(self.with_stereo(sample).molecule)
 
     def smiles(self, sample: Any) -> str:
         """Return a SMILES that is the same for every drawing of a compound."""

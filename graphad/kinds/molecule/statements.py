@@ -10,8 +10,10 @@ from rdkit import Chem, rdBase
 from graphad.evidence.rarity import Rarity
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.adapter import MoleculeAdapter, atom_traits
+from graphad.kinds.molecule.groups import group_at
 from graphad.kinds.molecule.parsing import parse
-from graphad.kinds.molecule.similarity import nearest_molecules
+from graphad.kinds.molecule.similarity import find_isomer, nearest_molecules
+from graphad.kinds.molecule.slips import IMPLAUSIBLE, LIKELY_SLIP, can_judge_slips
 from graphad.kinds.molecule.standard import ORIGINAL_INDEX
 from graphad.kinds.shared.explanation import (
     N_NEIGHBOURS,
@@ -60,10 +62,7 @@ def _fragment(molecule: Chem.Mol, centre: int) -> str:
 
 
 def _place(molecule: Chem.Mol, centre: int) -> str:
-    """Describe an atom in words: its element, its ring and its neighbours.
-
-    A fragment's SMILES does not show the ring that it lies in, which its count depends on.
-    """
+    """Describe an atom in words: its element and charge, its group, its ring and its neighbours."""
     size, atom = molecule.GetRingInfo().MinAtomRingSize(centre), molecule.GetAtomWithIdx(centre)
     names = sorted(
         f"aromatic {a.GetSymbol()}" if a.GetIsAromatic() else a.GetSymbol()
@@ -71,6 +70,10 @@ def _place(molecule: Chem.Mol, centre: int) -> str:
     )
     names = [f"{count} {name}" if count > 1 else name for name, count in Counter(names).items()]
     text = atom.GetSymbol()
+    if charge := atom.GetFormalCharge():
+        text += f" with a charge of {charge:+}"
+    if group := group_at(molecule, centre):
+        text += f", of the {group}"
     if size:
         text += f", in a ring of {size}"
     if names:
@@ -112,7 +115,11 @@ def explain(
         explanation.node_scores = np.full(parse(sample).GetNumAtoms(), np.nan)
     positions = [atom.GetIntProp(ORIGINAL_INDEX) for atom in molecule.GetAtoms()]
     explanation.node_scores[positions] = scores
-    counts = _fragment_counts(overview, subject)
+    counts, library = _fragment_counts(overview, subject), model.memory.library
+    n_copies = (
+        int((library.content_hashes == subject.packed.content_hashes()[0]).sum()) if library else 0
+    )
+    aside = ", its own copies aside" if subject.left_out is not None and n_copies > 1 else ""
     # An unseen element makes its neighbours' surroundings as new as its own, but is their cause.
     codes = subject.packed.nodes.codes[subject.packed.nodes.rows].tolist()
     unseen = [at for at, code in enumerate(codes) if atom_traits(code) - model.adapter.seen]
@@ -128,7 +135,7 @@ def explain(
             say(
                 explanation,
                 f"atom {positions[centre]} ({_place(molecule, centre)}): {seen} have such an atom "
-                f"with the same neighbours, {fragment[0]}",
+                f"with the same neighbours{aside}",
                 # The count is a cause only where a term is made of it, and only the lowest.
                 "rare_fragment" in explanation.parts and counts[centre] == counts.min(),
             )
@@ -137,8 +144,10 @@ def explain(
         _name_the_cause(
             explanation, f"atom {positions[top]} ({_place(molecule, top)})", scores, top
         )
-    if model.memory.library:
-        _add_nearest(model, model.memory.library, subject, explanation)
+    if can_judge_slips(model) and explanation.causes:
+        _say_if_it_is_a_slip(explanation, subject.encoding["edit_logits"].cpu().numpy(), positions)
+    if library:
+        _add_nearest(model, library, subject, explanation)
 
 
 def _name_the_cause(explanation: Explanation, atom: str, scores: Array, top: int) -> None:
@@ -151,6 +160,14 @@ def _name_the_cause(explanation: Explanation, atom: str, scores: Array, top: int
         explanation.statements.insert(0, statement)
 
 
+def _say_if_it_is_a_slip(explanation: Explanation, odds: Array, positions: list[int]) -> None:
+    text = "its chemistry is rare here, with no sign that it is misdrawn"
+    if odds.max() > LIKELY_SLIP:
+        text = f"atom {positions[odds.argmax()]} is bonded as such atoms hardly ever are, as in a drawing error"
+    if odds.max() > LIKELY_SLIP or (odds.max() < IMPLAUSIBLE and not explanation.note):
+        say(explanation, text, causes_score=False)
+
+
 def _add_nearest(
     model: Model[MoleculeAdapter],
     library: Library,
@@ -161,10 +178,12 @@ def _add_nearest(
     structures = cast(pa.Array, library.structures)
     copies = np.flatnonzero(library.content_hashes == content_hashes[0])
     names = library.ids.take(copies).to_pylist()
-    # In a pile its copies are left out with it.
     excluded = subject.own_positions
     if model.settings["dirty"] and not library.is_partial:
-        excluded = copies
+        is_own = np.array(names, object) == explanation.id
+        excluded = (
+            copies[is_own][:1] if is_own.any() or subject.content_hashes is None else copies[:1]
+        )
     nearest = nearest_molecules(
         library,
         model.adapter.standard,
@@ -184,9 +203,20 @@ def _add_nearest(
         f"nearest of {len(library) - len(excluded):,} {known} molecules by Tanimoto: {closest}",
         causes_score=False,
     )
-    if subject.content_hashes is None and names:
-        name = explanation.id if explanation.id in names else names[0]
-        text = f"it is in the training data, as {name}"
-        if content_hashes[0] not in model.memory.index.reference:
-            text += ", but not in the reference set that scores are measured against"
+    others = copies if subject.content_hashes is None else np.setdiff1d(copies, excluded)
+    if len(others):
+        # The record's own id is named first.
+        others = others[
+            np.argsort(
+                np.array(library.ids.take(others).to_pylist()) != explanation.id, kind="stable"
+            )
+        ]
+        is_same, name = find_isomer(library, model.adapter.standard, subject.sample, others)
+        text = f"it is a stereoisomer or an isotopic form of {name}"
+        if is_same:
+            text = (
+                f"it is in the training data, as {name}"
+                if subject.content_hashes is None
+                else f"it is a copy of {name}"
+            )
         explanation.statements.insert(0, Statement(text, causes_score=False))

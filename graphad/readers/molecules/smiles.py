@@ -1,5 +1,7 @@
 """Molecules from a table with a SMILES column."""
 
+import re
+
 from rdkit import Chem, rdBase
 
 from graphad.errors import InputError, listed
@@ -12,6 +14,9 @@ from graphad.readers.tables.table import Table
 from graphad.support.text import plain_name
 
 _SHORTEST_CONVINCING = 5
+_CODE_NAME = re.compile(
+    r"(?i)catalog|\bcat\b|code|sku|\bcas\b|reg(istry|no)|(cmpd|compound|item|product).?(no|num|id)"
+)
 
 
 def find_smiles(table: Table, expected: bool) -> int | None:
@@ -49,6 +54,25 @@ def holds_smiles(cells: list[str], convincingly: bool) -> bool:
     return 2 * len(likely) >= len(cells) > 0
 
 
+def _only_column_of_codes(table: Table, taken: list[int | None]) -> int | None:
+    """Find the one column of distinct codes. Bare numbers are codes only under a name that says so."""
+    found = []
+    for at, title in enumerate(table.header):
+        cells = table.sample(at)
+        code = r"[\w./-]*\d[\w./-]*" if _CODE_NAME.search(title) else r"(?=.*\d)[A-Za-z][\w-]*"
+        is_codes = all(
+            re.fullmatch(code, cell) and not re.fullmatch(r"-?\d*\.\d+", cell) for cell in cells
+        )
+        if (
+            at not in taken
+            and is_codes
+            and len(set(cells)) == len(cells) > 1
+            and not holds_smiles(cells, convincingly=True)
+        ):
+            found.append(at)
+    return found[0] if len(found) == 1 else None
+
+
 def read_molecule_table(table: Table) -> Source:
     smiles = find_smiles(table, expected=True)
     if smiles is None:
@@ -60,6 +84,9 @@ def read_molecule_table(table: Table) -> Source:
     name = table.find_id([smiles, label])
     if name is None and not table.has_header:
         name = next((i for i in range(len(table.header)) if i not in (smiles, label)), None)
+
+    if name is None and table.has_header:
+        name = _only_column_of_codes(table, [smiles, label])
 
     def samples(run: Cells) -> Texts:
         written, grave = Texts(run.text(smiles)), run.faults_but_short_lines()

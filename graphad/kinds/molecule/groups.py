@@ -1,4 +1,8 @@
-"""The functional groups and rings that a comparison counts, as SMARTS of neutral molecules."""
+"""Functional groups and rings by name, as SMARTS of neutral molecules."""
+
+from functools import cache
+
+from rdkit import Chem
 
 GROUPS = {
     "carboxylic acid": "[CX3](=O)[OX2H1]",
@@ -101,3 +105,19 @@ GROUPS = {
     "piperazine": "C1CNCCN1",
     "morpholine": "C1COCCN1",
 }
+
+
+@cache
+def group_patterns() -> dict[str, Chem.Mol]:
+    return {name: Chem.MolFromSmarts(smarts) for name, smarts in GROUPS.items()}
+
+
+def group_at(molecule: Chem.Mol, atom: int) -> str | None:
+    """Name the largest group of several atoms that holds this one, if any does."""
+    found = [
+        (pattern.GetNumAtoms(), name)
+        for name, pattern in group_patterns().items()
+        if pattern.GetNumAtoms() > 1
+        and any(atom in match for match in molecule.GetSubstructMatches(pattern))
+    ]
+    return max(found)[1] if found else None

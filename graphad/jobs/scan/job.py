@@ -1,6 +1,7 @@
 """Rank the records of one pile against each other, with no clean set."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ import pyarrow.compute as pc
 
 from graphad.dataset import Dataset
 from graphad.errors import GraphadWarning, NoCasesError, SettingError, listed
+from graphad.jobs.filters import Filters, Range
 from graphad.jobs.read import open_records
 from graphad.jobs.results.edges import check_edges, write_edges
 from graphad.jobs.results.table import Scored, as_frame, finished, no_rows, ranked
@@ -19,6 +21,7 @@ from graphad.jobs.run.context import Run, check_counts, start_run
 from graphad.jobs.run.flags import Counts, Flagger, check_rates
 from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.run.settings import all_settings, split_options, with_config
+from graphad.jobs.scan.curation import Curation
 from graphad.jobs.train.fit import fit_dataset
 from graphad.jobs.verdicts import judged_in
 from graphad.kinds import KINDS
@@ -53,6 +56,13 @@ def scan(
     verbatim: bool = False,
     nearest: bool = False,
     scheduler: str | None = None,
+    property: str | None = None,
+    weight_range: Range | None = None,
+    logp_range: Range | None = None,
+    elements: Sequence[str] | None = None,
+    alerts: Sequence[str] | None = None,
+    reject: Sequence[str] | None = None,
+    rejects: Location | None = None,
     summary: Location | None = None,
     config: Location | None = None,
     **options: Any,
@@ -76,6 +86,10 @@ def scan(
         Keep only the most unusual records, highest first, or read only the first.
     workers, scheduler, verbatim, nearest, summary
         As for ``graphad.screen``. A record's nearest is another one of the pile.
+    property
+        For molecules, the column on which copies should agree. By default their labels.
+    weight_range, logp_range, elements, alerts, reject, rejects
+        The filters of ``graphad.pick``, each off unless given. They drop rows, and change no score.
     config, options
         As for ``graphad.train``.
 
@@ -91,10 +105,14 @@ def scan(
     if not options.get("dirty", True):
         raise SettingError("a scan always takes its data as dirty; train on clean data instead")
     read_options, given = split_options(options)
+    curation = Curation(
+        Filters(weight_range, logp_range, elements, alerts, reject), property, rejects
+    )
+    read_options = curation.reading(read_options)
     inputs = [data, verdicts, config, given.get("pretrained")]
     with start_run(
         inputs,
-        [output, report, edges],
+        [output, report, edges, rejects],
         read_options,
         model_output=save_model,
         summary=summary,
@@ -105,6 +123,7 @@ def scan(
         except NoCasesError as error:
             return _without_cases(run, str(error), output, edges, [report, save_model])
         check_edges(edges, kind)
+        curation.check(kind)
         parameters = all_settings(kind, given | {"dirty": True})
         if nearest and not parameters["keep_reference"]:
             raise SettingError("--nearest names other records, so it cannot go with --no-reference")
@@ -112,11 +131,19 @@ def scan(
         pile = Dataset.of(kind, replace(source, blocks=between(source.blocks, 0, limit)))
         judged = judged_in(pile, verdicts, limit)
         run.use_cluster(scheduler, kind, parameters)
-        model, chunk = fit_dataset(pile, parameters, judged, run.workers_for(parameters))
-        added = _nearest_others(model, chunk, run.workers_for(parameters)) if nearest else {}
-        scorer = BlockScorer(model, keeps_molfiles=is_sdf(output))
+        pool = run.workers_for(parameters)
+        model, chunk = fit_dataset(pile, parameters, judged, pool)
+        added = curation.columns(model, chunk, pool) | (
+            _nearest_others(model, chunk, pool) if nearest else {}
+        )
+        scored = BlockScorer(model, keeps_molfiles=is_sdf(output)).rows(
+            chunk, model.memory.index.scores, added
+        )
         flagger = Flagger(model, parameters["false_alarm_rate"], fdr)
-        results = _ranked(scorer.rows(chunk, model.memory.index.scores, added), flagger)
+        flagger.look_at_all([scored])
+        results, curated = curation.filtered(flagger.flag(scored), model, chunk, pool, verbatim)
+        results = replace(results, table=ranked(results.table))
+        flagger.counts.flagged = pc.sum(results.table["is_anomaly"], min_count=0).as_py()
         shown = results if top is None else _highest(results, top)
         if output is not None:
             write_results([shown], output, verbatim)
@@ -125,8 +152,8 @@ def scan(
         digest, privacy = None, []
         if report is not None:
             if model.memory.library:
-                kind.prepare_search(model, run.workers_for(parameters))
-            earlier = [(at + 1, results.table["id"][at].as_py(), judged[at]) for at in judged]
+                kind.prepare_search(model, pool)
+            earlier = [(at + 1, scored.table["id"][at].as_py(), judged[at]) for at in judged]
             commands = after_scan(data, options | {"limit": limit, "fdr": fdr})
             review = Review(commands, is_scan=True, earlier=earlier)
             table = gathered([results.table], pile.name)
@@ -138,9 +165,9 @@ def scan(
             digest = write_model_file(save_model, model, parameters)
             privacy.append(privacy_line(model))
         facts = [*source.describe(), *model.adapter.describe(), *describe_verdicts(model)]
-        scan_facts = {"taken_as_normal": model.counts["normal"], "privacy": privacy}
+        scan_facts = {"taken_as_normal": model.counts["normal"], "privacy": privacy} | curated
         frame = as_frame(shown.table, None)
-        if top:
+        if len(frame) < len(pile) or top:
             frame.index = frame["row"].to_numpy() - 1
         if source.index is not None:
             frame.index = source.index[frame.index]
@@ -190,12 +217,6 @@ def _nearest_others(model: Model, chunk: Chunk, workers: Workers) -> dict[str, p
     runs = np.array_split(np.arange(size), size // CHUNK_RECORDS + 1)
     positions, similarities = zip(*workers.map(of_run, runs, size), strict=True)
     return library.columns(chunk, np.concatenate(positions), np.concatenate(similarities))
-
-
-def _ranked(scored: Scored, flagger: Flagger) -> Scored:
-    flagger.look_at_all([scored])
-    flagged = flagger.flag(scored)
-    return replace(flagged, table=ranked(flagged.table))
 
 
 def _highest(results: Scored, top: int) -> Scored:

@@ -1,0 +1,1 @@
+"""``scan``: rank one pile, and audit it if it is of molecules."""
