@@ -96,9 +96,8 @@ def as_ubgold_labels_it(data: graphad.Dataset) -> graphad.Dataset:
     """The smallest label is the anomaly, and all the others are one class."""
     data = without_amounts(data)
     anomalous = next(iter(data.label_counts()))
-    for record in data:
-        record.label = record.label if record.label == anomalous else "others"
-    return data
+    labels = [label if label == anomalous else "others" for label in data.labels]
+    return data.with_block(data.block.changed(label=labels), data.splits)
 
 
 def shortened(member: dict[str, Any]) -> dict[str, Any]:

@@ -238,8 +238,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         if nearest:
             kind_of(model).prepare_search(model, self._workers)
         source, scorer = open_any_for(model, X), BlockScorer(model, nearest)
-        chunks = [no_rows(model.adapter)]
-        if source is not None:
+        if source is None:
+            chunks = [no_rows(model.adapter)]
+        else:
             chunks = self._map_blocks(model, source, lambda _, block: scorer.score(block))
         flagger = Flagger(model, self.false_alarm_rate)
         results = flagger.flag(Scored.join(chunks))

@@ -73,7 +73,14 @@ def long_run(tmp_path_factory, molecule_detector):
     return path, molecule_detector.score_table(path)
 
 
-@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def pytest_generate_tests(metafunc):
+    """Run a test of the page in Chromium, or in the ``BROWSERS`` of its module."""
+    if "browser" in metafunc.fixturenames:
+        browsers = getattr(metafunc.module, "BROWSERS", ["chromium"])
+        metafunc.parametrize("browser", browsers, indirect=True, scope="module")
+
+
+@pytest.fixture(scope="module")
 def browser(request, tmp_path_factory):
     downloads = tmp_path_factory.mktemp("downloads")
     with getattr(browsing, request.param)(downloads) as driver:

@@ -1,33 +1,44 @@
-"""What verdicts add to a score: likeness to known anomalies, and to records judged normal."""
+"""What verdicts add to a score: a lesson from known anomalies, and excuses from normal records."""
 
 import copy
-import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize, softplus
 
+from graphad.evidence.excuses import Distances, excused
 from graphad.evidence.records import NORMAL_CENTRAL_SPAN
 from graphad.nn.encoder import Fitted
 
 ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
-_RIDGE = 0.2
 # The typical records together weigh this many times as much as the known anomalies.
-_TYPICAL_WEIGHT = 1.5
-_TERM_WEIGHT = 0.12
-# With this many known anomalies, what they teach counts as much as the score without them.
-_EVEN_COUNT = 5
-_GAIN = 2
+_RIDGE, _TYPICAL_WEIGHT = 0.2, 1.5
+# The weights in the kernel of nearness, of direction in the whitened space, and of the terms.
+_KERNEL_WEIGHTS = (2, 0.3, 0.06)
+# The lesson's share beside the score, and the slope and offset of the two in the score's deviations.
+_SHARE, _SLOPE, _OFFSET = 0.75, 2, 0.5
+# The left-out AUROC from which a lesson has its full weight. At a half it has none.
+_CONVINCING = 0.65
 # A known anomaly itself is put at least this many deviations out, however usual it looks.
 _SURELY_ODD = 12
-_SURELY_TYPICAL = 0.9
-_HANDICAP, _FAIR_AGREEMENT = 4, 0.6
-# A record is close to a judged one within the first share of its distance to any other, and within
-# the second a normal verdict excuses it wholly.
-_CLOSE, _VERY_CLOSE = 0.88, 0.64
-# A normal verdict excuses a score this many times its own record's, and nothing of the second.
-_AS_ODD, _FAR_ODDER = 1.15, 1.6
-_SAME, _NO_DISTANCE, _FAR = 1e-4, 0.01, 3
+SAME = 1e-4
+
+
+class Views(NamedTuple):
+    """Records as verdicts see them: as ``points``, in the ``whitened`` space, and by their ``terms``."""
+
+    points: Tensor
+    whitened: Tensor
+    terms: Tensor
+
+
+class Check(NamedTuple):
+    """The AUROC of the known anomalies, each left out in turn, and the weight that it earned."""
+
+    of_lesson: float
+    of_score: float
+    weight: float
 
 
 class Nearest(NamedTuple):
@@ -48,32 +59,25 @@ def view_scales(typical: list[Tensor], weights: list[float]) -> Tensor:
     )
 
 
-def _to_typical(distances: Tensor) -> Tensor:
-    """Return each record's k-NN distance to the typical records.
-
-    The highest scoring come last and do not count, as they may be of a judged family.
-    """
-    distances = distances[:, : math.ceil(_SURELY_TYPICAL * distances.shape[1])]
-    return distances.topk(min(3, distances.shape[1]), largest=False).values.mean(1)
-
-
 class Likeness(Fitted):
     """Kernel ridge regression of anomalies against the rest, joined to the score by a soft maximum.
 
     A maximum never lowers a score, so anomalies of other kinds stay in view. ``columns`` holds the
     known anomalies, then the records judged normal, then typical ones, and ``counts`` the first
-    two numbers. Each of the ``standards`` is a centre and a spread among the typical records.
+    two numbers. The ``standards`` are the centre and spread, among the typical records, of the
+    score, of the lesson and of their blend.
     """
 
     columns: Tensor
     squared_norms: Tensor
     scales: Tensor
     coefficients: Tensor
+    direction: Tensor
     term_standards: Tensor
     term_weights: Tensor
     standards: Tensor
     counts: Tensor
-    handicap: Tensor
+    aurocs: Tensor
     normal_scores: Tensor
     surely_odd: Tensor
 
@@ -92,77 +96,109 @@ class Likeness(Fitted):
         other._heeds_own_verdict = False
         return other
 
-    def fit(
-        self, points: Tensor, scales: Tensor, terms: Tensor, anomalies: int, normal: int
-    ) -> None:
-        """Fit to the known anomalies, then the records judged normal, then typical ones.
-
-        ``terms`` holds the parts of each point's score, a column each.
-        """
-        judged = anomalies + normal
+    def fit(self, records: Views, scales: Tensor, anomalies: int, normal: int) -> None:
+        """Fit to the known anomalies, then the records judged normal, then typical ones."""
+        judged, scores = anomalies + normal, records.terms.sum(1)
         order = torch.cat(
-            [torch.arange(judged).to(points.device), judged + terms[judged:].sum(1).argsort()]
+            [torch.arange(judged).to(scores.device), judged + scores[judged:].argsort()]
         )
-        points, terms = points[order], terms[order]
-        self.columns, self.scales = (points * scales).T.contiguous(), scales
-        self.squared_norms = self.columns.square().sum(0)
-        self.counts = points.new_tensor([anomalies, normal])
-        scores, usual = terms[judged:].sum(1), terms[judged:]
-        low, middle, high = scores.quantile(scores.new_tensor([0.1, 0.5, 0.9]))
-        spread = ((high - low) / NORMAL_CENTRAL_SPAN).maximum(scores.std(correction=0) / 4)
-        self.standards = points.new_tensor([[middle, spread or 1], [0, 1], [0, 1]])
-        least = self.standards[0, 1] / 10
+        records, scores = Views(*(view[order] for view in records)), scores[order]
+        self.columns, self.scales = (records.points * scales).T.contiguous(), scales
+        self.squared_norms, self.counts = (
+            self.columns.square().sum(0),
+            scores.new_tensor([anomalies, normal]),
+        )
+        low, middle, high = scores[judged:].quantile(scores.new_tensor([0.1, 0.5, 0.9]))
+        spread = ((high - low) / NORMAL_CENTRAL_SPAN).maximum(scores[judged:].std(correction=0) / 4)
+        self.standards = scores.new_tensor([[middle, spread or 1], [0, 1], [0, 1]])
+        usual, deviations = records.terms[judged:], self._standardised(scores, 0)
         self.term_standards = torch.stack(
-            [usual.mean(0), usual.std(0, correction=0).maximum(least)]
+            [usual.mean(0), usual.std(0, correction=0).maximum(self.standards[0, 1] / 10)]
         )
-        self.normal_scores = self._standardised(terms[anomalies:judged].sum(1), 0).relu()
-        self.surely_odd = (2 * self._standardised(scores.max(), 0)).clamp(min=_SURELY_ODD)
-        if not anomalies:
-            return
-        features, distances = self._term_features(terms), self._distances(points)
-        weights = points.new_ones(len(points))
-        weights[judged:] = _TYPICAL_WEIGHT * anomalies / len(usual)
-        kernel = _kernel(distances) + features @ features.T + torch.diag(_RIDGE / weights)
-        truth = (torch.arange(len(points), device=points.device) < anomalies).double()
-        self.coefficients = torch.linalg.solve(kernel, truth)
-        self.term_weights = features.T @ self.coefficients
-        learned = self._learned(distances[judged:], usual)
-        deviations = self._deviations(distances[judged:], usual)[0]
-        self.standards[1] = _standard(learned)
-        blended = self._blended(learned, deviations)
-        self.standards[2] = _standard(blended)
-        # The less the lesson agrees with the score, the more normal records it lifts past others.
-        both = torch.stack([blended, deviations.asinh()])
-        agreement = both.corrcoef()[0, 1] if len(usual) > 1 else both.new_ones(())
-        self.handicap = _HANDICAP * (_FAIR_AGREEMENT - agreement.nan_to_num(1).clamp(min=0))
-
-    def forward(
-        self, points: Tensor, terms: Tensor, is_copy: Tensor | None = None
-    ) -> dict[str, Tensor]:
-        """Return what each sort of verdict adds to the scores.
-
-        ``is_copy`` marks the known anomalies, which an isomer, say, lies just as near to.
-        """
-        distances, (anomalies, normal) = self._distances(points), self.counts.tolist()
-        (deviations, excused), parts = self._deviations(distances, terms), {}
-        if normal:
-            parts[NORMAL_PART] = deviations - self._standardised(terms.sum(1), 0)
+        self.normal_scores = deviations[anomalies:judged].relu()
+        self.surely_odd = (2 * deviations[judged:].max()).clamp(min=_SURELY_ODD)
         if anomalies:
-            blended = self._blended(self._learned(distances, terms), deviations)
-            learned = _GAIN * self._standardised(blended, 2) - self.handicap
-            learned = learned - excused * learned.relu()
-            is_known = distances[:, : int(anomalies)].amin(1) < _SAME
-            if is_copy is not None:
-                is_known &= is_copy
-            learned = learned.where(~is_known, learned.maximum(self.surely_odd))
-            parts[ANOMALY_PART] = torch.logaddexp(deviations, learned) - deviations
+            left_out = self._regress(records, anomalies, judged)
+            self.standards[1] = _standard(left_out[judged:])
+            self.standards[2] = _standard(self._blended(left_out, deviations)[judged:])
+            self.aurocs = torch.stack(
+                [_auroc(values, anomalies, judged) for values in (left_out, scores)]
+            )
+
+    def _regress(self, records: Views, anomalies: int, judged: int) -> Tensor:
+        """Fit the lesson, and return what it would say of each record had that been left out."""
+        directions, features = normalize(records.whitened), self._term_features(records.terms)
+        near, along, by_terms = _KERNEL_WEIGHTS
+        kernel = (
+            1
+            + near * (-self._distances(records.points)).exp()
+            + along * directions @ directions.T
+            + by_terms * features @ features.T
+        )
+        weights = torch.ones_like(kernel[0])
+        weights[judged:] = _TYPICAL_WEIGHT * anomalies / (len(weights) - judged)
+        truth = (torch.arange(len(weights), device=weights.device) < anomalies).double()
+        inverse = torch.linalg.inv(kernel + torch.diag(_RIDGE / weights))
+        self.coefficients = inverse @ truth
+        self.direction, self.term_weights = (
+            along * directions.T @ self.coefficients,
+            by_terms * features.T @ self.coefficients,
+        )
+        return truth - self.coefficients / inverse.diagonal()
+
+    @property
+    def check(self) -> Check | None:
+        if not len(self.aurocs):
+            return None
+        of_lesson, of_score = self.aurocs.tolist()
+        return Check(of_lesson, of_score, min(max((of_lesson - 0.5) / (_CONVINCING - 0.5), 0), 1))
+
+    def forward(self, records: Views, is_known: Tensor | None = None) -> dict[str, Tensor]:
+        """Return what each sort of verdict adds to the scores. ``is_known`` marks known anomalies."""
+        distances, (anomalies, normal) = self._distances(records.points), self.counts.tolist()
+        by_sort, plain = self._by_sort(distances), self._standardised(records.terms.sum(1), 0)
+        if not self._heeds_own_verdict:
+            by_sort = by_sort._replace(
+                normal=by_sort.normal.where(by_sort.normal > SAME, torch.inf)
+            )
+        (deviations, share), parts = excused(plain, by_sort, self.normal_scores), {}
+        if normal:
+            parts[NORMAL_PART] = deviations - plain
+        if anomalies:
+            parts[ANOMALY_PART] = self._lift(records, distances, deviations, share, is_known)
         return {name: self.standards[0, 1] * part for name, part in parts.items()}
 
+    def _lift(
+        self,
+        records: Views,
+        distances: Tensor,
+        deviations: Tensor,
+        share: Tensor,
+        is_known: Tensor | None,
+    ) -> Tensor:
+        learned = (1 + _KERNEL_WEIGHTS[0] * (-distances).exp()) @ self.coefficients
+        learned += (
+            normalize(records.whitened) @ self.direction
+            + self._term_features(records.terms) @ self.term_weights
+        )
+        learned = _SLOPE * self._standardised(self._blended(learned, deviations), 2) - _OFFSET
+        lift = cast(Check, self.check).weight * softplus(
+            learned - share * learned.relu() - deviations
+        )
+        return (
+            lift
+            if is_known is None
+            else lift.where(~is_known, lift.maximum(self.surely_odd - deviations))
+        )
+
     def nearest(self, points: Tensor) -> dict[str, Nearest]:
-        *judged, typical = self._by_sort(self._distances(points))
+        distances = self._by_sort(self._distances(points))
         return {
-            name: Nearest(to_sort.argmin(1), _ratio(to_sort.amin(1), _to_typical(typical)) < _CLOSE)
-            for name, to_sort in zip((ANOMALY_PART, NORMAL_PART), judged, strict=True)
+            name: Nearest(to_sort.argmin(1), distances.are_close(to_sort.amin(1)))
+            for name, to_sort in (
+                (ANOMALY_PART, distances.anomalies),
+                (NORMAL_PART, distances.normal),
+            )
             if to_sort.shape[1]
         }
 
@@ -173,59 +209,26 @@ class Likeness(Fitted):
         squares = points.square().sum(1, keepdim=True) + self.squared_norms
         return (squares - 2 * (rows @ self.columns)).relu().sqrt()
 
-    def _by_sort(self, distances: Tensor) -> tuple[Tensor, ...]:
-        return distances.tensor_split(self.counts.cumsum(0).long().tolist(), 1)
+    def _by_sort(self, distances: Tensor) -> Distances:
+        return Distances(*distances.tensor_split(self.counts.cumsum(0).long().tolist(), 1))
 
     def _standardised(self, values: Tensor, step: int) -> Tensor:
         return (values - self.standards[step, 0]) / self.standards[step, 1]
 
     def _term_features(self, terms: Tensor) -> Tensor:
-        return _TERM_WEIGHT * ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
-
-    def _deviations(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the standardised score less what a normal verdict excuses, and how fully."""
-        deviations = self._standardised(terms.sum(1), 0)
-        share, most = self._excuse(distances, terms)
-        excess = deviations.relu().minimum(most)
-        # Under one deviation of it stays, so that excused records keep their order.
-        return deviations - share * (excess - excess / (1 + excess)), share
-
-    def _excuse(self, distances: Tensor, terms: Tensor) -> tuple[Tensor, Tensor]:
-        """Return how fully the nearest normal verdict applies, and how many deviations at most."""
-        anomalies, normal, typical = self._by_sort(distances)
-        if not normal.shape[1]:
-            return distances.new_zeros(()), distances.new_zeros(())
-        if not self._heeds_own_verdict:
-            normal = normal.where(normal > _SAME, torch.inf)
-        other = torch.cat([_to_typical(typical)[:, None], anomalies], 1).amin(1)
-        nearest = normal.min(1)
-        closeness = (_CLOSE - _ratio(nearest.values, other)) / (_CLOSE - _VERY_CLOSE)
-        judged = self.normal_scores[nearest.indices] + 1
-        oddness = self._standardised(terms.sum(1), 0) / judged
-        modesty = (_FAR_ODDER - oddness) / (_FAR_ODDER - _AS_ODD)
-        return closeness.clamp(0, 1) * modesty.clamp(0, 1), _AS_ODD * judged
-
-    def _learned(self, distances: Tensor, terms: Tensor) -> Tensor:
-        return (
-            _kernel(distances) @ self.coefficients + self._term_features(terms) @ self.term_weights
-        )
+        return ((terms - self.term_standards[0]) / self.term_standards[1]).asinh()
 
     def _blended(self, learned: Tensor, deviations: Tensor) -> Tensor:
-        trust = self.counts[0] / (self.counts[0] + _EVEN_COUNT)
-        return trust * self._standardised(learned, 1) + (1 - trust) * deviations.asinh()
+        return _SHARE * self._standardised(learned, 1) + (1 - _SHARE) * deviations.asinh()
 
 
 def _standard(values: Tensor) -> Tensor:
     return torch.stack([values.median(), values.std(correction=0) + 1e-3])
 
 
-def _ratio(to_judged: Tensor, to_others: Tensor) -> Tensor:
-    """Return the distance to a judged record as a share of that to the others.
-
-    Far out, any two oddities are nearer each other than the rest, so they must be nearer.
-    """
-    return to_judged / (to_others - (to_others - _FAR).relu() / 2 + _NO_DISTANCE)
-
-
-def _kernel(distances: Tensor) -> Tensor:
-    return 1 + torch.exp(-distances.square() / 2)
+def _auroc(values: Tensor, anomalies: int, judged: int) -> Tensor:
+    """Say how well the values tell the known anomalies from the typical and the normal records."""
+    others = [part for part in (values[anomalies:judged], values[judged:]) if len(part)]
+    return torch.stack(
+        [(values[:anomalies, None] - part).sign().mean() / 2 + 0.5 for part in others]
+    ).mean()

@@ -41,6 +41,7 @@ class PackedNodes:
 
     All packs cut from one network share its tables.
     ``hashes`` holds each node's content hash, out to ``depth`` edges, as far as a batch reaches.
+    ``keys`` holds a hash of its id, or 0 where that is not known. Only verdicts go by it.
     """
 
     features: Array
@@ -48,14 +49,15 @@ class PackedNodes:
     hashes: Array
     chosen: Array
     depth: int
+    keys: Array
 
     @classmethod
-    def of(cls, starts: Array, sources: Array, features: Array, depth: int) -> Self:
+    def of(cls, starts: Array, sources: Array, features: Array, depth: int, keys: Array) -> Self:
         runs = np.array_split(features, len(features) // 65_536 + 1)
         codes = np.concatenate([row_hashes(run) for run in runs])
         hashes = environment_hashes(starts, sources, codes, np.zeros(0, np.int64), depth)
         neighbours = sample_neighbours(starts, sources, hashes[-2], FAN_OUTS[0])
-        return cls(features, neighbours, hashes[-1].copy(), np.arange(len(features)), depth)
+        return cls(features, neighbours, hashes[-1].copy(), np.arange(len(features)), depth, keys)
 
     def __len__(self) -> int:
         return len(self.chosen)
@@ -93,7 +95,9 @@ class PackedNodes:
         slots = np.searchsorted(kept, self.neighbours[kept]).clip(max=len(kept) - 1)
         neighbours = np.where(kept[slots] == self.neighbours[kept], slots, -1).astype(np.int32)
         chosen = np.searchsorted(kept, self.chosen)
-        return type(self)(self.features[kept], neighbours, self.hashes[kept], chosen, self.depth)
+        return type(self)(
+            self.features[kept], neighbours, self.hashes[kept], chosen, self.depth, self.keys[kept]
+        )
 
     @classmethod
     def concatenate(cls, packs: Sequence[Self]) -> Self:
@@ -110,6 +114,7 @@ class PackedNodes:
             np.concatenate([pack.hashes for pack in packs]),
             np.concatenate([pack.chosen + by for pack, by in shifted]),
             packs[0].depth,
+            np.concatenate([pack.keys for pack in packs]),
         )
 
     def arrays(self) -> dict[str, Array]:
@@ -118,7 +123,7 @@ class PackedNodes:
     @classmethod
     def from_arrays(cls, arrays: dict[str, Array]) -> Self:
         features, neighbours, hashes, chosen, depth = map(arrays.__getitem__, _FIELDS)
-        return cls(features, neighbours, hashes, chosen, int(depth))
+        return cls(features, neighbours, hashes, chosen, int(depth), arrays.get("keys", 0 * hashes))
 
     def batch(self, device: torch.device) -> NodeBatch:
         reached, counts = zip(*self._hops(), strict=True)
@@ -127,3 +132,11 @@ class PackedNodes:
             [features.to(device, non_blocking=True) for features in rows],
             [Hop(torch.from_numpy(each), device) for each in counts],
         )
+
+
+def are_among(records: object, others: object) -> Array | bool:
+    """Mark the nodes that are one of the others, however they have changed. No other record is."""
+    if not isinstance(records, PackedNodes) or not isinstance(others, PackedNodes):
+        return False
+    keys = records.keys[records.chosen]
+    return np.isin(keys, others.keys[others.chosen]) & (keys != 0)

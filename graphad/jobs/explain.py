@@ -58,7 +58,14 @@ def write_report(
     opened = OpenModel.of(model, device)
     fitted, options = opened.model, opened.read_options(read_options)
     obstacle = why_it_cannot_update(fitted)
-    review = Review([] if obstacle else after_explain(model, data, read_options), obstacle)
+    reading = {name: value for name, value in read_options.items() if name != "keep"}
+    own = {
+        "top": None if top == USUAL_CARDS else top,
+        "false_alarm_rate": false_alarm_rate,
+        "workers": workers,
+        "keep": read_options.get("keep"),
+    }
+    review = Review([] if obstacle else after_explain(model, data, reading, own), obstacle)
     with start_run([model, data, results], [output], options, workers=workers) as run:
         # Cases take long to find, and there may be none.
         if not can_be_read_twice(data) or fitted.kind.name == "case":

@@ -8,8 +8,13 @@ from graphad.model.memory.verdicts import Judged
 from graphad.readers.verdicts import read_verdicts
 
 
-def judged_in(data: Dataset, verdicts: object, limit: int | None = None) -> Judged:
-    """Read any verdicts on this data, which is the first ``limit`` records of its input."""
+def judged_in(
+    data: Dataset, verdicts: object, limit: int | None = None, gone: dict[str, bool] | None = None
+) -> Judged:
+    """Read any verdicts on this data, which is the first ``limit`` records of its input.
+
+    Those on parts of a network that it no longer has are put in ``gone``.
+    """
     if verdicts is None:
         return {}
     kind = KINDS[data.kind]
@@ -21,5 +26,5 @@ def judged_in(data: Dataset, verdicts: object, limit: int | None = None) -> Judg
         name,
         partial(kind.respelled_ids, samples),
         kind.sides(samples),
-        kind.is_part,
+        ({} if gone is None else gone) if kind.is_part else None,
     )

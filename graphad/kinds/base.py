@@ -47,6 +47,10 @@ class Kind(KindRules):
         """Spell ids that a user wrote as those of these records are, if they have a form."""
         return ids
 
+    def are_alike(self, model: Model[Any], samples: Sequence[Any]) -> Array | None:
+        """Mark the pairs of records that its users would call alike, if they have a measure."""
+        return None
+
     def edge_rows(self, block: Block) -> pa.Table:
         """Give the input's own rows of these records, each with the id of its record."""
         raise NotImplementedError

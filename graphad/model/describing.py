@@ -22,7 +22,13 @@ def describe(model: Model, rate: float) -> list[str]:
 def describe_verdicts(model: Model) -> list[str]:
     if model.likeness is None:
         return []
-    return ["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*model.likeness.counts.tolist())]
+    lines = ["verdicts: {:,.0f} anomaly, {:,.0f} normal".format(*model.likeness.counts.tolist())]
+    if check := model.likeness.check:
+        weight = f"{check.weight:.0%} of its full weight" if check.weight else "no weight"
+        lines.append(
+            f"lesson: with each known anomaly left out in turn, it finds them with an AUROC of {check.of_lesson:.2f} (the plain score: {check.of_score:.2f}), so it has {weight}"
+        )
+    return lines
 
 
 def _describe_option(name: str, value: object) -> str:

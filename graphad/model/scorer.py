@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 from typing_extensions import TypeVar
 
-from graphad.evidence.likeness import Likeness
+from graphad.evidence.likeness import Likeness, Views
 from graphad.evidence.multisphere import Multisphere
 from graphad.evidence.peers import PEERS_PART, Peers
+from graphad.graphs.sampled import are_among
 from graphad.model.embedder import SCORING_BATCH, Embedder, likeness_view
 from graphad.model.memory import Memory
 from graphad.model.recipe import DEFAULT_METHOD, Blueprint
@@ -129,7 +130,7 @@ class Scorer(Embedder):
             return parts
         terms = torch.stack([parts[name] for name in names], 1)
         points = likeness_view(encoding, self.blueprint["likeness"])
-        return parts | self.likeness(points, terms, is_copy)
+        return parts | self.likeness(Views(points, encoding.projected.double(), terms), is_copy)
 
     def mark_known_anomalies(self, packed: Packed, hashes: Array | None = None) -> Tensor | None:
         """Mark the copies of known anomalies, or return None if the model knows of none."""
@@ -137,7 +138,10 @@ class Scorer(Embedder):
         if not len(anomalies):
             return None
         hashes = packed.content_hashes() if hashes is None else hashes
-        return torch.from_numpy(np.isin(hashes, anomalies)).to(self.device)
+        is_known, verdicts = np.isin(hashes, anomalies), self.memory.verdicts
+        if verdicts:
+            is_known |= are_among(packed, verdicts.packed.take(np.arange(verdicts.n_anomalies)))
+        return torch.from_numpy(is_known).to(self.device)
 
     def parts_without_network(self, packed: Packed) -> dict[str, Array]:
         """Return the terms that need no network, so that workers can spare a GPU them."""

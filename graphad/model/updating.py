@@ -40,7 +40,8 @@ def recalibrate_on_kept(model: Model) -> Model:
     kept = model.memory.require_held_out()
     if model.settings["dirty"]:
         return _estimated_again(model, kept)
-    is_open = ~np.isin(kept.content_hashes(), model.memory.index.anomalies)
+    is_known = model.mark_known_anomalies(kept)
+    is_open = np.ones(len(kept), bool) if is_known is None else ~is_known.cpu().numpy()
     check_some_are_open(is_open)
     terms = {name: values[is_open] for name, values in model.memory.held_out_terms.items()}
     model, scores = calibrate(model, kept.take(np.flatnonzero(is_open)), terms)

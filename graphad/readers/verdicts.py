@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from itertools import compress
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -50,12 +51,12 @@ def read_verdicts(
     data_name: str,
     respell: Callable[[pa.Array], pa.Array] = pa.array,
     sides: Sides | None = None,
-    may_have_gone: bool = False,
+    gone: dict[str, bool] | None = None,
 ) -> dict[int, bool]:
     """Return whether each judged record is an anomaly, by its position among ``ids``.
 
-    ``respell`` puts ids in the form of the records' own, where those are times. With
-    ``may_have_gone``, a verdict on an id that is not among them is named and passed over.
+    ``respell`` puts ids in the form of the records' own, where those are times. With ``gone``,
+    a verdict on an id that is not among them is named, and put there.
     """
     name, entries = _entries(verdicts)
     known = pc.utf8_trim_whitespace(pa.array(ids, pa.string()))
@@ -70,17 +71,14 @@ def read_verdicts(
     positions: dict[str, list[int]] = {}
     for position in pc.indices_nonzero(pc.is_in(known, meant)).to_pylist():
         positions.setdefault(known[position].as_py(), []).append(position)
-    if may_have_gone:
-        gone = [
-            e
-            for e in entries
-            if e.id not in positions and e.word.casefold() in _WORDS and not e.fault
+    if gone is not None:
+        is_gone = [
+            e.id not in positions and e.word.casefold() in _WORDS and not e.fault for e in entries
         ]
-        entries = [
-            e for e in entries if e.id in positions or e.word.casefold() not in _WORDS or e.fault
-        ]
+        gone |= {entry.id: _meaning(entry) for entry in compress(entries, is_gone)}
+        entries = [entry for entry, has_gone in zip(entries, is_gone, strict=True) if not has_gone]
         if gone:
-            message = f"{name}: passed over the verdicts on {listed([e.id[:80] for e in gone])}, which {data_name} does not have"
+            message = f"{name}: passed over the verdicts on {listed(gone)}, which {data_name} does not have"
             warnings.warn(message, GraphadWarning, stacklevel=4)
     judged: dict[int, _Entry] = {}
     faults = []

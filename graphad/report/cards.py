@@ -38,15 +38,17 @@ class Card:
     def files(self) -> dict[str, Any]:
         """The card's part of each exported file: text, or a table that is safe from formulas."""
 
-        def spelled(part: Sheet) -> list[list[str]]:
+        def spelled(part: Sheet) -> dict[str, Any]:
             shown = [
                 at
                 for at, name in enumerate(part.columns)
                 # The first is the record's id, even if an unused column has the same name.
                 if at == 0 or name not in part.unused or spelling_of(name, self.kept)
             ]
-            rows = (part.columns, *part.rows)
-            return [[guarded(as_text(row[at])) for at in shown] for row in rows]
+            header, *rows = (
+                [guarded(as_text(row[at])) for at in shown] for row in (part.columns, *part.rows)
+            )
+            return {"header": header, "rows": rows, "keys": part.keys}
 
         return {n: spelled(p) if isinstance(p, Sheet) else p for n, p in self.shown.exports.items()}
 
@@ -110,5 +112,7 @@ def make_cards(
             cards.append(Card(row, explanation, illustration, row, kept))
             packs.append(chunk.require_packed())
             bar.update()
-    leaders = group_leaders(model, concatenated(packs))
+    leaders = group_leaders(
+        model, concatenated(packs), kind_of(model).are_alike(model, records.samples)
+    )
     return [replace(card, leader=cards[at].row) for card, at in zip(cards, leaders, strict=True)]

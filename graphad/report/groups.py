@@ -29,8 +29,11 @@ def _points(model: Model, packed: Packed) -> tuple[Array, Array]:
     return points[: len(packed)], points[len(packed) :]
 
 
-def group_leaders(model: Model, packed: Packed) -> Array:
-    """Return the position of each record's leader: the nearest similar earlier one, or itself."""
+def group_leaders(model: Model, packed: Packed, are_alike: Array | None) -> Array:
+    """Return the position of each record's leader: the nearest similar earlier one, or itself.
+
+    ``are_alike`` marks the pairs that a reviewer would call alike, if the kind can tell.
+    """
     points, reference = _points(model, packed)
     apart = euclidean_distances(points)
     knn_distances = np.sort(euclidean_distances(points, reference))[:, :3].mean(1)
@@ -39,6 +42,8 @@ def group_leaders(model: Model, packed: Packed) -> Array:
     for at in range(1, len(points)):
         is_leader = leaders[:at] == np.arange(at)
         is_similar = apart[at, :at] <= reach[:at].clip(max=reach[at])
+        if are_alike is not None:
+            is_similar &= are_alike[at, :at]
         near = np.flatnonzero(is_leader & is_similar)
         if len(near):
             leaders[at] = near[apart[at, near].argmin()]

@@ -16,10 +16,12 @@ from graphad.readers.blocks import Block
 from graphad.readers.source import Source
 from graphad.report import charts
 from graphad.report.cards import Card, make_cards, unjudged
+from graphad.report.listings import Listing
 from graphad.report.next_step import VERDICT_FILE
 from graphad.report.privacy import privacy_notice
 from graphad.report.rendering import picture, template
 from graphad.report.results import errors_by_cause, find_records
+from graphad.support.arrays import Array
 from graphad.support.files import replacing
 from graphad.support.spreadsheets import guarded
 
@@ -30,17 +32,39 @@ _COPIES_ALLOWED_FOR = 10
 _PLOTTED = 5_000
 
 
+class Earlier(NamedTuple):
+    """A verdict from before this report. ``row`` is None if the input no longer has its record."""
+
+    row: int | None
+    id: str
+    is_anomaly: bool
+
+    @property
+    def exported(self) -> dict[str, Any]:
+        verdict = "anomaly" if self.is_anomaly else "normal"
+        return {
+            "key": f"earlier {self.row or self.id}",
+            "row": self.row or "",
+            "id": guarded(self.id),
+            "verdict": verdict,
+        }
+
+
 class Review(NamedTuple):
     """The step after the verdicts: the ``commands`` to run, or the ``obstacle`` to any.
 
     In a scan the records are the model's own, and each is explained as if it had been left out. A
-    scan starts afresh, so the next verdict file must repeat the ``earlier`` rows, ids and verdicts.
+    scan starts afresh, so the next verdict file must repeat the ``earlier`` verdicts. It may have
+    ``listings``, and ``folded`` rows that are in one of those and get no card.
     """
 
     commands: list[str]
     obstacle: str | None = None
     is_scan: bool = False
-    earlier: Sequence[tuple[int, str, bool]] = ()
+    earlier: Sequence[Earlier] = ()
+    listings: Sequence[Listing] = ()
+    folded: Array | None = None
+    n_filtered: int = 0
 
 
 def write_page(
@@ -60,12 +84,16 @@ def write_page(
     scored, errors = table.dropna(subset="anomaly_score"), errors_by_cause(table)
     verdicts = model.memory.verdicts
     spare = _COPIES_ALLOWED_FOR * len(verdicts.ids) + top if verdicts else 0
-    highest = scored.nlargest(top + spare, "anomaly_score")
+    is_folded = scored.index.isin(() if review.folded is None else review.folded)
+    highest = scored[~is_folded].nlargest(top + spare, "anomaly_score")
     failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
     wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
     if model.kind.is_timed:
         source = replace(source, blocks=list(source.blocks))
-    records, n_records = find_records(source, wanted.to_numpy())
+    named = verdicts.ids if verdicts and not review.is_scan else []
+    records, n_records, namesakes = find_records(source, wanted.to_numpy(), named)
+    n_records -= review.n_filtered
+    earlier = review.earlier or _earlier_verdicts(model, namesakes)
     is_new = unjudged(model, records.take(wanted.get_indexer(highest.index)))
     shown = (highest[is_new] if is_new.any() else highest)[:top]
     shown_records = records.take(wanted.get_indexer(shown.index))
@@ -74,9 +102,17 @@ def write_page(
         whole_input = Block.join([*source.blocks])
         scored = scored.assign(id=whole_input.take(scored.index.to_numpy() - 1).ids)
     n_flagged, is_whole = int(scored["is_anomaly"].sum()), len(table) == n_records
-    earlier = [
-        [row, guarded(name), "anomaly" if flag else "normal"] for row, name, flag in review.earlier
-    ]
+    is_uncarded = scored["is_anomaly"] & ~scored.index.isin(shown.index)
+    has_verdict = scored.index.isin(
+        [*highest.index[~is_new], *(verdict.row for verdict in earlier)]
+    )
+    uncarded = {
+        "have a verdict already": is_uncarded & has_verdict,
+        "are inorganic or very small, and listed above": is_uncarded & ~has_verdict & is_folded,
+        f"rank below these {len(shown):,}, and --top makes more cards": is_uncarded
+        & ~has_verdict
+        & ~is_folded,
+    }
     can_drift = is_whole and not review.is_scan
     drift = rate and can_drift and model.calibration.suggests_drift(n_flagged, len(scored), rate)
     failed_records = {}
@@ -90,8 +126,7 @@ def write_page(
         privacy=privacy_notice(model, review.is_scan),
         state={
             "key": _key(source.name, cards),
-            "earlier": earlier,
-            "flagged": n_flagged,
+            "repeatsEarlier": review.is_scan,
             "file": VERDICT_FILE,
         },
         is_estimate=model.calibration.is_estimate,
@@ -107,11 +142,36 @@ def write_page(
         n_other_errors=sum(cause["count"] for cause in errors[_MOST_CAUSES:]),
         failed=failed_records,
         cards=cards,
+        leaders=[
+            card
+            for card in cards
+            if card.leader == card.row and sum(other.leader == card.row for other in cards) > 1
+        ],
+        earlier=earlier,
+        listings=review.listings,
+        uncarded={reason: int(marks.sum()) for reason, marks in uncarded.items() if marks.any()},
         model=describe(model, rate or model.settings["false_alarm_rate"]),
         version=version("graphad"),
     )
     with replacing(output) as temporary:
         temporary.write_text(page, "utf-8", "backslashreplace")
+
+
+def _earlier_verdicts(model: Model, namesakes: Sequence[tuple[Array, Block]]) -> list[Earlier]:
+    """List the verdicts of a model that are on these records, which have the ids of judged ones."""
+    verdicts, found = model.memory.verdicts, list[Earlier]()
+    if verdicts is None:
+        return found
+    is_anomaly = {name: at < verdicts.n_anomalies for at, name in enumerate(verdicts.ids)}
+    for rows, block in namesakes:
+        # An account is the same one however it has changed, but another file's record 7 is not.
+        is_same = ~unjudged(model, block) | model.kind.is_part
+        found += [
+            Earlier(row, name, is_anomaly[name])
+            for row, name, same in zip(rows.tolist(), block.ids, is_same, strict=True)
+            if same
+        ]
+    return found
 
 
 def _key(name: str, cards: list[Card]) -> str:

@@ -1,7 +1,7 @@
 """The results that a report shows, from memory or a file, and their records in the input."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +56,20 @@ def _indexed(path: object, frame: pd.DataFrame) -> pd.DataFrame:
     return frame.set_index(rows.astype(np.int64)).sort_index()
 
 
-def find_records(source: Source, rows: Array) -> tuple[Block, int]:
-    """Return the records at these ascending rows, and how many the input has."""
-    sizes = []
+def find_records(
+    source: Source, rows: Array, ids: Sequence[str]
+) -> tuple[Block, int, list[tuple[Array, Block]]]:
+    """Return the records at these ascending rows, and how many the input has.
+
+    Also return, a block at a time, the rows and the records that have one of these ``ids``.
+    """
+    sizes, namesakes = list[int](), []
 
     def counted(block: Block) -> Block:
+        if ids and len(
+            found := np.flatnonzero(pc.is_in(block.about["id"], pa.array(ids)).to_numpy())
+        ):
+            namesakes.append((sum(sizes) + found + 1, block.take(found)))
         sizes.append(len(block))
         return block
 
@@ -69,7 +78,7 @@ def find_records(source: Source, rows: Array) -> tuple[Block, int]:
         raise InputError(
             f"{source.name} has {sum(sizes):,} records, but the results have row {rows[-1]:,}"
         )
-    return Block.join(blocks), sum(sizes)
+    return Block.join(blocks), sum(sizes), namesakes
 
 
 def errors_by_cause(results: pd.DataFrame) -> list[dict[str, Any]]:

@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from rdkit import Chem, DataStructs
 from rdkit.Chem import Descriptors, rdFingerprintGenerator
-from rdkit.SimDivFilters import MaxMinPicker
 
 import graphad
 from freeze import FROZEN
@@ -99,24 +98,23 @@ def detector():
     return graphad.MoleculeDetector(epochs=2).fit(LIBRARY[:60])
 
 
-def test_picks_are_more_novel_than_maxmins_and_nearly_as_far_apart(detector):
+def test_picks_are_those_of_maxmin_started_from_the_owned(detector):
     vendor = LIBRARY[60:]
     picked = graphad.pick(detector, vendor, n=15, **NO_FILTERS)
-    theirs = [
-        vendor[at]
-        for at in MaxMinPicker().LazyBitVectorPick(prints(vendor), len(vendor), 15, seed=1)
-    ]
-    assert len(picked) == 15
-    assert picked.anomaly_score.is_monotonic_decreasing
-    assert picked.anomaly_score.mean() > detector.anomaly_score(theirs).mean()
-    assert closest_pair(picked.smiles) <= min(
-        closest_pair(theirs) + 0.1, picked.attrs["summary"]["max_similarity"]
-    )
-    assert (
-        graphad.pick(detector, vendor, 15, prefer="familiar", **NO_FILTERS).anomaly_score.mean()
-        < picked.anomaly_score.mean()
-    )
-    assert closest_pair(graphad.pick(detector, vendor, 15, max_similarity=0.5).smiles) <= 0.5
+    for count, smiles in enumerate(picked.smiles):
+        nearest = tanimoto(vendor, [*LIBRARY[:60], *picked.smiles[:count]]).max(1)
+        assert nearest[vendor.index(smiles)] == pytest.approx(nearest.min())
+    assert closest_pair(picked.smiles) == pytest.approx(picked.attrs["summary"]["max_similarity"])
+    familiar = graphad.pick(detector, vendor, 15, prefer="familiar", **NO_FILTERS)
+    assert len(familiar) == 15
+    assert familiar.anomaly_score.mean() < picked.anomaly_score.mean()
+    for prefer in ("novel", "familiar"):
+        assert (
+            closest_pair(
+                graphad.pick(detector, vendor, 8, prefer=prefer, max_similarity=0.3).smiles
+            )
+            <= 0.3
+        )
 
 
 def test_each_filter_says_what_it_removed_and_can_be_changed(detector, tmp_path):
@@ -137,7 +135,9 @@ def test_each_filter_says_what_it_removed_and_can_be_changed(detector, tmp_path)
     detector.save(model)
     done = run("pick", model, vendor, "-n", 5, "--summary", tmp_path / "s.json", "--nearest")
     assert results(done.stdout).smiles.tolist() == [good]
-    assert json.loads((tmp_path / "s.json").read_text())["removed"] == dict.fromkeys(junk, 1)
+    assert json.loads((tmp_path / "s.json").read_text())["removed"] == dict.fromkeys(junk, 1) | {
+        "implausible": 0
+    }
     assert "only 1 of the 10 candidates qualify" in done.stderr
     assert "removed 1: weight outside 150 to 500" in done.stderr
     loose = [
@@ -148,11 +148,11 @@ def test_each_filter_says_what_it_removed_and_can_be_changed(detector, tmp_path)
         "--elements",
         "none",
         "--alerts",
-        "pains",
+        "none",
         "--allow-owned",
     ]
     run("pick", model, vendor, "-n", 9, *loose, "-o", tmp_path / "out.sdf")
-    assert len(Chem.SDMolSupplier(str(tmp_path / "out.sdf"))) == 6
+    assert len(Chem.SDMolSupplier(str(tmp_path / "out.sdf"))) == 7
     assert not len(
         results(run("pick", model, vendor, "-n", 1, "--weight-range", "900,", "--nearest").stdout)
     )
@@ -162,9 +162,9 @@ def test_each_filter_says_what_it_removed_and_can_be_changed(detector, tmp_path)
 
 def test_only_the_best_candidates_are_held(detector, monkeypatch):
     vendor = pd.DataFrame({"smiles": LIBRARY[60:] * 5}, index=np.arange(4700) + 10)
-    expected = graphad.pick(detector, vendor, 5, max_similarity=0.6)
+    expected = graphad.pick(detector, vendor, 5, prefer="familiar", max_similarity=0.6)
     monkeypatch.setattr(picking, "_MOST_CANDIDATES", 800)
-    found = graphad.pick(detector, vendor, 5, max_similarity=0.6)
+    found = graphad.pick(detector, vendor, 5, prefer="familiar", max_similarity=0.6)
     assert found.attrs["summary"]["candidates"] == 800
     assert found.smiles.tolist() == expected.smiles.tolist() == vendor.smiles[found.index].tolist()
 

@@ -28,8 +28,11 @@ from helpers import (
     score,
     trees,
 )
+from streams import transfers
 
 every_kind = pytest.mark.parametrize("kind", DETECTORS)
+
+
 IDS = ["a", "b", "twin", "twin", "=sum", "7", "Zoé 2"]
 
 
@@ -319,3 +322,25 @@ def test_a_pile_may_be_judged_down_to_its_last_record():
     verdicts = {name: at < 2 for at, name in enumerate(pile.ids[:-1])}
     detector = graphad.TableDetector(dirty=True, epochs=0).fit(pile, verdicts=verdicts)
     assert set(detector.anomaly_score(pile).argsort()[-2:]) == {0, 1}
+
+
+def test_verdicts_that_teach_nothing_get_no_weight_and_the_run_says_so(subtle):
+    normal = subtle[0]
+    old = graphad.TableDetector().fit(normal[:2000])
+    # The most ordinary rows, on opposite sides: each is unlike the other anomaly.
+    rows = np.array([0.8 * np.ones(8), -0.8 * np.ones(8)])
+    new = old.updated(rows, first(2, True))
+    assert any(line.startswith("lesson:") and line.endswith("no weight") for line in new.describe())
+    assert_identical(new.anomaly_score(normal[2000:2200]), old.anomaly_score(normal[2000:2200]))
+    assert new.is_anomaly(rows).all()
+
+
+def test_a_confirmed_account_stays_marked_in_a_later_file_until_it_is_cleared(tmp_path):
+    first_month, second_month = transfers(), transfers(seed=1)
+    graphad.NodeDetector().fit(transfers(seed=2)).updated(first_month, {"a7": True}).save(
+        tmp_path / "model"
+    )
+    taught = graphad.load_model(tmp_path / "model")
+    assert taught.score_table(second_month).set_index("id").is_anomaly["a7"]
+    cleared = taught.updated(second_month, {"a7": False})
+    assert "verdicts: 0 anomaly, 1 normal" in cleared.describe()

@@ -10,7 +10,7 @@ from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
 import graphad
-from browsing import assert_whole, click, downloaded, find, texts
+from browsing import assert_whole, downloaded, find, texts
 from helpers import DETECTORS, SAMPLES, failure, planted, run
 
 MARKUP = "=<img src=x onerror=\"document.title='ran'\"></script>"
@@ -97,8 +97,7 @@ def test_another_rate_is_counted_and_flagged_records_without_a_card_are_owned_to
     browser.get(page.as_uri())
     count = (pd.read_csv(scores).p_value <= 0.2).sum()
     assert texts(browser, ".tiles b")[1:3] == [str(count), "20.2"]
-    click(browser, "#only-flagged")
-    assert f"Only 4 of the {count} flagged" in texts(browser, "#caveat")[0]
+    assert f"{count - 4} rank below these 4" in texts(browser, "#uncarded")[0]
 
 
 def test_a_failed_record_is_traced_to_its_line(browser, report):

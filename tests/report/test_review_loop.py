@@ -13,7 +13,7 @@ from browsing import assert_whole, click, downloaded, find, texts
 from helpers import SAMPLES, run
 
 FLUORINATED = {f"-pfas {n}": f"F{'C(F)(F)' * n}C(=O)O" for n in range(7, 13)}
-OTHERS = {"=platinum": "I[Pt](I)(I)I", "boron": "OB(O)B(O)OB(Br)Br"}
+OTHERS = {"=platinum": "I[Pt](I)(I)CC[Pt](I)(I)I", "boron": "OB(O)B(O)OB(Br)CCB(Br)Br"}
 
 
 @pytest.fixture

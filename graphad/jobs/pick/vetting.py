@@ -34,7 +34,7 @@ class Vetting:
         descriptions = filters.descriptions()
         if not allows_owned:
             descriptions["owned"] = "in the training data"
-        if can_judge_slips(model):
+        if filters.alerts and can_judge_slips(model):
             descriptions["implausible"] = "an atom that the pretrained encoder takes for misdrawn"
         self.removed = Removed(descriptions, keeps_rows=is_thorough)
 
@@ -93,7 +93,7 @@ class Vetting:
     def _slow_checks(self, table: pa.Table) -> Array:
         smiles, adapter = table["smiles"].to_pylist(), self.model.adapter
         removals = self.filters.by_structures(smiles, adapter.standard, self.workers)
-        if can_judge_slips(self.model) and smiles:
+        if "implausible" in self.removed.descriptions and smiles:
             odds = slip_odds(self.model, adapter.pack_whole(Block.of(smiles, smiles)))
             for at in np.flatnonzero(odds > IMPLAUSIBLE).tolist():
                 removals[at] = removals[at] if removals[at].name else Removal("implausible")

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.dataset import Dataset
-from graphad.errors import GraphadWarning, NoCasesError, SettingError, listed
+from graphad.errors import GraphadWarning, InputError, NoCasesError, SettingError, listed
 from graphad.jobs.filters import Filters, Range
 from graphad.jobs.read import open_records
 from graphad.jobs.results.edges import check_edges, write_edges
@@ -32,13 +32,17 @@ from graphad.model.describing import describe_verdicts, privacy_line
 from graphad.model.file.saving import write_model_file
 from graphad.model.model import Model
 from graphad.readers.blocks import between
+from graphad.report.listings import audit_listings
 from graphad.report.next_step import after_scan
-from graphad.report.page import MAX_CARDS, USUAL_CARDS, Review, write_page
+from graphad.report.page import MAX_CARDS, USUAL_CARDS, Earlier, Review, write_page
 from graphad.report.privacy import OWN_RECORDS
 from graphad.report.results import gathered
 from graphad.support.arrays import Array, positions_in
 from graphad.support.files import Location
 from graphad.support.parallel import Workers
+
+# The next round names its own verdicts and report, and has the settings of the config among its options.
+_NOT_PASSED_ON = ("data", "verdicts", "report", "config", "options")
 
 
 def scan(
@@ -99,6 +103,13 @@ def scan(
     >>> scan(rows, top=1, epochs=5)[["row", "rank", "is_anomaly"]].to_numpy().tolist()
     [[41, 1, True]]
     """
+    arguments = {
+        name: value
+        for name, value in locals().items()
+        if name not in _NOT_PASSED_ON and value is not False
+    }
+    if str(output) == "-":
+        del arguments["output"]
     options = with_config(config, options)
     check_rates(options.get("false_alarm_rate"), fdr)
     check_counts(top=top, limit=limit)
@@ -129,7 +140,8 @@ def scan(
             raise SettingError("--nearest names other records, so it cannot go with --no-reference")
         check_format(output, kind.family)
         pile = Dataset.of(kind, replace(source, blocks=between(source.blocks, 0, limit)))
-        judged = judged_in(pile, verdicts, limit)
+        gone: dict[str, bool] = {}
+        judged = judged_in(pile, verdicts, limit, gone)
         run.use_cluster(scheduler, kind, parameters)
         pool = run.workers_for(parameters)
         model, chunk = fit_dataset(pile, parameters, judged, pool)
@@ -150,12 +162,19 @@ def scan(
         if edges is not None:
             write_edges(kind, [pile.block], edges, verbatim)
         digest, privacy = None, []
+        if report is not None and not results.table["anomaly_score"].null_count < len(results):
+            raise InputError(f"{pile.name}: the filters leave no molecule to report on")
         if report is not None:
             if model.memory.library:
                 kind.prepare_search(model, pool)
-            earlier = [(at + 1, scored.table["id"][at].as_py(), judged[at]) for at in judged]
-            commands = after_scan(data, options | {"limit": limit, "fdr": fdr})
-            review = Review(commands, is_scan=True, earlier=earlier)
+            earlier = [Earlier(at + 1, scored.table["id"][at].as_py(), judged[at]) for at in judged]
+            earlier += [Earlier(None, *verdict) for verdict in gone.items()]
+            review = Review(after_scan(data, options | arguments), None, True, earlier)
+            if curated:
+                listings, folded = audit_listings(results.table, property)
+                review = review._replace(
+                    listings=listings, folded=folded, n_filtered=len(pile) - len(results)
+                )
             table = gathered([results.table], pile.name)
             rate = None if fdr else flagger.level
             n_cards = min(top or USUAL_CARDS, MAX_CARDS)

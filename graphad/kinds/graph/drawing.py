@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from graphad.kinds.graph.adapter import GraphAdapter
-from graphad.kinds.graph.statements import node_names
+from graphad.kinds.graph.statements import node_names, odd_values
 from graphad.kinds.shared.diagram import draw_diagram
 from graphad.kinds.shared.explanation import Explanation
 from graphad.kinds.shared.shading import shades
@@ -23,14 +23,17 @@ _MOST_HUBS, _HUB_DEGREE = 2, 4
 
 def illustrate(model: Model[GraphAdapter], graph: Graph, explanation: Explanation) -> Illustration:
     adapter = model.adapter
-    amount = _amount_column(graph, adapter)
+    odd = [
+        (column.name, at) for side, column, at, _ in odd_values(graph, adapter) if side == "edge"
+    ]
+    amount = spelling_of(odd[0][0], graph.edge_columns) if odd else _amount_column(graph, adapter)
     noun = "nodes" if graph.n_nodes > 1 else "node"
     caption = f"{graph.n_nodes:,} {noun}, the odd ones marked"
     if graph.n_nodes > MOST_DRAWN_NODES:
         caption += "; only the part around the oddest is drawn"
     if amount:
         caption += f"; edges show their total {amount}"
-    picture = draw_graph(graph, explanation, adapter.directed, amount)
+    picture = draw_graph(graph, explanation, adapter.directed, amount, odd[0][1] if odd else None)
     return Illustration(
         [(picture, caption)],
         size=graph.n_nodes,
@@ -67,8 +70,17 @@ def _around(graph: Graph, scores: Array) -> Array:
     return kept
 
 
-def draw_graph(graph: Graph, explanation: Explanation, directed: bool, amount: str | None) -> str:
+def draw_graph(
+    graph: Graph,
+    explanation: Explanation,
+    directed: bool,
+    amount: str | None,
+    odd_row: int | None = None,
+) -> str:
+    """Return SVG text. ``odd_row`` is an edge whose amount the text names."""
     kept = _around(graph, explanation.node_scores)
+    if odd_row is not None:
+        kept[graph.edges[odd_row]] = True
     nodes, is_drawn = np.flatnonzero(kept), kept[graph.edges].all(1)
     edges, listings = np.unique(
         (kept.cumsum() - 1)[graph.edges[is_drawn]], axis=0, return_inverse=True
@@ -85,4 +97,10 @@ def draw_graph(graph: Graph, explanation: Explanation, directed: bool, amount: s
         values = pd.to_numeric(graph.edge_columns[amount][is_drawn], errors="coerce")
         totals = np.bincount(listings.ravel(), np.nan_to_num(values))
     shown = {at: str(names[at]) for at in np.flatnonzero(is_named).tolist()}
-    return draw_diagram(edges, shown, is_top, shading, totals, directed and graph.directed)
+    odd_edge = None
+    if odd_row is not None:
+        odd_edge = int(listings.ravel()[is_drawn[:odd_row].sum()])
+        shown |= {at: str(names[at]) for at in edges[odd_edge].tolist()}
+    return draw_diagram(
+        edges, shown, is_top, shading, totals, directed and graph.directed, odd_edge=odd_edge
+    )

@@ -1,12 +1,13 @@
 """Explain a graph's score by its odd nodes, and by facts that can be checked by hand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
+from graphad.features.columns import Column
 from graphad.graphs.packed import PackedGraphs
 from graphad.graphs.structure import N_STRUCTURE_FEATURES
 from graphad.graphs.topology import triangle_counts
@@ -70,6 +71,20 @@ def node_names(graph: Graph) -> Sequence[Any]:
     return range(graph.n_nodes) if graph.node_ids is None else list(graph.node_ids)
 
 
+def odd_values(graph: Graph, adapter: GraphAdapter) -> Iterator[tuple[str, Column, int, float]]:
+    """Yield, for each column with a value far from usual, its side, that position and that value."""
+    for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
+        for column in adapter.columns[side]:
+            values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
+            if not column.usual or not len(values):
+                continue
+            numbers, (low, high) = column.numbers(values), column.usual
+            excess = np.nan_to_num(np.maximum(low - numbers, numbers - high))
+            at = int(excess.argmax())
+            if excess[at] > (high - low) / 2 or numbers[at] < 0 <= low:
+                yield side, column, at, numbers[at]
+
+
 def explain(
     model: Model[GraphAdapter], subject: Subject[PackedGraphs], explanation: Explanation
 ) -> None:
@@ -107,20 +122,11 @@ def explain(
                 f"it has {size:,} {noun}; {subject.known} graphs had {usual}",
                 causes_score=False,
             )
-    for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
-        for column in adapter.columns[side]:
-            values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))
-            if not column.usual or not len(values):
-                continue
-            numbers, (low, high) = column.numbers(values), column.usual
-            excess = np.nan_to_num(np.maximum(low - numbers, numbers - high))
-            at = int(excess.argmax())
-            if excess[at] > (high - low) / 2 or numbers[at] < 0 <= low:
-                ends = [at] if side == "node" else graph.edges[at]
-                say(
-                    explanation,
-                    f"{side} {' to '.join(str(names[end]) for end in ends)} has {column.name} "
-                    f"{column.spell(numbers[at])}; usual: {column.usual_range}",
-                    causes_score=False,
-                )
+    for side, column, at, number in odd_values(graph, adapter):
+        ends = [at] if side == "node" else graph.edges[at]
+        place = " to ".join(str(names[end]) for end in ends)
+        text = (
+            f"{side} {place} has {column.name} {column.spell(number)}; usual: {column.usual_range}"
+        )
+        say(explanation, text, causes_score=False)
     add_neighbours(explanation, overview, subject)

@@ -1,7 +1,8 @@
 """Molecules, from SMILES, molfiles or RDKit objects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from graphad.kinds.base import Kind
 from graphad.kinds.molecule import recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles
-from graphad.kinds.molecule.similarity import library_fingerprints, nearest_molecules
+from graphad.kinds.molecule.similarity import fingerprints, library_fingerprints, nearest_molecules
 from graphad.kinds.molecule.standard import Standard
 from graphad.kinds.molecule.wording import WORDING
 from graphad.kinds.shared import gin as gin
@@ -28,6 +29,9 @@ from graphad.model.training_set import TrainingSet
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
 from graphad.support.parallel import Workers
+
+# The Tanimoto similarity from which two molecules may be one decision.
+_ALIKE = 0.5
 
 
 class MoleculeKind(Kind):
@@ -65,6 +69,13 @@ class MoleculeKind(Kind):
     def library(self, embedder: Embedder, training: TrainingSet[PackedGraphs]) -> Library:
         library, chosen = Library.of(training)
         return replace(library, structures=pa.array(as_smiles(training.records(chosen).samples)))
+
+    def are_alike(self, model: Model[MoleculeAdapter], samples: Sequence[Any]) -> Array:
+        bits = np.unpackbits(
+            fingerprints(samples, model.adapter.standard).view(np.uint8), axis=1
+        ).astype(np.float32)
+        shared, sizes = bits @ bits.T, bits.sum(1)
+        return shared >= _ALIKE * (sizes + sizes[:, None] - shared)
 
     def kept_records(self, model: Model[MoleculeAdapter]) -> Block:
         library = model.require_library()

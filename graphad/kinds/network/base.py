@@ -170,6 +170,7 @@ def edge_sheet(
         ["id", "source", "target", *columns, *["time"] * (timeline is not None)],
         [[record, *row] for row in zip(*cells, strict=True)],
         set(network.edge_columns) - used,
+        rows.tolist(),
     )
 
 

@@ -73,10 +73,12 @@ def draw_diagram(
     directed: bool,
     layout: Array | None = None,
     faint: Sequence[tuple[int, int]] = (),
+    odd_edge: int | None = None,
 ) -> str:
     """Return the graph as SVG text.
 
     ``edges`` are distinct. ``layout`` places each node within a square of side 1 around 0.
+    ``odd_edge`` is the position of one that the text names, which is red and always has its total.
     """
     shares = _spring_layout(len(is_top), edges) if layout is None else layout
     places = (shares * (WIDTH - 60, HEIGHT - 56) + (WIDTH / 2, HEIGHT / 2)).round(1)
@@ -93,6 +95,9 @@ def draw_diagram(
         _add(lines, "line", x1=x1, y1=y1, x2=x2, y2=y2)
     for x, y in places[edges[is_loop, 0]].tolist():
         _add(lines, "ellipse", cx=x, cy=y + 9, rx=7, ry=9, fill="none")
+    if odd_edge is not None:
+        (x1, y1), (x2, y2) = places[edges[odd_edge]].tolist()
+        _add(svg, "line", x1=x1, y1=y1, x2=x2, y2=y2, stroke="#d6402b", stroke_width=2)
     for at in np.argsort(shading):
         colour = "#d6402b" if is_top[at] else "#f2a07b" if shading[at] > 0.25 else "#7b8794"
         x, y = places[at]
@@ -102,7 +107,11 @@ def draw_diagram(
     if totals is not None:
         # Nearer its target, so that the amounts of an edge and its reverse do not overlap.
         middles = np.average(places[edges], 1, (0.4, 0.6)) + np.outer(is_loop, (0, 26))
-        _draw_amounts(svg, middles, totals, is_top[edges].max(1), list(places[[*names]] - (0, 9)))
+        taken = list(places[[*names]] - (0, 9))
+        if odd_edge is not None:
+            _label(svg, spell_number(totals[odd_edge]), *middles[odd_edge].round(1), fill="#c2341f")
+            taken.append(middles[odd_edge])
+        _draw_amounts(svg, middles, totals, is_top[edges].max(1), taken)
     return ElementTree.tostring(svg, "unicode")
 
 

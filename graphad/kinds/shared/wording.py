@@ -14,11 +14,15 @@ A = TypeVar("A", bound=Adapter[Any])
 
 
 class Sheet(NamedTuple):
-    """Part of an exported table. The model does not read the ``unused`` columns."""
+    """Part of an exported table. The model does not read the ``unused`` columns.
+
+    Rows that several records share have ``keys``, so that an export writes each once.
+    """
 
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
     unused: Collection[str] = ()
+    keys: Sequence[int] = ()
 
 
 @dataclass
@@ -39,6 +43,8 @@ class Illustration:
         Small pictures of its parts, each with its caption.
     keywords
         Words that the filter should find it by, beyond those on its card.
+    values
+        Its own cells, each with the name of its column.
     exports
         Its part of each file that selected records are exported as, or None if it is too large.
     """
@@ -51,6 +57,7 @@ class Illustration:
     details: list[tuple[str, str]] = field(default_factory=list)
     keywords: list[str] = field(default_factory=list)
     exports: dict[str, str | Sheet | None] = field(default_factory=dict)
+    values: list[tuple[str, str]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,18 @@ from typing import Any
 import torch
 
 from graphad.errors import GraphadError, ModelFileError
-from graphad.evidence.likeness import Likeness
 from graphad.evidence.peers import Peers
 from graphad.model.adapter import Adapter, Tensors
 from graphad.model.calibration import Calibration
 from graphad.model.describing import describe
 from graphad.model.file.archive import group_of, read_archive
-from graphad.model.file.migrations import is_narrow_engine, kind_in, narrow_engine, upgrade_model
+from graphad.model.file.migrations import (
+    is_narrow_engine,
+    kind_in,
+    likeness_for,
+    narrow_engine,
+    upgrade_model,
+)
 from graphad.model.file.migrations.names import upgrade_file
 from graphad.model.memory import Memory
 from graphad.model.memory.index import HashIndex
@@ -92,7 +97,7 @@ def _rebuild(header: dict[str, Any], arrays: Tensors, encoder: object) -> Model:
         peers = Peers(**blueprint["peers"])
         peers.load_state_dict(group_of(arrays, "peers"))
     if "likeness" in blueprint:
-        likeness = Likeness()
+        likeness = likeness_for(group_of(arrays, "likeness"))
         likeness.load_state_dict(group_of(arrays, "likeness"))
     return Model(
         kind=kind,

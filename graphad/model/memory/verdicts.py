@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from graphad.errors import GraphadWarning, InputError, listed
+from graphad.graphs.sampled import are_among
 from graphad.model.adapter import Adapter
 from graphad.model.training_set import TrainingSet
 from graphad.nn.batching import Packed, concatenated
@@ -47,7 +48,10 @@ class Verdicts:
         content_hashes = np.concatenate([pack.content_hashes() for pack in packs])
         _warn_of_disagreeing_copies(content_hashes, np.array(flags), ids)
         if earlier:
-            kept = np.flatnonzero(~np.isin(earlier.content_hashes, content_hashes))
+            is_judged_again = np.isin(earlier.content_hashes, content_hashes) | are_among(
+                earlier.packed, concatenated(packs)
+            )
+            kept = np.flatnonzero(~is_judged_again)
             if len(kept):
                 packs.append(earlier.packed.take(kept))
                 ids += [earlier.ids[at] for at in kept]

@@ -6,12 +6,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from graphad.evidence.likeness import Likeness, view_scales
+from graphad.evidence.likeness import Likeness, Views, view_scales
 from graphad.model.embedder import Embedder
 from graphad.model.memory.verdicts import Verdicts
 from graphad.model.rules import KindRules
 from graphad.model.scorer import AnyScorer
 from graphad.nn.batching import Packed, concatenated
+from graphad.support.devices import full_precision
 
 
 def likeness_points(
@@ -33,9 +34,12 @@ def learn_verdicts(kind: KindRules, scorer: AnyScorer, verdicts: Verdicts) -> An
         reference = reference.take(np.flatnonzero(is_unjudged))
     packed = concatenated([verdicts.packed, reference])
     terms = np.column_stack(list(scorer.parts(packed, packed.content_hashes()).values()))
+    points, scales = likeness_points(kind, scorer, verdicts.packed, reference)
+    with torch.no_grad(), full_precision():
+        whitened = torch.cat([encoding.projected.double() for encoding in scorer.encodings(packed)])
     likeness.fit(
-        *likeness_points(kind, scorer, verdicts.packed, reference),
-        torch.from_numpy(terms).to(scorer.device),
+        Views(points, whitened, torch.from_numpy(terms).to(scorer.device)),
+        scales,
         verdicts.n_anomalies,
         len(verdicts.ids) - verdicts.n_anomalies,
     )

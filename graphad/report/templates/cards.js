@@ -7,9 +7,13 @@ const cards = [...document.querySelectorAll("article")].map((element) => ({
   keywords: JSON.parse(element.dataset.keywords),
   id: element.querySelector(".id").textContent,
   leader: Number(element.dataset.leader),
-  selection: element.querySelector(".select"),
+  text: [...element.querySelectorAll("h3 span, .facts, figcaption, code, li, .bar, dl div")]
+    .map((part) => part.textContent)
+    .join("\n"),
 }));
+const groups = [...document.querySelectorAll(".group")];
 const allKeywords = new Set(cards.flatMap((card) => card.keywords));
+const allIds = new Set(cards.map((card) => card.id));
 const orders = {
   score: (a, b) => b.record.anomaly_score - a.record.anomaly_score,
   row: (a, b) => a.record.row - b.record.row,
@@ -19,9 +23,11 @@ const orders = {
 let shown = cards;
 
 function matches(card, wanted) {
+  // Other cards may cite this one among their nearest.
+  if (allIds.has(wanted)) return card.id === wanted;
   // An element's symbol, such as S, is a letter of nearly every card's text.
   if (allKeywords.has(wanted)) return card.keywords.includes(wanted);
-  const texts = [card.id, ...Object.values(card.record), ...card.keywords];
+  const texts = [card.text, card.element.dataset.series, ...card.keywords];
   return texts.join("\n").toLowerCase().includes(wanted.toLowerCase());
 }
 
@@ -33,7 +39,7 @@ function heading(title, count) {
 }
 
 function chosenGrouping() {
-  if (byId("by-series")?.checked) return (card) => card.record[byId("by-series").value];
+  if (byId("by-series")?.checked) return (card) => card.element.dataset.series;
   if (!byId("by-likeness").checked) return null;
   const leaderOf = (card) => cards.find((other) => other.record.row === card.leader);
   const isAlone = (card) => !cards.some((other) => other !== card && other.leader === card.leader);
@@ -41,14 +47,37 @@ function chosenGrouping() {
 }
 
 function underHeadings(titleOf) {
-  const groups = new Map(shown.map((card) => [titleOf(card), []]));
-  shown.forEach((card) => groups.get(titleOf(card)).push(card));
-  const largestFirst = [...groups].sort((a, b) => b[1].length - a[1].length);
+  const titled = new Map(shown.map((card) => [titleOf(card), []]));
+  shown.forEach((card) => titled.get(titleOf(card)).push(card));
+  const largestFirst = [...titled].sort((a, b) => b[1].length - a[1].length);
   shown = largestFirst.flatMap(([, members]) => members);
   return largestFirst.flatMap(([title, members]) => [
     heading(title, members.length),
     ...members.map((card) => card.element),
   ]);
+}
+
+const membersOf = (group) => shown.filter((card) => card.leader === Number(group.dataset.leader));
+
+function thumbnail(card) {
+  const figure = document.createElement("figure");
+  const picture = card.element.querySelector(".pictures img");
+  const caption = document.createElement("figcaption");
+  const cause = card.element.querySelector("li")?.textContent ?? "";
+  caption.textContent = picture ? card.id : `${card.id}: ${cause}`;
+  figure.append(...(picture ? [picture.cloneNode()] : []), caption);
+  return figure;
+}
+
+// A group is one decision about the members that are shown, and so it shows each of them.
+function arrangeGroups() {
+  for (const group of groups) {
+    const members = membersOf(group);
+    group.hidden = members.length < 2;
+    group.querySelector(".size").textContent = members.length;
+    group.querySelector(".members").replaceChildren(...members.map(thumbnail));
+  }
+  byId("similar")?.toggleAttribute("hidden", groups.every((group) => group.hidden));
 }
 
 function arrange() {
@@ -59,7 +88,8 @@ function arrange() {
   const titleOf = chosenGrouping();
   byId("cards").replaceChildren(...(titleOf ? underHeadings(titleOf) : shown.map((c) => c.element)));
   byId("showing").textContent = `${shown.length} of ${cards.length} shown`;
-  describeExport();
+  arrangeGroups();
+  showMarks();
 }
 
 // Leaving the filter also fires a change, and moving the cards then would lose the click on one.

@@ -1,5 +1,6 @@
 // Files made from the selected cards, or from those shown if none is selected.
-const selected = () => cards.filter((card) => card.selection.checked);
+const selection = new Kept("sessionStorage", `${state.key}/selected/`);
+const selected = () => cards.filter((card) => selection.get(card.record.row));
 const toExport = () => (selected().length ? selected() : shown);
 
 function save(name, text) {
@@ -15,10 +16,13 @@ function asCsv(rows) {
   return "\ufeff" + rows.map((row) => row.map(quoted).join(",") + "\r\n").join("");
 }
 
+// A row with a key is one of the input's, and is written once however many cards hold it.
 function joinedTables(tables) {
-  const columns = [...new Set(tables.flatMap(([header]) => header))];
-  const aligned = ([header, ...rows]) =>
-    rows.map((row) => columns.map((name) => row[header.indexOf(name)] ?? ""));
+  const columns = [...new Set(tables.flatMap(({ header }) => header))];
+  const written = new Set();
+  const isNew = (key) => key === undefined || (!written.has(key) && written.add(key));
+  const aligned = ({ header, rows, keys }) =>
+    rows.filter((_, at) => isNew(keys[at])).map((row) => columns.map((name) => row[header.indexOf(name)] ?? ""));
   return asCsv([columns, ...tables.flatMap(aligned)]);
 }
 
@@ -29,10 +33,7 @@ function warn(text) {
 
 function describeExport() {
   byId("exporting").textContent = `the ${toExport().length} ${selected().length ? "selected" : "shown"}`;
-  const carded = cards.filter((card) => card.record.is_anomaly).length;
-  const isShort = byId("only-flagged").checked && carded < state.flagged;
-  const shortfall = `Only ${carded} of the ${state.flagged} flagged records have a card and can be`;
-  warn(isShort ? `${shortfall} exported here. The result file has them all, and --top makes more cards.` : "");
+  document.querySelectorAll("#export, [data-file]").forEach((button) => (button.disabled = !toExport().length));
 }
 
 function exportFile(name) {
@@ -40,7 +41,7 @@ function exportFile(name) {
   const parts = toExport().map(partOf).filter(Boolean);
   const tooLarge = toExport().filter((card) => !partOf(card));
   if (tooLarge.length) warn(`Too large for this page, and not in ${name}: ${tooLarge.map((c) => c.id).join(", ")}`);
-  save(name, name.endsWith(".csv") ? joinedTables(parts) : parts.join(""));
+  if (parts.length) save(name, name.endsWith(".csv") ? joinedTables(parts) : parts.join(""));
 }
 
 byId("export").addEventListener("click", () => {
@@ -49,4 +50,7 @@ byId("export").addEventListener("click", () => {
 });
 for (const button of document.querySelectorAll("[data-file]")) {
   button.addEventListener("click", () => exportFile(button.dataset.file));
+}
+for (const button of document.querySelectorAll("[data-listing]")) {
+  button.addEventListener("click", () => save(button.dataset.listing, asCsv(JSON.parse(button.dataset.rows))));
 }

@@ -19,7 +19,7 @@ from graphad.features.amounts import (
 from graphad.features.choice import column_summaries
 from graphad.features.columns import Column
 from graphad.graphs.sampled import PackedNodes
-from graphad.kinds.network.base import NetworkAdapter, first_whole, laid_out
+from graphad.kinds.network.base import NetworkAdapter, first_whole, laid_out, node_keys
 from graphad.kinds.network.node.attributes import Attributes, cells_of
 from graphad.kinds.network.node.links import Measured, NodeNetwork, Shape
 from graphad.kinds.network.parts import Parts
@@ -132,7 +132,9 @@ class NodeAdapter(NetworkAdapter[PackedNodes]):
             features[:, at] = column
         remarked = np.zeros(len(network), bool)
         remarked[[*remarks.errors, *remarks.notes, *remarks.wild]] = True
-        packed = PackedNodes.of(shape.starts, shape.sources, features, self.depth)
+        packed = PackedNodes.of(
+            shape.starts, shape.sources, features, self.depth, node_keys(network)
+        )
         return Measured(packed, facts, remarks, remarked)
 
     def _link_columns(

@@ -40,6 +40,7 @@ def illustrate(model: Model[WindowAdapter], sample: Any, explanation: Explanatio
         drawn[[*amounts, "size"][0]].to_numpy(),
         model.adapter.directed,
         np.array(layout),
+        odd_edge=0 if of_pairs else None,
     )
     numbers = f"total {model.adapter.amounts[amounts[0]].column}" if amounts else window.noun
     caption = (

@@ -7,6 +7,7 @@ running on, which ``narrow_engine`` and ``upgrade_model`` put in place.
 from dataclasses import replace
 from typing import Any
 
+from graphad.evidence.likeness import Likeness
 from graphad.kinds import KINDS
 from graphad.kinds.base import Kind
 from graphad.kinds.molecule.adapter import MoleculeAdapter
@@ -16,6 +17,7 @@ from graphad.model.file.migrations.ego import EgoKind
 from graphad.model.file.migrations.heads import old_head
 from graphad.model.file.migrations.molecules import FirstStandard
 from graphad.model.file.migrations.networks import old_network
+from graphad.model.file.migrations.verdicts import UncheckedLikeness
 from graphad.model.file.migrations.windows import OldWindowKind
 from graphad.model.model import Model
 from graphad.model.recipe import Blueprint
@@ -48,3 +50,8 @@ def upgrade_model(model: Model[Any], header: dict[str, Any]) -> Model:
         adapter = replace(adapter, standard=FirstStandard(**vars(adapter.standard)))
         model = replace(model, adapter=adapter)
     return with_content_hashes(model) if header["format_version"] < 3 else model
+
+
+def likeness_for(arrays: Tensors) -> Likeness:
+    """Build the unfitted module that these saved arrays belong to."""
+    return UncheckedLikeness() if "handicap" in arrays else Likeness()
