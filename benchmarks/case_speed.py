@@ -51,7 +51,8 @@ def main(edges: int) -> None:
         )
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
     print(
-        f"pandas {reading:.1f} s, scan {scanning:.1f} s: {scanning / reading:.1f} times, in {peak:.1f} GB"
+        f"pandas {reading:.1f} s, scan {scanning:.1f} s: {scanning / reading:.1f} times, in "
+        f"{peak:.1f} GB"
     )
 
 

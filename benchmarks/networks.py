@@ -37,7 +37,7 @@ def read_nodes(name: str) -> tuple[graphad.Dataset, dict[str, bool]]:
 
 
 def one_line_auroc(name: str) -> float:
-    """Score what one who knows the data would try: a low sum of ratings received, or much posting."""
+    """Score what an expert would try: a low sum of ratings received, or much posting."""
     folder = data_folder() / "networks" / name
     edges, labels = pd.read_csv(folder / "edges.csv"), pd.read_csv(folder / "labels.csv")
     if name in RATED:

@@ -1,4 +1,4 @@
-"""``pick`` beside RDKit's MaxMin from the owned set, and its time on a million candidates beside that of ``score``."""
+"""``pick`` beside MaxMin from the owned set, and its time on a million beside ``score``'s."""
 
 import random
 import tempfile

@@ -181,7 +181,7 @@ device = click.option("--device", type=DEVICES, default="auto", help="Where to c
 
 
 def filters(default: str) -> Decorator:
-    """Make the filters on molecules. ``default`` is the end of their help, with a place for pick's."""
+    """Make the filters on molecules. ``default`` ends their help, with a place for pick's."""
     return _together(
         _option(
             "--weight-range",

@@ -29,7 +29,7 @@ class Distances(NamedTuple):
 def excused(
     deviations: Tensor, distances: Distances, normal_deviations: Tensor
 ) -> tuple[Tensor, Tensor]:
-    """Return the standardised scores less what the nearest normal verdict excuses, and how fully."""
+    """Return the deviations less what the nearest normal verdict excuses, and how fully."""
     if not distances.normal.shape[1]:
         return deviations, deviations.new_zeros(())
     other = torch.cat([_to_typical(distances.typical)[:, None], distances.anomalies], 1).amin(1)

@@ -16,17 +16,21 @@ ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
 _RIDGE, _TYPICAL_WEIGHT = 0.2, 1.5
 # The weights in the kernel of nearness, of direction in the whitened space, and of the terms.
 _KERNEL_WEIGHTS = (2, 0.3, 0.06)
-# The lesson's share beside the score, and the slope and offset of the two in the score's deviations.
-_SHARE, _SLOPE, _OFFSET = 0.75, 2, 0.5
+# The lesson's share in its blend with the score, and the blend's slope in the score's deviations.
+_SHARE, _SLOPE = 0.75, 2
 # The left-out AUROC from which a lesson has its full weight. At a half it has none.
 _CONVINCING = 0.65
+# One or two anomalies cannot confirm each other, so the check counts one more with this AUROC.
+_PRESUMED = 0.8
+# The AUROC that a lesson may cost anomalies of a sort that it was not taught.
+_TOLERABLE_LOSS = 0.03
 # A known anomaly itself is put at least this many deviations out, however usual it looks.
 _SURELY_ODD = 12
 SAME = 1e-4
 
 
 class Views(NamedTuple):
-    """Records as verdicts see them: as ``points``, in the ``whitened`` space, and by their ``terms``."""
+    """Records as verdicts see them: as ``points``, ``whitened``, and by their ``terms``."""
 
     points: Tensor
     whitened: Tensor
@@ -78,6 +82,7 @@ class Likeness(Fitted):
     standards: Tensor
     counts: Tensor
     aurocs: Tensor
+    offset: Tensor
     normal_scores: Tensor
     surely_odd: Tensor
 
@@ -122,8 +127,24 @@ class Likeness(Fitted):
             self.standards[1] = _standard(left_out[judged:])
             self.standards[2] = _standard(self._blended(left_out, deviations)[judged:])
             self.aurocs = torch.stack(
-                [_auroc(values, anomalies, judged) for values in (left_out, scores)]
+                [_known_auroc(values, anomalies, judged) for values in (left_out, scores)]
             )
+            self._lower_until_harmless(left_out[judged:], deviations[judged:])
+
+    def _lower_until_harmless(self, learned: Tensor, deviations: Tensor) -> None:
+        """Set the least offset at which the lesson hides no sort that it was not taught.
+
+        The typical records, moved out to the edge of the scores, stand in for such a sort.
+        """
+        untaught = deviations + deviations.quantile(0.99)
+        least = _auroc(untaught, deviations) - _TOLERABLE_LOSS
+        for offset in torch.arange(0.5, 6, 0.25).to(deviations):
+            self.offset = offset.clone()
+            odd, typical = (
+                d + self._gain(self._lesson(learned, d), d) for d in (untaught, deviations)
+            )
+            if _auroc(odd, typical) >= least:
+                break
 
     def _regress(self, records: Views, anomalies: int, judged: int) -> Tensor:
         """Fit the lesson, and return what it would say of each record had that been left out."""
@@ -151,10 +172,12 @@ class Likeness(Fitted):
         if not len(self.aurocs):
             return None
         of_lesson, of_score = self.aurocs.tolist()
-        return Check(of_lesson, of_score, min(max((of_lesson - 0.5) / (_CONVINCING - 0.5), 0), 1))
+        known = float(self.counts[0])
+        shown = (known * of_lesson + _PRESUMED) / (known + 1)
+        return Check(of_lesson, of_score, min(max((shown - 0.5) / (_CONVINCING - 0.5), 0), 1))
 
     def forward(self, records: Views, is_known: Tensor | None = None) -> dict[str, Tensor]:
-        """Return what each sort of verdict adds to the scores. ``is_known`` marks known anomalies."""
+        """Return what each sort of verdict adds. ``is_known`` marks known anomalies."""
         distances, (anomalies, normal) = self._distances(records.points), self.counts.tolist()
         by_sort, plain = self._by_sort(distances), self._standardised(records.terms.sum(1), 0)
         if not self._heeds_own_verdict:
@@ -181,15 +204,19 @@ class Likeness(Fitted):
             normalize(records.whitened) @ self.direction
             + self._term_features(records.terms) @ self.term_weights
         )
-        learned = _SLOPE * self._standardised(self._blended(learned, deviations), 2) - _OFFSET
-        lift = cast(Check, self.check).weight * softplus(
-            learned - share * learned.relu() - deviations
-        )
+        lesson = self._lesson(learned, deviations)
+        lift = self._gain(lesson - share * lesson.relu(), deviations)
         return (
             lift
             if is_known is None
             else lift.where(~is_known, lift.maximum(self.surely_odd - deviations))
         )
+
+    def _lesson(self, learned: Tensor, deviations: Tensor) -> Tensor:
+        return _SLOPE * self._standardised(self._blended(learned, deviations), 2) - self.offset
+
+    def _gain(self, lesson: Tensor, deviations: Tensor) -> Tensor:
+        return cast(Check, self.check).weight * softplus(lesson - deviations)
 
     def nearest(self, points: Tensor) -> dict[str, Nearest]:
         distances = self._by_sort(self._distances(points))
@@ -226,9 +253,11 @@ def _standard(values: Tensor) -> Tensor:
     return torch.stack([values.median(), values.std(correction=0) + 1e-3])
 
 
-def _auroc(values: Tensor, anomalies: int, judged: int) -> Tensor:
+def _auroc(odd: Tensor, usual: Tensor) -> Tensor:
+    return (odd[:, None] - usual).sign().mean() / 2 + 0.5
+
+
+def _known_auroc(values: Tensor, anomalies: int, judged: int) -> Tensor:
     """Say how well the values tell the known anomalies from the typical and the normal records."""
     others = [part for part in (values[anomalies:judged], values[judged:]) if len(part)]
-    return torch.stack(
-        [(values[:anomalies, None] - part).sign().mean() / 2 + 0.5 for part in others]
-    ).mean()
+    return torch.stack([_auroc(values[:anomalies], part) for part in others]).mean()

@@ -157,7 +157,7 @@ class Filters:
     def by_structures(
         self, smiles: Sequence[str], standard: Standard, workers: Workers
     ) -> list[Removal]:
-        """Find the first slow filter that removes each molecule. Each takes as long as scoring 20."""
+        """Find the first slow filter that removes each molecule. Each costs 20 scores."""
         if not (self.logp or self.alerts or self.reject):
             return [Removal()] * len(smiles)
 
@@ -192,7 +192,7 @@ def _bounds(ends: Any) -> tuple[float, float]:
 
 
 class Removed:
-    """A count of the molecules that each filter removed and, if it ``keeps_rows``, those molecules."""
+    """How many molecules each filter removed and, if it ``keeps_rows``, which."""
 
     def __init__(self, descriptions: dict[str, str], keeps_rows: bool) -> None:
         self.descriptions, self.keeps_rows = descriptions, keeps_rows

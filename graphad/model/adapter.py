@@ -152,7 +152,7 @@ class Adapter(Generic[P]):
         """Refuse a collection that lacks something which the model needs."""
 
     def doubt(self, samples: Sequence[Any]) -> Doubt | None:
-        """Give any reason to refuse the input of these samples, should its scores be out of line."""
+        """Give any reason to refuse these samples' input, should its scores be out of line."""
         return None
 
     def pack(self, samples: Sequence[Any]) -> tuple[P | None, Remarks]:

@@ -78,7 +78,10 @@ def read_verdicts(
         gone |= {entry.id: _meaning(entry) for entry in compress(entries, is_gone)}
         entries = [entry for entry, has_gone in zip(entries, is_gone, strict=True) if not has_gone]
         if gone:
-            message = f"{name}: passed over the verdicts on {listed(gone)}, which {data_name} does not have"
+            message = (
+                f"{name}: passed over the verdicts on {listed(gone)}, which {data_name} does not "
+                f"have"
+            )
             warnings.warn(message, GraphadWarning, stacklevel=4)
     judged: dict[int, _Entry] = {}
     faults = []

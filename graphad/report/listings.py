@@ -56,7 +56,10 @@ def audit_listings(results: pa.Table, property: str | None) -> tuple[list[Listin
     ).sort_by("rank")
     if not 0 < 2 * len(folded) < len(results):
         return listings, np.zeros(0, np.int64)
-    meaning = f"with up to {_MOST_ATOMS_OF_A_SMALL_MOLECULE} heavy atoms; these get no card, and the most unusual come first"
+    meaning = (
+        f"with up to {_MOST_ATOMS_OF_A_SMALL_MOLECULE} heavy atoms; these get no card, and the "
+        f"most unusual come first"
+    )
     listings.append(
         Listing.of("small", "inorganic or very small", meaning, folded, [*columns, "rank"])
     )

@@ -79,11 +79,12 @@ def after_scan(data: Any, options: Mapping[str, Any]) -> list[str]:
 def after_explain(
     model: Any, data: Any, options: Mapping[str, Any], own: Mapping[str, Any]
 ) -> list[str]:
-    """Give the commands to learn and explain again. ``own`` are the options of ``explain`` alone."""
+    """Give the commands to learn and explain again. ``own`` are options of ``explain`` alone."""
     if not (is_path(model) and is_path(data) and _can_be_typed(options)):
         return [
             f'better = detector.updated(data, "{VERDICT_FILE}")',
-            f'graphad.write_report(better, data, {_keywords({**options, **own})}output="next.html")',
+            f"graphad.write_report(better, data, "
+            f'{_keywords({**options, **own})}output="next.html")',
         ]
     old, given = Path(model), [_argument(data), *_flags(options)]
     new = _argument(old.with_stem(f"{old.stem}-updated"))

@@ -1,4 +1,4 @@
-"""Choose molecules that are unlike each other: the furthest from those owned, or the first in order."""
+"""Choose unlike molecules: the furthest from those owned, or the first in order."""
 
 from collections.abc import Callable
 
@@ -53,7 +53,7 @@ class Picks:
             self.is_vetted[new], self._is_out[new] = True, ~self._vet(new)
 
     def _take(self, at: int, to_picks: float) -> bool:
-        """Take a candidate that passes, unless it is another drawing of a compound that was taken."""
+        """Take a candidate that passes, unless it is another drawing of an earlier pick."""
         is_out, self._is_out[at] = self._is_out[at], True
         if (
             is_out
@@ -109,7 +109,7 @@ class Picks:
             closest[at] = np.inf
 
     def add_first(self, count: int, limit: float) -> None:
-        """Go down the candidates, and take each that is no more similar to a pick than ``limit``."""
+        """Take, in order, each candidate that is no more similar to a pick than ``limit``."""
         for start in range(0, len(self._smiles), _ROUND):
             if len(self.taken) == count:
                 return

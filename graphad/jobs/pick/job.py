@@ -207,7 +207,7 @@ def _choose(table: pa.Table, vetting: Vetting, n: int, prefer: str, limit: float
 
 
 def _shortlists(n_candidates: int, size: int) -> Iterator[Array]:
-    """Deal the candidates out in lists: each of the highest scores left, and a spread of the rest."""
+    """Deal out lists of candidates: the highest scores left, and a spread of the rest."""
     left = np.arange(n_candidates)
     while len(left) > size:
         chosen = np.r_[: size // 2, np.linspace(size // 2, len(left) - 1, size // 2).astype(int)]

@@ -19,7 +19,7 @@ from graphad.support.parallel import Workers
 
 
 class Vetting:
-    """The checks of one pick. Unless it ``is_thorough``, the slow ones wait for a candidate to come up."""
+    """The checks of one pick. Unless it ``is_thorough``, slow ones wait until they are needed."""
 
     def __init__(
         self,
@@ -59,7 +59,7 @@ class Vetting:
         return chunk.take(self._slow_checks(chunk.table)) if self._is_thorough else chunk
 
     def _owned(self, chunk: Scored) -> Iterator[tuple[int, bool, str]]:
-        """Yield each row that the model was trained on, whether as that stereoisomer, and as what."""
+        """Yield each row that the model knows, whether as that stereoisomer, and as what."""
         rows, library = (
             np.flatnonzero(chunk.is_trained_on.to_numpy(zero_copy_only=False)),
             self.model.memory.library,

@@ -48,7 +48,7 @@ class Curation:
     def columns(
         self, model: Model[Any], chunk: Chunk[Any], workers: Workers
     ) -> dict[str, pa.Array]:
-        """Make the columns of the audit. Without a property, copies should agree on their labels."""
+        """Make the audit's columns. Without a property, copies should agree on their labels."""
         if not isinstance(model.adapter, MoleculeAdapter):
             return {}
         fields, values = chunk.block.fields, chunk.block.about["label"].combine_chunks()
@@ -73,7 +73,7 @@ class Curation:
         workers: Workers,
         verbatim: bool,
     ) -> tuple[Scored, dict[str, Any]]:
-        """Drop the rows that a filter removes. Also return the counts of those, and of the issues."""
+        """Drop the rows that a filter removes. Also count those, and the issues."""
         if not isinstance(model.adapter, MoleculeAdapter):
             return results, {}
         removed = Removed(self.filters.descriptions(), keeps_rows=self.rejects is not None)

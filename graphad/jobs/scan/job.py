@@ -41,7 +41,7 @@ from graphad.support.arrays import Array, positions_in
 from graphad.support.files import Location
 from graphad.support.parallel import Workers
 
-# The next round names its own verdicts and report, and has the settings of the config among its options.
+# The next round names its own verdicts and report, and spells out the config.
 _NOT_PASSED_ON = ("data", "verdicts", "report", "config", "options")
 
 

@@ -72,7 +72,7 @@ def node_names(graph: Graph) -> Sequence[Any]:
 
 
 def odd_values(graph: Graph, adapter: GraphAdapter) -> Iterator[tuple[str, Column, int, float]]:
-    """Yield, for each column with a value far from usual, its side, that position and that value."""
+    """Yield, for each column with a far value, its side, that position and that value."""
     for side, columns in (("node", graph.node_columns), ("edge", graph.edge_columns)):
         for column in adapter.columns[side]:
             values = columns.get(spelling_of(column.name, columns) or "", np.zeros(0))

@@ -82,7 +82,7 @@ def nearest_molecules(
 def find_isomer(
     library: Library, standard: Standard, sample: Any, copies: Array
 ) -> tuple[bool, str]:
-    """Say whether one of these records is the sample's own stereoisomer, and name it or the first."""
+    """Say whether one of these is the sample's own stereoisomer, and name it or the first."""
     structures, ids = (
         cast(pa.Array, texts).take(copies).to_pylist()
         for texts in (library.structures, library.ids)

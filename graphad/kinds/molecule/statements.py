@@ -163,7 +163,10 @@ def _name_the_cause(explanation: Explanation, atom: str, scores: Array, top: int
 def _say_if_it_is_a_slip(explanation: Explanation, odds: Array, positions: list[int]) -> None:
     text = "its chemistry is rare here, with no sign that it is misdrawn"
     if odds.max() > LIKELY_SLIP:
-        text = f"atom {positions[odds.argmax()]} is bonded as such atoms hardly ever are, as in a drawing error"
+        text = (
+            f"atom {positions[odds.argmax()]} is bonded as such atoms hardly ever are, as in a "
+            f"drawing error"
+        )
     if odds.max() > LIKELY_SLIP or (odds.max() < IMPLAUSIBLE and not explanation.note):
         say(explanation, text, causes_score=False)
 

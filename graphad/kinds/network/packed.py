@@ -66,7 +66,7 @@ class MeasuredGraphs:
 
 
 def plain_graphs(owners: Array, edges: Array, columns: Array) -> PackedGraphs:
-    """Pack graphs whose nodes have the ascending ``owners``, and ``columns`` beside their structure."""
+    """Pack graphs whose nodes have the ascending ``owners``, and these further ``columns``."""
     arcs = Arcs.from_edges(edges, len(owners), trace=False)
     features = np.column_stack([structure_features(arcs.starts, arcs.sources), columns]).astype(
         np.float32

@@ -13,7 +13,7 @@ _MOST_BARS, _MOST_VALUES = 5, 60
 
 
 def illustrate(model: Model[TableAdapter], sample: Any, explanation: Explanation) -> Illustration:
-    # Mending either of two columns may take off the same part, so their falls are scaled to the score.
+    # Two columns may account for the same part, so their falls are scaled to the score.
     falls = explanation.node_scores
     shares = falls * min(max(explanation.anomaly_score, 0) / (falls.sum() or 1), 1)
     named = zip((column.name for column in model.adapter.columns), shares.tolist(), strict=True)

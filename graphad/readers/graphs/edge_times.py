@@ -208,7 +208,7 @@ def _as_elapsed_seconds(place: str, name: str, numbers: Array, length: Length) -
 
 
 def span_of(network: Network, named: str | None = None) -> Length | None:
-    """Estimate the time that the edges cover, from a sample, if a column plainly holds their times."""
+    """Estimate from a sample the time that the edges cover, if a column plainly holds it."""
     for name, cells in network.edge_columns.items():
         is_named = plain_name(name) in (*TIME_NAMES, "step", plain_name(named or "time"))
         sort = _sort_of(name, cells, network.time_format, is_named)

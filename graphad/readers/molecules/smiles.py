@@ -55,7 +55,7 @@ def holds_smiles(cells: list[str], convincingly: bool) -> bool:
 
 
 def _only_column_of_codes(table: Table, taken: list[int | None]) -> int | None:
-    """Find the one column of distinct codes. Bare numbers are codes only under a name that says so."""
+    """Find the one column of distinct codes. Bare numbers count only under a fitting name."""
     found = []
     for at, title in enumerate(table.header):
         cells = table.sample(at)

@@ -62,9 +62,13 @@ class CaseKind(NetworkKind):
             why = (
                 "so there is no case"
                 if trained or not len(cases)
-                else f"so there is no case to rank: it takes {MIN_PILE} groups to tell one from chance"
+                else f"so there is no case to rank: it takes {MIN_PILE} groups "
+                "to tell one from chance"
             )
-            message = f"{source.name}: {'too few' if len(cases) else 'none'} of its {counted(len(ledger), 'edges')} are surprising, {why}"
+            message = (
+                f"{source.name}: {'too few' if len(cases) else 'none'} of its "
+                f"{counted(len(ledger), 'edges')} are surprising, {why}"
+            )
             raise NoCasesError(message, [Part(cases, 0)])
         ids, labels = pa.array(cases.ids), None
         if label is not None:
@@ -75,7 +79,8 @@ class CaseKind(NetworkKind):
         if options.labels is not None:
             labels = labels_from(label_table(options, source), ids)
         source.facts.append(
-            f"records: {counted(len(cases), 'cases')}, which hold {len(cases.edges):,} of the {len(ledger):,} edges"
+            f"records: {counted(len(cases), 'cases')}, which hold {len(cases.edges):,} of the "
+            f"{len(ledger):,} edges"
         )
         return Block.of(ids, Parts.all_of(cases), labels)
 

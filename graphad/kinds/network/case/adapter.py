@@ -62,7 +62,7 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
         )
 
     def remembering_too(self, samples: Sequence[Any]) -> Self:
-        """Add the whole network of these cases to the habits, less any edges from before their end."""
+        """Add these cases' whole network to the habits, less edges from before their end."""
         cases, habits = first_whole(samples), cast(Habits, self.habits)
         is_later = (cases.ledger.seconds > habits.end) | (self.span is None)
         if cases.ledger.digest == habits.digest or not is_later.any():
@@ -85,7 +85,8 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
         self.check_network(ledger.network)
         if ledger.span != self.span:
             raise InputError(
-                f"the model was trained on cases {_within(self.span)}, and cannot judge those {_within(ledger.span)}"
+                f"the model was trained on cases {_within(self.span)}, and cannot judge those "
+                f"{_within(ledger.span)}"
             )
 
     def weights(self, samples: Sequence[Any]) -> Array:
@@ -174,7 +175,10 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
         )
 
     def summaries(self) -> list[str]:
-        habits = "how busy each pair and account was, and its usual amount, under hashes that a guessed id can be tried on"
+        habits = (
+            "how busy each pair and account was, and its usual amount, under hashes that a guessed "
+            "id can be tried on"
+        )
         return [habits, "when the history ends", "what is usual for each sort of account"]
 
     def describe(self) -> list[str]:
@@ -183,7 +187,8 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
         return [
             f"edges: {direction}, joined into cases {_within(self.span)}",
             *describe_amounts([self.amount] if self.amount else [], []),
-            f"history: {len(habits.nodes):,} accounts and {len(habits.pairs):,} pairs, known by hashes of their ids",
+            f"history: {len(habits.nodes):,} accounts and {len(habits.pairs):,} pairs, known by "
+            f"hashes of their ids",
         ]
 
 

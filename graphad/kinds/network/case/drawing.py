@@ -24,7 +24,7 @@ def _circle(size: int) -> Array:
 
 
 def _in_columns(pairs: Array, size: int) -> Array:
-    """Put those that only send on the left, those that only receive on the right, and others between."""
+    """Put pure senders on the left, pure receivers on the right, and the others between."""
     sends, receives = (np.isin(np.arange(size), end) for end in pairs.T)
     columns = pd.Series(receives.astype(float) - sends)
     rows = (columns.groupby(columns).cumcount() + 0.5) / columns.groupby(columns).transform("size")

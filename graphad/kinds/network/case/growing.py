@@ -29,7 +29,7 @@ _EDGES_A_CASE, _FEWEST_CASES = 1_000, 200
 
 @dataclass(eq=False)
 class Cases:
-    """The cases of a ledger: case c has the ``edges`` at ``offsets[c]:offsets[c + 1]``, in order of time.
+    """A ledger's cases: case c has the ``edges`` at ``offsets[c]:offsets[c + 1]``, by time.
 
     Attributes
     ----------
@@ -126,7 +126,7 @@ class Cases:
 
 
 def _groups(ledger: Ledger, edges: Array, can_join: Array) -> Array:
-    """Number the groups of edges that follow each other within a span at an account, or repeat a pair."""
+    """Number the groups of edges that meet within a span at an account, or repeat a pair."""
     positions, ends = np.nonzero(can_join)
     nodes = np.column_stack([end[edges] for end in ledger.ends])[positions, ends]
     order = np.argsort(nodes, kind="stable")

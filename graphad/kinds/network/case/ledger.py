@@ -192,5 +192,5 @@ class Ledger:
         return np.bincount(self.ends[side], values, len(self.keys))
 
     def relays(self) -> Array:
-        """Mark the edges that pass on to a third party what was just received, and those receipts."""
+        """Mark the edges that pass a fresh receipt on to a third party, and those receipts."""
         return _relays(self._reach, self.seconds, *self.ends, self.amounts, len(self.keys))

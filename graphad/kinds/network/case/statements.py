@@ -73,7 +73,8 @@ def _cycle_facts(case: Case) -> Iterator[Fact]:
         or not case.shapes.in_time_order[members[0]]
     ):
         yield (
-            f"{len(members):,} accounts each reach all the others, by {counted(edges['events'].sum(), case.noun)}{case.during(edges)}",
+            f"{len(members):,} accounts each reach all the others, by "
+            f"{counted(edges['events'].sum(), case.noun)}{case.during(edges)}",
             ("cycle",),
         )
         return
@@ -84,7 +85,8 @@ def _cycle_facts(case: Case) -> Iterator[Fact]:
     )
     again = f", and it went round {n_rounds:,} times in all" if n_rounds > 1 else ""
     yield (
-        f"{what} from {case.names[first['tail'].iloc[0]]} went round {len(members):,} accounts{case.during(first)}{again}",
+        f"{what} from {case.names[first['tail'].iloc[0]]} went round {len(members):,} "
+        f"accounts{case.during(first)}{again}",
         ("cycle", "passed_on", "sphere", "edges"),
     )
 
@@ -125,7 +127,10 @@ def _burst_facts(case: Case) -> Iterator[Fact]:
                 counted(partners, "accounts") if partners > 1 else case.names[edges["head"].iloc[0]]
             )
             verb, preposition = (verb, preposition) if case.ledger.directed else ("had", "with")
-            text = f"{case.names[member]} {verb} {counted(edges['events'].sum(), case.noun)} {preposition} {other}{case.during(edges)}{case.worth(edges)}"
+            text = (
+                f"{case.names[member]} {verb} {counted(edges['events'].sum(), case.noun)} "
+                f"{preposition} {other}{case.during(edges)}{case.worth(edges)}"
+            )
             yield text, ("edges",) if edges["for_burst"].mean() > _NOTABLE / 2 else ()
 
 
@@ -136,7 +141,10 @@ def _amount_facts(case: Case) -> Iterator[Fact]:
     edge = case.edges.loc[case.edges["for_amount"].idxmax()]
     source, target = (case.names[int(edge[end])] for end in ("tail", "head"))
     usual = float(f"{np.sinh(edge['usual']) * amount.unit:.2g}")
-    text = f"the {amount.title} from {source} to {target} was {spell_number(edge['amount'])}, where about {spell_number(usual)} is usual for them and their like"
+    text = (
+        f"the {amount.title} from {source} to {target} was {spell_number(edge['amount'])}, where "
+        f"about {spell_number(usual)} is usual for them and their like"
+    )
     if len(odd) > 1:
         text += f"; {len(odd):,} of its {len(case.edges):,} edges are far from usual"
     yield text, ("edges",) if len(odd) else ()
@@ -146,7 +154,10 @@ def _whole_facts(case: Case) -> Iterator[Fact]:
     shapes, edges = case.shapes, case.edges
     n_nodes, n_links = len(case.members), int(shapes.n_links[0])
     if n_links > 1:
-        text = f"{n_nodes:,} accounts have {counted(edges['events'].sum(), case.noun)} in {n_links:,} pairs{case.during(edges)}{case.worth(edges)}"
+        text = (
+            f"{n_nodes:,} accounts have {counted(edges['events'].sum(), case.noun)} in {n_links:,} "
+            f"pairs{case.during(edges)}{case.worth(edges)}"
+        )
         if is_dense := n_links > n_nodes:
             text += f"; {n_nodes - 1:,} pairs would link them all"
         yield text, ("density", "sphere", "edges") if is_dense else ()

@@ -174,7 +174,7 @@ class Judge:
         return np.maximum(large, small - _SMALL_AMOUNT_DISCOUNT) * (weights > 0), logs - offsets
 
     def _burst(self, end: int, roles: Array, exposure: Array) -> Array:
-        """Measure the rush of new partners at one end, against its own rate and its peers' rushes."""
+        """Measure one end's rush of new partners, against its own rate and its peers' rushes."""
         ledger, new = self.ledger, self.values["new"]
         counts, all_counts = (self.background.near_end(end, name) for name in ("new", "events"))
         rate, all_rate = (

@@ -96,7 +96,8 @@ def _total_fact(account: Account, side: int, at: int) -> str:
     return (
         f"{verb} {events} {preposition} {account.name(other)}, with a total "
         f"{account.adapter.amounts[at].title} of {spell_number(pairs[at][other])}; "
-        f"the typical node's largest is {spell_number(account.adapter.typical[f'largest {side} {at}'])}"
+        f"the typical node's largest is "
+        f"{spell_number(account.adapter.typical[f'largest {side} {at}'])}"
     )
 
 

@@ -138,7 +138,7 @@ class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
         of_parties = [*MEASURES, "amounts"]
         groups = {"counts": 5, "parties": PARTY_COLUMNS, "surprises": 2 + len(of_parties)}
         found = laid_out(groups, [*_COUNT_MEASURES, *of_parties])
-        # The sphere sees the parties' measures before growth is allowed for, as values that it knows.
+        # The sphere sees the measures before growth is allowed for, as values that it knows.
         return found | {"surprises": [found["surprises"][0], found[of_parties[0]]]}
 
     def _pack(self, stream: Stream, positions: Array) -> tuple[MeasuredGraphs, Array]:
@@ -269,7 +269,10 @@ class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
         )
 
     def summaries(self) -> list[str]:
-        history = "when and how busy each pair and node was, under hashes that a guessed id can be tried on"
+        history = (
+            "when and how busy each pair and node was, under hashes that a guessed id can be tried "
+            "on"
+        )
         return [
             history,
             "what the calendar expects of the regular ones",
@@ -282,6 +285,7 @@ class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
         return [
             f"edges: {direction}, repeats {'counted' if self.keep_repeats else 'merged'}",
             *describe_amounts(self.amounts, self.unused),
-            f"history: {self.past.n_windows:,.0f} windows, with {len(self.past.histories['pair'].keys):,} "
+            f"history: {self.past.n_windows:,.0f} windows, with "
+            f"{len(self.past.histories['pair'].keys):,} "
             "pairs known by hashes of their ids",
         ]

@@ -38,7 +38,7 @@ def _is_same_occasion(times: Array, others: Array, length: int) -> Array:
 
 
 def _scheduled_pairs(past: Past, windows: Windows, surprise: Surprise) -> Array:
-    """Mark the pairs that do what they did on like occasions, as on a payday or in a nightly job."""
+    """Mark the pairs that do what they did on like occasions, such as a payday."""
     # A pair that is in most windows is at the same point of the week by chance.
     is_candidate = (
         (surprise.seen > 0) & (surprise.rarity > _SELDOM) & (surprise.deviation < _USUAL_DEVIATION)

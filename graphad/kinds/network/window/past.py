@@ -178,7 +178,7 @@ class Past:
         return is_own, visible
 
     def surprises(self, windows: Windows, hides: bool = False) -> dict[str, Surprise]:
-        """Set each party against the rest of the history, or if it ``hides`` what its window sees."""
+        """Set each party against the other history, or if it ``hides`` what its window sees."""
         (is_own, visible), found = self._visible(windows), {}
         for sort, rows in windows.parties.items():
             keys, levels, owners = (rows[name].to_numpy() for name in ("key", "level", "window"))

@@ -74,7 +74,7 @@ def _medians(values: Array, analogues: _Analogues) -> tuple[Array, Array]:
 class Rhythms:
     """The ``values`` of each series in the windows of a history, or NaN where one is not known.
 
-    ``times`` says when each window starts on the local clock, in order. The first series is the total.
+    ``times`` holds each window's start on the local clock, in order. The first series is the total.
     """
 
     times: Array
@@ -119,7 +119,7 @@ class Rhythms:
         return _Analogues(positions, (positions >= 0).sum(1))
 
     def _usual(self, times: Array, visible: Visible) -> tuple[Array, Array, Array]:
-        """Return the usual values by the finest cycle with analogues enough, that, and their age."""
+        """Return the usual values, the finest cycle with enough analogues, and their age."""
         choices = [self._analogues(times, visible, cycle, _ANALOGUES) for cycle in BASES]
         is_enough = [
             choice.counts >= least for choice, least in zip(choices, (3, 2, 2, 0), strict=True)

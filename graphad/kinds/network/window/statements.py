@@ -94,7 +94,10 @@ class Window:
         end = "source" if "source" in rows else "target"
         verb, preposition = self.wording(end)
         events = counted(self.parties[end]["size"].iloc[at], self.noun)
-        return f"{self.name(sort, at, end)} {verb} {events} {preposition} {counted(rows['partners'].iloc[at], 'nodes')}"
+        return (
+            f"{self.name(sort, at, end)} {verb} {events} {preposition} "
+            f"{counted(rows['partners'].iloc[at], 'nodes')}"
+        )
 
     def wording(self, end: str) -> tuple[str, str]:
         """Give the verb for the edges at one end, and the preposition for the other."""
@@ -115,13 +118,19 @@ class Window:
         usual += " nodes" if sort.startswith("fan") else f" {self.noun}"
         if sort.startswith("amount"):
             amount = self.adapter.amounts[int(sort.split()[1])]
-            text += f", with a total {amount.title} of {spell_number(self.parties[sort]['size'].iloc[at])}"
+            text += (
+                f", with a total {amount.title} of "
+                f"{spell_number(self.parties[sort]['size'].iloc[at])}"
+            )
             usual = spell_number(np.sinh(surprise.usual[at]) * amount.unit)
         if not surprise.seen[at] > 0:
             noun = subject if self.adapter.directed or subject == "pair" else "node"
-            return f"{text}, a {noun} {'in no other window of history' if self.is_own else 'never seen before'}"
+            return f"{text}, a {noun} " + (
+                "in no other window of history" if self.is_own else "never seen before"
+            )
         share = surprise.seen[at] / max(self.adapter.past.n_windows - self.is_own, 1)
-        return f"{text}; usually about {usual}, in {f'{share:.0%}' if share >= 0.01 else 'under 1%'} of windows"
+        often = f"{share:.0%}" if share >= 0.01 else "under 1%"
+        return f"{text}; usually about {usual}, in {often} of windows"
 
     def is_notable(self, sort: str, at: int) -> bool:
         """Say whether a party is seldom seen, or did far more or less than it usually does."""
@@ -136,7 +145,7 @@ class Window:
         )
 
     def history_facts(self, measures: Measures, parts: Mapping[str, float]) -> Iterator[Fact]:
-        """Give a sentence to each party that sets one of these measures, or has the oddest amount."""
+        """Describe each party that sets one of these measures, or has the oddest amount."""
         if self.parties["pair"].empty:
             return
         about: dict[tuple[str, int], list[tuple[float, str, str]]] = {}
@@ -160,7 +169,8 @@ class Window:
         if new := int((seen <= 0).sum()):
             share, usual = new / len(seen), history[history <= 1].sum() / history.sum()
             yield (
-                f"{new:,} of its {counted(len(seen), 'pairs')} ({share:.0%}) are in no other window of history; usually {usual:.0%}",
+                f"{new:,} of its {counted(len(seen), 'pairs')} ({share:.0%}) are in no other "
+                f"window of history; usually {usual:.0%}",
                 ("strangers",)
                 if new > 2 and share > min(_NOTABLE_RATIO * usual, (1 + usual) / 2)
                 else (),

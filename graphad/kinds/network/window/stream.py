@@ -39,7 +39,10 @@ def _with_empty_windows(starts: Array, calendar: Calendar, length: Length, name:
         others = (
             f", nor in {counted(is_long.sum() - 1, 'shorter gaps')}" if is_long.sum() > 1 else ""
         )
-        message = f"{name}: there is no edge between the windows {first} and {last}, and so long a gap gets no rows{others}"
+        message = (
+            f"{name}: there is no edge between the windows {first} and {last}, and so long a gap "
+            f"gets no rows{others}"
+        )
         warnings.warn(message, GraphadWarning, stacklevel=2)
     sizes = np.where(is_long, 0, sizes.clip(min=0))
     counts = np.arange(sizes.sum()) - np.repeat(offsets_of(sizes)[:-1], sizes) + 1
