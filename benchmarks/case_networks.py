@@ -1,6 +1,6 @@
 """A seeded marketplace with six planted groups, to confirm the finding of cases on.
 
-It shares nothing with a bank's payments: members of 40 communities pay each other along a power law,
+It shares nothing with a bank's payments: members of 40 communities pay each other by a power law,
 in round sums, with monthly subscriptions and no payroll. ``pattern`` marks the planted edges.
 """
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from graphad.jobs.compare.job import compare as compare
     from graphad.jobs.embed import embed as embed
     from graphad.jobs.explain import write_report as write_report
-    from graphad.jobs.inspect import inspect as inspect
+    from graphad.jobs.inspect.job import inspect as inspect
     from graphad.jobs.pick.job import pick as pick
     from graphad.jobs.pretrain.job import pretrain as pretrain
     from graphad.jobs.read import read as read
@@ -58,7 +58,7 @@ _HOMES = {
     "embed": "jobs.embed",
     "evaluate": "evaluation.runs",
     "evaluate_all": "evaluation.runs",
-    "inspect": "jobs.inspect",
+    "inspect": "jobs.inspect.job",
     "load_model": "detectors",
     "pick": "jobs.pick.job",
     "pretrain": "jobs.pretrain.job",

@@ -46,7 +46,6 @@ from graphad.nn.batching import Batches
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
 from graphad.support.arrays import Array
-from graphad.support.devices import resolve_device
 from graphad.support.files import Location
 from graphad.support.parallel import ONE_PROCESS, Workers
 
@@ -184,8 +183,10 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
 
     def _model(self) -> Model:
         """Return the model, ready to score on the detector's device and in its batches."""
-        self.model_ = self.model_.on(resolve_device(self.device))
-        return self.model_.ready(self.device, self.batch_size)
+        ready = self.model_.ready(self.device, self.batch_size)
+        # Kept, so that the weights cross to the device once.
+        self.model_ = replace(ready, batch_size=self.model_.batch_size)
+        return ready
 
     def _map_blocks(
         self, model: Model, source: Source, use: Callable[[int, Block], Result]
@@ -194,7 +195,7 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
         numbered = _numbered(model.blocks(source))
         first = list(islice(numbered, _BLOCKS_LOOKED_AT))
         is_bound_here = model.adapter.needs_whole_input or model.adapter.runs_a_network
-        workers = ONE_PROCESS if is_bound_here else self._workers
+        workers = ONE_PROCESS if is_bound_here else self._workers.beside(model.device)
         size = source.total or sum(len(block) for _, block in first)
         return list(workers.map(lambda item: use(*item), chain(first, numbered), size))
 
@@ -491,6 +492,8 @@ class CaseDetector(CaseSettings, Detector):
         the edges' times.
     directed
         Tell an edge from its reverse.
+    keep_repeats
+        Always true, as every edge counts.
     edge_features
         The one column of amounts. By default the first, or one that is named as an amount.
     source, target, weight

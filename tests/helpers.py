@@ -7,15 +7,18 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 import graphad
+from graphad.graphs.dgl_runtime import dgl
 from graphad_cli.main import main
 from streams import planted_nodes, planted_windows
 
 ROOT = Path(__file__).parent.parent
 INPUTS, SAMPLES = ROOT / "tests" / "inputs", ROOT / "datasets"
 GRAPHAD = [sys.executable, "-m", "graphad_cli"]
+needs_dgl = pytest.mark.skipif(dgl is None, reason="DGL is not installed")
 METHODS = ("multisphere", "dohsc", "do2hsc")
 DETECTORS = {
     "molecule": graphad.MoleculeDetector,

@@ -13,10 +13,11 @@ _MAIN = "Options"
 _SECTIONS = {
     "Flagging and keeping": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
     "summary splits verbatim keep_reference",
+    "Filtering molecules": "weight_range logp_range elements alerts reject rejects",
     "Reading, where it is not understood by itself": "format smiles_column id_column "
     "label_column sheet encoding delimiter header_row decimal time_format split",
-    "Molecules": "keep_salts tautomers pretrained no_pretrained",
-    "Graphs and networks": "per window time time_zone source target group nodes labels weight "
+    "Molecules": "property keep_salts tautomers pretrained no_pretrained",
+    "Graphs and networks": "per window span time time_zone source target group nodes labels weight "
     "bipartite directed keep_repeats node_features edge_features",
     "Tables and images": "features ignore image_size backbone",
     "Long runs": "limit workers scheduler resume batch_size device",

@@ -1,15 +1,15 @@
 """Fold the hashes of node surroundings into bit sets. Saved models hold them: never change this."""
 
 import numpy as np
-from numba import njit
 
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 _COUNT_STEPS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64])
 _STRIDE = 0x1E3779B97F4A7C15
 
 
-@njit(cache=True)
+@compiled()
 def fingerprints(hashes: Array, offsets: Array, n_bits: int, counts: bool) -> Array:
     """Return one row of int64 words a graph, from hashes of shape (n_radii, n_nodes).
 

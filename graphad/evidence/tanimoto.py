@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import njit
 from numba.extending import intrinsic
 from torch import Tensor
 
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 # So many records, a byte for each of their bits, stay in the processor's cache.
 _BLOCK, _STRIP = 512, 64
@@ -46,7 +46,7 @@ def _count_bits(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-@njit(cache=True)
+@compiled()
 def most_similar(queries: Array, reference: Array, k: int) -> tuple[Array, Array]:
     """Return the k highest similarities, descending, and their positions, earliest first.
 
@@ -89,7 +89,7 @@ def most_similar(queries: Array, reference: Array, k: int) -> tuple[Array, Array
     return similarities, positions
 
 
-@njit(cache=True)
+@compiled()
 def _sizes(rows: Array) -> Array:
     sizes = np.zeros(len(rows), np.int64)
     for row in range(len(rows)):
@@ -98,7 +98,7 @@ def _sizes(rows: Array) -> Array:
     return sizes
 
 
-@njit(cache=True)
+@compiled()
 def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
     """List each row's bits as a run, padded to a multiple with a bit that no row has."""
     offsets = np.zeros(len(rows) + 1, np.int64)
@@ -114,14 +114,14 @@ def _listed_bits(rows: Array, multiple: int) -> tuple[Array, Array]:
     return bits, offsets
 
 
-@njit(cache=True)
+@compiled()
 def _mark(holders: Array, bits: Array, offsets: Array, value: int) -> None:
     for record in range(len(offsets) - 1):
         for bit in bits[offsets[record] : offsets[record + 1]]:
             holders[bit, record] = value
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _shared_by_words(columns: Array, words: Array, tallies: Array, shared: Array) -> None:
     for place, word in enumerate(words):
         for record in range(_BLOCK if word else 0):
@@ -130,7 +130,7 @@ def _shared_by_words(columns: Array, words: Array, tallies: Array, shared: Array
         shared[record], tallies[record] = np.int32(tallies[record]), 0
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _shared_by_table(holders: Array, bits: Array, counts: Array, shared: Array) -> None:
     for record in range(_BLOCK):
         shared[record] = 0
@@ -144,7 +144,7 @@ def _shared_by_table(holders: Array, bits: Array, counts: Array, shared: Array) 
             counts[record] = 0
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _may_beat(shared: Array, sizes: Array, first: int, size: int, worst: float) -> bool:
     """Say whether any record of a strip may beat ``worst``, with a margin for float32."""
     gain, loss, least = np.float32(1 + worst), np.float32(worst), np.float32(worst * size - 0.01)
@@ -154,7 +154,7 @@ def _may_beat(shared: Array, sizes: Array, first: int, size: int, worst: float) 
     return beats
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _insert(descending: Array, positions: Array, similarity: float, position: int) -> None:
     slot = len(descending) - 1
     while slot and descending[slot - 1] < similarity:

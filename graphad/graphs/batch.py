@@ -56,12 +56,15 @@ class GraphBatch:
                 raise InputError(
                     f"the {noun} features must be ({count}, width), not {tuple(features.shape)}"
                 )
-        order, counts = targets.argsort(stable=True), graph.batch_num_nodes().long().to(device)
+        order, counts = targets.argsort(stable=True), graph.batch_num_nodes().long().cpu()
+        node_offsets = pad(counts.cumsum(0), (1, 0))
         starts = pad(targets.bincount(minlength=graph.num_nodes()).cumsum(0), (1, 0))
         return GraphBatch(
-            adjacency=Adjacency(starts, sources[order].long(), device, is_symmetric=False),
-            node_offsets=pad(counts.cumsum(0), (1, 0)),
-            owners=torch.repeat_interleave(counts),
+            adjacency=Adjacency(
+                starts, sources[order].long(), node_offsets, device, is_symmetric=False
+            ),
+            node_offsets=node_offsets.to(device),
+            owners=torch.repeat_interleave(counts).to(device),
             node_table=node_features,
             node_rows=torch.arange(len(node_features), device=device),
             arc_table=edge_features,

@@ -9,10 +9,10 @@ size of the cell that starts at each place.
 """
 
 import numpy as np
-from numba import njit
 
 from graphad.graphs.topology import environment_hashes, scramble
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 ORDER, PLACE, CELL, SIZE = range(4)
 # The rows of the scratch space. All but ``QUEUE`` and ``TOUCHED`` are zero between uses.
@@ -33,12 +33,12 @@ def canonical_hashes(
     return _hashes(node_offsets, starts, sources, node_labels, arc_labels, colours)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _mixed(first: int, second: int) -> np.int64:
     return np.int64(scramble(scramble(np.uint64(first)) + np.uint64(second)))
 
 
-@njit(cache=True)
+@compiled()
 def _hashes(
     node_offsets: Array,
     starts: Array,
@@ -58,7 +58,7 @@ def _hashes(
     return hashes
 
 
-@njit(cache=True)
+@compiled()
 def _refined_colours(graph: Graph, colours: Array) -> tuple[Array, Array]:
     """Return the stable partition that starts from these colours, and its scratch space."""
     n_nodes = len(colours)
@@ -77,7 +77,7 @@ def _refined_colours(graph: Graph, colours: Array) -> tuple[Array, Array]:
     return partition, scratch
 
 
-@njit(cache=True)
+@compiled()
 def _least_form(graph: Graph, colours: Array) -> np.int64:
     """Return the least hash of the graph over the numberings that the search reaches.
 
@@ -111,7 +111,7 @@ def _least_form(graph: Graph, colours: Array) -> np.int64:
     return least_form
 
 
-@njit(cache=True)
+@compiled()
 def _any_form(graph: Graph, partition: Array, scratch: Array) -> np.int64:
     """Single out the first node of each open cell, and hash the graph as that numbers it."""
     starts, sources, labels, node_labels = graph
@@ -128,7 +128,7 @@ def _any_form(graph: Graph, partition: Array, scratch: Array) -> np.int64:
     return form
 
 
-@njit(cache=True)
+@compiled()
 def _open_cell(graph: Graph, partition: Array, scratch: Array, cell: int) -> int:
     """Return the first cell from this one on whose order matters, or else the number of nodes."""
     while cell < partition.shape[1] and (
@@ -139,7 +139,7 @@ def _open_cell(graph: Graph, partition: Array, scratch: Array, cell: int) -> int
     return cell
 
 
-@njit(cache=True)
+@compiled()
 def _has_only_twins(graph: Graph, partition: Array, scratch: Array, node: int) -> bool:
     """Say whether the node is joined alike to all or none of each cell.
 
@@ -161,14 +161,14 @@ def _has_only_twins(graph: Graph, partition: Array, scratch: Array, node: int) -
     return are_twins
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _move(partition: Array, node: int, place: int) -> None:
     other, old_place = partition[ORDER, place], partition[PLACE, node]
     partition[ORDER, old_place], partition[PLACE, other] = other, old_place
     partition[ORDER, place], partition[PLACE, node] = node, place
 
 
-@njit(cache=True)
+@compiled()
 def _single_out(graph: Graph, partition: Array, scratch: Array, node: int) -> np.int64:
     """Give the node a cell of its own, refine, and return the trace."""
     cell = partition[CELL, node]
@@ -180,7 +180,7 @@ def _single_out(graph: Graph, partition: Array, scratch: Array, node: int) -> np
     return _refine(graph, partition, scratch, np.int64(1))
 
 
-@njit(cache=True)
+@compiled()
 def _refine(graph: Graph, partition: Array, scratch: Array, n_queued: int) -> np.int64:
     """Split cells until their nodes are joined alike to every cell. Return a hash of the steps."""
     starts, sources, labels, _ = graph
@@ -208,7 +208,7 @@ def _refine(graph: Graph, partition: Array, scratch: Array, n_queued: int) -> np
     return trace
 
 
-@njit(cache=True)
+@compiled()
 def _split(partition: Array, scratch: Array, n_touched: int, n_queued: int) -> int:
     """Split the cells of the touched nodes by weight, and return the new length of the queue."""
     keys = np.empty(n_touched, np.int64)

@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.metadata
+import importlib.util
 import os
 import sys
 import warnings
@@ -13,10 +14,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from graphad.errors import GraphadError
 from graphad.support.arrays import Array, offsets_of
 
 
 def _import_dgl() -> Any:
+    """Return DGL, or None where it is not installed, as from Python 3.13 on."""
+    if importlib.util.find_spec("dgl") is None:
+        return None
     # Without a backend named, the first import prints to standard output and writes to $HOME.
     os.environ.setdefault("DGLBACKEND", "pytorch")
     if "dgl" not in sys.modules and not _graphbolt_can_load():
@@ -42,9 +47,20 @@ def _graphbolt_can_load() -> bool:
 dgl = _import_dgl()
 
 
+def require_dgl(feature: str) -> Any:
+    if dgl is None:
+        raise GraphadError(
+            f"{feature} needs DGL, which is not installed; it comes with graphad on Python 3.11 "
+            "and 3.12, and PyPI has none for a later Python"
+        )
+    return dgl
+
+
 @cache
 def dgl_runs_on(device: torch.device) -> bool:
     """Say whether this DGL can use the device. PyPI's is built for the CPU only."""
+    if dgl is None:
+        return False
     try:
         dgl.graph(([0], [0])).to(device)
     except dgl.DGLError:
@@ -56,22 +72,34 @@ class Adjacency:
     """The arcs of a batch as one DGL graph. Targets ascend.
 
     If it ``is_symmetric`` every arc has its reverse, which makes gradients cheaper.
-    Where DGL cannot run on the device, the graph stays on the CPU and torch does the sums.
+    Where DGL cannot run on the device, or is missing, torch does the sums.
+    ``node_offsets`` parts the nodes into the graphs of the batch.
     """
 
     def __init__(
-        self, starts: Tensor, sources: Tensor, device: torch.device, is_symmetric: bool = True
+        self,
+        starts: Tensor,
+        sources: Tensor,
+        node_offsets: Tensor,
+        device: torch.device,
+        is_symmetric: bool = True,
     ) -> None:
-        n_nodes, self._is_symmetric = len(starts) - 1, is_symmetric
-        arc_ids = torch.arange(len(sources), dtype=sources.dtype)
-        self.graph = dgl.graph(("csc", (starts, sources, arc_ids)), num_nodes=n_nodes)
+        self._on_host, self._is_symmetric = (starts, sources, node_offsets), is_symmetric
         self.uses_dgl = dgl_runs_on(device)
-        if self.uses_dgl:
-            self.graph = self.graph.to(device)
         self._host_starts = starts.numpy()
         self.starts = starts.to(device, non_blocking=True)
         self.sources = sources.to(device, non_blocking=True)
         self.degrees = self.starts.diff()
+
+    @cached_property
+    def graph(self) -> Any:
+        """The batched ``DGLGraph``, which stays on the CPU if DGL cannot use the device."""
+        starts, sources, node_offsets = self._on_host
+        arcs = starts, sources, torch.arange(len(sources), dtype=sources.dtype)
+        graph = require_dgl("a batch's graph").graph(("csc", arcs), num_nodes=len(starts) - 1)
+        graph.set_batch_num_nodes(node_offsets.diff().to(sources.dtype))
+        graph.set_batch_num_edges(starts[node_offsets].diff())
+        return graph.to(self.starts.device) if self.uses_dgl else graph
 
     def sum_neighbours(self, values: Tensor) -> Tensor:
         """Sum, for each node, the rows of its neighbours."""

@@ -174,13 +174,9 @@ class PackedGraphs:
             return torch.from_numpy(array).to(device, non_blocking=True)
 
         starts = torch.from_numpy(self.starts.astype(np.int32))
-        adjacency = Adjacency(starts, torch.from_numpy(self.sources), device)
-        node_counts, arc_counts = np.diff(self.node_offsets), np.diff(self.arc_offsets)
-        for set_counts, counts in (
-            (adjacency.graph.set_batch_num_nodes, node_counts),
-            (adjacency.graph.set_batch_num_edges, arc_counts),
-        ):
-            set_counts(torch.from_numpy(counts.astype(np.int32)).to(adjacency.graph.device))
+        sources, node_offsets = map(torch.from_numpy, (self.sources, self.node_offsets))
+        adjacency = Adjacency(starts, sources, node_offsets, device)
+        node_counts = np.diff(self.node_offsets)
         return GraphBatch(
             adjacency=adjacency,
             node_offsets=tensor(self.node_offsets),

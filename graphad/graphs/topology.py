@@ -5,16 +5,16 @@
 """
 
 import numpy as np
-from numba import njit
 
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 LARGEST_RING = 8
 # Rings through hubs say little and would make the search quadratic.
 _MAX_RING_DEGREE = 8
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def scramble(value: np.uint64) -> np.uint64:
     """Apply the SplitMix64 finaliser. Saved models hold its results, so it must never change."""
     value = value + np.uint64(0x9E3779B97F4A7C15)
@@ -23,7 +23,7 @@ def scramble(value: np.uint64) -> np.uint64:
     return value ^ (value >> np.uint64(31))
 
 
-@njit(cache=True)
+@compiled()
 def environment_hashes(
     starts: Array, sources: Array, node_codes: Array, arc_codes: Array, radius: int
 ) -> Array:
@@ -43,7 +43,7 @@ def environment_hashes(
     return hashes.view(np.int64)
 
 
-@njit(cache=True)
+@compiled()
 def triangle_counts(starts: Array, sources: Array) -> Array:
     """Count the triangles at each node, following each edge toward its busier end only."""
     n_nodes = len(starts) - 1
@@ -73,7 +73,7 @@ def triangle_counts(starts: Array, sources: Array) -> Array:
     return counts
 
 
-@njit(cache=True)
+@compiled()
 def square_counts(starts: Array, sources: Array, busiest: int) -> tuple[Array, Array]:
     """Count the 4-cycles at each node, and its paths of two edges.
 
@@ -97,7 +97,7 @@ def square_counts(starts: Array, sources: Array, busiest: int) -> tuple[Array, A
     return squares, paths
 
 
-@njit(cache=True)
+@compiled()
 def sample_neighbours(starts: Array, sources: Array, hashes: Array, most: int) -> Array:
     """Draw a row for each node of up to ``most`` neighbours, then -1.
 
@@ -119,7 +119,7 @@ def sample_neighbours(starts: Array, sources: Array, hashes: Array, most: int) -
     return chosen
 
 
-@njit(cache=True)
+@compiled()
 def smallest_rings(starts: Array, sources: Array, candidates: Array) -> Array:
     """Return the size of the shortest cycle through each candidate node, or 0 if it is over 8."""
     n_nodes = len(starts) - 1
@@ -150,7 +150,7 @@ def smallest_rings(starts: Array, sources: Array, candidates: Array) -> Array:
     return sizes
 
 
-@njit(cache=True)
+@compiled()
 def neighbour_sums(starts: Array, sources: Array, values: Array) -> Array:
     """Sum one value over each node's neighbours."""
     sums = np.zeros(len(values), np.float64)
@@ -160,7 +160,7 @@ def neighbour_sums(starts: Array, sources: Array, values: Array) -> Array:
     return sums
 
 
-@njit(cache=True)
+@compiled()
 def gather_runs(values: Array, offsets: Array, runs: Array, shifts: Array) -> Array:
     """Join the chosen runs of ``values``, adding to each run its shift."""
     joined = np.empty((offsets[runs + 1] - offsets[runs]).sum(), values.dtype)

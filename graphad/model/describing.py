@@ -1,6 +1,7 @@
 """Say in words what a model is, and what it holds of its training data."""
 
 from graphad.model.model import Model
+from graphad.model.settings import Values, without_run_settings
 
 
 def describe(model: Model, rate: float) -> list[str]:
@@ -17,6 +18,13 @@ def describe(model: Model, rate: float) -> list[str]:
         f"false-alarm rate of {calibration.attainable(rate):.3g}; {calibration.describe_floor()}",
         privacy_line(model),
     ]
+
+
+def describe_file(model: Model, parameters: Values) -> list[str]:
+    """Return the lines of ``inspect``, for a model and the settings that its user gave."""
+    settings = without_run_settings(model.settings)
+    listed = ", ".join(f"{name}={value}" for name, value in settings.items() if value is not None)
+    return [*describe(model, parameters["false_alarm_rate"]), f"settings: {listed}"]
 
 
 def describe_verdicts(model: Model) -> list[str]:

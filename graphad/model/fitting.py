@@ -21,7 +21,7 @@ from graphad.model.rules import KindRules
 from graphad.model.scorer import Scorer
 from graphad.model.settings import Values
 from graphad.model.stages.calibrating import calibrate, enlist_reference
-from graphad.model.stages.encoder import History, Observer, train_encoder
+from graphad.model.stages.encoder import History, Observer, train_encoder, training_device
 from graphad.model.stages.head import fit_head
 from graphad.model.stages.left_out import score_training
 from graphad.model.stages.overview import new_overview
@@ -38,7 +38,7 @@ from graphad.model.stages.verdicts import learn_verdicts
 from graphad.model.training_set import MIN_PILE, MIN_RECORDS, TrainingSet
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
-from graphad.support.devices import full_precision, resolve_device, seeded
+from graphad.support.devices import full_precision, seeded
 from graphad.support.parallel import Workers
 from graphad.support.threads import on_one_thread
 
@@ -86,7 +86,7 @@ def fit_model(
     ``settings`` have been checked, and hold a whole number as their ``random_state``. An
     ``earlier`` model of some of the records hands on its verdicts, and what need not be redone.
     """
-    device, verbose = resolve_device(settings["device"]), settings["verbose"]
+    device, verbose = training_device(settings), settings["verbose"]
     with seeded(settings["random_state"], device), full_precision():
         training = _pack(kind, examples, settings, workers)
         verdicts = earlier.memory.verdicts if earlier else None
@@ -146,7 +146,7 @@ def _pack(kind: KindRules, examples: Examples, settings: Values, workers: Worker
         errors = block.about["error"].to_pylist()
         errors = np.where(examples.is_anomaly, "it is labelled as an anomaly", errors).tolist()
         block = block.changed(error=errors)
-    adapter = kind.adapter(settings).on(resolve_device(settings["device"]))
+    adapter = kind.adapter(settings).on(training_device(settings))
     _, samples = block.readable()
     if len(samples):
         adapter = adapter.learned(samples)
@@ -163,7 +163,7 @@ def _pretrained_part(
     """
     if earlier is None or not earlier.settings.get("pretrained") or earlier.history:
         return None, None
-    device = resolve_device(settings["device"])
+    device = training_device(settings)
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
     network = earlier.on(device).network
     embedder = Embedder(settings=settings, blueprint=blueprint, network=network, device=device)

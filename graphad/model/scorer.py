@@ -19,9 +19,10 @@ from graphad.model.memory import Memory
 from graphad.model.recipe import DEFAULT_METHOD, Blueprint
 from graphad.nn.batching import Batches, Packed
 from graphad.nn.encoder import Encoding
+from graphad.nn.given import GivenEncoder, device_for
 from graphad.nn.scoring import Boundary, Head, LeftOut
 from graphad.support.arrays import Array
-from graphad.support.devices import full_precision, resolve_device
+from graphad.support.devices import full_precision
 
 
 def new_head(blueprint: Blueprint) -> Head:
@@ -67,7 +68,8 @@ class Scorer(Embedder):
 
     def ready(self, device: str, batch_size: int | None) -> Self:
         """Return a copy that scores on the named device, in batches of this size."""
-        return replace(self.on(resolve_device(device)), batch_size=batch_size or SCORING_BATCH)
+        place = device_for(device, isinstance(self.network.encoder, GivenEncoder))
+        return replace(self.on(place), batch_size=batch_size or SCORING_BATCH)
 
     def scores(self, packed: Packed, content_hashes: Array | None = None) -> Array:
         """Return the sum of the ``parts``."""

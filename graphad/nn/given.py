@@ -11,9 +11,10 @@ from torch import Tensor, nn
 
 from graphad.errors import SettingError
 from graphad.graphs.batch import GraphBatch
-from graphad.graphs.dgl_runtime import dgl
+from graphad.graphs.dgl_runtime import dgl, dgl_runs_on, require_dgl
 from graphad.nn.encoder import Encoding
 from graphad.nn.paper_gin import GINEncoder
+from graphad.support.devices import CPU, resolve_device
 
 FEATURES = "feat"
 _PROBE_NODES = 5
@@ -27,6 +28,7 @@ class GivenEncoder(GINEncoder):
     """
 
     def __init__(self, given: Any, node_dim: int, edge_dim: int, **options: Any) -> None:
+        require_dgl("an encoder of your own")
         module = copy.deepcopy(given) if isinstance(given, nn.Module) else given(node_dim)
         if not isinstance(module, nn.Module):
             raise SettingError(f"the encoder must be a torch.nn.Module, not {module!r:.60}")
@@ -95,3 +97,9 @@ def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None
             f"pools, not {getattr(output, 'shape', type(output).__name__)}"
         )
     return output.flatten(1)
+
+
+def device_for(name: str | torch.device, has_given_encoder: bool) -> torch.device:
+    """Resolve a device for a network. The caller's own layers can run only where DGL can."""
+    device = resolve_device(name)
+    return CPU if name == "auto" and has_given_encoder and not dgl_runs_on(device) else device

@@ -6,10 +6,10 @@ than a dense product in float32. Rows with few zeros are left to torch.
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 _ROWS_LOOKED_AT, _MOST_FILLED = 16, 0.35
 
@@ -43,7 +43,7 @@ def quadratic_forms(rows: Tensor, symmetric: Tensor) -> Tensor:
     return torch.from_numpy(_quadratic_forms(*compressed(rows.numpy()), matrix))
 
 
-@njit(cache=True)
+@compiled()
 def compressed(rows: Array) -> tuple[Array, Array, Array]:
     """Return where each row's nonzero values start, their columns, and the values."""
     starts, room = np.zeros(len(rows) + 1, np.uint64), np.count_nonzero(rows) + 1
@@ -57,7 +57,7 @@ def compressed(rows: Array) -> tuple[Array, Array, Array]:
     return starts, columns[:end], values[:end]
 
 
-@njit(cache=True)
+@compiled()
 def _product(starts: Array, columns: Array, values: Array, matrix: Array) -> Array:
     result = np.zeros((len(starts) - 1, matrix.shape[1]))
     for row in range(len(result)):
@@ -68,7 +68,7 @@ def _product(starts: Array, columns: Array, values: Array, matrix: Array) -> Arr
     return result
 
 
-@njit(cache=True)
+@compiled()
 def _by_column(starts: Array, columns: Array, width: int) -> tuple[Array, Array]:
     """List the values by column, each with its row, so that a matrix is read a row at a time."""
     ends = np.zeros(width + 1, np.int64)
@@ -83,7 +83,7 @@ def _by_column(starts: Array, columns: Array, width: int) -> tuple[Array, Array]
     return places, rows
 
 
-@njit(cache=True)
+@compiled()
 def _outer_products(starts: Array, columns: Array, values: Array, width: int) -> Array:
     result, (places, rows) = np.zeros((width, width)), _by_column(starts, columns, width)
     for number, at in enumerate(places):
@@ -96,7 +96,7 @@ def _outer_products(starts: Array, columns: Array, values: Array, width: int) ->
     return result
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _quadratic_forms(starts: Array, columns: Array, values: Array, matrix: Array) -> Array:
     result, (places, rows) = np.zeros(len(starts) - 1), _by_column(starts, columns, len(matrix))
     for number, at in enumerate(places):

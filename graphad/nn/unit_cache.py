@@ -6,13 +6,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
 
 from graphad.graphs.batch import GraphBatch
 from graphad.nn.gin import GIN, ROOT_OFFSET, Rows
 from graphad.nn.sparse_products import compressed
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 _MOST_BYTES = 128 * 2**20
 
@@ -100,7 +100,7 @@ def cached_embeddings(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Ten
     return torch.from_numpy(sums), torch.from_numpy(products)
 
 
-@njit(cache=True)
+@compiled()
 def _read_out_in_place(sums: Array, offset: float) -> None:
     """Apply ``read_out`` to the sums in one pass.
 
@@ -110,7 +110,7 @@ def _read_out_in_place(sums: Array, offset: float) -> None:
         sums[at] = np.sqrt(sums[at] + offset) - np.sqrt(offset)
 
 
-@njit(cache=True)
+@compiled()
 def _add_up(
     starts: Array,
     columns: Array,

@@ -221,7 +221,7 @@ class InputFile:
             blocks = []
             while block := self._unpacked.read(2**20):
                 blocks.append(block)
-                if self._unpacked.count > limits.MAX_IN_MEMORY_BYTES:
+                if max(self._size, self._unpacked.count) > limits.MAX_IN_MEMORY_BYTES:
                     raise InputError(f"{self.name}: files of this format have a limit of 2 GiB")
         return b"".join(blocks)
 

@@ -1,25 +1,45 @@
 """Choose where torch computes, and keep a GPU's arithmetic as exact as a CPU's."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
 
 from graphad.errors import SettingError
 
-CPU = torch.device("cpu")
+CPU, CUDA = torch.device("cpu"), torch.device("cuda")
 
 
 def resolve_device(name: str | torch.device) -> torch.device:
-    """Turn ``auto``, ``cpu`` or ``cuda`` into a device that exists."""
+    """Turn ``auto``, ``cpu`` or ``cuda`` into a device that works."""
     if name == "auto":
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if str(name).split(":")[0] not in ("cpu", "cuda"):
+        return CPU if _fault_of(CUDA) else CUDA
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(name)):
         raise SettingError(f"device must be 'auto', 'cpu' or 'cuda', not {name!r}")
-    if str(name) != "cpu" and not torch.cuda.is_available():
-        raise SettingError("device 'cuda' was asked for, but torch sees no GPU; use 'cpu'")
-    return torch.device(name)
+    device = torch.device(name)
+    if device != CPU and (fault := _fault_of(device)):
+        raise SettingError(f"device '{name}' was asked for, but {fault}; use 'cpu'")
+    return device
+
+
+def _fault_of(card: torch.device) -> str | None:
+    return _fault_in_use(card) if torch.cuda.is_available() else "torch sees no GPU"
+
+
+@cache
+def _fault_in_use(card: torch.device) -> str | None:
+    """Try a card, since torch calls one available even if it has no kernels for it."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ones = torch.ones(2, 2, dtype=torch.float64, device=card)
+            (ones @ ones).sum().item()
+    except RuntimeError as error:
+        return f"torch cannot compute on it ({str(error).splitlines()[0]})"
+    return None
 
 
 @contextmanager

@@ -5,10 +5,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TextIO
+from stat import S_ISREG
+from typing import Any, TextIO
 
 from graphad.errors import GraphadError
 
@@ -122,3 +123,19 @@ def _naming(path: Location, written: Path) -> Iterator[None]:
         if error.errno and error.filename in (None, str(written)):
             error.filename = os.fspath(path)
         raise
+
+
+def inode_of(path: Path, stream: Any = None) -> tuple[int, int] | None:
+    """Return a regular file's device and inode, which every link to it shares, or else None."""
+    with suppress(OSError, ValueError, AttributeError):
+        state = os.fstat(stream.fileno()) if str(path) == "-" else path.stat()
+        return (state.st_dev, state.st_ino) if S_ISREG(state.st_mode) else None
+    return None
+
+
+def check_is_not_input(target: Path, source: Path) -> None:
+    """Refuse to write to an input, by any link or redirection. ``-`` is a standard stream."""
+    inode = inode_of(target, sys.stdout)
+    if inode and inode == inode_of(source, sys.stdin):
+        name = "standard output" if str(target) == "-" else target
+        raise GraphadError(f"{name}: this is one of the inputs; name another file to write")

@@ -4,7 +4,6 @@ import ctypes
 import multiprocessing
 import operator
 import os
-import pickle
 import platform
 import signal
 import sys
@@ -15,14 +14,19 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar, cast
+from weakref import WeakSet
 
 import torch
 
 from graphad.errors import GraphadError
+from graphad.support.saved_state import SavedState
 from graphad.support.threads import set_threads
 
 State = TypeVar("State")
@@ -32,6 +36,8 @@ Result = TypeVar("Result")
 # Windows waits on at most 63 handles at once, and the pool needs two of them.
 _MOST_WORKERS_ON_WINDOWS = 61
 _FEWEST_RECORDS_TO_SHARE = 20_000
+# A process that is not forked imports torch for itself.
+_COST_OF_A_FRESH_START = 3
 _M_TOP_PAD = -2
 # In a worker process, what its pool gave it.
 _worker_state: Any = None
@@ -110,40 +116,43 @@ class ThreadPool(Pool[State]):
 
 
 class ProcessPool(Pool[State]):
-    """Processes on this machine. They inherit the state if they ``fork``, and else unpickle it."""
+    """Processes on this machine. They inherit the state if they ``fork``, and else load it."""
 
     crashes = (BrokenProcessPool,)
 
     def __init__(self, state: State, count: int, fork: bool) -> None:
         self._state, self._count, self._fork = state, count, fork
         self.capacity = 2 * count + 1
+        self._futures: WeakSet[Future[Any]] = WeakSet()
         self._executor = self._start()
 
     def _start(self) -> Executor:
-        context = multiprocessing.get_context("fork" if self._fork else "spawn")
         if self._fork:
-            return ProcessPoolExecutor(self._count, context, _become_worker, (self._state,))
-        # The state goes through a file, as Python waits for ever to hand much to a dead child.
+            context = multiprocessing.get_context("fork")
+            return ProcessPoolExecutor(self._count, context, _become_forked_worker, (self._state,))
+        # Slow to import. Unlike Python's own new processes, these do not run the main script again.
+        import loky
+
         self._folder = tempfile.TemporaryDirectory(prefix="graphad-")
-        path = Path(self._folder.name, "state")
-        path.write_bytes(pickle.dumps(self._state))
-        executor = ProcessPoolExecutor(self._count, context, _become_worker_from, (path,))
-        if executor.submit(int).exception():
-            raise GraphadError(
-                "the worker processes could not start. Each imports the main script, so a script "
-                "must call graphad under 'if __name__ == \"__main__\":'"
-            )
-        return executor
+        saved = SavedState.of(self._state, Path(self._folder.name))
+        # Nothing is ever sent. The workers' end opens up only once this process is gone.
+        lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        return loky.ProcessPoolExecutor(
+            self._count, initializer=_become_fresh_worker, initargs=(saved, lifeline)
+        )
 
     def submit(self, function: Callable[[State, Item], Result], item: Item) -> Future[Result]:
-        return self._executor.submit(_call_with_state, function, item)
+        self._futures.add(future := self._executor.submit(_call_with_state, function, item))
+        return future
 
     def restart(self) -> None:
         self.close()
         self._executor = self._start()
 
     def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+        for future in self._futures:
+            future.cancel()
+        self._executor.shutdown()
         if not self._fork:
             self._folder.cleanup()
 
@@ -175,12 +184,21 @@ class Workers:
     def map(
         self, function: Callable[[Item], Result], items: Iterable[Item], n_records: int
     ) -> Iterator[Result]:
-        """Map in order, on forked processes if there are records enough to repay starting them."""
-        if self.count == 1 or n_records < _FEWEST_RECORDS_TO_SHARE or not _may_have_children():
+        """Map in order, on processes if there are records enough to repay starting them.
+
+        The function must hold nothing that is on a GPU. See ``beside``.
+        """
+        fork = can_fork()
+        fewest = _FEWEST_RECORDS_TO_SHARE * (1 if fork else _COST_OF_A_FRESH_START)
+        if self.count == 1 or n_records < fewest or _is_daemon():
             yield from map(function, items)
             return
-        with closing(ProcessPool(function, self.count, fork=True)) as pool:
+        with closing(ProcessPool(function, self.count, fork)) as pool:
             yield from pool.map(operator.call, items)
+
+    def beside(self, device: torch.device) -> "Workers":
+        """Return the workers for a network on this device. Only this process can use its GPU."""
+        return self if device.type == "cpu" else replace(self, n_jobs=1)
 
 
 ONE_PROCESS = Workers(1)
@@ -191,13 +209,14 @@ def can_fork() -> bool:
     return sys.platform == "linux" and not torch.cuda.is_initialized()
 
 
-def _may_have_children() -> bool:
-    return can_fork() and not multiprocessing.current_process().daemon
+def _is_daemon() -> bool:
+    """Say whether this process may have no children."""
+    return multiprocessing.current_process().daemon
 
 
 def isolated(function: Callable[[], Result], on_crash: Exception) -> Result:
     """Call a function that bad input can crash, in a forked process where there can be one."""
-    if not _may_have_children():
+    if not can_fork() or _is_daemon():
         return function()
     with closing(ProcessPool(function, 1, fork=True)) as pool:
         try:
@@ -210,11 +229,15 @@ def _call_alone(function: Callable[[], Result], _: None) -> Result:
     return function()
 
 
-def _become_worker_from(path: Path) -> None:
-    _become_worker(pickle.loads(path.read_bytes()))
+def _become_fresh_worker(saved: SavedState, lifeline: Any) -> None:
+    _become_worker(saved.load(), partial(wait, [lifeline]))
 
 
-def _become_worker(state: object) -> None:
+def _become_forked_worker(state: object) -> None:
+    _become_worker(state, cast(BaseProcess, multiprocessing.parent_process()).join)
+
+
+def _become_worker(state: object, wait_for_parent: Callable[[], object]) -> None:
     global _worker_state
     _worker_state = state
     set_threads(1)
@@ -223,13 +246,12 @@ def _become_worker(state: object) -> None:
         ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 * 2**20)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_after, args=(wait_for_parent,), daemon=True).start()
 
 
-def _exit_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+def _exit_after(wait_for_parent: Callable[[], object]) -> None:
+    wait_for_parent()
+    os._exit(1)
 
 
 def _call_with_state(function: Callable[[Any, Item], Result], item: Item) -> Result:

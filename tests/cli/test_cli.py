@@ -34,6 +34,13 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+def test_inspecting_a_model_imports_no_torch(molecule_model):
+    code = f"import sys, graphad; print(graphad.inspect({str(molecule_model)!r})[0], *sys.modules)"
+    words = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert words[:2] == ["model:", "multisphere"]
+    assert not {"torch", "pandas", "rdkit"} & set(words)
+
+
 def test_the_demo_scans_reviews_updates_and_writes_a_report(tmp_path):
     output = run("demo", "-o", tmp_path).stdout
     top = pd.read_csv(tmp_path / "scores.csv").nlargest(1, "anomaly_score").iloc[0]

@@ -8,6 +8,7 @@ import pytest
 
 import graphad
 from freeze import FROZEN, documented, interface, new_records
+from graphad.model.describing import describe_file
 from graphad.model.file.archive import FORMAT_VERSION
 from helpers import DETECTORS, assert_identical
 
@@ -23,6 +24,8 @@ MODELS = [
 def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
     graphad.load_model(path, device="cpu").save(tmp_path / "again")
     detector = graphad.load_model(tmp_path / "again", device="cpu")
+    described = describe_file(detector.model_, detector.get_params())
+    assert graphad.inspect(tmp_path / "again") == described
     new = new_records(detector.kind, path.stem)
     found = detector.score_table(new)[["anomaly_score", "p_value"]]
     # Images pass through float32, which rounds differently on other processors.

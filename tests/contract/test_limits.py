@@ -1,6 +1,7 @@
 """Input past a stated limit is refused by name, and its neighbours are unaffected."""
 
 import gzip
+import os
 import zipfile
 
 import networkx as nx
@@ -12,8 +13,9 @@ import graphad
 from graphad.nn.batching import SCORING_COST
 from graphad.readers.molecules.sdf import MAX_RECORD_LINES
 from graphad.readers.records import Graph
+from graphad.readers.streams import InputFile
 from graphad.support import limits
-from helpers import INPUTS, A, error_rows, failure, score, trees
+from helpers import INPUTS, SAMPLES, A, error_rows, failure, score, trees
 
 CUBANE_LINK = "C12C3C4C1C5C2C3C45"
 
@@ -84,3 +86,28 @@ def test_archives_that_unpack_too_far_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MAX_COMPRESSION_RATIO", 10**6)
     monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 2**20)
     assert "more than the limit" in failure("inspect", tmp_path / "bomb.zip")
+
+
+def test_a_json_file_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):
+    (path := tmp_path / "graph.json").write_text('{"nodes": [' + '{"id": 1},' * 2**17)
+    os.truncate(path, limits.MAX_IN_MEMORY_BYTES + 1)
+    counts = []
+    monkeypatch.setattr(InputFile, "_check", lambda _, count: counts.append(count))
+    assert "limit of 2 GiB" in failure("inspect", path)
+    assert max(counts) <= 2**22
+
+
+def test_a_pajek_network_has_the_limit_of_a_network(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphad.readers.graphs.network_files.MAX_NODES", 10)
+    (path := tmp_path / "ring.net").write_text("*Vertices 12\n*Edges\n1 2\n2 3\n")
+    assert "the limit is 10" in failure("inspect", path)
+    assert len(graphad.read(path, per="node")) == 12
+    path.write_text(f"*Vertices {limits.MAX_NETWORK_NODES + 1}\n")
+    assert "the limit is 20,000,000" in failure("inspect", path, "--per", "node")
+
+
+@pytest.mark.parametrize("text", ["a = " + "[" * 5000, "epochs" + ".a" * 5000 + " = 1"])
+def test_a_deeply_nested_config_is_one_line(text, tmp_path):
+    (config := tmp_path / "deep.toml").write_text(text)
+    arguments = "train", SAMPLES / "parts.csv", "-o", tmp_path / "model", "--config", config
+    assert "deep.toml" in failure(*arguments, status=2)

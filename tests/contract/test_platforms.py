@@ -1,12 +1,15 @@
 """What differs on Windows and with a GPU, as far as a machine with neither can show it."""
 
-import multiprocessing
+import os
+import re
 import subprocess
 import sys
 import tomllib
 from collections import Counter
 from itertools import islice
 
+import numba
+import pandas as pd
 import pytest
 import torch
 from packaging.requirements import Requirement
@@ -17,9 +20,11 @@ from graphad.graphs import dgl_runtime
 from graphad.jobs.run.scoring import BlockScorer
 from graphad.model.model import Model
 from graphad.nn import training
-from graphad.support import devices
+from graphad.support import devices, parallel
+from graphad.support.compiling import compiled
 from graphad.support.parallel import Workers
-from helpers import DETECTORS, ROOT, SAMPLES, assert_identical, failure, planted, score
+from graphad.support.saved_state import SavedState
+from helpers import DETECTORS, ROOT, SAMPLES, assert_identical, failure, planted
 
 
 def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
@@ -28,6 +33,8 @@ def test_windows_has_a_dgl_wheel_and_a_limit_on_workers(monkeypatch):
     )
     (dgl,) = [r for r in needs if r.name == "dgl" and r.marker.evaluate({"python_version": "3.11"})]
     assert "1.1.2" in dgl.specifier
+    (pin,) = re.findall(r"(?m)^dgl=.*", (ROOT / "constraints.txt").read_text())
+    assert not Requirement(pin).marker.evaluate({"python_version": "3.11", "sys_platform": "win32"})
     monkeypatch.setattr(sys, "platform", "win32")
     assert Workers(128).count == 61
 
@@ -43,17 +50,6 @@ def test_tf32_is_off_while_scoring_and_back_afterwards(fitted):
     assert switches() == before != during[0]
 
 
-def test_once_cuda_has_started_workers_are_spawned(molecule_model, molecule_detector, monkeypatch):
-    asked, get_context = [], multiprocessing.get_context
-    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
-    monkeypatch.setattr(
-        multiprocessing, "get_context", lambda how: asked.append(how) or get_context(how)
-    )
-    data = SAMPLES / "candidates.csv"
-    assert_identical(score(molecule_model, data), molecule_detector.anomaly_score(data))
-    assert asked == ["spawn"]
-
-
 def test_beside_a_gpu_workers_do_the_tanimoto_search(fitted, monkeypatch):
     model, data = fitted("graph").model_, graphad.read(planted("graph")[1])
     chunk, known = BlockScorer(model).prepare(data.block)
@@ -63,15 +59,72 @@ def test_beside_a_gpu_workers_do_the_tanimoto_search(fitted, monkeypatch):
     assert_identical(BlockScorer(model).finish((chunk, known)).table["anomaly_score"], expected)
 
 
-def test_a_script_without_a_main_guard_is_told_so(molecule_model, tmp_path):
-    (script := tmp_path / "script.py").write_text(
-        "import graphad, torch\ntorch.cuda.is_initialized = lambda: True\n"
-        f"graphad.screen({str(molecule_model)!r}, ['CCO'], workers=1)"
-    )
+SCRIPT = """
+import os, sys
+import graphad
+from graphad.support import parallel
+
+parallel.can_fork, parallel._FEWEST_RECORDS_TO_SHARE = lambda: False, 0
+print("started")
+(other,) = parallel.Workers(2).map(lambda _: os.getpid(), [0], n_records=1)
+assert other != os.getpid()
+"""
+
+
+def test_workers_that_cannot_fork_need_no_main_guard(tmp_path):
+    (script := tmp_path / "script.py").write_text(SCRIPT)
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=200)
-    said = done.stderr
-    assert "GraphadError: the worker processes could not start" in said
-    assert "__main__" in said.rpartition("GraphadError")[2]
+    assert (done.stdout, done.stderr, done.returncode) == ("started\n", "", 0)
+
+
+def test_all_of_a_scans_work_can_be_sent_to_workers_that_cannot_fork(monkeypatch, tmp_path):
+    """The state goes through the same files, but to threads, which start at once."""
+    sent = []
+
+    def pool(state, count, fork):
+        sent.append(fork)
+        (folder := tmp_path / str(len(sent))).mkdir()
+        return parallel.ThreadPool(SavedState.of(state, folder).load())
+
+    data = SAMPLES / "candidates.csv"
+    expected = graphad.scan(data, nearest=True)
+    monkeypatch.setattr(parallel, "can_fork", lambda: False)
+    monkeypatch.setattr(parallel, "_FEWEST_RECORDS_TO_SHARE", 0)
+    monkeypatch.setattr(parallel, "ProcessPool", pool)
+    monkeypatch.setattr("graphad.support.saved_state._SMALLEST_SHARED", 1000)
+    pd.testing.assert_frame_equal(graphad.scan(data, nearest=True, workers=2), expected)
+    assert sent.count(False) >= 4
+    detector = graphad.MoleculeDetector(n_jobs=2).fit(SAMPLES / "library.smi")
+    assert len(detector.score_table(data)) == len(expected)
+    assert len(graphad.pick(detector, data, 3, workers=2)) == 3
+    assert graphad.compare(SAMPLES / "library.smi", data, workers=2)["overlap"]["only_a"]
+
+
+def test_a_loop_compiles_where_nothing_can_be_written(monkeypatch):
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(os, "makedirs", refuse)
+    with pytest.raises(RuntimeError, match="cannot cache"):
+        numba.njit(cache=True)(lambda number: 2 * number)
+    assert compiled()(lambda number: 2 * number)(21) == 42
+
+
+WITHOUT_DGL = """
+import sys
+sys.modules["dgl"] = None
+import graphad
+
+print(*graphad.scan(sys.argv[1]).anomaly_score)
+next(graphad.read(sys.argv[1]).batches()).graph
+"""
+
+
+def test_without_dgl_scores_are_the_same_and_a_dgl_graph_is_refused():
+    data = SAMPLES / "new_payments.csv"
+    done = subprocess.run([sys.executable, "-c", WITHOUT_DGL, data], capture_output=True, text=True)
+    assert_identical(done.stdout.split(), graphad.scan(data).anomaly_score)
+    assert "GraphadError: a batch's graph needs DGL" in done.stderr
 
 
 @pytest.mark.parametrize("error", [torch.cuda.OutOfMemoryError, RuntimeError])

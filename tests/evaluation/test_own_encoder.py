@@ -9,7 +9,7 @@ from torch import nn
 import graphad
 from graphad.evaluation.rivals import transformation_loss
 from graphad.graphs.dgl_runtime import dgl
-from helpers import DETECTORS, METHODS, SAMPLES, assert_identical, failure, planted, run
+from helpers import DETECTORS, METHODS, SAMPLES, assert_identical, failure, needs_dgl, planted, run
 
 
 class GAT(nn.Module):
@@ -39,6 +39,7 @@ class FromTheGraph(nn.Module):
 
 @pytest.mark.parametrize("kind", ["graph", "molecule"])
 @pytest.mark.parametrize("method", METHODS)
+@needs_dgl
 def test_a_given_encoder_is_trained_scored_explained_and_saved(kind, method, tmp_path):
     train, normal, odd = planted(kind)
     detector = DETECTORS[kind](encoder=GAT, method=method, epochs=3).fit(train)
@@ -55,6 +56,7 @@ def test_a_given_encoder_is_trained_scored_explained_and_saved(kind, method, tmp
         graphad.load_model(tmp_path / "model", encoder=lambda width: GAT(width, 4))
 
 
+@needs_dgl
 def test_a_copy_of_the_module_learns_and_the_callers_is_unchanged():
     train = planted("graph")[0]
     module = GAT(next(graphad.read(train).batches()).node_features.shape[1])
@@ -66,6 +68,7 @@ def test_a_copy_of_the_module_learns_and_the_callers_is_unchanged():
     assert (learned.first.fc.weight - before).abs().max() > 1e-3
 
 
+@needs_dgl
 def test_a_module_may_take_the_graph_alone_with_its_edge_features():
     detector = graphad.MoleculeDetector(encoder=FromTheGraph(), epochs=1).fit(
         planted("molecule")[0]
@@ -89,23 +92,27 @@ class Optional(nn.Module):
         return self.layer(self.cast(features))
 
 
+@needs_dgl
 def test_optional_features_are_given_and_no_worker_must_import_the_module(monkeypatch, tmp_path):
     train, new, _ = planted("molecule")
     detector = graphad.MoleculeDetector(encoder=lambda _: Optional(), epochs=1).fit(train)
     assert detector.model_.network.encoder.module.saw_edges
     monkeypatch.setattr("graphad.jobs.run.pool.can_fork", lambda: False)
-    assert graphad.screen(detector, new, output=tmp_path / "out.csv")["scored"] == len(new)
+    assert graphad.screen(detector, new, output=tmp_path / "out.csv", workers=1)["scored"] == len(
+        new
+    )
 
 
 @pytest.mark.parametrize(
     ("encoder", "message"),
     [
-        (GAT(3), "features a node"),
+        (lambda _: GAT(3), "features a node"),
         (Optional(torch.Tensor.float), "float64"),
         (Pooled(), "a row for each"),
         ("gat", "torch.nn.Module"),
     ],
 )
+@needs_dgl
 def test_an_encoder_that_cannot_serve_is_told_why(encoder, message):
     with pytest.raises(graphad.GraphadError, match=message):
         graphad.GraphDetector(encoder=encoder).fit(planted("graph")[0])

@@ -63,7 +63,7 @@ def test_results_equal_a_local_run_though_a_worker_dies(
 
     before = len(client.get_task_stream())
     # Only the workers may read the shards.
-    monkeypatch.setattr("graphad.jobs.run.stream.open_for", None)
+    monkeypatch.setattr("graphad.jobs.run.stream.open_any_for", None)
     lines = source.read_text().splitlines(keepends=True)
     shards = [tmp_path / f"shard-{start}.smi" for start in range(3)]
     for start, shard in enumerate(shards):

@@ -11,9 +11,9 @@ import pytest
 from rdkit import Chem
 
 import graphad
+from graphad.evaluation.methods import pile_scores
 from graphad.kinds.explaining import explain_chunk
 from graphad.model.dirty.pile import estimated_calibration, normal_limit
-from graphad.model.stages.left_out import left_out_scores
 from helpers import (
     DETECTORS,
     INPUTS,
@@ -161,7 +161,7 @@ def job(tmp_path_factory):
 def test_the_command_writes_scores_columns_and_a_rank(job):
     table, model = results(job[1].stdout), job[0].with_name("model")
     scored = results(run("score", model, job[0]).stdout)
-    assert list(table) == [*scored, "input_rank", "rank"]
+    assert list(table) == [*scored, "parent_smiles", "issues", "input_rank", "rank"]
     assert table.loc[60:, ["id", "status", "rank"]].to_numpy().tolist() == [
         ["m60", "error", ""],
         ["m61", "ok", "1"],
@@ -237,4 +237,4 @@ def test_a_large_clean_model_scores_only_its_examples_unless_it_is_evaluated(mon
     monkeypatch.setattr("graphad.model.fitting._MOST_CLEAN_RECORDS_SCORED", 200)
     detector = graphad.TableDetector(**how).fit(rows)
     assert np.isfinite(detector.training_scores_).sum() == 100
-    assert_identical(left_out_scores(detector, rows), whole)
+    assert_identical(pile_scores(detector, rows), whole)

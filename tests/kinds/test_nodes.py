@@ -17,7 +17,7 @@ from graphad.jobs.run.pool import ScoringPool
 from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.verdicts import judged_in
 from graphad.support.parallel import Workers
-from helpers import METHODS, assert_identical, failure, results, run, score
+from helpers import METHODS, assert_identical, failure, needs_dgl, results, run, score
 from streams import by_id, ring, shuffled, transfers, with_rows
 
 EDGES = transfers()
@@ -155,7 +155,7 @@ def test_every_form_of_a_network_gets_the_same_scores(tmp_path):
     forms = [
         nx.to_pandas_edgelist(graph),
         nx.to_scipy_sparse_array(graph),
-        dgl.graph(tuple(torch.tensor(both_ways))),
+        *([dgl.graph(tuple(torch.tensor(both_ways)))] if dgl else []),
         SimpleNamespace(edge_index=torch.tensor(both_ways), num_nodes=60),
         graphad.read(graph),
         list(graphad.read(graph, per="node")),
@@ -225,7 +225,7 @@ def test_squares_are_counted_as_networkx_lists_them():
 def test_a_batch_holds_a_bounded_sample_of_true_neighbours():
     matrix = nx.to_scipy_sparse_array(nx.star_graph(500))
     packed = PackedNodes.of(
-        matrix.indptr, matrix.indices, np.arange(501, dtype=np.float32)[:, None], 2
+        matrix.indptr, matrix.indices, np.arange(501, dtype=np.float32)[:, None], 2, np.arange(501)
     )
     packed = PackedNodes.from_arrays(packed.take(np.array([0, 9])).arrays())
     own, neighbours, further = (
@@ -235,6 +235,7 @@ def test_a_batch_holds_a_bounded_sample_of_true_neighbours():
     assert further == [0] * 8 + neighbours[:3]
 
 
+@needs_dgl
 def test_a_hop_sums_alike_with_and_without_dgl():
     hop, values = Hop(torch.tensor([2, 0, 1]), torch.device("cpu")), torch.tensor([[1.0], [2], [4]])
     assert hop.sum_neighbours(values)[:, 0].tolist() == [3, 0, 4]

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import graphad
 from graphad.errors import ModelFileError
 from graphad.model.file.archive import FORMAT_VERSION, archive_bytes, read_archive
-from helpers import INPUTS, A, B, failure, planted, run
+from helpers import INPUTS, SAMPLES, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
 
@@ -88,10 +88,10 @@ def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
         "history": [],
     }
     any_label = {"normal_label"} if value in (None, "text") else set()
-    for part in header.keys() - {"versions", *any_label}:
+    for part in header.keys() - {"versions", "description", *any_label}:
         (path := tmp_path / part).write_bytes(archive_bytes(header | {part: value}, arrays))
         if may_be_empty.get(part, ...) != value:
-            assert "the model file is" in failure("inspect", path), part
+            assert "the model file is" in failure("score", path, SAMPLES / "candidates.csv"), part
 
 
 def test_saving_over_a_file_keeps_its_mode(molecule_detector, tmp_path):

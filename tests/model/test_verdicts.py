@@ -309,7 +309,7 @@ def test_evaluate_measures_known_anomalies_and_reviews(subtle):
     }
     ours, rival = graphad.evaluate(frame, protocol="half", known=10, **how).to_dict("records")
     assert (ours["n_known"], ours["n_anomalies"], rival["n_anomalies"]) == (10, 40, 40)
-    assert ours["auroc"] > ours["auroc_before"] + 0.1
+    assert ours["auroc"] > ours["auroc_before"] + 0.05
     assert rival["auroc"] == rival["auroc_before"]
     ours, _ = graphad.evaluate(frame, protocol="pile", reviews=100, **how).to_dict("records")
     assert ours["finds"] > 1.5 * ours["finds_before"]

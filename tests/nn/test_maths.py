@@ -16,7 +16,7 @@ from graphad.graphs import dgl_runtime
 from graphad.graphs.arcs import Arcs
 from graphad.graphs.topology import smallest_rings, triangle_counts
 from graphad.nn.paper_gin import GINLayer
-from helpers import METHODS, A, B, planted, trees
+from helpers import METHODS, A, B, needs_dgl, planted, trees
 
 
 def test_the_centre_of_a_gaussian_cloud_is_normal_for_dohsc_only():
@@ -39,6 +39,7 @@ def test_a_gin_layer_sums_its_neighbours():
 
 
 @pytest.mark.parametrize("kind", ["molecule", "graph"])
+@needs_dgl
 def test_a_gin_layer_agrees_with_dgls_own(kind):
     batch = next(graphad.read(planted(kind)[1]).batches(device="cpu"))
     edges, convolutions = batch.edge_features, dgl_runtime.dgl.nn
@@ -58,6 +59,7 @@ def test_a_gin_layer_agrees_with_dgls_own(kind):
 
 
 @pytest.mark.parametrize("kind", ["molecule", "graph"])
+@needs_dgl
 def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkeypatch):
     detector, outcomes = fitted(kind), []
     lone = "C" if kind == "molecule" else nx.empty_graph(1)

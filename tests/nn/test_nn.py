@@ -10,7 +10,17 @@ import torch
 import graphad
 from graphad.graphs.dgl_runtime import dgl
 from graphad.nn import GIN, BiHypersphere, Hypersphere, OrthogonalProjection, infograph_loss
-from helpers import DETECTORS, METHODS, SAMPLES, assert_identical, failure, planted, run, trees
+from helpers import (
+    DETECTORS,
+    METHODS,
+    SAMPLES,
+    assert_identical,
+    failure,
+    needs_dgl,
+    planted,
+    run,
+    trees,
+)
 
 LINE = torch.tensor([[8.0], [9], [10], [11], [12]])
 
@@ -105,6 +115,7 @@ def test_no_block_drowns_another():
     torch.testing.assert_close(*distances, atol=1e-5, rtol=1e-5)
 
 
+@needs_dgl
 def test_the_gin_takes_a_batch_or_any_dgl_graph(fitted):
     batch = next(fitted("molecule").batches(planted("molecule")[1]))
     gin = GIN(batch.node_features.shape[1], edge_dim=4).to(batch.device).eval()

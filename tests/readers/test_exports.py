@@ -133,9 +133,9 @@ def test_pairs_of_names_are_edges_to_a_graph_model(fitted):
 
 
 def test_two_words_that_may_be_a_header_are_not_guessed_at(tmp_path):
-    (tmp_path / "g.csv").write_text("payer,payee\nann,bo\nbo,cy\n")
+    (tmp_path / "g.csv").write_text("giver,taker\nann,bo\nbo,cy\n")
     assert "--source and --target" in graphad.read(tmp_path).errors[0]
-    assert graphad.read(tmp_path, source="payer", target="payee")[0].sample.n_nodes == 3
+    assert graphad.read(tmp_path, source="giver", target="taker")[0].sample.n_nodes == 3
 
 
 @pytest.mark.parametrize(

@@ -201,8 +201,8 @@ def test_files_that_share_a_window_or_a_node_are_not_scored_in_pieces(tmp_path, 
     model, first, second = tmp_path / "model", tmp_path / "1.csv", tmp_path / "2.csv"
     run("train", SAMPLES / "transfers.csv", *way, "--epochs", 0, "-o", model)
     edges = pd.read_csv(SAMPLES / "new_transfers.csv")
-    edges[:341].to_csv(first, index=False)
-    edges[341:].to_csv(second, index=False)
+    edges[::2].to_csv(first, index=False)
+    edges[1::2].to_csv(second, index=False)
     said = failure("score", model, first, second, "--workers", 1, "-o", tmp_path / "scores.csv")
     assert "has edges in both" in said
     assert not list(tmp_path.glob("scores*"))

@@ -19,6 +19,7 @@ from helpers import (
     assert_same_with_gaps,
     error_rows,
     failure,
+    needs_dgl,
     run,
     score,
     trees,
@@ -148,9 +149,10 @@ def test_repeats_and_direction(trained, group_model):
         assert np.ptp(scores[pair]) > 0.01
 
 
-def test_unusual_column_names_must_be_given(group_model):
-    path = EDGES / "payments.csv"
-    assert "'payer', 'payee'" in failure("score", group_model, path)
+def test_unusual_column_names_must_be_given(group_model, tmp_path):
+    path, odd = EDGES / "payments.csv", tmp_path / "odd.csv"
+    odd.write_text(path.read_text().replace("payer", "giver").replace("payee", "taker"))
+    assert "'giver', 'taker'" in failure("score", group_model, odd)
     assert_all_identical(score(group_model, path, *PAYMENT_COLUMNS).anomaly_score)
     assert "'amount'" in run("score", group_model, path, *PAYMENT_COLUMNS).stderr
 
@@ -208,11 +210,12 @@ def test_every_form_of_a_graph_scores_the_same(fitted, tmp_path):
     for key in ("links", "edges"):
         (tmp_path / f"{key}.json").write_text(json.dumps(nx.node_link_data(graph, edges=key)))
     as_ogb = {"edge_index": np.array(graph.edges).T, "num_nodes": 7}
-    objects = [graph, nx.MultiDiGraph(graph), dgl.from_networkx(graph), as_ogb]
+    objects = [graph, nx.MultiDiGraph(graph), as_ogb, *([dgl.from_networkx(graph)] if dgl else [])]
     forms = [*tmp_path.iterdir(), objects, nx.to_pandas_edgelist(graph)]
     assert_all_identical(np.concatenate([detector.anomaly_score(form) for form in forms]))
 
 
+@needs_dgl
 def test_a_dgl_data_set_keeps_its_labels_and_its_graphs_are_left_unchanged():
     source = dgl.data.MiniGCDataset(16, 10, 20, seed=0, save_graph=False)
     for graph, _ in source:
@@ -234,6 +237,7 @@ def test_a_node_table_adds_attributes_and_lone_nodes(tmp_path):
     assert_same_with_gaps(second.node_columns["age"], [7, np.nan])
 
 
+@needs_dgl
 def test_a_data_set_yields_batched_dgl_graphs():
     data = graphad.read(TU / "ID_GAP")
     (batch,) = data.batches(device="cpu")

@@ -104,7 +104,7 @@ class Picks:
                 most = max((count - len(self.taken)) // 2, _FEWEST_VETTED)
                 self.vet(positions[waiting[np.argsort(closest[waiting], kind="stable")[:most]]])
             if self._take(int(positions[at]), to_picks[at]):
-                to_picks = np.maximum(to_picks, _similarities(words, sizes, at))
+                to_picks = np.maximum(to_picks, _similarities(words, sizes, int(at)))
                 closest = np.where(to_picks > limit, np.inf, np.maximum(closest, to_picks))
             closest[at] = np.inf
 

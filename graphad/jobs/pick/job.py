@@ -33,6 +33,7 @@ from graphad.jobs.run.stream import Inputs
 from graphad.kinds.base import kind_of
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.similarity import library_fingerprints
+from graphad.model.model import Model
 from graphad.readers.blocks import Block
 from graphad.readers.tables.smiles_lines import SMILES_SUFFIXES
 from graphad.support.arrays import Array
@@ -110,7 +111,13 @@ def pick(
             kind_of(fitted).prepare_search(fitted, run.workers)
         scorer = BlockScorer(fitted, keeps_molfiles=is_sdf(output), quick_filter=filters.by_chunk)
         flagger = Flagger(fitted, opened.parameters["false_alarm_rate"])
-        vetting = Vetting(fitted, filters, allow_owned, rejects is not None, run.workers)
+        vetting = Vetting(
+            cast(Model[MoleculeAdapter], fitted),
+            filters,
+            allow_owned,
+            rejects is not None,
+            run.workers,
+        )
         with closing(ScoringPool(scorer, run.workers, opened.device)) as pool:
             inputs = Inputs(pool, [data], read_options, limit, verbose)
             best = _preferred(

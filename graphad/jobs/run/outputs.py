@@ -3,9 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
-from stat import S_ISREG
 from typing import Any
 
 from graphad.dataset import Dataset
@@ -14,7 +12,7 @@ from graphad.model.file.archive import is_model_file
 from graphad.readers.folders import would_read
 from graphad.readers.source import ReadOptions
 from graphad.readers.streams import files_under
-from graphad.support.files import check_writable, is_device, is_path
+from graphad.support.files import check_is_not_input, check_writable, inode_of, is_device, is_path
 
 
 def check_outputs(
@@ -39,10 +37,9 @@ def check_outputs(
         name = "standard output" if str(target) == "-" else target
         if name is target:
             check_writable(target)
-        inode = _inode(target, sys.stdout)
+        inode = inode_of(target, sys.stdout)
         for source in sources:
-            if inode and inode == _inode(source, sys.stdin):
-                raise GraphadError(f"{name}: this is one of the inputs; name another file to write")
+            check_is_not_input(target, source)
             if os.path.isdir(source) and _is_read_with(source.resolve(), target, inode, options):
                 raise GraphadError(
                     f"{name}: this would be read as one of the inputs in {source}; write it "
@@ -57,16 +54,8 @@ def check_outputs(
             )
 
 
-def _inode(path: Path, stream: Any = None) -> tuple[int, int] | None:
-    """Return a regular file's device and inode, which every link to it shares, or else None."""
-    with suppress(OSError, ValueError, AttributeError):
-        state = os.fstat(stream.fileno()) if str(path) == "-" else path.stat()
-        return (state.st_dev, state.st_ino) if S_ISREG(state.st_mode) else None
-    return None
-
-
 def _is_read_with(folder: Path, target: Path, inode: object, options: ReadOptions) -> bool:
-    places = [path for path in files_under(folder) if _inode(path) == inode] if inode else []
+    places = [path for path in files_under(folder) if inode_of(path) == inode] if inode else []
     if str(target) != "-":
         places += [target.resolve(), target.parent.resolve() / target.name]
     return any(would_read(folder, path, options) for path in places if path.is_relative_to(folder))

@@ -12,7 +12,6 @@ from graphad.jobs.results.table import Scored
 from graphad.jobs.run.scoring import BlockScorer, Prepared
 from graphad.jobs.run.shards import Shard, ShardTask, score_shard
 from graphad.kinds.base import kind_of
-from graphad.nn.given import GivenEncoder
 from graphad.readers.blocks import Block
 from graphad.support.parallel import Pool, ProcessPool, ThreadPool, Workers, can_fork
 
@@ -38,10 +37,8 @@ class ScoringPool:
             kind_of(model).prepare_search(model, workers)
         on_gpu = model.device.type == "cuda"
         forks = can_fork() and not on_gpu
-        # A new process could not import an encoder from a notebook or a function.
-        is_bound_here = not forks and isinstance(model.network.encoder, GivenEncoder)
         packs_on_gpu = on_gpu and model.adapter.runs_a_network
-        if model.adapter.needs_whole_input or is_bound_here or packs_on_gpu:
+        if model.adapter.needs_whole_input or packs_on_gpu:
             self._pool = ThreadPool(scorer)
         else:
             self._pool = ProcessPool(scorer.on("cpu"), workers.count, forks)

@@ -28,6 +28,12 @@ def with_config(config: Location | None, given: Values) -> dict[str, Any]:
             written = tomllib.loads(stream.read())
     except ValueError as error:
         raise SettingError(f"{config}: not valid TOML in UTF-8: {error}") from None
+    except RecursionError:
+        raise SettingError(
+            f"{config}: it is nested too deeply; write each as name = value"
+        ) from None
+    if nested := [name for name, value in written.items() if isinstance(value, dict)]:
+        raise SettingError(f"{config}: {listed(nested)} is a table; write each as name = value")
     settings = {name.replace("-", "_"): value for name, value in written.items()}
     if "seed" in settings:
         settings["random_state"] = settings.pop("seed")

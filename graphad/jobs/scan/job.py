@@ -234,7 +234,9 @@ def _nearest_others(model: Model, chunk: Chunk, workers: Workers) -> dict[str, p
 
     kind.prepare_search(model, workers)
     runs = np.array_split(np.arange(size), size // CHUNK_RECORDS + 1)
-    positions, similarities = zip(*workers.map(of_run, runs, size), strict=True)
+    positions, similarities = zip(
+        *workers.beside(model.device).map(of_run, runs, size), strict=True
+    )
     return library.columns(chunk, np.concatenate(positions), np.concatenate(similarities))
 
 

@@ -99,7 +99,7 @@ def draw_graph(
     shown = {at: str(names[at]) for at in np.flatnonzero(is_named).tolist()}
     odd_edge = None
     if odd_row is not None:
-        odd_edge = int(listings.ravel()[is_drawn[:odd_row].sum()])
+        odd_edge = int(listings.ravel()[np.asarray(is_drawn)[:odd_row].sum()])
         shown |= {at: str(names[at]) for at in edges[odd_edge].tolist()}
     return draw_diagram(
         edges, shown, is_top, shading, totals, directed and graph.directed, odd_edge=odd_edge

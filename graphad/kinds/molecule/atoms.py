@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from rdkit import Chem
 from rdkit.Chem import rdqueries
 from rdkit.Chem.rdMolDescriptors import GetConnectivityInvariants
@@ -15,6 +14,7 @@ from rdkit.Chem.rdMolDescriptors import GetConnectivityInvariants
 from graphad.graphs.packed import FeatureTable, PackedGraphs
 from graphad.graphs.topology import LARGEST_RING, smallest_rings
 from graphad.support.arrays import Array, offsets_of
+from graphad.support.compiling import compiled
 from graphad.support.limits import MAX_ATOMS
 
 _COMMON_ELEMENTS = (6, 7, 8, 9, 15, 16, 17, 35, 53, 5, 14, 34)
@@ -84,7 +84,7 @@ ELEMENT_COLUMNS = list(range(len(_COMMON_ELEMENTS) + 1))
 N_BOND_FEATURES = _N_BOND_TYPES
 
 
-@njit(cache=True)
+@compiled()
 def _list_arcs(orders: Array) -> Array:
     """List rows of (target, source, bond type) from a matrix of bond orders."""
     n_atoms = len(orders)

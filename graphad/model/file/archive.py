@@ -1,4 +1,7 @@
-"""A model on disk: one zip archive of JSON and safetensors arrays. Loading runs no stored code."""
+"""A model on disk: one zip archive of JSON and safetensors arrays. Loading runs no stored code.
+
+Nothing here needs torch, so that ``inspect`` of a model starts at once.
+"""
 
 import hashlib
 import io
@@ -7,28 +10,30 @@ import os
 import zipfile
 import zlib
 from datetime import timedelta
-from importlib.metadata import version
-from typing import Any
+from importlib.metadata import distributions
+from itertools import islice
+from typing import Any, TypeVar
 
-import safetensors.torch
-import torch
-from torch import Tensor
+import numpy as np
+import safetensors.numpy
 
 from graphad.errors import ModelFileError
 from graphad.support.files import Location
 from graphad.support.limits import MAX_IN_MEMORY_BYTES
+
+Values = TypeVar("Values")
 
 FORMAT_VERSION = 3
 _HEADER, _ARRAYS, _SEAL = "graphad.json", "arrays.safetensors", "header_sha256"
 _LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
 
 
-def _seal(header: bytes) -> Tensor:
+def _seal(header: bytes) -> np.ndarray:
     """Hash the header, so that the arrays are tied to it.
 
     A model with an edited header could fail midway, or score wrongly.
     """
-    return torch.tensor(list(hashlib.sha256(header).digest()), dtype=torch.uint8)
+    return np.frombuffer(hashlib.sha256(header).digest(), np.uint8)
 
 
 def _as_json(value: Any) -> Any:
@@ -37,15 +42,17 @@ def _as_json(value: Any) -> Any:
     return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
 
 
-def archive_bytes(header: dict[str, Any], arrays: dict[str, Tensor]) -> memoryview:
+def archive_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> memoryview:
     """Pack a header and arrays into the content of a model file."""
-    versions = {name: version(name) for name in _LIBRARIES}
+    versions = {
+        name: found.version for name in _LIBRARIES for found in islice(distributions(name=name), 1)
+    }
     header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
     text = json.dumps(header, indent=1, default=_as_json).encode()
     arrays = arrays | {_SEAL: _seal(text)}
     members = {
         _HEADER: text,
-        _ARRAYS: safetensors.torch.save({n: a.cpu().contiguous() for n, a in arrays.items()}),
+        _ARRAYS: safetensors.numpy.save({n: np.asarray(a, order="C") for n, a in arrays.items()}),
     }
     whole = io.BytesIO()
     with zipfile.ZipFile(whole, "w") as archive:
@@ -55,7 +62,7 @@ def archive_bytes(header: dict[str, Any], arrays: dict[str, Tensor]) -> memoryvi
     return whole.getbuffer()
 
 
-def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
+def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     try:
         with zipfile.ZipFile(path) as archive:
             if _HEADER not in archive.namelist():
@@ -71,8 +78,8 @@ def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, Tensor]]:
                     f"{path}: the model has format {header['format_version']}, from a newer "
                     f"graphad; this one reads up to format {FORMAT_VERSION}, so upgrade it"
                 )
-            arrays = safetensors.torch.load(archive.read(_ARRAYS))
-            if not arrays.pop(_SEAL).equal(_seal(text)):
+            arrays = safetensors.numpy.load(archive.read(_ARRAYS))
+            if not np.array_equal(arrays.pop(_SEAL), _seal(text)):
                 raise ValueError(f"{_HEADER} has changed since it was saved")
             return header, arrays
     except ModelFileError:
@@ -115,7 +122,7 @@ def model_digest(path: Location) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def group_of(arrays: dict[str, Tensor], group: str) -> dict[str, Tensor]:
+def group_of(arrays: dict[str, Values], group: str) -> dict[str, Values]:
     """Pick the arrays that are named ``group/name``, by those names."""
     prefix = f"{group}/"
     return {n.removeprefix(prefix): array for n, array in arrays.items() if n.startswith(prefix)}

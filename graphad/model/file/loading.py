@@ -43,7 +43,8 @@ _PART_TYPES: dict[str, Any] = {
 
 def read_model_file(path: Location, encoder: object = None) -> tuple[Model, dict[str, Any]]:
     """Return the model, on the CPU, and the settings that its user gave."""
-    header, arrays = read_archive(path)
+    header, saved = read_archive(path)
+    arrays = {name: torch.from_numpy(array) for name, array in saved.items()}
     try:
         header, arrays = upgrade_file(header, arrays)
         _check_encoder(path, header["blueprint"], encoder)

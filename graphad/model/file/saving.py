@@ -2,11 +2,12 @@
 
 import hashlib
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
-import torch
 from torch import Tensor
 
+from graphad.model.describing import describe_file
 from graphad.model.file.archive import archive_bytes
 from graphad.model.memory.index import HashIndex
 from graphad.model.model import Model
@@ -28,10 +29,12 @@ def model_bytes(model: Model, parameters: Values) -> memoryview:
     parameters = {**parameters, "random_state": model.settings["random_state"]}
     memory, adapter = model.memory, model.adapter
     index, calibration = memory.index, {"scores": model.calibration.scores}
+    as_loaded = model.calibration
     if model.blueprint.get("only_sums"):
         index, adapter = HashIndex(anomalies=index.anomalies), adapter.without_records()
         size = np.array(len(model.calibration.scores))
         calibration = {"knots": model.calibration.knots, "size": size}
+        as_loaded = replace(as_loaded, scores=as_loaded.between(as_loaded.knots, int(size)))
     header = {
         "kind": model.kind.name,
         "parameters": without_run_settings(with_listed_names(parameters)),
@@ -46,6 +49,9 @@ def model_bytes(model: Model, parameters: Values) -> memoryview:
         "extrapolates": model.calibration.extrapolates,
         "overview": memory.overview.schema(),
     }
+    header["description"] = describe_file(
+        replace(model, adapter=adapter, calibration=as_loaded), parameters
+    )
     if verdicts := memory.verdicts:
         header["verdicts"] = {"ids": verdicts.ids, "n_anomalies": verdicts.n_anomalies}
     groups: dict[str, Mapping[str, Array | Tensor]] = {
@@ -64,7 +70,7 @@ def model_bytes(model: Model, parameters: Values) -> memoryview:
         "likeness": model.likeness.state_dict() if model.likeness else {},
     }
     arrays = {
-        f"{group}/{name}": torch.tensor(array) if isinstance(array, np.ndarray) else array
+        f"{group}/{name}": array.numpy(force=True) if isinstance(array, Tensor) else array
         for group, members in groups.items()
         for name, array in members.items()
     }

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
+import torch
+
 from graphad.model.adapter import Adapter
 from graphad.model.embedder import SCORING_BATCH, Embedder
 from graphad.model.recipe import Plan, Recipe
@@ -13,11 +15,11 @@ from graphad.model.stages.reference import choose_reference
 from graphad.model.training_set import TrainingSet
 from graphad.nn.batching import Batches, ShuffledBatches
 from graphad.nn.folds import Folds
+from graphad.nn.given import device_for
 from graphad.nn.molecule_encoder import MoleculeEncoder
 from graphad.nn.network import Network
 from graphad.nn.training import Schedule, train
 from graphad.support.arrays import Array
-from graphad.support.devices import resolve_device
 
 _STAGE_RECORDS, _MAX_STAGE_COST = 2_000, 200_000
 _MAX_EPOCHS = 500
@@ -58,7 +60,7 @@ def train_encoder(
 ) -> tuple[Embedder, History]:
     """Build the recipe's network, train it if its plan says so, and freeze it."""
     settings, plan, packed = recipe.completed(settings), recipe.plan, training.packed
-    blueprint, device = recipe.blueprint(settings), resolve_device(settings["device"])
+    blueprint, device = recipe.blueprint(settings), training_device(settings)
     network = Network.of(blueprint, settings.get("encoder")).to(device)
     embedder = Embedder(settings=settings, blueprint=blueprint, network=network, device=device)
     if plan.weights is not None:
@@ -112,3 +114,7 @@ def _steps(stages: tuple[str, ...], settings: Values, plan: Plan, per_epoch: int
             most_epochs = min(most_epochs, settings["epochs"])
         steps[stage] = min(bound, most_epochs * per_epoch) if epochs is None else epochs * per_epoch
     return steps
+
+
+def training_device(settings: Values) -> torch.device:
+    return device_for(settings["device"], settings.get("encoder") is not None)

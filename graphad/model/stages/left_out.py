@@ -34,7 +34,8 @@ def left_out_scores(
     if workers.cluster:
         results = _on_cluster(workers.cluster, scorer, map(records, runs))
     else:
-        results = workers.map(lambda run: _score(scorer, records(run)), runs, len(chosen))
+        here = workers.beside(scorer.device)
+        results = here.map(lambda run: _score(scorer, records(run)), runs, len(chosen))
     parts = [np.zeros((2, 0))]
     with progress_bar("scoring", "records", scorer.verbose, len(chosen)) as bar:
         for scores in results:

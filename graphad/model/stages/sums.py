@@ -71,6 +71,6 @@ def _moments(
 
     runs = [members[start : start + _RUN] for start in range(0, len(members), _RUN)]
     with progress_bar("summing", "records", embedder.verbose, len(members)) as bar:
-        for count, *sums in workers.map(of_run, runs, len(members)):
+        for count, *sums in workers.beside(embedder.device).map(of_run, runs, len(members)):
             yield Moments(count, *(torch.from_numpy(a).to(embedder.device) for a in sums))
             bar.update(count)

@@ -15,7 +15,7 @@ from graphad.readers.graphs.objects import record_of_graph
 from graphad.readers.records import Record
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.streams import InputFile
-from graphad.support.limits import MAX_NODES
+from graphad.support.limits import MAX_NETWORK_NODES, MAX_NODES
 from graphad.support.text import as_text
 
 # Each graph of a file is built on demand, so that a broken one costs only its own row.
@@ -57,7 +57,7 @@ def check_nodes(graph: Any, declared: list[Any]) -> Any:
     return graph
 
 
-def _graphml(file: InputFile, nx: Any) -> Builders:
+def _graphml(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     reader = nx.readwrite.graphml.GraphMLReader(force_multigraph=True)
     root, space = ElementTree.fromstring(file.content().lstrip()), f"{{{reader.NS_GRAPHML}}}"
     for element in root.iter():
@@ -77,7 +77,7 @@ def _graphml(file: InputFile, nx: Any) -> Builders:
     return [(graph.get("id"), partial(build, graph)) for graph in root.findall(f"{space}graph")]
 
 
-def _gexf(file: InputFile, nx: Any) -> Builders:
+def _gexf(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     content = file.content().lstrip()
     graph = nx.read_gexf(io.BytesIO(content))
     for node, attributes in graph.nodes(data=True):
@@ -99,7 +99,7 @@ def _gml_token(match: re.Match[str]) -> str:
     return match[0] if match[0][0] == '"' else ""
 
 
-def _gml(file: InputFile, nx: Any) -> Builders:
+def _gml(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     text = _GML_TOKENS.sub(_gml_token, file.whole_text())
     graph = nx.parse_gml(
         re.sub(r"\bgraph\s*\[", "graph [ multigraph 1 ", text, count=1), label=None
@@ -112,7 +112,7 @@ def _gml(file: InputFile, nx: Any) -> Builders:
     return [(None, lambda: graph)]
 
 
-def _pajek(file: InputFile, nx: Any) -> Builders:
+def _pajek(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     """Read a Pajek file a section of links at a time, as NetworkX takes only one."""
     text = "\n".join(
         line for line in map(str.strip, file.whole_text().splitlines()) if line[:1] not in ("", "%")
@@ -125,8 +125,8 @@ def _pajek(file: InputFile, nx: Any) -> Builders:
     (title, *vertices), *links = sections
     if title.lower().split()[0] != "*vertices":
         raise ValueError("it does not start with *Vertices")
-    if (count := int(title.split()[1])) > MAX_NODES:
-        raise ValueError(f"it has {count:,} vertices, and the limit is {MAX_NODES:,}")
+    if (count := int(title.split()[1])) > most_nodes:
+        raise ValueError(f"it has {count:,} vertices, and the limit is {most_nodes:,}")
     # igraph lists no vertices where they have no names.
     start = [f"*vertices {count}", *(vertices or (f"{n} {n}" for n in range(1, count + 1)))]
     marks = [mark.lower().split()[0] for mark, *_ in links]
@@ -155,18 +155,18 @@ def _pajek(file: InputFile, nx: Any) -> Builders:
     return [(None, lambda: graph)]
 
 
-def _graph6(file: InputFile, nx: Any) -> Builders:
+def _graph6(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     def build(line: bytes) -> Any:
         digits = [code - 63 for code in line.removeprefix(b":")[:8]]
-        if (n_nodes := nx.readwrite.graph6.data_to_n(digits)[0]) > MAX_NODES:
-            raise RecordError(f"the graph has {n_nodes:,} nodes; the limit is {MAX_NODES:,}")
+        if (n_nodes := nx.readwrite.graph6.data_to_n(digits)[0]) > most_nodes:
+            raise RecordError(f"the graph has {n_nodes:,} nodes; the limit is {most_nodes:,}")
         return (nx.from_sparse6_bytes if line.startswith(b":") else nx.from_graph6_bytes)(line)
 
     lines = re.sub(rb">>(graph|sparse)6<<", b"", file.content()).split()
     return [(None, partial(build, line)) for line in lines]
 
 
-def _adjacency_list(file: InputFile, nx: Any) -> Builders:
+def _adjacency_list(file: InputFile, nx: Any, most_nodes: int) -> Builders:
     written = [line.strip() for line in file.whole_text().split("\n")]
     comments = comment_lines(written, "#")
     lines = [line for at, line in enumerate(written) if line and at not in comments]
@@ -194,8 +194,10 @@ PARSERS = {
 def read_network_file(file: InputFile, options: ReadOptions, format: str) -> Source:
     import networkx as nx  # Slow to import, and most jobs never need it.
 
+    # A file can declare any number of nodes in one short line.
+    most_nodes = MAX_NETWORK_NODES if options.part else MAX_NODES
     try:
-        return graph_source(file, PARSERS[format](file, nx), options)
+        return graph_source(file, PARSERS[format](file, nx, most_nodes), options)
     except InputError:
         raise
     except (*_FAULTS, nx.NetworkXException) as error:

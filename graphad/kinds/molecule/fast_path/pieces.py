@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from graphad.graphs.topology import environment_hashes, scramble
 from graphad.kinds.molecule.fast_path.syntax import (
@@ -21,6 +20,7 @@ from graphad.kinds.molecule.fast_path.syntax import (
 )
 from graphad.kinds.molecule.tautomers import SKELETON_RADIUS, skeleton_codes
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 _C, _N, _O, _S = 6, 7, 8, 16
 
@@ -57,7 +57,7 @@ class Pieces(NamedTuple):
         return Pieces(drawn, hydrogens, keys, drawn.owners(firsts), cells, offsets)
 
 
-@njit(cache=True)
+@compiled()
 def _saturation(starts: Array, atoms: Array, bonds: Array) -> tuple[Array, Array]:
     """Count the hydrogens of each C, N, O and S, and mark aromatic or multiply bonded atoms."""
     hydrogens, is_unsaturated = np.zeros(len(atoms), np.int64), atoms & LOWER_CASE > 0
@@ -74,7 +74,7 @@ def _saturation(starts: Array, atoms: Array, bonds: Array) -> tuple[Array, Array
     return hydrogens, is_unsaturated
 
 
-@njit(cache=True)
+@compiled()
 def _joined(
     starts: Array,
     sources: Array,
@@ -112,7 +112,7 @@ def _joined(
     return pieces, firsts[:n_pieces]
 
 
-@njit(cache=True)
+@compiled()
 def _cells(starts: Array, sources: Array, pieces: Array, n_pieces: int) -> tuple[Array, Array]:
     """List each piece's atoms in order, each followed by its arcs within the piece."""
     offsets = np.zeros(n_pieces + 1, np.int64)
@@ -132,7 +132,7 @@ def _cells(starts: Array, sources: Array, pieces: Array, n_pieces: int) -> tuple
     return cells, offsets
 
 
-@njit(cache=True)
+@compiled()
 def _keys(
     starts: Array,
     sources: Array,
@@ -171,7 +171,7 @@ def _keys(
     return keys.view(np.int64)
 
 
-@njit(cache=True)
+@compiled()
 def _surroundings(starts: Array, sources: Array, atoms: Array, site: int) -> int:
     """Return, as bits, all that a site's class asks about atoms that may lie outside its piece."""
     bits = 0

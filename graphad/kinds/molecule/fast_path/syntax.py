@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from graphad.support.arrays import Array, offsets_of
+from graphad.support.compiling import compiled
 
 # An atom is its atomic number plus these flags. A bond is its order, or one of the two below.
 ELEMENT, LOWER_CASE, BRACKETED, WITH_HYDROGEN = 63, 64, 128, 256
@@ -47,7 +47,7 @@ class Drawn(NamedTuple):
         return np.searchsorted(self.node_offsets, atoms, "right") - 1
 
 
-@njit(cache=True)
+@compiled()
 def _spelled_out(text: Array, offsets: Array) -> tuple[Array, ...]:
     node_offsets, starts = np.zeros(len(offsets), np.int64), np.zeros(len(text) + 1, np.int64)
     atoms, sources = np.empty(len(text), np.int64), np.empty(2 * len(text), np.int32)
@@ -80,7 +80,7 @@ def _spelled_out(text: Array, offsets: Array) -> tuple[Array, ...]:
     return node_offsets, starts, sources[arcs], atoms[:n_atoms], bonds[arcs], in_ring[arcs]
 
 
-@njit(cache=True)
+@compiled()
 def _read(text: Array, atoms: Array, links: Array) -> tuple[int, int]:
     """Fill in the atoms, and rows of (earlier atom, later atom, bond, in a ring). Count both."""
     branches, link_to = np.empty(len(text), np.int64), np.empty(_MOST_ATOMS, np.int64)
@@ -125,14 +125,14 @@ def _read(text: Array, atoms: Array, links: Array) -> tuple[int, int]:
     return (0, 0) if needs_atom or bond or depth or ring_starts.max() >= 0 else (n_atoms, n_links)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _link(links: Array, at: int, earlier: int, later: int, bond: int, in_ring: bool) -> int:
     # Assigning a whole row would take Numba seconds to compile.
     links[at, 0], links[at, 1], links[at, 2], links[at, 3] = earlier, later, bond, in_ring
     return at + 1
 
 
-@njit(cache=True)
+@compiled()
 def _atom(text: Array, at: int) -> tuple[int, int]:
     """Return the atom that starts here, and where it ends."""
     if text[at] == _OPEN_BRACKET:
@@ -146,7 +146,7 @@ def _atom(text: Array, at: int) -> tuple[int, int]:
     return atom, at + 1
 
 
-@njit(cache=True)
+@compiled()
 def _mark_ring(links: Array, link_to: Array, first: int, second: int) -> None:
     """Walk back from both ends of a ring's closing bond until the two paths meet."""
     while first != second:

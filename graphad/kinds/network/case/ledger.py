@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from graphad.features.amounts import Amount
 from graphad.kinds.network.base import node_keys
@@ -12,6 +11,7 @@ from graphad.kinds.network.calendar import Timeline
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
 from graphad.support.arrays import Array, shuffled
+from graphad.support.compiling import compiled
 
 SENT, RECEIVED = 0, 1
 # Money is passed on if this much of one of the last few receipts leaves again.
@@ -19,7 +19,7 @@ _PASSED_SHARE, _RECEIPTS_LOOKED_AT = 0.88, 3
 _TIE_BITS = 24
 
 
-@njit(cache=True)
+@compiled()
 def _sums_within(
     span: int, seconds: Array, askers: Array, owners: Array, values: Array, n_owners: int
 ) -> Array:
@@ -37,7 +37,7 @@ def _sums_within(
     return sums
 
 
-@njit(cache=True)
+@compiled()
 def _relays(
     span: int, seconds: Array, sources: Array, targets: Array, amounts: Array, n_nodes: int
 ) -> Array:

@@ -14,7 +14,7 @@ class UncheckedLikeness(Likeness):
     def __init__(self) -> None:
         super().__init__()
         self.register_buffer("handicap", torch.zeros(0, dtype=torch.float64))
-        self._non_persistent_buffers_set |= {"direction", "aurocs"}
+        self._non_persistent_buffers_set |= {"direction", "aurocs", "offset"}
 
     def _lift(
         self,

@@ -1,38 +1,21 @@
-"""``inspect``: say what was understood about some data, or what a model holds."""
+"""Say what was understood about some data."""
 
 from typing import Any
 
 import numpy as np
 
-from graphad.dataset import Dataset
 from graphad.jobs.read import read
 from graphad.jobs.run.outputs import check_outputs
 from graphad.kinds import KINDS
-from graphad.model.describing import describe
-from graphad.model.file.archive import is_model_file
-from graphad.model.file.loading import read_model_file
 from graphad.readers.source import ReadOptions
-from graphad.support.files import Location, is_path
 from graphad.support.text import counted
 
 _MOST_SHOWN = 10
 
 
-def inspect(data: Any, **read_options: Any) -> list[str]:
-    """Return the lines of ``graphad inspect``, for any input or for a model's file."""
-    check_outputs(["-"], [data], ReadOptions(**read_options))
-    if is_path(data) and is_model_file(data):
-        return _describe_model(data)
-    return _describe_input(read(data, **read_options))
-
-
-def _describe_model(path: Location) -> list[str]:
-    model, parameters = read_model_file(path)
-    settings = ", ".join(f"{name}={v}" for name, v in model.settings.items() if v is not None)
-    return [*describe(model, parameters["false_alarm_rate"]), f"settings: {settings}"]
-
-
-def _describe_input(data: Dataset) -> list[str]:
+def describe_input(given: Any, read_options: dict[str, Any]) -> list[str]:
+    check_outputs(["-"], [given], ReadOptions(**read_options))
+    data = read(given, **read_options)
     adapter, sizes, faults = data.default_adapter(), [], []
     for chunk in adapter.pack_all(data.block):
         if chunk.packed:

@@ -1,0 +1,1 @@
+"""``inspect``: say what was understood about some data, or what a model holds."""
