@@ -1,12 +1,16 @@
 """Find the nearest records of a reference set by Euclidean distance."""
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import linear, pad
 from torch.utils.weak import WeakIdKeyDictionary
 
+from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
+
 _SPARE_CANDIDATES = 4
-_BLOCK = 32
-_CPU_CELLS, _GPU_CELLS = 2**20, 2**27
+_CPU_CELLS, _GPU_CELLS = 2**19, 2**27
 _FEW_DIMENSIONS = 16
 _PART = 2_048
 _search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
@@ -15,14 +19,20 @@ _search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
 def _search_table(reference: Tensor) -> Tensor:
     """Build the matrix that ranks the reference set for a query in one product.
 
-    A query, with a 1 appended, times this gives squared distances less the query's own norm.
+    A query, with a 1 appended, times a row gives the squared distance less the query's own norm.
     """
+    table = torch.cat([-2 * reference, reference.square().sum(1, keepdim=True)], 1)
     # In few dimensions many records lie closer together than float32 can tell.
-    dtype = torch.float64 if reference.shape[1] <= _FEW_DIMENSIONS else torch.float32
-    table = torch.cat([-2 * reference, reference.square().sum(1, keepdim=True)], 1).to(dtype)
-    padding = table.new_zeros(-len(reference) % _BLOCK, table.shape[1])
-    padding[:, -1] = torch.finfo(dtype).max / 2
-    return torch.cat([table, padding]).T.contiguous()
+    if reference.shape[1] <= _FEW_DIMENSIONS:
+        return table.double()
+    # On AMD's processors oneDNN multiplies three times as fast as torch's default.
+    uses_onednn = reference.is_cpu and torch.backends.mkldnn.is_available()
+    return table.float().to_mkldnn() if uses_onednn else table.float()
+
+
+def _keys(queries: Tensor, table: Tensor) -> Tensor:
+    rows = pad(queries.to(table.dtype), (0, 1), value=1.0)
+    return linear(rows.to_mkldnn() if table.is_mkldnn else rows, table).to_dense()
 
 
 def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -35,23 +45,52 @@ def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]
     n_candidates = min(k + _SPARE_CANDIDATES, len(reference))
     if reference not in _search_tables:
         _search_tables[reference] = _search_table(reference)
-    table = _search_tables[reference]
-    dtype, n_blocks = table.dtype, table.shape[1] // _BLOCK
-    lanes = torch.arange(_BLOCK, device=reference.device) * n_blocks
-    cells = _GPU_CELLS if queries.is_cuda else _CPU_CELLS
+    cells = _CPU_CELLS if queries.is_cpu else _GPU_CELLS
     distances, positions = [], []
-    for rows in queries.split(max(cells // len(reference), 16)):
-        keys = torch.nn.functional.pad(rows.to(dtype), (0, 1), value=1.0) @ table
-        # The best candidates lie in the best blocks, and a minimum is far cheaper than a top-k.
-        block_minima = keys.view(len(rows), _BLOCK, n_blocks).amin(1)
-        blocks = block_minima.topk(min(n_candidates, n_blocks), largest=False, sorted=False).indices
-        shortlist = (blocks[:, :, None] + lanes).flatten(1)
-        best = keys.gather(1, shortlist).topk(n_candidates, largest=False, sorted=False).indices
-        candidates = shortlist.gather(1, best).clamp(max=len(reference) - 1)
-        exact = (reference[candidates] - rows[:, None]).norm(dim=2).topk(k, largest=False)
-        distances.append(exact.values)
-        positions.append(candidates.gather(1, exact.indices))
+    for rows in queries.split(max(cells // len(reference), 128)):
+        keys = _keys(rows, _search_tables[reference])
+        if rows.is_cpu:
+            candidates = torch.from_numpy(_smallest(keys.numpy(), n_candidates))
+            arrays = rows.double().contiguous(), reference.double().contiguous(), candidates
+            exact = torch.from_numpy(_distances(*(array.numpy() for array in arrays))).to(rows)
+        else:
+            candidates = keys.topk(n_candidates, largest=False, sorted=False).indices
+            exact = (reference[candidates] - rows[:, None]).norm(dim=2)
+        best = exact.topk(k, largest=False)
+        distances.append(best.values)
+        positions.append(candidates.gather(1, best.indices))
     return torch.cat(distances), torch.cat(positions)
+
+
+@compiled()
+def _smallest(keys: Array, count: int) -> Array:
+    """Return the columns of each row's smallest keys. Few keys get past the first comparison."""
+    columns, best = np.empty((len(keys), count), np.int64), np.empty(count, keys.dtype)
+    for row in range(len(keys)):
+        own, bar = keys[row], np.inf
+        for place in range(count):
+            best[place], columns[row, place] = np.inf, place
+        for column in range(len(own)):
+            if own[column] < bar:
+                place = count - 1
+                while place and best[place - 1] > own[column]:
+                    best[place], columns[row, place] = best[place - 1], columns[row, place - 1]
+                    place -= 1
+                best[place], columns[row, place] = own[column], column
+                bar = best[count - 1]
+    return columns
+
+
+@compiled(fastmath={"reassoc", "contract"})
+def _distances(queries: Array, reference: Array, candidates: Array) -> Array:
+    distances = np.empty(candidates.shape)
+    for row in range(len(queries)):
+        for place in range(candidates.shape[1]):
+            query, other, total = queries[row], reference[candidates[row, place]], 0.0
+            for column in range(len(query)):
+                total += (query[column] - other[column]) ** 2
+            distances[row, place] = np.sqrt(total)
+    return distances
 
 
 def mean_distances_beyond(queries: Tensor, reference: Tensor, k: int, enough: Tensor) -> Tensor:

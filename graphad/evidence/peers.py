@@ -1,10 +1,10 @@
 """Judge a node against its peers, so that a large class of like nodes is no anomaly."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
-from scipy.spatial import KDTree
 from torch import Tensor
 
 from graphad.nn.encoder import Fitted
@@ -83,7 +83,9 @@ class Peers(Fitted):
         return medians[-1] + (scores - medians[sides]) * spreads[-1] / spreads[sides]
 
     @cached_property
-    def _trees(self) -> tuple[KDTree, KDTree]:
+    def _trees(self) -> tuple[Any, Any]:
+        from scipy.spatial import KDTree  # Slow to import, and only nodes need it.
+
         roles = self.roles.cpu().numpy()
         return KDTree(roles), KDTree(roles[:, : self.n_structural])
 

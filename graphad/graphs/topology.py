@@ -44,6 +44,25 @@ def environment_hashes(
 
 
 @compiled()
+def outermost_hashes(starts: Array, sources: Array, node_codes: Array, radius: int) -> Array:
+    """Return the last row of ``environment_hashes`` for arcs without codes, with less work."""
+    hashes, sent = np.empty(len(node_codes), np.uint64), np.empty(len(node_codes), np.uint64)
+    targets = np.repeat(np.arange(len(node_codes)), np.diff(starts)).astype(np.uint32)
+    origins = sources.astype(np.uint32)
+    for node in range(len(hashes)):
+        hashes[node] = node_codes[node]
+    for _ in range(radius):
+        for node in range(len(hashes)):
+            own = scramble(hashes[node])
+            sent[node], hashes[node] = scramble(own), own * np.uint64(31)
+        for arc in range(len(targets)):
+            hashes[targets[arc]] += sent[origins[arc]]
+    for node in range(len(hashes)):
+        hashes[node] = scramble(hashes[node])
+    return hashes.view(np.int64)
+
+
+@compiled()
 def triangle_counts(starts: Array, sources: Array) -> Array:
     """Count the triangles at each node, following each edge toward its busier end only."""
     n_nodes = len(starts) - 1

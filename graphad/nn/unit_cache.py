@@ -1,7 +1,6 @@
 """Keep a frozen wide GIN's units for each surrounding, so that a library's repeats cost little."""
 
 import threading
-from itertools import repeat
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -39,11 +38,12 @@ class _Growing:
 class _LayerCache:
     """One layer's outputs for each surrounding that it has seen.
 
-    ``slots`` gives each surrounding's row of ``hidden``, and of the compressed units.
+    ``table`` is a hash table of each surrounding and its slot: its row of ``hidden``, and of the
+    compressed units. A slot of -1 marks a free place.
     """
 
     def __init__(self) -> None:
-        self.slots: dict[int, int] = {}
+        self.table, self.n_slots = np.full((2**12, 2), -1), 0
         self.hidden, self.values = _Growing(np.zeros(0)), _Growing(np.zeros(0))
         self.starts = _Growing(np.zeros(1, np.uint64))
         self.columns = _Growing(np.zeros(0, np.uint32))
@@ -52,15 +52,21 @@ class _LayerCache:
     def n_bytes(self) -> int:
         return sum(part.array.nbytes for part in (self.hidden, self.values, self.columns))
 
-    def add(self, hashes: Array, units: Array) -> Array:
-        """Store the units of new surroundings, and return their slots."""
+    def slots_of(self, hashes: Array) -> tuple[Array, Array]:
+        """Return each node's slot, and one node of each new surrounding, whose units come next."""
+        if 3 * (self.n_slots + len(hashes)) > 2 * len(self.table):
+            held = self.table[self.table[:, 1] >= 0]
+            self.table = np.full((2 ** (3 * (self.n_slots + len(hashes))).bit_length(), 2), -1)
+            _look_up(self.table, held[np.argsort(held[:, 1]), 0], 0)
+        slots, new = _look_up(self.table, hashes, self.n_slots)
+        self.n_slots += len(new)
+        return slots, new
+
+    def add(self, units: Array) -> None:
         starts, columns, values = compressed(units)
         self.starts.append(self.starts.array[-1] + starts[1:])
         self.columns.append(columns)
         self.values.append(values)
-        slots = len(self.slots) + np.arange(len(hashes))
-        self.slots.update(zip(hashes.tolist(), slots.tolist(), strict=True))
-        return slots
 
 
 # The units depend on the weights, which key the memory, and on the surroundings, which key a slot.
@@ -80,16 +86,12 @@ def cached_embeddings(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Ten
         caches = _caches.pop(gin, None) or [_LayerCache() for _ in gin.units]
         inputs, first_unit = gin.features(batch), 0
         for radius, (layer, cache) in enumerate(zip(gin.layers, caches, strict=True)):
-            nodes, index = batch.distinct_on_host(radius)
-            hashes = batch.environments_to(radius)[radius][nodes]
-            slots = np.fromiter(map(cache.slots.get, hashes.tolist(), repeat(-1)), np.int64)
-            is_last = radius == len(caches) - 1
-            if (is_new := slots < 0).any():
-                hidden, units = layer(batch, inputs, nodes[is_new])
-                slots[is_new] = cache.add(hashes[is_new], units.numpy())
-                if not is_last:
+            slots, new = cache.slots_of(batch.environments_to(radius)[radius])
+            if len(new):
+                hidden, units = layer(batch, inputs, new)
+                cache.add(units.numpy())
+                if radius < len(caches) - 1:
                     cache.hidden.append(hidden.numpy())
-            slots = slots[index]
             inputs = Rows(torch.from_numpy(cache.hidden.array), torch.from_numpy(slots))
             rows = cache.starts.array, cache.columns.array, cache.values.array
             _add_up(*rows, slots, batch.owners.numpy(), first_unit, weights.numpy(), sums, products)
@@ -98,6 +100,21 @@ def cached_embeddings(gin: GIN, batch: GraphBatch, weights: Tensor) -> tuple[Ten
             _caches[gin] = caches
     _read_out_in_place(sums.reshape(-1), ROOT_OFFSET)
     return torch.from_numpy(sums), torch.from_numpy(products)
+
+
+@compiled()
+def _look_up(table: Array, hashes: Array, n_slots: int) -> tuple[Array, Array]:
+    """Find each hash by linear probing, and give any that is new the next slot."""
+    slots, new, n_new = np.empty(len(hashes), np.int64), np.empty(len(hashes), np.int64), 0
+    for node, wanted in enumerate(hashes):
+        place = wanted & (len(table) - 1)
+        while table[place, 1] >= 0 and table[place, 0] != wanted:
+            place = (place + 1) & (len(table) - 1)
+        if table[place, 1] < 0:
+            table[place, 0], table[place, 1], new[n_new] = wanted, n_slots + n_new, node
+            n_new += 1
+        slots[node] = table[place, 1]
+    return slots, new[:n_new]
 
 
 @compiled()

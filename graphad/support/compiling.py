@@ -17,3 +17,8 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             return njit(**options)(function)
 
     return decorate
+
+
+@compiled()
+def start_numba() -> None:
+    """Do nothing. A first call sets Numba up, which workers that are forked later are spared."""

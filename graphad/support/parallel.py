@@ -26,6 +26,7 @@ from weakref import WeakSet
 import torch
 
 from graphad.errors import GraphadError
+from graphad.support.compiling import start_numba
 from graphad.support.saved_state import SavedState
 from graphad.support.threads import set_threads
 
@@ -38,7 +39,9 @@ _MOST_WORKERS_ON_WINDOWS = 61
 _FEWEST_RECORDS_TO_SHARE = 20_000
 # A process that is not forked imports torch for itself.
 _COST_OF_A_FRESH_START = 3
-_M_TOP_PAD = -2
+# glibc's M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD. Left alone, it hands each batch's memory
+# back to the kernel, which costs 15%.
+_MALLOC_OPTIONS = {-1: 128 * 2**20, -2: 64 * 2**20, -3: 32 * 2**20}
 # In a worker process, what its pool gave it.
 _worker_state: Any = None
 
@@ -128,6 +131,7 @@ class ProcessPool(Pool[State]):
 
     def _start(self) -> Executor:
         if self._fork:
+            start_numba()
             context = multiprocessing.get_context("fork")
             return ProcessPoolExecutor(self._count, context, _become_forked_worker, (self._state,))
         # Slow to import. Unlike Python's own new processes, these do not run the main script again.
@@ -242,8 +246,8 @@ def _become_worker(state: object, wait_for_parent: Callable[[], object]) -> None
     _worker_state = state
     set_threads(1)
     if platform.libc_ver()[0] == "glibc":
-        # Left alone, it hands each batch's memory back to the kernel, which costs 10%.
-        ctypes.CDLL(None).mallopt(_M_TOP_PAD, 64 * 2**20)
+        for option in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(*option)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_exit_after, args=(wait_for_parent,), daemon=True).start()

@@ -15,6 +15,7 @@ from helpers import ALL_DETECTORS, METHODS, OWN_SIZE, SAMPLES, needs_dgl, plante
 from pretend_gpu import pretend_gpu
 
 CASES = {"case": graphad.CaseDetector}
+PARTS = {"node": {"per": "node"}, "window": {"window": "1h"}, "case": {"span": "6h"}}
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +37,8 @@ def devices_of(detector):
 
 
 def records(kind):
-    if kind == "case":
-        return [graphad.read(SAMPLES / f"{n}transfers.csv", per="case") for n in ("", "new_")]
+    if kind in PARTS:
+        return [graphad.read(SAMPLES / f"{n}transfers.csv", **PARTS[kind]) for n in ("", "new_")]
     normal, new, odd = planted(kind)
     return graphad.read(normal[:60]), graphad.read(new + odd)
 

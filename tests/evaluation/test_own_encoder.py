@@ -51,7 +51,7 @@ def test_a_given_encoder_is_trained_scored_explained_and_saved(kind, method, tmp
     assert_identical(
         graphad.load_model(tmp_path / "model", encoder=GAT).anomaly_score(normal + odd), scores
     )
-    assert "pass that module" in failure("inspect", tmp_path / "model")
+    assert "pass that module" in failure("score", tmp_path / "model", SAMPLES / "candidates.csv")
     with pytest.raises(graphad.GraphadError, match="do not fit this encoder"):
         graphad.load_model(tmp_path / "model", encoder=lambda width: GAT(width, 4))
 

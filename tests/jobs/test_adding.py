@@ -1,5 +1,7 @@
 """Adding normal records to a model of any kind but molecules, which test_sphere.py covers."""
 
+import re
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -135,7 +137,8 @@ def test_more_history_makes_a_new_pair_usual():
     assert better.is_anomaly(later).mean() <= 0.1
     strangers = later.replace({"x": "evil", "y": "mule"})
     assert better.is_anomaly(strangers).mean() > 0.9
-    assert any("history: 240 windows" in line for line in better.describe())
+    # Of 240, as the older ones have begun to fade.
+    assert 220 < int(re.search(r"history: (\d+) windows", "".join(better.describe()))[1]) < 240
 
 
 def test_more_nodes_make_their_shape_usual():

@@ -163,4 +163,7 @@ def test_a_graphs_drawing_has_whole_names_hubs_loops_and_amounts(trained):
     svg = ElementTree.fromstring(picture)
     labels = [" ".join(text.itertext()) for text in svg.findall(".//{*}text")]
     assert {hub, "a", "700", "1,400"} <= set(labels)
-    assert (len(svg.findall(".//{*}ellipse")), len(svg.findall(".//{*}line"))) == (1, 6)
+    assert (len(svg.findall(".//{*}ellipse")), len(svg.findall(".//{*}line"))) == (
+        1,
+        6 + 1,
+    )  # The odd edge is drawn again, in red.

@@ -14,7 +14,12 @@ from graphad.evidence.neighbours import mean_distances_beyond, nearest
 from graphad.evidence.tanimoto import most_similar
 from graphad.graphs import dgl_runtime
 from graphad.graphs.arcs import Arcs
-from graphad.graphs.topology import smallest_rings, triangle_counts
+from graphad.graphs.topology import (
+    environment_hashes,
+    outermost_hashes,
+    smallest_rings,
+    triangle_counts,
+)
 from graphad.nn.paper_gin import GINLayer
 from helpers import METHODS, A, B, needs_dgl, planted, trees
 
@@ -161,3 +166,11 @@ def test_triangles_and_rings_agree_with_networkx():
     cycles = list(nx.simple_cycles(graph, 8))
     expected = [min((len(c) for c in cycles if node in c), default=0) for node in graph]
     assert smallest_rings(arcs.starts, arcs.sources, np.ones(40, bool)).tolist() == expected
+
+
+def test_the_outermost_hashes_are_the_last_row_of_all():
+    matrix = nx.to_scipy_sparse_array(nx.gnm_random_graph(40, 50, seed=0))
+    graph, no_codes = (matrix.indptr, matrix.indices, np.arange(40) % 3), np.zeros(0, np.int64)
+    for radius in (0, 1, 24):
+        expected = environment_hashes(*graph, no_codes, radius)[-1]
+        assert outermost_hashes(*graph, radius).tolist() == expected.tolist()

@@ -3,12 +3,12 @@
 from typing import Any
 
 from rdkit import Chem, rdBase
-from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from graphad.errors import GraphadError
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles, parse
 from graphad.kinds.molecule.sdf import sdf_record
+from graphad.kinds.molecule.standard import scaffold_smiles
 from graphad.kinds.shared.explanation import Explanation
 from graphad.kinds.shared.shading import HEIGHT, WIDTH, shades
 from graphad.kinds.shared.wording import Illustration
@@ -24,7 +24,7 @@ def illustrate(
     with rdBase.BlockLogs():
         molecule = model.adapter.standard.of(sample, track_atoms=True).molecule
         size = molecule.GetNumAtoms()
-        core = MurckoScaffoldSmiles(mol=molecule) if size <= MOST_DRAWN_ATOMS else ""
+        core = scaffold_smiles(molecule) if size <= MOST_DRAWN_ATOMS else ""
         scaffold = core or "no scaffold"
     pictures = [(draw_molecule(sample, explanation), "Unusual atoms shaded")]
     for nearest in explanation.neighbours[:1]:

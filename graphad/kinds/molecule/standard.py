@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from rdkit import Chem, rdBase
-from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
 
 from graphad.kinds.molecule.charges import redrawn
 from graphad.kinds.molecule.parsing import parse, parse_plain
@@ -75,9 +74,14 @@ class Standard:
 
     def scaffolds(self, samples: Iterable[Any]) -> Array:
         with rdBase.BlockLogs():
-            return np.array(
-                [MurckoScaffoldSmiles(mol=self.of(s).molecule) for s in samples], object
-            )
+            return np.array([scaffold_smiles(self.of(s).molecule) for s in samples], object)
+
+
+def scaffold_smiles(molecule: Chem.Mol) -> str:
+    # Slow to import, and scoring never needs it.
+    from rdkit.Chem.Scaffolds.MurckoScaffold import MurckoScaffoldSmiles
+
+    return MurckoScaffoldSmiles(mol=molecule)
 
 
 def _without_annotations(molecule: Chem.Mol) -> Chem.Mol:

@@ -9,7 +9,7 @@ carbons, which makes other compounds.
 import numpy as np
 from rdkit import Chem
 
-from graphad.graphs.topology import environment_hashes
+from graphad.graphs.topology import outermost_hashes
 from graphad.kinds.molecule.charges import if_sound, set_hydrogens
 from graphad.support.arrays import Array
 
@@ -150,8 +150,7 @@ class _Hydrogens:
         codes = skeleton_codes(np.array(self.elements), np.array(self.counts))
         starts = np.searchsorted(self.bonds[0], np.arange(len(codes) + 1))
         sources = self.bonds[1].astype(np.int32)
-        no_bonds = np.zeros(0, np.int64)
-        hashes = environment_hashes(starts, sources, codes, no_bonds, SKELETON_RADIUS)[-1]
+        hashes = outermost_hashes(starts, sources, codes, SKELETON_RADIUS)
         sites = (at for at in (*self.donors, *self.partners) if self.elements[at] != _C)
         return {at: (self._class_of(at), int(hashes[at])) for at in sites}
 

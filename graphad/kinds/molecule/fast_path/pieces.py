@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphad.graphs.topology import environment_hashes, scramble
+from graphad.graphs.topology import outermost_hashes, scramble
 from graphad.kinds.molecule.fast_path.syntax import (
     BRACKETED,
     ELEMENT,
@@ -50,8 +50,8 @@ class Pieces(NamedTuple):
         hydrogens, is_unsaturated = _saturation(starts, atoms, bonds)
         pieces, firsts = _joined(starts, sources, atoms, bonds, in_ring, hydrogens, is_unsaturated)
         cells, offsets = _cells(starts, sources, pieces, len(firsts))
-        codes, no_bonds = skeleton_codes(atoms & ELEMENT, hydrogens), np.zeros(0, np.int64)
-        skeleton = environment_hashes(starts, sources, codes, no_bonds, SKELETON_RADIUS)[-1]
+        codes = skeleton_codes(atoms & ELEMENT, hydrogens)
+        skeleton = outermost_hashes(starts, sources, codes, SKELETON_RADIUS)
         is_site = np.isin(atoms & ELEMENT, (_N, _O, _S)) & ((hydrogens > 0) | is_unsaturated)
         keys = _keys(starts, sources, atoms, bonds, hydrogens, is_site, skeleton, cells, offsets)
         return Pieces(drawn, hydrogens, keys, drawn.owners(firsts), cells, offsets)
