@@ -1,4 +1,4 @@
-"""Teach a MOSES model ten anomalies of one sort, and measure it on each of the three sorts."""
+"""Teach a model ten anomalies of one sort, and measure it on each of three sorts."""
 
 import numpy as np
 import pandas as pd
@@ -8,20 +8,52 @@ import graphad
 from suites import data_folder, markdown
 from timing import moses
 
-SORTS = ("drugs", "edited", "natural")
+N_KNOWN = 10
+
+
+def table_of(
+    untaught: graphad.Detector, new: list[str], sorts: dict[str, list[str]]
+) -> pd.DataFrame:
+    """Make a row for each sort that is taught. ``new`` are unseen normal molecules."""
+    verdicts, rows = dict.fromkeys(range(1, N_KNOWN + 1), True), {}
+    for taught in ("nothing", *sorts):
+        known = sorts.get(taught, [])[:N_KNOWN]
+        detector = untaught.updated(known, verdicts) if known else untaught
+        usual = detector.score_table(new).dropna(subset="anomaly_score")
+        rows[taught] = {}
+        for sort, smiles in sorts.items():
+            odd = detector.score_table(smiles[N_KNOWN:])["anomaly_score"].dropna()
+            scores = np.r_[usual["anomaly_score"], odd]
+            rows[taught][sort] = roc_auc_score(np.arange(len(scores)) >= len(usual), scores)
+        rows[taught]["false alarms"] = usual["is_anomaly"].mean()
+    return pd.DataFrame(rows).T.rename_axis("Taught")
+
+
+def of_moses() -> pd.DataFrame:
+    folder = data_folder() / "screening"
+    sorts = {
+        sort: pd.read_csv(folder / f"moses_{sort}" / "test.csv")
+        .query("label == 1")["smiles"]
+        .tolist()
+        for sort in ("drugs", "edited", "natural")
+    }
+    detector = graphad.MoleculeDetector().fit(folder / "moses_drugs" / "train.smi")
+    return table_of(detector, moses("test_scaffolds")[::60], sorts)
+
+
+def of_alkaloids() -> pd.DataFrame:
+    products = pd.read_csv(data_folder() / "smiles" / "npclassifier.csv.gz").sample(
+        frac=1, random_state=0
+    )
+    families = products.groupby("Pathway")["smiles"].agg(list)
+    sorts = {
+        "peptides": families["Amino acids and Peptides"][:1000],
+        "terpenoids": families["Terpenoids"][:1000],
+        "synthetic": moses("test_scaffolds")[::170],
+    }
+    alkaloids = families["Alkaloids"]
+    return table_of(graphad.MoleculeDetector().fit(alkaloids[:3000]), alkaloids[3000:5000], sorts)
+
 
 if __name__ == "__main__":
-    folder, new = data_folder() / "screening", moses("test_scaffolds")[::20]
-    tests = {sort: graphad.read(folder / f"moses_{sort}" / "test.csv") for sort in SORTS}
-    known = {sort: np.flatnonzero(test.has_label(1))[:10] for sort, test in tests.items()}
-    detectors = {"nothing": graphad.MoleculeDetector().fit(folder / "moses_drugs" / "train.smi")}
-    for sort, rows in known.items():
-        taught = tests[sort][rows]
-        detectors[sort] = detectors["nothing"].updated(taught, dict.fromkeys(taught.ids, True))
-    table = pd.DataFrame(index=pd.Index(list(detectors), name="Taught"), dtype=float)
-    for name, detector in detectors.items():
-        for sort, test in tests.items():
-            rest = test[np.delete(np.arange(len(test)), known[sort])]
-            table.loc[name, sort] = roc_auc_score(rest.has_label(1), detector.anomaly_score(rest))
-        table.loc[name, "false alarms"] = detector.is_anomaly(new).mean()
-    print(markdown(table))
+    print(markdown(of_moses()), markdown(of_alkaloids()), sep="\n\n")

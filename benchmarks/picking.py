@@ -13,9 +13,8 @@ from rdkit.SimDivFilters import MaxMinPicker
 
 import graphad
 from graphad.kinds.molecule.standard import Standard
-from scan_speed import distinct_smiles
 from suites import data_folder, markdown
-from timing import GRAPHAD, measured, moses, smiles_file
+from timing import GRAPHAD, distinct_smiles, measured, moses, smiles_file
 
 N_PICKS, STANDARD = 100, Standard()
 

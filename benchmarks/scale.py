@@ -1,12 +1,13 @@
-"""Time and peak memory at the usual size and at ten times that."""
+"""Time and peak memory of whole jobs; for molecules, at two sizes and beside RDKit's parsing."""
 
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 from suites import FASHION, data_folder
-from timing import GRAPHAD, Cost, measured, moses, smiles_file
+from timing import GRAPHAD, PARSE, Cost, distinct_smiles, measured, smiles_file
 
 
 def show(title: str, cost: Cost, usual: Cost | None = None) -> Cost:
@@ -17,24 +18,39 @@ def show(title: str, cost: Cost, usual: Cost | None = None) -> Cost:
     return cost
 
 
+def molecules(folder: Path, size: int) -> dict[str, Cost]:
+    smiles, model, results = distinct_smiles(), folder / "model", folder / "results.csv"
+    data, verdicts = smiles_file(folder / "data.smi", smiles, size), folder / "verdicts.csv"
+    more = smiles_file(folder / "more.smi", ["Br" + text for text in smiles[:1000]], 1000)
+    verdicts.write_text("id,verdict\n" + "".join(f"{n * 7},{n % 4 == 0}\n" for n in range(1, 101)))
+    update = ["update", model, more, "-o", folder / "updated"]
+    jobs = {
+        "train": ["train", data, "-o", model],
+        "score": ["score", model, data, "-o", results, "--fdr", 0.1],
+        "scan": ["scan", data, "-o", results],
+        "update with 1,000 more": update,
+        "update with 100 verdicts": [*update, "--verdicts", verdicts],
+    }
+    costs = {"RDKit's parsing": measured(*PARSE, data)}
+    return costs | {name: measured(*GRAPHAD, *job) for name, job in jobs.items()}
+
+
 def main(folder: Path) -> None:
-    smiles, model = moses("test") + moses("test_scaffolds"), folder / "model"
-
     def train(data: Path | str, *flags: object) -> Cost:
-        return measured(*GRAPHAD, "train", data, "-o", model, *flags)
+        return measured(*GRAPHAD, "train", data, "-o", folder / "model", *flags)
 
-    def score(size: int) -> Cost:
-        library = smiles_file(folder / "library.smi", smiles, size)
-        return measured(*GRAPHAD, "score", model, library, "-o", folder / "out.csv", "--fdr", 0.1)
-
+    show(
+        "start-up",
+        measured(sys.executable, "-c", "import os, graphad; graphad.update; os._exit(0)"),
+    )
+    usual, large = molecules(folder, 10**5), molecules(folder, 10**6)
+    for name, cost in usual.items():
+        show(f"{name}, 100k SMILES", cost)
+        show(f"{name}, 1M SMILES", large[name], cost)
     np.save(folder / "rows.npy", np.random.default_rng(0).normal(size=(10_000, 30)))
     show("train on 10,000 rows", train(folder / "rows.npy"))
     show("train on 6,000 images", train(FASHION, "--split", "train", "--normal-label", 0))
     show("inspect COLLAB", measured(*GRAPHAD, "inspect", data_folder() / "tu" / "COLLAB"))
-    usual = show("train on 100k SMILES", train(smiles_file(folder / "a.smi", smiles, 10**5)))
-    short = show("score 170k SMILES with --fdr", score(170_000))
-    show("score 1.7M SMILES with --fdr", score(1_700_000), short)
-    show("train on 1M SMILES", train(smiles_file(folder / "a.smi", smiles, 10**6)), usual)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Train on 100,000 MOSES molecules and score 176,000 others, beside RDKit and FPSim2."""
+"""Train on 100,000 MOSES molecules and score three libraries, beside RDKit and FPSim2."""
 
 import sys
 import tempfile
@@ -12,9 +12,9 @@ import pandas as pd
 from rdkit import Chem, DataStructs
 from rdkit.Chem import rdFingerprintGenerator
 
-from timing import CORES, GRAPHAD, moses, smiles_file, timed
+from suites import data_folder
+from timing import CORES, GRAPHAD, PARSE, moses, smiles_file, timed
 
-PARSE = [sys.executable, Path(__file__).with_name("parse_only.py")]
 MORGAN = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=2048)
 N_TRAINING, N_QUERIES, ROUNDS = 100_000, 1_000, 3
 _forked: dict[str, Any] = {}
@@ -49,45 +49,53 @@ def rival_rates(training: list[str], queries: list[str], folder: Path) -> dict[s
     return {search.__name__: search_rate(search, queries) for search in (bulk_tanimoto, fpsim2)}
 
 
+def show(title: str, ratios: pd.Series) -> None:
+    low, middle, high = ratios.quantile([0, 0.5, 1])
+    print(f"{title}: {middle:.2f} ({low:.2f} to {high:.2f})", flush=True)
+
+
 def main(folder: Path) -> None:
     normal, new = moses("test")[:N_TRAINING], moses("test_scaffolds")
+    libraries = {"MOSES": new} | {
+        name: pd.read_csv(data_folder() / "smiles" / f"{name}.csv.gz")["smiles"].dropna().tolist()
+        for name in ("chembl_sample", "npclassifier")
+    }
     training = smiles_file(folder / "training.smi", normal, len(normal))
-    library = smiles_file(folder / "library.smi", new, len(new))
-    ten = smiles_file(folder / "ten.smi", new, 10)
-    print(f"{CORES} cores; --help takes {min(timed(*GRAPHAD, '--help') for _ in range(3)):.2f} s")
+    ten, default = smiles_file(folder / "ten.smi", new, 10), folder / "multisphere"
+    for method in ("multisphere", "dohsc"):
+        timed(*GRAPHAD, "train", training, "-o", folder / method, "--method", method)
     # The first run after an install compiles the kernels.
-    timed(*GRAPHAD, "demo", "-o", folder / "demo")
-    print(f"demo: {timed(*GRAPHAD, 'demo', '-o', folder / 'demo'):.1f} s")
-    parsing = timed(*PARSE, training)
-    for method in ("multisphere", "dohsc", "do2hsc"):
-        seconds = timed(*GRAPHAD, "train", training, "-o", folder / method, "--method", method)
-        print(f"train {method}: {seconds:.1f} s, {seconds / parsing:.1f} times RDKit's parsing")
+    timed(*GRAPHAD, "score", default, ten, "--nearest")
 
-    timed(*GRAPHAD, "train", training, "-o", folder / "keep", "--tautomers", "keep")
-
-    def scoring(method: str, *flags: object) -> float:
-        output = folder / "scores.csv"
-        return len(new) / timed(*GRAPHAD, "score", folder / method, library, "-o", output, *flags)
-
-    def one_round() -> dict[str, float]:
-        rates = {method: scoring(method) for method in ("dohsc", "do2hsc", "keep")}
-        rates |= {"RDKit": len(new) / timed(*PARSE, library), "multisphere": scoring("multisphere")}
-        rates["one worker"] = scoring("multisphere", "--workers", 1)
-        two = scoring("multisphere", "--workers", 2) if CORES != 2 else rates["multisphere"]
-        return rates | {"two workers": two}
-
-    rounds = pd.DataFrame(one_round() for _ in range(ROUNDS))
-    baselines = dict.fromkeys(("dohsc", "do2hsc", "multisphere", "keep"), "RDKit")
-    for name, baseline in (baselines | {"two workers": "one worker"}).items():
-        low, middle, high = (rounds[name] / rounds[baseline]).quantile([0, 0.5, 1])
-        print(
-            f"score, {name}: {rounds[name].median():,.0f}/s, {middle:.2f} ({low:.2f} to {high:.2f})"
-            f" of {baseline} at {rounds[baseline].median():,.0f}/s"
+    commands = {
+        "torch": [sys.executable, "-c", "import torch"],
+        "--help": [*GRAPHAD, "--help"],
+        "inspect the model": [*GRAPHAD, "inspect", default],
+        "score ten": [*GRAPHAD, "score", default, ten],
+    }
+    starts = pd.DataFrame({n: timed(*c) for n, c in commands.items()} for _ in range(2 * ROUNDS))
+    for name in commands:
+        show(
+            f"{name}, {starts[name].median():.2f} s, in imports of torch",
+            starts[name] / starts["torch"],
         )
-    print(f"score ten: {timed(*GRAPHAD, 'score', folder / 'multisphere', ten):.1f} s")
-    print(f"inspect the model: {timed(*GRAPHAD, 'inspect', folder / 'multisphere'):.1f} s")
+
+    def scoring(method: str, library: Path, *flags: object) -> float:
+        return timed(*GRAPHAD, "score", folder / method, library, "-o", folder / "out.csv", *flags)
+
+    for name, smiles in libraries.items():
+        library = smiles_file(folder / f"{name}.smi", smiles, len(smiles))
+        methods = ("multisphere", "dohsc") if name == "MOSES" else ("multisphere",)
+        rates = len(smiles) / pd.DataFrame(
+            {"RDKit": timed(*PARSE, library)}
+            | {method: scoring(method, library) for method in methods}
+            for _ in range(ROUNDS)
+        )
+        for method in methods:
+            title = f"{name}, {method}, {rates[method].median():,.0f}/s, of RDKit's rate"
+            show(title, rates[method] / rates["RDKit"])
     # With --nearest, graphad too finds the exact neighbour among all the training molecules.
-    rate = scoring("multisphere", "--nearest")
+    rate = len(new) / scoring("multisphere", folder / "MOSES.smi", "--nearest")
     for name, rival in rival_rates(normal, new[:N_QUERIES], folder).items():
         print(
             f"--nearest ({rate:,.0f}/s) against {name} ({rival:,.0f}/s): {rate / rival:.1f} times"

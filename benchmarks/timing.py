@@ -15,6 +15,8 @@ import psutil
 from suites import data_folder
 
 GRAPHAD = [sys.executable, "-m", "graphad_cli"]
+PARSE = [sys.executable, Path(__file__).with_name("parse_only.py")]
+ENDS = ("", "C", "O", "F", "N", "Cl")
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -60,3 +62,14 @@ def measured(*command: object) -> Cost:
     seconds = timed(*command)
     finished.set()
     return Cost(seconds, peak / 1e9)
+
+
+def distinct_smiles() -> list[str]:
+    """A scan scores copies once, so past the end of MOSES its molecules get one more atom."""
+    known = moses("test") + moses("test_scaffolds")
+    return [
+        end + text
+        for end in ENDS
+        for text in known
+        if not end or text[:2] in ("CC", "Cc", "CO", "CN")
+    ]

@@ -38,7 +38,8 @@ def devices_of(detector):
 
 def records(kind):
     if kind in PARTS:
-        return [graphad.read(SAMPLES / f"{n}transfers.csv", **PARTS[kind]) for n in ("", "new_")]
+        past, new = (pd.read_csv(SAMPLES / f"{name}transfers.csv") for name in ("", "new_"))
+        return [graphad.read(edges, **PARTS[kind]) for edges in (past[-len(new) :], new)]
     normal, new, odd = planted(kind)
     return graphad.read(normal[:60]), graphad.read(new + odd)
 

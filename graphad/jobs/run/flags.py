@@ -14,6 +14,8 @@ from graphad.model.calibration import check_rate
 from graphad.model.model import Model
 from graphad.support.files import is_path
 
+_DRIFT_HINT = "either that many are anomalies, or the records have drifted from the training data"
+
 
 @dataclass
 class Counts:
@@ -98,7 +100,7 @@ class Flagger:
         burst_hint = kind_of(self.model).wording.burst_hint
         warnings.warn(
             f"{flagged / scored:.1%} of the records were flagged, where normal data would give "
-            f"{self.level:.1%}; {burst_hint or 'they may have drifted from the training data'}",
+            f"{self.level:.1%}; {burst_hint or _DRIFT_HINT}",
             GraphadWarning,
             stacklevel=3,
         )
