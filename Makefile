@@ -1,10 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo encoder test test-lowest lint
+.PHONY: demo docs encoder test test-lowest lint
 
 demo: .venv/plain
 	$(BIN)/graphad demo
+
+# Write the reference pages again, and build the manual as site/index.html.
+docs: .venv/dev
+	$(BIN)/python docs/generate.py
+	$(BIN)/mkdocs build --strict
 
 # Rebuild the shipped weights from the data in GRAPHAD_DATA. A stopped run goes on where it was.
 encoder: benchmark-runs/pool/tested.smi

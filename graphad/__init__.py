@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from graphad.jobs.update.job import update as update
     from graphad.kinds.shared.explanation import Explanation as Explanation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "CaseDetector": "detectors",

@@ -10,7 +10,7 @@ _QUESTIONS = {
     "Also": "demo inspect evaluate embed",
 }
 _MAIN = "Options"
-_SECTIONS = {
+SECTIONS = {
     "Flagging and keeping": "false_alarm_rate fdr calibration_size calibration_split keep nearest "
     "summary splits verbatim keep_reference",
     "Filtering molecules": "weight_range logp_range elements alerts reject rejects",
@@ -25,15 +25,15 @@ _SECTIONS = {
     "projection_dim mutual_information nu boundary_weight learning_rate weight_decay "
     "pretrain_epochs warmup_epochs",
 }
-_SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}
+SECTION_OF = {name: title for title, names in SECTIONS.items() for name in names.split()}
 
 
 class Command(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        rows: dict[str, list[tuple[str, str]]] = {title: [] for title in (_MAIN, *_SECTIONS)}
+        rows: dict[str, list[tuple[str, str]]] = {title: [] for title in (_MAIN, *SECTIONS)}
         for option in self.get_params(ctx):
             if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
-                rows[_SECTION_OF.get(option.name or "", _MAIN)].append(row)
+                rows[SECTION_OF.get(option.name or "", _MAIN)].append(row)
         for title in filter(rows.get, rows):
             with formatter.section(title):
                 formatter.write_dl(rows[title])

@@ -87,7 +87,7 @@ class Settings:
         Keep training ids, structures, thumbnails and the held-out records, so that explanations can
         show neighbours, and the model can be updated. Without it the score uses only sums.
     device : {"auto", "cpu", "cuda"}
-        Where to compute. ``auto`` takes a GPU if there is one.
+        Where to compute. ``auto`` takes a GPU if there is one that works.
     n_jobs
         The processes that share a large input. None or -1 is one for each core, and -2 one fewer.
     random_state

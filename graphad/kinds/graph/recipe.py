@@ -10,14 +10,14 @@ from graphad.model.settings import Values
 
 _OWN_ENCODER_RATE = 3e-3
 # By benchmarks/weights.py.
-_CLEAN: Weights = {
+CLEAN_WEIGHTS: Weights = {
     "sphere": (1, None),
     "fingerprint": (1, None),
     "rare_neighbourhood": (1, None),
     "embedding": (2, 2),
     "odd_amount": (2, 3),
 }
-_DIRTY: Weights = {
+DIRTY_WEIGHTS: Weights = {
     "sphere": (1, None),
     "fingerprint": (0.5, None),
     "embedding": (0.5, None),
@@ -65,7 +65,9 @@ def recipe(settings: Values, adapter: GraphAdapter) -> Recipe:
         encoder = shaped("graph", mutual_information=settings["mutual_information"], **widths)
         if labels:
             encoder |= {"label_columns": labels[0], "held_back": adapter.node_amount_columns}
-    terms = weighted(evidence(adapter, settings["dirty"]), _DIRTY if settings["dirty"] else _CLEAN)
+    terms = weighted(
+        evidence(adapter, settings["dirty"]), DIRTY_WEIGHTS if settings["dirty"] else CLEAN_WEIGHTS
+    )
     if not settings["keep_reference"]:
         # Most such neighbourhoods are one graph's alone, so their counts would be a list of graphs.
         terms.pop("rare_neighbourhood", None)

@@ -18,15 +18,19 @@ from graphad.model.recipe import (
 from graphad.model.settings import Idle, Settings, Values
 
 # By benchmarks/weights.py.
-_CLEAN: Weights = {
+CLEAN_WEIGHTS: Weights = {
     "sphere": (1, None),
     "pose": (0.5, None),
     "embedding": (0.5, None),
     "edges": (1, 2),
 }
-_DIRTY: Weights = {"sphere": (1, None), "pose": (1, None), "edges": (0.5, 2)}
-_CLEAN_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "embedding": (2, 1)}
-_DIRTY_FEATURES: Weights = {"sphere": (1, None), "features": (1, None), "isolation": (0.5, 3)}
+DIRTY_WEIGHTS: Weights = {"sphere": (1, None), "pose": (1, None), "edges": (0.5, 2)}
+CLEAN_BACKBONE_WEIGHTS: Weights = {"sphere": (1, None), "features": (1, None), "embedding": (2, 1)}
+DIRTY_BACKBONE_WEIGHTS: Weights = {
+    "sphere": (1, None),
+    "features": (1, None),
+    "isolation": (0.5, 3),
+}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,9 +64,9 @@ def evidence(settings: Values) -> Terms:
 
 def recipe(settings: Values, adapter: PixelAdapter | BackboneAdapter) -> Recipe:
     if settings["backbone"]:
-        weights = _DIRTY_FEATURES if settings["dirty"] else _CLEAN_FEATURES
+        weights = DIRTY_BACKBONE_WEIGHTS if settings["dirty"] else CLEAN_BACKBONE_WEIGHTS
         return row_recipe(settings, adapter.width, weighted(evidence(settings), weights))
-    terms = weighted(evidence(settings), _DIRTY if settings["dirty"] else _CLEAN)
+    terms = weighted(evidence(settings), DIRTY_WEIGHTS if settings["dirty"] else CLEAN_WEIGHTS)
     encoder = shaped("cnn", is_narrow=True, channels=adapter.width, wide=not settings["preset"])
     if settings["preset"]:
         return Recipe(encoder, terms, Plan((16, 3, 32), epochs=PAPER_EPOCHS))

@@ -13,6 +13,7 @@ from graphad.kinds.molecule.atoms import (
 )
 from graphad.kinds.shared import gin
 from graphad.model.recipe import DEFAULT_METHOD, Plan, Recipe, Terms, usual_steps, weighted
+from graphad.model.recipe import Weights as TermWeights
 from graphad.model.settings import Idle, Values
 from graphad.nn.weights import SHIPPED, Weights
 
@@ -29,13 +30,13 @@ EVIDENCE: Terms = {
     "misplaced_atom": {"type": "node_measure", "view": "edit_logits", "least_spread": 0.5},
 }
 # Each term's weight and the deviations that it is silent under, by benchmarks/molecule_weights.py.
-_CLEAN = {
+CLEAN_WEIGHTS: TermWeights = {
     "sphere": (1, None),
     "embedding": (2, 0.5),
     "foreign_atom": (2, 3),
     "misplaced_atom": (0.5, 0),
 }
-_DIRTY = {
+DIRTY_WEIGHTS: TermWeights = {
     "sphere": (1, None),
     "fingerprint": (2, 2),
     "foreign_atom": (2, 2),
@@ -114,7 +115,7 @@ def encoder_shape(hidden_dim: int | None, layers: int | None) -> dict[str, Any]:
 
 
 def default_terms(settings: Values) -> Terms:
-    terms = weighted(EVIDENCE, _DIRTY if settings["dirty"] else _CLEAN)
+    terms = weighted(EVIDENCE, DIRTY_WEIGHTS if settings["dirty"] else CLEAN_WEIGHTS)
     return {
         n: term for n, term in terms.items() if n != "misplaced_atom" or is_pretrained(settings)
     }

@@ -15,7 +15,7 @@ _LARGEST_P_VALUE_WITH_CAUSES = 0.2
 _NOTABLE_SHARE = 0.2
 # A sentence, and the terms of the score that it accounts for. An ordinary fact accounts for none.
 Fact = tuple[str, tuple[str, ...]]
-_COMMON_MEANINGS = {
+COMMON_MEANINGS = {
     ANOMALY_PART: "it is unusual in the ways that the known anomalies are",
     "sphere": "it has traits, or a mix of them, that {known} records hardly have",
     "embedding": "as a whole it lies far from the nearest {known} records",
@@ -31,7 +31,7 @@ def say_parts(
     ``likest`` names, by the part for each sort of verdict, a judged record that is close.
     """
     texts = {
-        name: text.format(known=known) for name, text in (_COMMON_MEANINGS | dict(meanings)).items()
+        name: text.format(known=known) for name, text in (COMMON_MEANINGS | dict(meanings)).items()
     }
     if ANOMALY_PART in likest:
         texts[ANOMALY_PART] = f"it is like the known anomaly {likest[ANOMALY_PART]}"

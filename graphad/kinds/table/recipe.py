@@ -10,8 +10,8 @@ from graphad.model.recipe import WIDE, Recipe, Terms, Weights, weighted
 from graphad.model.settings import Settings, Values
 
 # By benchmarks/weights.py.
-_CLEAN: Weights = {"sphere": (1, None), "columns": (1, None)}
-_DIRTY: Weights = {"sphere": (1, None), "columns": (2, None), "isolation": (2, None)}
+CLEAN_WEIGHTS: Weights = {"sphere": (1, None), "columns": (1, None)}
+DIRTY_WEIGHTS: Weights = {"sphere": (1, None), "columns": (2, None), "isolation": (2, None)}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -36,5 +36,7 @@ def evidence(dirty: bool) -> Terms:
 
 
 def recipe(settings: Values, adapter: TableAdapter) -> Recipe:
-    terms = weighted(evidence(settings["dirty"]), _DIRTY if settings["dirty"] else _CLEAN)
+    terms = weighted(
+        evidence(settings["dirty"]), DIRTY_WEIGHTS if settings["dirty"] else CLEAN_WEIGHTS
+    )
     return row_recipe(settings, adapter.width, terms)

@@ -12,7 +12,7 @@ from graphad.model.recipe import Plan, Recipe, Terms, Weights, shaped, usual_ste
 from graphad.model.settings import Values
 
 # By trials on both generators of benchmarks/cases.py.
-_WEIGHTS: Weights = {
+WEIGHTS: Weights = {
     "sphere": (1, None),
     "edges": (3, None),
     "passed_on": (1, None),
@@ -51,4 +51,4 @@ def recipe(settings: Values, adapter: CaseAdapter) -> Recipe:
     )
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, 2, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=32)
-    return Recipe(encoder, weighted(evidence, _WEIGHTS), plan, tail_reach=_TAIL_REACH)
+    return Recipe(encoder, weighted(evidence, WEIGHTS), plan, tail_reach=_TAIL_REACH)

@@ -14,7 +14,7 @@ from graphad.model.settings import Values
 
 _LAYERS = 1
 # By benchmarks/weights.py.
-_WEIGHTS: Weights = {
+WEIGHTS: Weights = {
     "sphere": (1, None),
     "amounts": (2, None),
     "total": (4, 2),
@@ -77,4 +77,4 @@ def recipe(settings: Values, adapter: NodeAdapter) -> Recipe:
     encoder = shaped("node", node_dim=adapter.views["affinity"] + 1, measures=adapter.views)
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, _LAYERS, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=128)
-    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, peers=_peers(adapter))
+    return Recipe(encoder, weighted(evidence(adapter), WEIGHTS), plan, peers=_peers(adapter))

@@ -19,7 +19,7 @@ _LEAST_SPREADS = {
 }
 # By benchmarks/weights.py, with ``surge`` and ``fan`` added. They hardly change a ranking, but take
 # a sweep, or a regular party at the wrong time, past the threshold.
-_WEIGHTS: Weights = {
+WEIGHTS: Weights = {
     "sphere": (1, None),
     "volume": (4, None),
     "lull": (1, None),
@@ -57,4 +57,4 @@ def recipe(settings: Values, adapter: WindowAdapter) -> Recipe:
     )
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, 2, None), usual_steps(settings, gin.INFOGRAPH_STEPS), batch_size=32)
-    return Recipe(encoder, weighted(evidence(adapter), _WEIGHTS), plan, margin=_MARGIN)
+    return Recipe(encoder, weighted(evidence(adapter), WEIGHTS), plan, margin=_MARGIN)
