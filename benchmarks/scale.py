@@ -21,7 +21,9 @@ def show(title: str, cost: Cost, usual: Cost | None = None) -> Cost:
 def molecules(folder: Path, size: int) -> dict[str, Cost]:
     smiles, model, results = distinct_smiles(), folder / "model", folder / "results.csv"
     data, verdicts = smiles_file(folder / "data.smi", smiles, size), folder / "verdicts.csv"
-    more = smiles_file(folder / "more.smi", ["Br" + text for text in smiles[:1000]], 1000)
+    more = smiles_file(
+        folder / "more.smi", ["Br" + text for text in smiles if text[:2] == "Cc"], 1000
+    )
     verdicts.write_text("id,verdict\n" + "".join(f"{n * 7},{n % 4 == 0}\n" for n in range(1, 101)))
     update = ["update", model, more, "-o", folder / "updated"]
     jobs = {

@@ -51,7 +51,7 @@ def measured(*command: object) -> Cost:
 
     def watch() -> None:
         nonlocal peak
-        while not finished.wait(0.25):
+        while not finished.wait(0.5):
             try:
                 family = psutil.Process().children(recursive=True)
                 peak = max(peak, sum(member.memory_full_info().pss for member in family))

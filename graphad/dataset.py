@@ -31,8 +31,7 @@ class Dataset:
     Attributes
     ----------
     kind : {"molecule", "graph", "node", "window", "case", "table", "image"}
-    block
-        The records as columns.
+        What each record is.
     """
 
     kind: str

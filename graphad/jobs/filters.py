@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow as pa
 from rdkit import Chem, rdBase
 from rdkit.Chem import Crippen
-from rdkit.Chem.FilterCatalog import FilterCatalog, FilterCatalogParams
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -19,6 +18,7 @@ from graphad.errors import SettingError, listed
 from graphad.graphs.packed import PackedGraphs
 from graphad.jobs.results.table import Scored
 from graphad.jobs.results.writers import is_sdf, write_results, write_tables
+from graphad.kinds.molecule.alerts import CATALOGUES, Alerts
 from graphad.kinds.molecule.atoms import AtomType
 from graphad.kinds.molecule.parsing import parse
 from graphad.kinds.molecule.standard import Standard
@@ -34,7 +34,7 @@ USUAL_ALERTS = ("PAINS", "BRENK")
 _TABLE = Chem.GetPeriodicTable()
 _SYMBOLS = {_TABLE.GetElementSymbol(number).casefold(): number for number in range(1, 119)}
 Range = tuple[float | None, float | None]
-_RUN, _COST = 128, 20
+_RUN, _COST = 128, 10
 
 
 class Removal(NamedTuple):
@@ -81,7 +81,7 @@ class Filters:
                 raise SettingError(
                     f"the {name} range must be a least and a greatest number, not {ends!r}"
                 )
-        catalogues = [name.casefold() for name in FilterCatalogParams.FilterCatalogs.names]
+        catalogues = [name.casefold() for name in CATALOGUES]
         for name, given, known in (
             ("elements", self.elements, _SYMBOLS),
             ("alerts", self.alerts, catalogues),
@@ -94,9 +94,8 @@ class Filters:
                 raise SettingError(f"{listed(unknown)} is not one of the {name}{choices}")
 
     @cached_property
-    def _catalogues(self) -> dict[str, Any]:
-        known = {n.casefold(): c for n, c in FilterCatalogParams.FilterCatalogs.names.items()}
-        return {name.upper(): FilterCatalog(known[name.casefold()]) for name in self.alerts or ()}
+    def _catalogues(self) -> Alerts | None:
+        return Alerts(self.alerts) if self.alerts else None
 
     def descriptions(self) -> dict[str, str]:
         """Describe each filter that is on, by its name, in the order in which they apply."""
@@ -157,7 +156,7 @@ class Filters:
     def by_structures(
         self, smiles: Sequence[str], standard: Standard, workers: Workers
     ) -> list[Removal]:
-        """Find the first slow filter that removes each molecule. Each costs 20 scores."""
+        """Find the first slow filter that removes each molecule."""
         if not (self.logp or self.alerts or self.reject):
             return [Removal()] * len(smiles)
 
@@ -180,9 +179,8 @@ class Filters:
         for smarts, pattern in self._rejected.items():
             if any(form.HasSubstructMatch(pattern, useChirality=True) for form in forms):
                 return Removal("reject", smarts)
-        for name, catalogue in self._catalogues.items():
-            if match := catalogue.GetFirstMatch(molecule):
-                return Removal(name, match.GetDescription())
+        if self._catalogues and (alert := self._catalogues.first(molecule)):
+            return Removal(*alert)
         return Removal()
 
 

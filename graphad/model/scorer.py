@@ -136,11 +136,11 @@ class Scorer(Embedder):
 
     def mark_known_anomalies(self, packed: Packed, hashes: Array | None = None) -> Tensor | None:
         """Mark the copies of known anomalies, or return None if the model knows of none."""
-        anomalies = self.memory.index.anomalies
-        if not len(anomalies):
+        anomalies, verdicts = self.memory.index.anomalies, self.memory.verdicts
+        if not len(anomalies) and not (verdicts and verdicts.n_anomalies):
             return None
         hashes = packed.content_hashes() if hashes is None else hashes
-        is_known, verdicts = np.isin(hashes, anomalies), self.memory.verdicts
+        is_known = np.isin(hashes, anomalies)
         if verdicts:
             is_known |= are_among(packed, verdicts.packed.take(np.arange(verdicts.n_anomalies)))
         return torch.from_numpy(is_known).to(self.device)

@@ -19,7 +19,7 @@ from graphad.report.groups import group_leaders
 from graphad.support.arrays import Array
 from graphad.support.progress import progress_bar
 from graphad.support.spreadsheets import guarded
-from graphad.support.text import as_text, spelling_of
+from graphad.support.text import as_text, free_name, spelling_of
 
 
 @dataclass
@@ -67,20 +67,25 @@ class Card:
             "is_anomaly": bool(explanation.is_anomaly),
         } | {name: guarded(text) for name, text in texts.items()}
         for name, text in self.kept.items():
-            columns[guarded(f"input_{name}" if name in columns else name)] = guarded(text)
+            columns[guarded(free_name(name, columns))] = guarded(text)
         return columns
 
 
-def unjudged(model: Model, records: Block) -> Array:
-    """Mark the records that the model has no verdict on, either directly or through a copy."""
-    is_new = np.ones(len(records), bool)
+def verdict_positions(model: Model, records: Block) -> Array:
+    """Find each record, or a copy of it, among the model's verdicts. -1 stands for none."""
+    positions = np.full(len(records), -1)
     if model.memory.verdicts is None:
-        return is_new
+        return positions
+    known = {key: at for at, key in enumerate(model.memory.verdicts.content_hashes.tolist())}
     for chunk in model.adapter.pack_all(records):
         if chunk.packed:
-            judged = np.isin(chunk.packed.content_hashes(), model.memory.verdicts.content_hashes)
-            is_new[chunk.start + chunk.usable[judged]] = False
-    return is_new
+            hashes = chunk.packed.content_hashes().tolist()
+            positions[chunk.start + chunk.usable] = [known.get(key, -1) for key in hashes]
+    return positions
+
+
+def unjudged(model: Model, records: Block) -> Array:
+    return verdict_positions(model, records) < 0
 
 
 def make_cards(

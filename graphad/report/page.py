@@ -1,6 +1,7 @@
 """One self-contained HTML file that says what is unusual, and why."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.metadata import version
@@ -15,7 +16,7 @@ from graphad.model.model import Model
 from graphad.readers.blocks import Block
 from graphad.readers.source import Source
 from graphad.report import charts
-from graphad.report.cards import Card, make_cards, unjudged
+from graphad.report.cards import Card, make_cards, unjudged, verdict_positions
 from graphad.report.listings import Listing
 from graphad.report.next_step import VERDICT_FILE
 from graphad.report.privacy import privacy_notice
@@ -43,7 +44,7 @@ class Earlier(NamedTuple):
     def exported(self) -> dict[str, Any]:
         verdict = "anomaly" if self.is_anomaly else "normal"
         return {
-            "key": f"earlier {self.row or self.id}",
+            "key": f"earlier row {self.row}" if self.row else f"earlier id {self.id}",
             "row": self.row or "",
             "id": guarded(self.id),
             "verdict": verdict,
@@ -162,15 +163,17 @@ def _earlier_verdicts(model: Model, namesakes: Sequence[tuple[Array, Block]]) ->
     verdicts, found = model.memory.verdicts, list[Earlier]()
     if verdicts is None:
         return found
-    is_anomaly = {name: at < verdicts.n_anomalies for at, name in enumerate(verdicts.ids)}
+    by_id = {name: at < verdicts.n_anomalies for at, name in enumerate(verdicts.ids)}
+    n_judged = Counter(verdicts.ids)
+    n_listed = Counter(name for _, block in namesakes for name in block.ids)
     for rows, block in namesakes:
-        # An account is the same one however it has changed, but another file's record 7 is not.
-        is_same = ~unjudged(model, block) | model.kind.is_part
-        found += [
-            Earlier(row, name, is_anomaly[name])
-            for row, name, same in zip(rows.tolist(), block.ids, is_same, strict=True)
-            if same
-        ]
+        positions = verdict_positions(model, block).tolist()
+        for row, name, position in zip(rows.tolist(), block.ids, positions, strict=True):
+            if position >= 0:
+                found.append(Earlier(row, name, position < verdicts.n_anomalies))
+            # An account is the same one however it has changed, but another file's record 7 is not.
+            elif model.kind.is_part and n_judged[name] == n_listed[name] == 1:
+                found.append(Earlier(row, name, by_id[name]))
     return found
 
 

@@ -1,7 +1,7 @@
 """Compare the names of columns, and spell cells, in the ways that people vary them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from typing import Any
 
 import numpy as np
@@ -58,3 +58,10 @@ def spell_number(number: float) -> str:
 def counted(count: float, noun: str) -> str:
     """Spell a count with a plural noun, which loses its s after 1."""
     return f"{spell_number(count)} {noun.removesuffix('s') if count == 1 else noun}"
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """Prefix an input column's name until it is none of those that are taken."""
+    while name in taken:
+        name = f"input_{name}"
+    return name

@@ -2,16 +2,19 @@
 
 import json
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from rdkit import Chem, DataStructs
+from rdkit import Chem, DataStructs, RDConfig
 from rdkit.Chem import Descriptors, rdFingerprintGenerator
+from rdkit.Chem.FilterCatalog import FilterCatalog
 
 import graphad
 from freeze import FROZEN
 from graphad.jobs.pick import job as picking
+from graphad.kinds.molecule.alerts import CATALOGUES, Alerts
 from graphad.kinds.molecule.groups import GROUPS
 from graphad.model.stages import reference
 from helpers import DETECTORS, INPUTS, SAMPLES, failure, planted, results, run, score
@@ -223,3 +226,19 @@ def test_two_tautomers_are_one_pick_whichever_is_drawn(detector):
     assert len(graphad.pick(detector, forms[:1], 1)) == 1
     with pytest.warns(graphad.GraphadWarning, match="only 1"):
         graphad.pick(detector, forms, 2)
+
+
+def test_a_model_that_cannot_tell_what_is_owned_picks_only_if_that_is_allowed(trained):
+    model, data = trained("smiles/normal_257.smi", "--no-reference"), SAMPLES / "candidates.csv"
+    assert "--allow-owned" in failure("pick", model, data, "-n", 3, status=2)
+    assert len(graphad.pick(model, data, 3, allow_owned=True)) == 3
+
+
+@pytest.mark.parametrize("name", ["PAINS", "BRENK", "NIH", "ZINC", "CHEMBL"])
+def test_the_screen_changes_no_alert(name):
+    lines = Path(RDConfig.RDDataDir, "NCI", "first_5K.smi").read_text().splitlines()[::25]
+    molecules = list(filter(None, map(Chem.MolFromSmiles, lines)))
+    matches = map(FilterCatalog(CATALOGUES[name]).GetFirstMatch, molecules)
+    expected = [match and (name, match.GetDescription()) for match in matches]
+    assert any(expected)
+    assert list(map(Alerts([name]).first, molecules)) == expected

@@ -1,6 +1,7 @@
 """Cases: connected groups of surprising edges."""
 
 import json
+import re
 from functools import cache
 
 import networkx as nx
@@ -207,3 +208,54 @@ def test_a_network_with_no_case_says_so_and_succeeds(tmp_path):
     run("update", model, quiet, "-o", tmp_path / "later")
     with pytest.warns(graphad.GraphadWarning, match="no case"):
         assert trained().score_table(quiet).empty
+
+
+def history_of(detector):
+    return detector.model_.adapter.habits
+
+
+def test_a_stray_time_neither_wipes_nor_freezes_the_history():
+    def with_stray(edges):
+        return pd.concat([edges, edges[:1].assign(time=pd.Timestamp("2027-01-01"))])
+
+    first, second = CLEAN[:4000], CLEAN[4000:8000]
+    expected = history_of(trained().updated(first).updated(second))
+    found = history_of(trained().updated(with_stray(first)).updated(second))
+    assert found.end == expected.end
+    assert found.pair_events.sum() == pytest.approx(expected.pair_events.sum(), rel=0.01)
+    assert history_of(graphad.CaseDetector().fit(with_stray(PAST))).end == history_of(trained()).end
+
+
+@pytest.mark.parametrize("is_update", [False, True])
+def test_a_known_anomaly_does_not_become_a_habit(is_update):
+    edges = pd.concat([CLEAN.assign(is_fraud=0), PLANTS["fan_out"].assign(is_fraud=1)])
+    fit = trained().updated if is_update else graphad.CaseDetector().fit
+    with_label, without = (len(history_of(fit(e)).pairs) for e in (edges, edges.iloc[:, :-1]))
+    assert without - with_label >= 18
+
+
+def test_a_grown_network_without_times_adds_only_what_is_new():
+    edges = CLEAN.drop(columns="time")
+    better = graphad.CaseDetector().fit(edges[:5000]).updated(edges)
+    assert 0.95 * len(edges) < history_of(better).pair_events.sum() <= len(edges) + 1
+
+
+def test_an_undirected_hub_is_given_all_of_its_partners():
+    edges = pd.concat([CLEAN, PLANTS["fan_out"]])
+    detector = graphad.CaseDetector(directed=False, dirty=True).fit(edges)
+    found = detector.explain(edges)
+    assert re.search(
+        r"a40 had 2\d \w+ with 2\d accounts", repr(max(found, key=lambda e: e.anomaly_score))
+    )
+
+
+def test_copies_of_a_row_make_no_two_cases_with_one_id():
+    edges = CLEAN[:400].drop(columns="time")
+    assert graphad.scan(pd.concat([edges, edges]), per="case").id.is_unique
+
+
+def test_the_span_goes_by_the_column_of_times_and_no_other_dates():
+    day = transfers(24, per_hour=60)
+    opened = pd.Timestamp("2015-01-01") + pd.to_timedelta(np.arange(len(day)), "D")
+    detector = graphad.CaseDetector(time="time").fit(day.assign(opened=opened)[["opened", *day]])
+    assert "within a span of 1h" in "".join(detector.describe())

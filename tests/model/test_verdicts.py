@@ -344,3 +344,13 @@ def test_a_confirmed_account_stays_marked_in_a_later_file_until_it_is_cleared(tm
     assert taught.score_table(second_month).set_index("id").is_anomaly["a7"]
     cleared = taught.updated(second_month, {"a7": False})
     assert "verdicts: 0 anomaly, 1 normal" in cleared.describe()
+
+
+def test_an_anomaly_that_looks_like_many_normal_rows_does_not_condemn_them(subtle):
+    normal, known, _ = subtle
+    rows = np.r_[normal[:700], np.zeros((300, 8))]
+    old = graphad.TableDetector().fit(rows)
+    with pytest.warns(graphad.GraphadWarning, match="cannot be told from 300"):
+        new = old.updated(np.r_[known[:9], rows[-1:]], first(10, True))
+    assert new.is_anomaly(known[:9]).all()
+    assert not new.is_anomaly(rows[-1:]).any()

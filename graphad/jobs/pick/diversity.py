@@ -97,7 +97,7 @@ class Picks:
     ) -> None:
         """Take from these candidates for as long as no other can be further, by the ``bound``."""
         words = self._words[positions]
-        sizes = np.bitwise_count(words.view(np.uint64)).sum(1)
+        sizes = _bit_counts(words)
         while len(self.taken) < count and closest[at := closest.argmin()] <= bound:
             if not self.is_vetted[positions[at]]:
                 waiting = np.flatnonzero(~self.is_vetted[positions] & (closest <= bound))
@@ -117,7 +117,7 @@ class Picks:
             words = self.words(positions)
             to_picks, sizes = (
                 _closest(words, self._words[self.taken]),
-                np.bitwise_count(words.view(np.uint64)).sum(1),
+                _bit_counts(words),
             )
             for at in np.flatnonzero((to_picks <= limit) & ~self._is_out[positions]).tolist():
                 if to_picks[at] > limit or len(self.taken) == count:
@@ -138,8 +138,12 @@ class Picks:
             )
 
 
+def _bit_counts(words: Array) -> Array:
+    return np.bitwise_count(words.view(np.uint64)).sum(1)
+
+
 def _similarities(words: Array, sizes: Array, at: int) -> Array:
-    shared = np.bitwise_count((words & words[at]).view(np.uint64)).sum(1)
+    shared = _bit_counts(words & words[at])
     return shared / (sizes + sizes[at] - shared).clip(min=1)
 
 

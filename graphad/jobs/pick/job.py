@@ -38,6 +38,7 @@ from graphad.readers.blocks import Block
 from graphad.readers.tables.smiles_lines import SMILES_SUFFIXES
 from graphad.support.arrays import Array
 from graphad.support.files import Location
+from graphad.support.text import free_name
 
 MAX_PICKS = 100_000
 _MOST_CANDIDATES, _MOST_CANDIDATE_BYTES = 500_000, 200_000_000
@@ -102,6 +103,11 @@ def pick(
     adapter = cast(object, fitted.adapter)
     if not isinstance(adapter, MoleculeAdapter):
         raise InputError(f"pick chooses molecules, and the model is for {fitted.kind.plural}")
+    if fitted.blueprint.get("only_sums") and not allow_owned:
+        raise SettingError(
+            "the model was trained with --no-reference, so it cannot tell which compounds are "
+            "owned; train it with its reference, or give --allow-owned"
+        )
     with start_run(
         [model, data], [output, rejects], options, summary=summary, workers=workers
     ) as run:
@@ -226,6 +232,8 @@ def _shortlists(n_candidates: int, size: int) -> Iterator[Array]:
 def _with_nearest(scorer: BlockScorer, table: pa.Table) -> pa.Table:
     chunk = scorer.model.adapter.pack_block(Block.of(table["id"], table["smiles"].to_pylist()))
     for name, cells in scorer.nearest_columns(chunk).items():
-        names = [f"input_{old}" if old == name else old for old in table.column_names]
+        names = [
+            free_name(old, table.column_names) if old == name else old for old in table.column_names
+        ]
         table = table.rename_columns(names).append_column(name, cells)
     return table

@@ -13,6 +13,7 @@ from graphad.model.adapter import Adapter, Chunk, Remarks
 from graphad.model.calibration import Calibration
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
+from graphad.support.text import free_name
 
 COLUMNS = ("row", "id", "anomaly_score", "p_value", "is_anomaly", "status", "message")
 # Columns that results of some kind, or from several files, may have.
@@ -115,9 +116,7 @@ def ranked(table: pa.Table) -> pa.Table:
     """Add ``rank``, from 1 for the highest score. Ties go by id, which no order of rows changes."""
     order = pc.sort_indices(table, [("anomaly_score", "descending"), ("id", "ascending")])
     ranks = np.argsort(order.to_numpy()).astype(np.int32) + 1
-    title = "rank"
-    while title in table.column_names:
-        title = f"input_{title}"
+    title = free_name("rank", table.column_names)
     table = table.rename_columns([title if n == "rank" else n for n in table.column_names])
     failed = table["anomaly_score"].is_null().to_numpy()
     return table.append_column("rank", pa.array(ranks, mask=failed))

@@ -25,7 +25,7 @@ from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.tables.cells import ColumnCells
 from graphad.readers.tables.table import Table
-from graphad.support.arrays import Array, offsets_of
+from graphad.support.arrays import Array, offsets_of, shuffled
 from graphad.support.text import plain_name
 
 MOST_EXPORTED_EDGES = 2_000
@@ -189,6 +189,17 @@ def node_keys(network: Network) -> Array:
     """Hash each node's id, by which a model knows it in any file. Never change this."""
     keys = pd.util.hash_array(network.ids.to_numpy(zero_copy_only=False), categorize=False)
     return keys.view(np.int64) + (0 if network.is_target is None else network.is_target)
+
+
+def pair_keys(keys: Array, sources: Any, targets: Any) -> Array:
+    """Hash each pair of nodes, by which a model knows it in any file. Never change this."""
+    return shuffled(keys)[sources] + keys[targets]
+
+
+def oriented(keys: Array, sources: Array, targets: Array) -> tuple[Array, Array]:
+    """Put the end with the lower key first, so that an undirected edge has one spelling."""
+    is_back = keys[sources] > keys[targets]
+    return np.where(is_back, targets, sources), np.where(is_back, sources, targets)
 
 
 def labels_of_parts(cells: ColumnCells, rows: Array, offsets: Array) -> pa.Array:

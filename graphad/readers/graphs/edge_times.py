@@ -209,8 +209,12 @@ def _as_elapsed_seconds(place: str, name: str, numbers: Array, length: Length) -
 
 def span_of(network: Network, named: str | None = None) -> Length | None:
     """Estimate from a sample the time that the edges cover, if a column plainly holds it."""
-    for name, cells in network.edge_columns.items():
-        is_named = plain_name(name) in (*TIME_NAMES, "step", plain_name(named or "time"))
+    given = [plain_name(part) for part in (named, *named.split(","))] if named else []
+    usual = (*given, *TIME_NAMES, "step")
+    for name in sorted(
+        network.edge_columns, key=lambda n: (plain_name(n) not in given, plain_name(n) not in usual)
+    ):
+        cells, is_named = network.edge_columns[name], plain_name(name) in usual
         sort = _sort_of(name, cells, network.time_format, is_named)
         if sort not in ("instants", "days") and not (is_named and sort == "steps"):
             continue

@@ -24,7 +24,7 @@ from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
 from graphad.readers.source import ReadOptions, Source
 from graphad.readers.times import DAY
-from graphad.support.text import as_names, counted
+from graphad.support.text import as_names, counted, free_name
 
 _USUAL_SPAN = Length(3 * DAY)
 # By default a span is the longest of these that fits ten times into the time that the edges cover.
@@ -102,7 +102,7 @@ class CaseKind(NetworkKind):
                 pa.table(
                     {"case": ids}
                     | {
-                        "input_case" if name == "case" else name: cells
+                        free_name(name, [*columns, "case"]) if name == "case" else name: cells
                         for name, cells in columns.items()
                     }
                 )

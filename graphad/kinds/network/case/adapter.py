@@ -21,7 +21,7 @@ from graphad.kinds.network.packed import MeasuredGraphs, plain_graphs
 from graphad.kinds.network.parts import Parts
 from graphad.model.adapter import Chunk, Remarks, Tensors
 from graphad.readers.lengths import Length
-from graphad.support.arrays import Array, offsets_of
+from graphad.support.arrays import Array, members_of, offsets_of
 
 _RESULT_TYPES = {
     **dict.fromkeys(("members", "start", "end"), pa.string()),
@@ -32,6 +32,23 @@ _RESULT_TYPES = {
 
 def shapes_of(cases: Cases, positions: Array) -> Shapes:
     return Shapes(cases.table(positions), cases.ledger)
+
+
+def _outside_other_cases(samples: Sequence[Any]) -> Array:
+    """Mark the edges of these cases' network, but for those of its cases that are not among them.
+
+    Those are known anomalies, which must not become habits.
+    """
+    cases = first_whole(samples)
+    chosen = np.concatenate([at for whole, at in Parts.of(samples).runs() if whole is cases])
+    is_outside = np.ones(len(cases.ledger), bool)
+    others = np.setdiff1d(np.arange(len(cases)), chosen)
+    is_outside[cases.edges[members_of(cases.offsets, others)]] = False
+    return is_outside
+
+
+def _values(cases: Cases, shares: Array) -> dict[str, Array]:
+    return {name: column * shares for name, column in cases.values.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,17 +75,22 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
             span=ledger.span,
             amount=ledger.amount,
             norms=cases.norms,
-            habits=Habits.of(ledger, cases.values),
+            habits=Habits.of(ledger, _values(cases, _outside_other_cases(samples))),
         )
 
-    def remembering_too(self, samples: Sequence[Any]) -> Self:
-        """Add these cases' whole network to the habits, less edges from before their end."""
-        cases, habits = first_whole(samples), cast(Habits, self.habits)
-        is_later = (cases.ledger.seconds > habits.end) | (self.span is None)
-        if cases.ledger.digest == habits.digest or not is_later.any():
+    def remembering(self, samples: Sequence[Any]) -> Self:
+        cases, is_normal = first_whole(samples), _outside_other_cases(samples)
+        if is_normal.all():
             return self
-        values = {name: column * is_later for name, column in cases.values.items()}
-        return replace(self, habits=Habits.of(cases.ledger, values, habits))
+        return replace(self, habits=Habits.of(cases.ledger, _values(cases, is_normal)))
+
+    def remembering_too(self, samples: Sequence[Any]) -> Self:
+        """Add what is new in these cases' whole network to the habits, less its other cases."""
+        cases, habits = first_whole(samples), cast(Habits, self.habits)
+        shares = habits.new_shares(cases.ledger) * _outside_other_cases(samples)
+        if cases.ledger.digest == habits.digest or not shares.any():
+            return self
+        return replace(self, habits=Habits.of(cases.ledger, _values(cases, shares), habits))
 
     def cases_in(self, ledger: Ledger) -> Cases:
         """Find the cases of any network. That of training is not judged against itself."""

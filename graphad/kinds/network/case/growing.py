@@ -166,7 +166,9 @@ def _with_runners_up(
     members = np.concatenate([end[edges] for end in ledger.ends])
     is_inside = np.isin(ledger.ends[0], members) & np.isin(ledger.ends[1], members)
     others = np.flatnonzero(~is_inside & (ledger.ends[0] != ledger.ends[1]))
-    others = others[np.argsort(-totals[others].round(4), kind="stable")[:lacking]]
+    others = others[np.argsort(-totals[others].round(4), kind="stable")]
+    # Copies of one row would make cases with one id.
+    others = others[~pd.Index(ledger.hashes[others]).duplicated()][:lacking]
     edges, owners = (
         np.concatenate([edges, others]),
         np.concatenate([owners, -1 - np.arange(len(others))]),

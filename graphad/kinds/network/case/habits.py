@@ -48,10 +48,9 @@ class Habits:
             ledger.pair_keys,
             np.bincount(ledger.pairs, values["events"]),
         )
-        end = int(ledger.seconds[-1])
+        end = ledger.end
         if earlier is not None:
-            passed = max(end - max(earlier.end, int(ledger.seconds[0])), 0)
-            factor = 0.5 ** (passed / _HALF_LIFE_SPANS / ledger.span.size) if ledger.span else 1
+            factor = _fading(ledger, values["events"] > 0)
             sums = {
                 name: np.vstack([factor * earlier.sums[name], table])
                 for name, table in sums.items()
@@ -83,6 +82,17 @@ class Habits:
             earlier.digest if earlier else ledger.digest,
         )
 
+    def new_shares(self, ledger: Ledger) -> Array:
+        """Say how much of each edge is not in these habits yet, as in a file that has grown."""
+        if ledger.span:
+            return (ledger.seconds > self.end) & (ledger.seconds <= ledger.end)
+        slots = positions_in(self.pairs, ledger.pair_keys)
+        held, events = (
+            self.pair_events[slots] * (slots >= 0),
+            np.bincount(ledger.pairs, ledger.events),
+        )
+        return (1 - held / np.maximum(events, held).clip(min=_FORGOTTEN))[ledger.pairs]
+
     def arrays(self) -> dict[str, Array]:
         arrays = {name: np.asarray(part) for name, part in vars(self).items() if name != "sums"}
         return arrays | {f"sums.{name}": table for name, table in self.sums.items()}
@@ -102,6 +112,14 @@ class Habits:
             int(arrays["end"]),
             int(arrays["digest"]),
         )
+
+
+def _fading(ledger: Ledger, is_added: Array) -> float:
+    """Say how much of a history stays as these edges join it. A gap counts as one span at most."""
+    if ledger.span is None:
+        return 1
+    spans = np.diff(ledger.seconds[is_added]) / ledger.span.size
+    return 0.5 ** (spans.clip(max=1).sum() / _HALF_LIFE_SPANS)
 
 
 class Background:

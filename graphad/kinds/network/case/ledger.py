@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from graphad.features.amounts import Amount
-from graphad.kinds.network.base import node_keys
+from graphad.kinds.network.base import node_keys, oriented, pair_keys
 from graphad.kinds.network.calendar import Timeline
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
@@ -17,6 +17,7 @@ SENT, RECEIVED = 0, 1
 # Money is passed on if this much of one of the last few receipts leaves again.
 _PASSED_SHARE, _RECEIPTS_LOOKED_AT = 0.88, 3
 _TIE_BITS = 24
+_EDGES_A_STRAY, _LONG_GAP_SPANS = 20, 3
 
 
 @compiled()
@@ -99,14 +100,10 @@ class Ledger:
     ) -> "Ledger":
         keys, (sources, targets), size = node_keys(network), network.edges.T, len(network.edges)
         if not directed:
-            is_back = keys[sources] > keys[targets]
-            sources, targets = (
-                np.where(is_back, targets, sources),
-                np.where(is_back, sources, targets),
-            )
+            sources, targets = oriented(keys, sources, targets)
         seconds = timeline.seconds if timeline else np.zeros(size, np.int64)
         amounts = amount.numbers(network) if amount else np.full(size, np.nan)
-        hashes = shuffled(shuffled(keys)[sources] + keys[targets] + seconds)
+        hashes = shuffled(pair_keys(keys, sources, targets) + seconds)
         if amount:
             hashes = shuffled(hashes + amounts.astype(np.float32).view(np.int32))
         tie_bits = _TIE_BITS if timeline else 62
@@ -141,15 +138,20 @@ class Ledger:
         return int(self.hashes.sum())
 
     @cached_property
+    def end(self) -> int:
+        """The time of the last edge, but for a few strays after a long gap."""
+        first = len(self) - 1 - len(self) // _EDGES_A_STRAY
+        gaps = np.flatnonzero(np.diff(self.seconds[first:]) > _LONG_GAP_SPANS * self._reach)
+        return int(self.seconds[first + gaps[0] if len(gaps) else -1])
+
+    @cached_property
     def pairs(self) -> Array:
         """A number for each edge, which those between the same two ends share."""
         return self._pairs[1].astype(np.int32)
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
-        return np.unique(
-            shuffled(self.keys)[self.ends[0]] + self.keys[self.ends[1]], return_inverse=True
-        )
+        return np.unique(pair_keys(self.keys, *self.ends), return_inverse=True)
 
     @property
     def pair_keys(self) -> Array:

@@ -115,23 +115,24 @@ def _passing_facts(case: Case) -> Iterator[Fact]:
 
 
 def _burst_facts(case: Case) -> Iterator[Fact]:
-    wording = {"tail": ("sent", "to", "out"), "head": ("received", "from", "in")}
-    for end, (verb, preposition, side) in wording.items():
-        member = int(case.members[f"{side}_partners"].argmax())
-        edges, partners = (
-            case.edges[case.edges[end] == member],
-            case.members[f"{side}_partners"][member],
+    sides = [("sent", "to", ["tail"]), ("received", "from", ["head"])]
+    if not case.ledger.directed:
+        sides = [("had", "with", ["tail", "head"])]
+    for verb, preposition, ends in sides:
+        partners = np.bincount(case.shapes.pairs[ends].to_numpy().ravel())
+        member = int(partners.argmax())
+        edges = case.edges[(case.edges[ends] == member).any(axis=1)]
+        if partners[member] > 2:
+            other = counted(partners[member], "accounts")
+        elif "tail" in ends and len(case.shapes.pairs) == 1:
+            other = case.names[1 - member]
+        else:
+            continue
+        text = (
+            f"{case.names[member]} {verb} {counted(edges['events'].sum(), case.noun)} "
+            f"{preposition} {other}{case.during(edges)}{case.worth(edges)}"
         )
-        if partners > 2 or (end == "tail" and len(case.shapes.pairs) == 1):
-            other = (
-                counted(partners, "accounts") if partners > 1 else case.names[edges["head"].iloc[0]]
-            )
-            verb, preposition = (verb, preposition) if case.ledger.directed else ("had", "with")
-            text = (
-                f"{case.names[member]} {verb} {counted(edges['events'].sum(), case.noun)} "
-                f"{preposition} {other}{case.during(edges)}{case.worth(edges)}"
-            )
-            yield text, ("edges",) if edges["for_burst"].mean() > _NOTABLE / 2 else ()
+        yield text, ("edges",) if edges["for_burst"].mean() > _NOTABLE / 2 else ()
 
 
 def _amount_facts(case: Case) -> Iterator[Fact]:

@@ -171,9 +171,9 @@ class WindowAdapter(NetworkAdapter[MeasuredGraphs]):
 
     def _check_stream(self, stream: Stream) -> None:
         self.check_network(stream.network)
-        if stream.length.size != self.length:
+        if stream.length != (length := Length(self.length, self.in_steps)):
             raise InputError(
-                f"the model was trained on windows of {Length(self.length)}, and cannot "
+                f"the model was trained on windows of {length}, and cannot "
                 f"judge those of {stream.length}"
             )
 

@@ -12,12 +12,12 @@ import pyarrow as pa
 
 from graphad.errors import GraphadWarning
 from graphad.features.amounts import Amount
-from graphad.kinds.network.base import node_keys
+from graphad.kinds.network.base import node_keys, oriented, pair_keys
 from graphad.kinds.network.calendar import HOUR, WEEK, Calendar, Timeline
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
 from graphad.readers.times import DAY
-from graphad.support.arrays import Array, members_of, offsets_of, shuffled
+from graphad.support.arrays import Array, members_of, offsets_of
 from graphad.support.limits import MAX_EMPTY_WINDOWS
 from graphad.support.text import counted
 
@@ -127,11 +127,7 @@ class Stream:
         rows = self.rows_of(windows)
         sources, targets = self.network.edges[rows].T
         if not directed:
-            is_back = self.keys[sources] > self.keys[targets]
-            sources, targets = (
-                np.where(is_back, targets, sources),
-                np.where(is_back, sources, targets),
-            )
+            sources, targets = oriented(self.keys, sources, targets)
         columns: dict[Any, Array] = {
             "window": np.repeat(
                 np.arange(len(windows)), self.offsets[windows + 1] - self.offsets[windows]
@@ -146,4 +142,4 @@ class Stream:
         }
         table = pd.DataFrame({**columns, **numbers})
         pairs = table.groupby(["window", "source", "target"], as_index=False).sum()
-        return pairs.assign(key=shuffled(self.keys[pairs["source"]]) + self.keys[pairs["target"]])
+        return pairs.assign(key=pair_keys(self.keys, pairs["source"], pairs["target"]))
