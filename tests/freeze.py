@@ -173,6 +173,10 @@ def save_models(folder):
         detectors[f"window-{name}"] = graphad.WindowDetector(hidden_dim=4, **options)
     detectors["node-peers"] = graphad.NodeDetector(hidden_dim=4, directed=True)
     detectors["case-multisphere"] = graphad.CaseDetector(hidden_dim=4)
+    for method in METHODS[1:]:
+        detectors[f"case-{method}"] = graphad.CaseDetector(method=method, hidden_dim=4, epochs=2)
+    for kind in ("molecule", "table", "node"):
+        detectors[f"{kind}-checked-verdicts"] = classes[kind](hidden_dim=4, epochs=0)
     detectors["case-dirty-verdicts"] = graphad.CaseDetector(hidden_dim=4, dirty=True)
     # The models above were frozen before these kinds had the wide encoders.
     for kind in [*classes][1:]:
