@@ -184,8 +184,9 @@ class Detector(Settings, OutlierMixin, BaseEstimator):
     def _model(self) -> Model:
         """Return the model, ready to score on the detector's device and in its batches."""
         ready = self.model_.ready(self.device, self.batch_size)
-        # Kept, so that the weights cross to the device once.
-        self.model_ = replace(ready, batch_size=self.model_.batch_size)
+        if ready.device != self.model_.device:
+            # Kept, so that the weights cross to the device once.
+            self.model_ = replace(ready, batch_size=self.model_.batch_size)
         return ready
 
     def _map_blocks(

@@ -26,8 +26,7 @@ def _held(path: Location | None, texts: list[str], noun: str) -> pd.DataFrame:
     if path is None or not os.path.isfile(path) or not os.path.getsize(path):
         return pd.DataFrame()
     try:
-        converters = dict.fromkeys(texts, str)
-        frame = pd.read_csv(path, converters=converters, float_precision="round_trip")
+        frame = pd.read_csv(path, converters=dict.fromkeys(texts, str))
     except ValueError:
         frame = pd.DataFrame()
     if not set(texts) <= set(frame):

@@ -1,6 +1,7 @@
 """One ordered, bounded parallel map, and the worker processes that it runs on."""
 
 import ctypes
+import faulthandler
 import multiprocessing
 import operator
 import os
@@ -230,6 +231,8 @@ def isolated(function: Callable[[], Result], on_crash: Exception) -> Result:
 
 
 def _call_alone(function: Callable[[], Result], _: None) -> Result:
+    # The caller reports a crash in one line.
+    faulthandler.disable()
     return function()
 
 

@@ -174,7 +174,7 @@ def test_an_interrupt_that_a_library_hides_is_still_one_line(monkeypatch):
         finally:
             raise ValueError("Can't close the ZIP file while there is an open writing handle")
 
-    monkeypatch.setattr("graphad.jobs.inspect._describe_input", stopped)
+    monkeypatch.setattr("graphad.jobs.inspect.data.describe_input", stopped)
     assert failure("inspect", SAMPLES / "library.smi", status=130) == "Error: interrupted"
 
 

@@ -199,7 +199,7 @@ def test_a_skipped_file_is_named(tmp_path):
 @pytest.mark.parametrize("way", [("--window", "1h"), ("--per", "node")])
 def test_files_that_share_a_window_or_a_node_are_not_scored_in_pieces(tmp_path, way):
     model, first, second = tmp_path / "model", tmp_path / "1.csv", tmp_path / "2.csv"
-    run("train", SAMPLES / "transfers.csv", *way, "--epochs", 0, "-o", model)
+    run("train", SAMPLES / "new_transfers.csv", *way, "-o", model)
     edges = pd.read_csv(SAMPLES / "new_transfers.csv")
     edges[::2].to_csv(first, index=False)
     edges[1::2].to_csv(second, index=False)
