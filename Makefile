@@ -23,7 +23,8 @@ benchmark-runs/pool/tested.smi: | .venv/plain
 test test-lowest: export OMP_WAIT_POLICY = passive
 test test-lowest: export OPENBLAS_THREAD_TIMEOUT = 4
 # glibc then keeps freed memory, rather than fault it in again for each batch.
-test test-lowest: export MALLOC_TOP_PAD_ = 67108864
+test test-lowest: export MALLOC_MMAP_MAX_ = 0
+test test-lowest: export MALLOC_TRIM_THRESHOLD_ = 1000000000
 
 test: .venv/dev
 	$(BIN)/pytest -n 2 --dist worksteal $(TESTS)

@@ -95,7 +95,7 @@ def test_an_unfitted_detector_says_so(kind):
 @pytest.mark.parametrize("projection", ["none", "unscaled"])
 def test_the_default_method_runs_without_the_full_projection(kind, projection):
     train, normal, odd = planted(kind)
-    detector = ALL_DETECTORS[kind](epochs=1, projection=projection).fit(train)
+    detector = ALL_DETECTORS[kind](epochs=1, projection=projection, **OWN_SIZE[kind]).fit(train)
     assert detector.anomaly_score(odd).min() > np.median(detector.anomaly_score(normal))
 
 

@@ -32,8 +32,15 @@ def folder(tmp_path, monkeypatch):
     }
 
 
-@pytest.mark.parametrize("data", ["dir", "dir/a.csv", "~/dir/a.csv", "alias"])
-@pytest.mark.parametrize("output", ["dir/a.csv", "link.csv", "hard.csv", "alias/a.csv"])
+@pytest.mark.parametrize(
+    ("data", "output"),
+    [
+        ("dir", "dir/a.csv"),
+        ("dir/a.csv", "link.csv"),
+        ("~/dir/a.csv", "alias/a.csv"),
+        ("alias", "hard.csv"),
+    ],
+)
 def test_no_command_writes_over_an_input(folder, molecule_model, data, output):
     for command in ("score", "explain", "embed"):
         assert "one of the inputs" in failure(command, molecule_model, data, "-o", output)

@@ -78,8 +78,8 @@ def test_a_changed_byte_is_refused_or_harmless(molecule_model, molecule_detector
 
 
 @pytest.mark.parametrize("value", [None, "text", [], {}, -1])
-def test_a_header_with_a_wrong_part_is_refused(molecule_model, tmp_path, value):
-    header, arrays = read_archive(molecule_model)
+def test_a_header_with_a_wrong_part_is_refused(trained, tmp_path, value):
+    header, arrays = read_archive(trained("smiles/normal_257.smi", "--hidden-dim", 8))
     may_be_empty = {
         "parameters": {},
         "settings": {},

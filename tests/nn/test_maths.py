@@ -87,7 +87,9 @@ def test_torch_and_dgl_pass_the_same_messages_and_gradients(kind, fitted, monkey
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("batch_size", [1, 2])
 def test_tiny_and_rank_deficient_batches_train(method, batch_size):
-    detector = graphad.MoleculeDetector(method=method, epochs=2, batch_size=batch_size)
+    detector = graphad.MoleculeDetector(
+        method=method, epochs=2, batch_size=batch_size, hidden_dim=32
+    )
     scores = detector.fit(["C", "O", "CC", "CCC", "CCO", "CCN", "CCO"]).anomaly_score([A, B])
     assert np.isfinite(scores).all()
     assert scores[0] != scores[1]

@@ -42,18 +42,21 @@ def _sums_within(
 def _relays(
     span: int, seconds: Array, sources: Array, targets: Array, amounts: Array, n_nodes: int
 ) -> Array:
-    is_relay, receipts = (
-        np.zeros(len(amounts), np.bool_),
-        np.full((n_nodes, _RECEIPTS_LOOKED_AT), -1, np.int32),
-    )
-    stop = 0
+    is_relay = np.zeros(len(amounts), np.bool_)
+    # Each node's latest receipts, the newest first.
+    receipts = np.full((n_nodes, _RECEIPTS_LOOKED_AT), -1, np.int32)
+    first = stop = 0
     for edge in range(len(amounts)):
         while stop < len(amounts) and seconds[stop] <= seconds[edge]:
-            latest = receipts[targets[stop]]
-            latest[latest.argmin()] = stop
+            for place in range(_RECEIPTS_LOOKED_AT - 1, 0, -1):
+                receipts[targets[stop], place] = receipts[targets[stop], place - 1]
+            receipts[targets[stop], 0] = stop
             stop += 1
-        for receipt in receipts[sources[edge]]:
-            if receipt < 0 or receipt == edge or seconds[receipt] < seconds[edge] - span:
+        while seconds[first] < seconds[edge] - span:
+            first += 1
+        for place in range(_RECEIPTS_LOOKED_AT):
+            receipt = receipts[sources[edge], place]
+            if receipt < first or receipt == edge:
                 continue
             is_as_much = 0 < _PASSED_SHARE * amounts[receipt] <= amounts[edge] <= amounts[receipt]
             if is_as_much and sources[receipt] != targets[edge]:

@@ -18,6 +18,13 @@ _PASSED_SHARES = (0.8, 1.05)
 _DENSE_PAIRS_A_NODE, _FAN = 1.8, 3
 
 
+def _extremes(pick: np.ufunc, owners: Array, values: Array, n_owners: int) -> Array:
+    """Pick the least or greatest of each owner's values, or NaN where it has none."""
+    found = np.full(n_owners, np.nan)
+    pick.at(found, owners, values.astype(float))
+    return found
+
+
 class Shapes:
     """The members and pairs of some cases, from the table of their edges.
 
@@ -41,25 +48,36 @@ class Shapes:
         self.edges = edges.assign(
             tail=numbers[::2], head=numbers[1::2], value=edges["amount"].fillna(0) * edges["events"]
         )
-        self.pairs = self.edges.groupby(["tail", "head"], as_index=False).agg(
-            case=("case", "first"),
-            events=("events", "sum"),
-            value=("value", "sum"),
-            excess=("excess", "max"),
-            total_excess=("excess", "sum"),
-        )
-        members = pd.DataFrame({"case": codes >> 32, "node": codes & (2**32 - 1)})
-        for end, side in (("tail", "out"), ("head", "in")):
-            flows = self.edges.groupby(end).agg(
-                value=("value", "sum"), first=("seconds", "min"), last=("seconds", "max")
-            )
-            flows["partners"] = self.pairs.groupby(end).size()
-            members = members.join(flows.add_prefix(f"{side}_"))
-        self.members = members.fillna(
-            dict.fromkeys(("out_value", "in_value", "out_partners", "in_partners"), 0)
+        self.pairs = self._pairs()
+        self.members = pd.DataFrame(
+            {"case": codes >> 32, "node": codes & (2**32 - 1)}
+            | self._flows("tail", "out", len(codes))
+            | self._flows("head", "in", len(codes))
         )
         self.members["passes_on"] = self._passes_on()
         self.members["cycle"] = self._cycles()
+
+    def _pairs(self) -> pd.DataFrame:
+        edges = {name: column.to_numpy() for name, column in self.edges.items()}
+        _, firsts, pairs = np.unique(
+            edges["tail"] << 32 | edges["head"], return_index=True, return_inverse=True
+        )
+        return pd.DataFrame(
+            {name: edges[name][firsts] for name in ("tail", "head", "case")}
+            | {name: np.bincount(pairs, edges[name]) for name in ("events", "value")}
+            | {"excess": _extremes(np.fmax, pairs, edges["excess"], len(firsts))}
+            | {"total_excess": np.bincount(pairs, edges["excess"])}
+        )
+
+    def _flows(self, end: str, side: str, n_members: int) -> dict[str, Array]:
+        """Sum up the edges that have each member at this end."""
+        members, seconds = self.edges[end].to_numpy(), self.edges["seconds"].to_numpy()
+        return {
+            f"{side}_value": np.bincount(members, self.edges["value"], n_members),
+            f"{side}_first": _extremes(np.fmin, members, seconds, n_members),
+            f"{side}_last": _extremes(np.fmax, members, seconds, n_members),
+            f"{side}_partners": np.bincount(self.pairs[end], minlength=n_members),
+        }
 
     def _passes_on(self) -> Array:
         members, (least, most) = self.members, _PASSED_SHARES
