@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from inspect import cleandoc
 from itertools import chain, islice
 from typing import Any, ClassVar, Self
 
@@ -51,17 +52,26 @@ from graphad.support.parallel import ONE_PROCESS, Workers
 
 Result = TypeVar("Result")
 DetectorClass = TypeVar("DetectorClass", bound=type)
-_PARAMETERS, _EXAMPLES = "    Parameters\n    ----------\n", "\n    Examples\n"
+_PARAMETERS, _EXAMPLES = "Parameters\n----------\n", "\nExamples\n"
 # So many blocks tell whether an input is large enough to share among workers.
 _BLOCKS_LOOKED_AT = 16
 
 
 def _with_shared_settings(detector: DetectorClass) -> DetectorClass:
     """Add the settings that all detectors have to the ``Parameters`` of a class's docstring."""
-    note, _, shared = (Settings.__doc__ or "").partition(_PARAMETERS)
-    start, _, rest = (detector.__doc__ or "").partition(_PARAMETERS)
+    note, _, shared = cleandoc(Settings.__doc__ or "").partition(_PARAMETERS)
+    start, _, rest = cleandoc(detector.__doc__ or "").partition(_PARAMETERS)
     own, title, examples = rest.partition(_EXAMPLES)
-    parts = [start.rstrip(), "\n\n    ", note, _PARAMETERS, own, shared.rstrip(), "\n"]
+    parts = [
+        start.rstrip(),
+        "\n\n",
+        note,
+        _PARAMETERS,
+        own.rstrip(),
+        "\n" * bool(own),
+        shared,
+        "\n",
+    ]
     detector.__doc__ = "".join([*parts, title, examples])
     return detector
 

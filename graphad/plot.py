@@ -1,10 +1,11 @@
 """Plots for notebooks. Each draws on ``ax``, or on new axes, and returns them.
 
 Where a function takes ``data``, a dictionary of inputs draws each under its own label. A label
-keeps its colour from one plot to the next.
+keeps its colour from one plot to the next. Bad records are left out, with a warning.
 """
 
 import io
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
@@ -18,15 +19,17 @@ from sklearn import metrics
 
 from graphad.dataset import Dataset
 from graphad.detectors import Detector, MoleculeDetector
-from graphad.errors import SettingError, listed
+from graphad.errors import GraphadWarning, InputError, SettingError, listed
 from graphad.evaluation.metrics import as_truth
 from graphad.jobs.read import open_for
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.drawing import draw_molecule
 from graphad.kinds.shared.shading import HEIGHT, WIDTH
+from graphad.model.training_set import pack_blocks
 from graphad.report import charts
 from graphad.support.arrays import Array
-from graphad.support.text import spelling_of
+from graphad.support.parallel import ONE_PROCESS
+from graphad.support.text import counted, spelling_of
 
 __all__ = [
     "distances",
@@ -49,6 +52,24 @@ def _axes(ax: Any, **options: Any) -> Any:
 
 def _groups(data: Any, name: str = "new") -> Mapping[str, Any]:
     return {} if data is None else data if isinstance(data, Mapping) else {name: data}
+
+
+def _usable(detector: Detector, data: Any) -> tuple[Dataset, Array]:
+    """Read an input less its bad records, and give the positions of those that stay."""
+    model = detector.model_
+    records = Dataset.of(model.kind, open_for(model, data))
+    packed = pack_blocks(records.block, model.adapter, ONE_PROCESS, verbose=False)
+    if not (n_bad := len(packed.remarks.errors)):
+        return records, packed.rows
+    message = f"{records.name}: left out {counted(n_bad, 'records')}{packed.remarks.first_error()}"
+    if not len(packed.rows):
+        raise InputError(message)
+    warnings.warn(message, GraphadWarning, stacklevel=4)
+    return records[packed.rows], packed.rows
+
+
+def _usable_groups(detector: Detector, data: Any) -> dict[str, Dataset]:
+    return {name: _usable(detector, group)[0] for name, group in _groups(data).items()}
 
 
 def _colours(groups: Iterable[Any]) -> dict[Any, str]:
@@ -75,7 +96,9 @@ def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
     """
     ax, radii = _axes(ax), _drawn_radii(detector)
     training = np.linalg.norm(detector.model_.memory.overview.embeddings - detector.center_, axis=1)
-    groups = {name: detector.distances(group) for name, group in _groups(data).items()}
+    groups = {
+        name: detector.distances(group) for name, group in _usable_groups(detector, data).items()
+    }
     marks = np.array([0.0, *radii.values()])
     if not len(training):
         marks = np.append(marks, detector.radii_[-1])
@@ -91,7 +114,10 @@ def distances(detector: Detector, data: Any = None, ax: Any = None) -> Any:
 def scores(detector: Detector, data: Any = None, ax: Any = None) -> Any:
     """Draw histograms of scores beside those of the held-out normal records, with the threshold."""
     threshold = detector.threshold_
-    groups = {name: detector.anomaly_score(group) for name, group in _groups(data).items()}
+    groups = {
+        name: detector.anomaly_score(group)
+        for name, group in _usable_groups(detector, data).items()
+    }
     return charts.score_distribution(
         _axes(ax), detector.model_.calibration, groups, threshold, _colours(groups)
     )
@@ -123,9 +149,12 @@ def embedding(
         raise SettingError("dimensions must be 2 or 3, and projected=False needs data")
     ax = _axes(ax, subplot_kw={"projection": "3d"} if dimensions == 3 else {})
     centre, radii, colours = detector.center_, _drawn_radii(detector), _colours(_groups(data))
+    if (dimensions == 3) != (ax.name == "3d"):
+        raise SettingError("give axes with projection='3d' for 3 dimensions, and plain ones for 2")
+    usable = {name: _usable(detector, group) for name, group in _groups(data).items()}
     clouds = [
-        (charts.plain(name), detector.embed(group, projected), colours[name])
-        for name, group in _groups(data).items()
+        (charts.plain(name), detector.embed(records, projected), colours[name])
+        for name, (records, _) in usable.items()
     ]
     kept = detector.model_.memory.overview.embeddings[:_MOST_TRAINING_POINTS]
     training = [("training", kept, charts.TRAINING)] if len(kept) else []
@@ -139,10 +168,7 @@ def embedding(
     )
     if colour_by is not None:
         _, points, _ = drawn.pop()
-        values = _property_values(detector, data, colour_by)
-        if len(values) != len(points):
-            raise SettingError(f"colour_by has {len(values):,} values for {len(points):,} records")
-        drawn += _coloured(points, values)
+        drawn += _coloured(points, _property_values(detector, data, usable["new"][1], colour_by))
     for label, points, colour in drawn:
         flat = (points - centre) @ directions
         if radii:
@@ -168,12 +194,16 @@ def embedding(
     return ax
 
 
-def _property_values(detector: Detector, data: Any, wanted: Any) -> pd.Series:
-    """Take the values as they are given, or find the column or RDKit descriptor that is named."""
-    if not isinstance(wanted, str):
-        return pd.Series(wanted).reset_index(drop=True)
+def _property_values(detector: Detector, data: Any, rows: Array, wanted: Any) -> pd.Series:
+    """For these rows, take the values given, or the column or RDKit descriptor that is named."""
     model, descriptors = detector.model_, dict(Descriptors.descList)
-    block = Dataset.of(model.kind, open_for(model, data, keep=["*"])).block
+    keep = {"keep": ["*"]} if isinstance(wanted, str) else {}
+    block = Dataset.of(model.kind, open_for(model, data, **keep)).block
+    if not isinstance(wanted, str):
+        if len(values := pd.Series(wanted)) != len(block):
+            raise SettingError(f"colour_by has {len(values):,} values for {len(block):,} records")
+        return values.iloc[rows].reset_index(drop=True)
+    block = block.take(rows)
     if column := spelling_of(wanted, block.fields):
         return pd.Series(block.fields[column].to_pylist(), name=column).replace("", None)
     adapter = cast(object, model.adapter)

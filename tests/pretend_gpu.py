@@ -134,6 +134,11 @@ def pretend_gpu():
     with ExitStack() as stack:
         for name, answer in answers.items():
             stack.enter_context(patch.object(torch.cuda, name, lambda *_, answer=answer: answer))
+        # A CUDA build of torch would ask its driver about the card before each optimiser's step.
+        if hasattr(torch, "accelerator"):
+            stack.enter_context(
+                patch.object(torch.accelerator, "current_accelerator", lambda **_: None)
+            )
         stack.enter_context(patch.object(threading.Thread, "run", run_with_card))
         stack.callback(devices._fault_in_use.cache_clear)
         stack.enter_context(_Placing())

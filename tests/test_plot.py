@@ -78,3 +78,16 @@ def test_the_grid_shows_the_most_unusual_molecules(fitted):
     _, new, odd = planted("molecule")
     ax = plot.molecules(fitted("molecule"), [*new, *odd, "C1CC"], top=2)
     assert sorted(text.get_text().partition(":")[0] for text in ax.texts) == ["21", "22"]
+
+
+@pytest.mark.parametrize("colour_by", ["MolLogP", [1.0, 2.0, 3.0, 4.0]])
+def test_a_bad_record_is_left_out_of_a_plot(molecule_detector, colour_by):
+    smiles = ["CCO", "C1CC", "CCCN", "c1ccccc1"]
+    with pytest.warns(graphad.GraphadWarning, match="left out 1 record"):
+        ax = graphad.plot.embedding(molecule_detector, smiles, colour_by=colour_by)
+    values = ax.collections[-1].get_array().tolist()
+    assert values == (
+        [1, 3, 4] if colour_by != "MolLogP" else pytest.approx([0, 0.36, 1.69], abs=0.01)
+    )
+    with pytest.warns(graphad.GraphadWarning, match="left out 1 record"):
+        graphad.plot.scores(molecule_detector, smiles)

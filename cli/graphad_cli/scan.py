@@ -27,7 +27,7 @@ from graphad_cli.summary import say_summary
 @click.option(
     "--property", metavar="NAME", help="The column on which copies of a molecule should agree."
 )
-@options.filters("Off unless given.")
+@options.filters("Off unless given; pick has {}.")
 @options.verdicts()
 @options.scheduler
 @options.method_and_seed

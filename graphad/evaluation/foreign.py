@@ -4,6 +4,8 @@ import inspect
 from typing import Any, Self
 
 import numpy as np
+from sklearn.neighbors import LocalOutlierFactor
+from sklearn.pipeline import Pipeline
 
 from graphad.dataset import Dataset
 from graphad.errors import SettingError
@@ -15,6 +17,14 @@ from graphad.readers.source import ReadOptions
 from graphad.support.arrays import Array
 
 _SCORERS = ("anomaly_score", "score_samples", "decision_function")
+
+
+def _innermost(estimator: Any) -> Any:
+    """Find what does the scoring in a pipeline or a search."""
+    if isinstance(estimator, Pipeline):
+        return _innermost(estimator[-1])
+    best = getattr(estimator, "best_estimator_", None)
+    return estimator if best is None else _innermost(best)
 
 
 class Foreign:
@@ -39,7 +49,9 @@ class Foreign:
     def anomaly_score(self, data: Dataset) -> Array:
         name = next(name for name in _SCORERS if hasattr(self.estimator, name))
         # PyOD's mark: its decision function has the opposite sign to scikit-learn's.
-        is_pyod = name != "anomaly_score" and hasattr(self.estimator, "decision_scores_")
+        is_pyod = name != "anomaly_score" and hasattr(
+            _innermost(self.estimator), "decision_scores_"
+        )
         name = "decision_function" if is_pyod else name
         scores, wanted = np.asarray(self._call(name, data)), self._parameters(name, data)
         if wanted and "nodes" not in wanted:
@@ -51,6 +63,18 @@ class Foreign:
         if len(scores) != len(data):
             raise SettingError(f"{name} gave {len(scores):,} scores for {len(data):,} records")
         return scores if is_pyod or name == "anomaly_score" else -scores
+
+    def pile_scores(self, pile: Dataset) -> Array:
+        """Score the pile that it was fitted to, with no record among its own neighbours."""
+        inner = _innermost(self.estimator)
+        if hasattr(inner, "left_out_scores"):
+            return inner.left_out_scores()
+        if isinstance(inner, LocalOutlierFactor):
+            return -inner.negative_outlier_factor_
+        # PyOD keeps its training scores under this name.
+        if hasattr(inner, "decision_scores_"):
+            return inner.decision_scores_
+        return self.anomaly_score(pile)
 
     def _parameters(self, method: str, data: Dataset) -> list[str]:
         """List a method's parameters, if it asks for the graph of a network's nodes."""

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import IsolationForest
 from sklearn.neighbors import LocalOutlierFactor, NearestNeighbors
+from sklearn.pipeline import Pipeline
 from sklearn.svm import OneClassSVM
 
 from graphad.dataset import Dataset
@@ -137,6 +138,9 @@ def new_method(method: Any, kind: Kind, seed: int, settings: dict[str, Any]) -> 
     estimator = clone(_imported(method, kind) if isinstance(method, str) else method, safe=False)
     if hasattr(estimator, "random_state"):
         estimator.random_state = seed
+    elif isinstance(estimator, Pipeline):
+        names = [name for name in estimator.get_params() if name.endswith("__random_state")]
+        estimator.set_params(**dict.fromkeys(names, seed))
     if isinstance(estimator, Detector):
         return _holding_nothing_out(estimator)
     return Foreign(estimator)
@@ -164,14 +168,10 @@ def pile_scores(estimator: Any, pile: Dataset) -> Array:
         model = OpenModel.of(estimator, None).model
         packed = model.adapter.pack_whole(pile.block)
         return model.scores(packed, packed.content_hashes())
-    inner = getattr(estimator, "estimator", estimator)
-    if hasattr(inner, "left_out_scores"):
-        return inner.left_out_scores()
-    if isinstance(inner, LocalOutlierFactor):
-        return -inner.negative_outlier_factor_
-    # PyOD keeps its training scores under this name.
-    if hasattr(inner, "decision_scores_"):
-        return inner.decision_scores_
+    if isinstance(estimator, Foreign):
+        return estimator.pile_scores(pile)
+    if hasattr(estimator, "left_out_scores"):
+        return estimator.left_out_scores()
     return estimator.anomaly_score(pile)
 
 

@@ -48,9 +48,9 @@ def _explain(
     known = "typical" if model.settings["dirty"] else "training"
     meanings = {**wording.meanings, **model.head.meanings}
     say_parts(explanation, meanings, known, _closest_verdicts(model, encoding))
-    own_positions = _own_positions(model, record.id, hashes[0], is_left_out)
+    passed_over = _passed_over(model, record.id, hashes[0], is_left_out, rate)
     subject = Subject(
-        record.sample, packed, encoding, left_out_hashes, left_out, own_positions, known
+        record.sample, packed, encoding, left_out_hashes, left_out, passed_over, known
     )
     wording.explain(model, subject, explanation)
     return explanation
@@ -71,11 +71,16 @@ def _closest_verdicts(model: Model, encoding: Encoding) -> dict[str, str]:
     return ids
 
 
-def _own_positions(model: Model, name: str, content_hash: int, is_left_out: bool) -> Array:
-    """Find this record in the reference set, where it must not be its own neighbour."""
-    positions = np.zeros(0, np.int64)
+def _passed_over(
+    model: Model, name: str, content_hash: int, is_left_out: bool, rate: float
+) -> Array:
+    """Find in the reference set this record, and any flagged one of a pile. Neither is cited."""
+    positions, index = np.zeros(0, np.int64), model.memory.index
     if is_left_out or model.settings["dirty"]:
-        positions = np.flatnonzero(model.memory.index.reference == content_hash)
+        positions = np.flatnonzero(index.reference == content_hash)
+    if model.settings["dirty"] and len(index.scores):
+        flagged = index.by_row[index.scores > model.calibration.threshold(rate)]
+        positions = np.union1d(positions, np.flatnonzero(np.isin(index.reference, flagged)))
     # A node is the same one in a later network, however much it has changed.
     if model.kind.is_part:
         has_same_id = np.array(model.memory.overview.ids, object) == name

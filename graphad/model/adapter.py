@@ -136,6 +136,10 @@ class Adapter(Generic[P]):
         """Add these samples to the history, if it keeps one."""
         return self
 
+    def mark_remembered(self, samples: Sequence[Any]) -> Array:
+        """Mark the samples that the history holds already, though not as these same records."""
+        return np.zeros(len(samples), bool)
+
     def without_records(self) -> Self:
         """Return the adapter without anything that it holds for each training record."""
         return self

@@ -34,8 +34,9 @@ def describe_verdicts(model: Model) -> list[str]:
     if check := model.likeness.check:
         weight = f"{check.weight:.0%} of its full weight" if check.weight else "no weight"
         lines.append(
-            f"lesson: with each known anomaly left out in turn, it finds them with an AUROC of "
-            f"{check.of_lesson:.2f} (the plain score: {check.of_score:.2f}), so it has {weight}"
+            f"lesson: with each known anomaly left out in turn, it alone finds them with an AUROC "
+            f"of {check.of_lesson:.2f} (chance: 0.50; the plain score: {check.of_score:.2f}). "
+            f"Allowing for how few they are, it joins the score with {weight}"
         )
     return lines
 

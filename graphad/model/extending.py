@@ -26,11 +26,14 @@ from graphad.support.devices import full_precision
 from graphad.support.parallel import Workers
 
 
-def extend_model(earlier: Model, more: TrainingSet, workers: Workers) -> Model:
-    """Add records that the model's adapter has packed. The encoder and column scales stay."""
+def extend_model(earlier: Model, more: TrainingSet, is_usual: Array, workers: Workers) -> Model:
+    """Add records that the model's adapter has packed. The encoder and column scales stay.
+
+    Those that are not usual are only noted as had.
+    """
     blueprint = {name: part for name, part in earlier.blueprint.items() if name != "likeness"}
     model = replace(earlier, blueprint=blueprint, likeness=None)
-    split = _split(model, more)
+    split = Split(*(part[is_usual[part]] for part in _split(model, more)))
     model = _with_larger_reference(model, more, split, workers)
     library = earlier.require_library().joined(
         model.kind.library(model, more), len(earlier.memory.index.scores), MOST_POINTS

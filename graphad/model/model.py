@@ -78,7 +78,8 @@ class Model(Scorer, Generic[A]):
                         self.adapter.check(samples)
                         self._settle(self.adapter.doubt(samples))
                     except InputError as error:
-                        raise InputError(f"{source.name}: {error}") from None
+                        cause = str(error).removeprefix(f"{source.name}: ")
+                        raise InputError(f"{source.name}: {cause}") from None
             yield block
         if is_empty:
             raise InputError(f"{source.name}: there are no records")

@@ -84,7 +84,7 @@ class Recipe:
     ``own_view`` names what the default method's ``embed`` gives, if the encoder has such a view.
     ``margin`` is how far a new record may outscore a training record and still tie with it.
     ``tail_reach`` bounds a pile's normal scores: past their 90th percentile, by so many times its
-    distance from their median.
+    distance from their median. ``least_limit`` is a score up to which they are normal in any case.
     ``peers`` are the options of the default method's ``Peers``, if it has them.
     """
 
@@ -94,6 +94,7 @@ class Recipe:
     own_view: str | None = None
     margin: float = 0
     tail_reach: float | None = None
+    least_limit: float | None = None
     peers: dict[str, Any] | None = None
 
     def completed(self, settings: Values) -> dict[str, Any]:
@@ -137,6 +138,8 @@ class Recipe:
             blueprint["follows"] = mode != "none"
         if method == DEFAULT_METHOD:
             blueprint["head"] = {"type": method, "terms": self._terms(settings)}
+            if self.least_limit:
+                blueprint["least_limit"] = self.least_limit
             if self.peers:
                 blueprint["peers"] = self.peers
             # At full rank every record lies about as far from each of the others.

@@ -27,6 +27,8 @@ class KindRules:
         When settings have no effect for this kind, beyond the ``IDLE_SETTINGS`` of every kind.
     is_part, is_timed
         Whether its records are parts of one network, and whether their ids are ascending times.
+    keeps_history
+        Whether its records are judged against a history of edges, which ``update`` adds to.
     fits_one_copy
         Whether a record with many copies is fitted only once.
     most_cited
@@ -44,6 +46,7 @@ class KindRules:
     idle_rules: ClassVar[tuple[Idle, ...]] = ()
     is_part: ClassVar[bool] = False
     is_timed: ClassVar[bool] = False
+    keeps_history: ClassVar[bool] = False
     fits_one_copy: ClassVar[bool] = False
     most_cited: ClassVar[int | None] = None
     suspect_share: ClassVar[float] = 0.2

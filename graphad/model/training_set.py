@@ -53,9 +53,10 @@ class TrainingSet(Generic[P]):
         packs, rows, content_hashes, remarks = pack_blocks(block, adapter, workers, verbose)
         if len(block) == len(rows) == 1 and fewest > 1 and adapter.lone_record_hint:
             raise InputError(
-                f"{name}: too few records (n_samples=1), as all of it makes just one; "
-                f"{adapter.lone_record_hint}"
+                f"{name}: too few records, as all of it makes just one; {adapter.lone_record_hint}"
             )
+        if not len(rows) and fewest == 1:
+            raise InputError(f"{name}: no record can be used{remarks.first_error()}")
         if len(rows) < fewest and fewest == MIN_PILE:
             raise InputError(
                 f"{name}: too few records to rank against each other: {len(rows)} usable, and it "

@@ -1,5 +1,6 @@
 """A pretrained encoder on disk: safetensors in half precision, with its shape as metadata."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -14,6 +15,10 @@ from graphad.support.files import Location, replacing
 
 SHIPPED = Path(__file__).with_name("molecules.safetensors")
 _KEY = "graphad"
+
+
+def _digest(tensors: dict[str, Tensor]) -> str:
+    return hashlib.sha256(safetensors.torch.save(tensors)).hexdigest()
 
 
 class Weights(NamedTuple):
@@ -31,13 +36,15 @@ class Weights(NamedTuple):
         return self._replace(tensors=tensors)
 
     def save(self, path: Location) -> None:
-        about = json.dumps({"shape": self.shape, "history": self.history})
         tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
+        about = json.dumps(
+            {"shape": self.shape, "history": self.history, "sha256": _digest(tensors)}
+        )
         with replacing(path) as temporary:
             temporary.write_bytes(safetensors.torch.save(tensors, {_KEY: about}))
 
     @staticmethod
-    def load(path: Location) -> "Weights":
+    def load(path: Location, remedy: str = "make them with 'graphad pretrain'") -> "Weights":
         if not os.path.isfile(path):
             raise ModelFileError(f"{path}: there is no such file of pretrained weights")
         try:
@@ -45,8 +52,8 @@ class Weights(NamedTuple):
                 about = json.loads(file.metadata()[_KEY])
                 names = file.keys()
                 tensors: dict[str, torch.Tensor] = {name: file.get_tensor(name) for name in names}
+            if about["sha256"] != _digest(tensors):
+                raise ValueError("the tensors have changed")
             return Weights(dict(about["shape"]), dict(about["history"]), tensors)
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
-            raise ModelFileError(
-                f"{path}: not pretrained weights, or damaged; make them with 'graphad pretrain'"
-            ) from None
+            raise ModelFileError(f"{path}: not pretrained weights, or damaged; {remedy}") from None

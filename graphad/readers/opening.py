@@ -45,8 +45,7 @@ def check_parts(options: ReadOptions) -> None:
     for name, part in (("window", "window"), ("span", "case")):
         if getattr(options, name) and options.part != part:
             raise SettingError(
-                f"a record is a {options.part} or a {part}, so --{name} cannot go with --per "
-                f"{options.part}"
+                f"--{name} is for {part}s, so it cannot go with --per {options.part}"
             )
     for name in ("time", "time_zone"):
         if getattr(options, name) and options.part not in ("window", "case"):

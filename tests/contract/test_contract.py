@@ -13,7 +13,7 @@ from rdkit import Chem
 from sklearn.exceptions import NotFittedError
 
 import graphad
-from helpers import ALL_DETECTORS, METHODS, assert_identical, planted
+from helpers import ALL_DETECTORS, METHODS, OWN_SIZE, assert_identical, planted
 
 every_method = pytest.mark.parametrize("method", METHODS)
 every_kind = pytest.mark.parametrize("kind", ALL_DETECTORS)

@@ -7,6 +7,7 @@ import pytest
 
 import generate
 import graphad
+from graphad.graphs.dgl_runtime import dgl
 from helpers import ROOT, SAMPLES, run
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -30,6 +31,8 @@ def assert_shows(shown, printed):
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.stem
 )
 def test_examples_run(page, tmp_path, monkeypatch, capsys):
+    if dgl is None and "batch.graph." in page.read_text():
+        pytest.skip("DGL is not installed")
     (tmp_path / "datasets").symlink_to(SAMPLES)
     monkeypatch.chdir(tmp_path)
     # Many examples train the same model. The tutorials and notebooks train at full length.
@@ -60,7 +63,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize("name", [name for name in graphad.__all__ if name.endswith("Detector")])
 def test_help_describes_every_setting(name):
     detector = getattr(graphad, name)
-    headings = re.findall(r"(?m)^    (\w[\w, ]*?)(?: : .*)?\n        \S", detector.__doc__)
+    headings = re.findall(r"(?m)^(\w[\w, ]*?)(?: : .*)?\n    \S", detector.__doc__)
     assert set(detector().get_params()) == {n for line in headings for n in line.split(", ")}
 
 

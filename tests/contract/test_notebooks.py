@@ -1,6 +1,7 @@
 import nbformat
 from nbclient import NotebookClient
 
+from graphad.graphs.dgl_runtime import dgl
 from helpers import ROOT
 
 FOLDER = ROOT / "notebooks"
@@ -9,7 +10,8 @@ FOLDER = ROOT / "notebooks"
 def test_each_notebook_runs_and_draws(monkeypatch):
     """In one kernel, which is slow to start, and which forgets every name between notebooks."""
     monkeypatch.delenv("MPLBACKEND")
-    notebooks = {path.stem: nbformat.read(path, 4) for path in sorted(FOLDER.glob("*.ipynb"))}
+    paths = [path for path in sorted(FOLDER.glob("*.ipynb")) if dgl or path.stem != "own_encoder"]
+    notebooks = {path.stem: nbformat.read(path, 4) for path in paths}
     joined = nbformat.v4.new_notebook()
     for notebook in notebooks.values():
         joined.cells += [nbformat.v4.new_code_cell("%reset -f"), *notebook.cells]

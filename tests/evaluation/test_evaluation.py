@@ -1,10 +1,15 @@
+from importlib.util import find_spec
+
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
+from sklearn.base import BaseEstimator
 from sklearn.ensemble import IsolationForest
 from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import graphad
 from graphad.evaluation import runs
@@ -73,6 +78,8 @@ def test_every_method_runs_and_has_the_right_sign(kind):
     )
     test = test.with_block(test.block.changed(label=["0"] * len(new) + ["1"] * len(odd)))
     methods = ["multisphere", "dohsc", "do2hsc", "untrained", *RIVALS[kind].baselines]
+    if not find_spec("grakel"):
+        methods = [method for method in methods if not method.endswith("-svm")]
     table = graphad.evaluate(train, methods, test=test, seeds=1, settings={"epochs": 3})
     auroc = table.set_index("method").auroc
     assert auroc.index.tolist() == methods
@@ -86,6 +93,26 @@ def test_a_users_estimator_plugs_in(labelled):
     assert table.auroc.min() > 0.9
     summary = graphad.summarise(table)
     assert summary.loc[("mean", ""), ("object", "mean")] == pytest.approx(table.auroc[::2].mean())
+
+
+class LikePyOD(BaseEstimator):
+    """Its decision function is higher for an anomaly."""
+
+    def fit(self, X, y=None):
+        self.middle_ = np.median(X, 0)
+        self.decision_scores_ = self.decision_function(X)
+        return self
+
+    def decision_function(self, X):
+        return np.linalg.norm(X - self.middle_, axis=1)
+
+
+@pytest.mark.parametrize("protocol", ["half", "pile"])
+def test_an_estimator_in_a_pipeline_keeps_its_sign(labelled, protocol):
+    estimators = {"pyod": LikePyOD(), "forest": IsolationForest(n_estimators=20)}
+    methods = {name: make_pipeline(StandardScaler(), last) for name, last in estimators.items()}
+    table = graphad.evaluate(labelled, methods, protocol=protocol, normal_label=0, seeds=1)
+    assert table.auroc.min() > 0.9
 
 
 def test_a_stopped_evaluation_continues(labelled, tmp_path, monkeypatch):

@@ -73,6 +73,27 @@ def test_a_stopped_run_resumes_to_the_same_weights(weights, tmp_path, monkeypatc
     torch.testing.assert_close(Weights.load(output).tensors, Weights.load(weights).tensors)
 
 
+def test_damaged_weights_and_a_wrong_checkpoint_are_refused(weights, tmp_path):
+    content, checkpoint = weights.read_bytes(), tmp_path / "again.partial"
+    checkpoint.write_bytes(content[:-5000] + bytes(4000) + content[-1000:])
+    assert "damaged" in failure(
+        "train", SAMPLES / "candidates.csv", "--pretrained", checkpoint, "-o", tmp_path / "model"
+    )
+    with pytest.raises(graphad.GraphadError, match="damaged; delete it"):
+        graphad.pretrain(LIBRARY, tmp_path / "again", resume=True, **SMALL)
+    checkpoint.write_bytes(content)
+    with pytest.raises(graphad.GraphadError, match="finished weights"):
+        graphad.pretrain(LIBRARY, tmp_path / "again", resume=True, **SMALL)
+
+
+@pytest.mark.parametrize(
+    ("library", "width", "cause"), [(LIBRARY[:1], 8, "100 distinct"), (LIBRARY, 2, "at least 4")]
+)
+def test_too_little_to_pretrain_is_refused(library, width, cause, tmp_path):
+    with pytest.raises(graphad.GraphadError, match=cause):
+        graphad.pretrain(library, tmp_path / "weights", steps=1, hidden_dim=width)
+
+
 def test_a_model_holds_its_encoder_and_needs_the_weights_no_more(weights, tmp_path):
     own, model, data = tmp_path / "own", tmp_path / "model", SAMPLES / "candidates.csv"
     own.write_bytes(weights.read_bytes())

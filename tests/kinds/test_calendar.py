@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import graphad
-from helpers import METHODS, assert_all_identical, assert_identical
+from helpers import METHODS, SAMPLES, SAMPLES, assert_all_identical, assert_identical
 from streams import by_id
 
 MONDAY, WEEK = pd.Timestamp("2025-01-06"), 168
@@ -165,6 +165,7 @@ def test_daily_updates_follow_a_change_and_let_the_past_fade(tmp_path):
     assert detector.is_anomaly(later).mean() > 0.9
     for start in range(6 * WEEK, 8 * WEEK, 24):
         with warnings.catch_warnings(action="error", category=graphad.GraphadWarning):
+            warnings.filterwarnings("ignore", ".*joined the history")
             detector = detector.updated(stream(range(start, start + 24), busier))
     assert detector.is_anomaly(later).mean() <= 0.025
     assert 6 * WEEK < detector.model_.adapter.past.n_windows < 7.5 * WEEK
@@ -172,6 +173,18 @@ def test_daily_updates_follow_a_change_and_let_the_past_fade(tmp_path):
     assert_identical(
         graphad.load_model(tmp_path / "model").score_table(later), detector.anomaly_score(later)
     )
+
+
+def test_an_incident_in_an_update_does_not_hide_the_next():
+    past, new = (pd.read_csv(SAMPLES / f"{name}transfers.csv") for name in ("", "new_"))
+    later = new.assign(time=pd.to_datetime(new.time) + pd.Timedelta("2D")).replace("m1", "m2")
+    before = graphad.WindowDetector(window="1h").fit(past)
+    with pytest.warns(graphad.GraphadWarning, match="joined the history but not what counts"):
+        after = before.updated(new)
+    assert after.threshold_ < 1.5 * before.threshold_
+    assert after.is_anomaly(later)[before.anomaly_score(later).argmax()]
+    with pytest.warns(graphad.GraphadWarning, match="has seen every record"):
+        after.updated(new)
 
 
 def test_a_model_without_its_windows_keeps_the_calendar(tmp_path):

@@ -259,3 +259,39 @@ def test_the_span_goes_by_the_column_of_times_and_no_other_dates():
     opened = pd.Timestamp("2015-01-01") + pd.to_timedelta(np.arange(len(day)), "D")
     detector = graphad.CaseDetector(time="time").fit(day.assign(opened=opened)[["opened", *day]])
     assert "within a span of 1h" in "".join(detector.describe())
+
+
+def test_a_network_without_amounts_keeps_near_the_false_alarm_rate():
+    assert graphad.scan(CLEAN.drop(columns="amount"), per="case").is_anomaly.sum() <= 5
+
+
+def test_blank_amounts_are_counted_in_a_warning():
+    with pytest.warns(graphad.GraphadWarning, match="'amount' is blank on 100 of"):
+        trained().score_table(CLEAN.assign(amount=CLEAN.amount.mask(CLEAN.index < 100)))
+
+
+def test_no_flagged_case_is_cited_as_typical():
+    detector = graphad.CaseDetector(dirty=True).fit(PLANTED)
+    explanations = detector.explain(PLANTED)
+    flagged = set(scanned().id[scanned().is_anomaly])
+    assert not flagged & {cited.id for found in explanations for cited in found.neighbours}
+
+
+def test_an_incident_in_an_update_does_not_hide_the_next():
+    with pytest.warns(graphad.GraphadWarning, match="joined the history but not what counts"):
+        detector = trained().updated(PLANTED)
+    assert detector.threshold_ < 1.5 * trained().threshold_
+    ring = rows([(200 + a, 200 + b) for a, b in RING], 1940 * 0.98 ** np.arange(6), 33, 11)
+    later = transfers(24 * 7, seed=2, start="2025-04-02", accounts=1500, per_hour=15)
+    table = detector.score_table(pd.concat([later, ring]))
+    assert "cycle" in set(table.pattern[table.is_anomaly])
+
+
+def test_a_late_week_joins_the_history_and_a_repeated_one_does_not():
+    first, second = CLEAN[: 15 * 24 * 7], CLEAN[15 * 24 * 7 : 15 * 24 * 14]
+    in_order, late = (
+        trained().updated(a).updated(b) for a, b in ((first, second), (second, first))
+    )
+    assert np.array_equal(*(d.model_.adapter.habits.pairs for d in (in_order, late)))
+    with pytest.warns(graphad.GraphadWarning, match="has seen every record"):
+        assert late.updated(first).training_ == late.training_

@@ -131,6 +131,7 @@ def test_the_gin_takes_a_batch_or_any_dgl_graph(fitted):
         gin(batch.graph, batch.node_features)
 
 
+@needs_dgl
 def test_gradients_run_against_the_edges_of_a_directed_graph():
     torch.manual_seed(0)
     features = torch.randn(3, 4, requires_grad=True)
@@ -172,7 +173,7 @@ def test_batches_have_the_features_that_the_detector_was_fitted_with():
     train = [labelled(label, amount) for label in "abc" for amount in range(5)]
     detector = graphad.GraphDetector(node_features=["sort", "amount"]).fit(train)
     (whole,), (alone,) = detector.batches(train), detector.batches(train[-1:])
-    assert whole.graph.batch_size == 15
+    assert whole.owners.max() == 14
     torch.testing.assert_close(alone.node_features, whole.node_features[-5:])
 
 

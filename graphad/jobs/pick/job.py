@@ -83,7 +83,7 @@ def pick(
         Take whichever is least like anything owned or picked, or else the lowest scores first.
     weight_range, logp_range, elements, alerts
         The filters. ``alerts`` names RDKit's catalogues, and None switches a filter off. Without
-        alerts, the encoder's veto on misdrawn atoms is off too.
+        alerts, the encoder's veto on implausible atoms is off too.
     reject
         SMARTS, a match of any of which removes a molecule.
     rejects

@@ -35,7 +35,7 @@ class Vetting:
         if not allows_owned:
             descriptions["owned"] = "in the training data"
         if filters.alerts and can_judge_slips(model):
-            descriptions["implausible"] = "an atom that the pretrained encoder takes for misdrawn"
+            descriptions["implausible"] = "an atom that the pretrained encoder finds implausible"
         self.removed = Removed(descriptions, keeps_rows=is_thorough)
 
     def passing(self, chunk: Scored) -> Scored:

@@ -46,7 +46,7 @@ class Corpus:
     def of(
         name: str, block: Block, excluded: Block | None, seed: int, workers: Workers, verbose: bool
     ) -> "Corpus":
-        library = TrainingSet.of(name, block, _ADAPTER, workers, verbose)
+        library = TrainingSet.of(name, block, _ADAPTER, workers, verbose, fewest=1)
         _warn_of_faults(library.remarks, "molecules of the library")
         barred = np.zeros(0, np.int64)
         if excluded is not None:
@@ -60,6 +60,7 @@ class Corpus:
             raise InputError(
                 f"{name}: pretraining takes at least {_FEWEST_MOLECULES} distinct molecules of up "
                 f"to {_MOST_ATOMS} atoms, and there are {len(chosen)}"
+                + (" that are not excluded" if len(barred) else "")
             )
         values, edits = _targets(library.records(chosen[:_MOST_TAUGHT]), seed, workers, verbose)
         edited_block = Block.of([""] * len(edits), edits)

@@ -27,7 +27,7 @@ from graphad.support.parallel import Workers
 from graphad.support.progress import progress_bar
 
 _SECONDS_BETWEEN_CHECKPOINTS = 30
-_SMALLEST_BATCH = 8
+_SMALLEST_BATCH, _NARROWEST = 8, 4
 _LAST_LOSSES = 100
 
 
@@ -64,6 +64,10 @@ def pretrain(
     for name, value, least in (("steps", steps, 1), ("batch_size", batch_size, _SMALLEST_BATCH)):
         if not isinstance(value, int) or value < least:
             raise SettingError(f"{name} must be a whole number from {least}, not {value!r}")
+    if hidden_dim is not None and hidden_dim < _NARROWEST:
+        raise SettingError(
+            f"hidden_dim must be at least {_NARROWEST} to pretrain, not {hidden_dim}"
+        )
     if str(output) == "-":
         raise SettingError("pretraining keeps a checkpoint beside its output, so name a file")
     check_counts(workers=workers)
@@ -89,7 +93,11 @@ def pretrain(
         encoder = MoleculeEncoder(mutual_information=True, **shape).to(place)
         trainer = Trainer(encoder, corpus, course)
     if checkpoint.exists():
-        saved = Weights.load(checkpoint)
+        saved = Weights.load(checkpoint, "delete it to start again")
+        if "step" not in saved.tensors:
+            raise GraphadError(
+                f"{checkpoint}: these are finished weights; move them to start again"
+            )
         if (saved.shape, saved.history) != (shape, history):
             raise GraphadError(
                 f"{checkpoint}: the molecules or settings have changed; delete it to start again"

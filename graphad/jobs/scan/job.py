@@ -205,7 +205,8 @@ def _without_cases(
     kind = KINDS["case"]
     names = [str(path) for path in unwritten if path is not None]
     warnings.warn(
-        reason + (f"; {listed(names)} is not written" if names else ""),
+        reason
+        + (f"; nothing is written to {listed(names)}, and any earlier one stays" if names else ""),
         GraphadWarning,
         stacklevel=3,
     )

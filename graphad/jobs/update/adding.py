@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from graphad.dataset import Dataset
-from graphad.errors import GraphadError, GraphadWarning, InputError
+from graphad.errors import GraphadError, GraphadWarning, InputError, listed
 from graphad.jobs.train.labels import labelled_anomalies
 from graphad.kinds.base import kind_of
+from graphad.model.dirty.pile import normal_limit
 from graphad.model.extending import extend_model
 from graphad.model.fitting import Examples, fit_model
 from graphad.model.model import Model
@@ -54,15 +55,37 @@ def with_more(
 
 
 def _extended(model: Model, block: Block, hashes: Array, name: str, workers: Workers) -> Model:
-    is_new = _is_new(model, block, hashes)
-    if not is_new.any():
-        warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
-        return model
-    new = block.take(np.flatnonzero(is_new))
+    new, adapter = block.take(np.flatnonzero(_is_new(model, block, hashes))), model.adapter
+    if len(new):
+        adapter = adapter.remembering_too(new.samples)
+        new = new.take(np.flatnonzero(~model.adapter.mark_remembered(new.samples)))
+    if not len(new):
+        if adapter is model.adapter:
+            warnings.warn(f"{name}: the model has seen every record", GraphadWarning, stacklevel=4)
+        return replace(model, adapter=adapter)
     # The records are packed as new ones, since they join the calibration.
-    adapter = model.adapter.remembering_too(new.samples)
     more = TrainingSet.of(name, new, model.adapter, workers, model.verbose, fewest=1)
-    return replace(extend_model(model, more, workers), adapter=adapter)
+    return replace(extend_model(model, more, _is_usual(model, more), workers), adapter=adapter)
+
+
+def _is_usual(model: Model, more: TrainingSet) -> Array:
+    """Mark the records to learn as normal. A stream's next file holds whatever happened in it.
+
+    One incident would else set the threshold, and hide the next. The limit lies past the normal
+    tail, as cutting the tail off would lower the threshold with each update.
+    """
+    if not model.kind.keeps_history or model.settings["dirty"]:
+        return np.ones(len(more), bool)
+    normal = model.calibration.scores
+    limit = max(normal_limit(normal, np.zeros(len(normal), bool)), np.quantile(normal, 0.99))
+    is_usual = model.scores(more.packed) <= limit
+    if ids := more.records(np.flatnonzero(~is_usual)).ids:
+        message = (
+            f"{more.name}: {len(ids):,} of its {len(more):,} {model.kind.plural} scored far past "
+            f"the threshold, and joined the history but not what counts as normal: {listed(ids)}"
+        )
+        warnings.warn(message, GraphadWarning, stacklevel=5)
+    return is_usual
 
 
 def _is_new(model: Model, block: Block, hashes: Array) -> Array:

@@ -32,7 +32,7 @@ def illustrate(model: Model[GraphAdapter], graph: Graph, explanation: Explanatio
     if graph.n_nodes > MOST_DRAWN_NODES:
         caption += "; only the part around the oddest is drawn"
     if amount:
-        caption += f"; edges show their total {amount}"
+        caption += f"; lines show their total {amount}"
     picture = draw_graph(graph, explanation, adapter.directed, amount, odd[0][1] if odd else None)
     return Illustration(
         [(picture, caption)],

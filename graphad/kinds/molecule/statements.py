@@ -181,7 +181,7 @@ def _add_nearest(
     structures = cast(pa.Array, library.structures)
     copies = np.flatnonzero(library.content_hashes == content_hashes[0])
     names = library.ids.take(copies).to_pylist()
-    excluded = subject.own_positions
+    excluded = subject.passed_over
     if model.settings["dirty"] and not library.is_partial:
         is_own = np.array(names, object) == explanation.id
         excluded = (

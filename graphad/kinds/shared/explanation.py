@@ -21,8 +21,8 @@ class Subject(NamedTuple, Generic[P]):
     ----------
     content_hashes, left_out
         None unless it is left out of the model.
-    own_positions
-        The positions in the reference set that are this record, and so never its neighbours.
+    passed_over
+        The positions in the reference set that are never its neighbours, such as its own.
     known
         The word for the records that it is measured against.
     """
@@ -32,13 +32,13 @@ class Subject(NamedTuple, Generic[P]):
     encoding: Encoding
     content_hashes: Array | None
     left_out: LeftOut | None
-    own_positions: Array
+    passed_over: Array
     known: str
 
     def closest(self, distances: Array) -> list[int]:
         """Return the positions of the nearest in the reference set, other than this record."""
         order = np.argsort(distances, kind="stable")
-        return order[~np.isin(order, self.own_positions)][:N_NEIGHBOURS].tolist()
+        return order[~np.isin(order, self.passed_over)][:N_NEIGHBOURS].tolist()
 
 
 class Statement(NamedTuple):

@@ -36,5 +36,6 @@ def estimate_calibration(
     if reach := scorer.blueprint.get("tail_reach"):
         middle, high = np.quantile(scores, [0.5, 0.9])
         limit = min(limit, high + reach * (high - middle) + 1e-6)
+    limit = max(limit, scorer.blueprint.get("least_limit", -np.inf))
     calibration = estimated_calibration(scores, limit, scorer.settings["calibration_size"])
     return calibration, int((scores <= limit).sum())

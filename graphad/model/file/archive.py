@@ -42,7 +42,7 @@ def _as_json(value: Any) -> Any:
     return f"{value.total_seconds():.0f}s" if isinstance(value, timedelta) else value.tolist()
 
 
-def archive_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> memoryview:
+def archive_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> bytes:
     """Pack a header and arrays into the content of a model file."""
     versions = {
         name: found.version for name in _LIBRARIES for found in islice(distributions(name=name), 1)
@@ -59,7 +59,7 @@ def archive_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> memo
         for name, content in members.items():
             # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
-    return whole.getbuffer()
+    return whole.getvalue()
 
 
 def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -24,7 +24,7 @@ def write_model_file(path: Location, model: Model, parameters: Values) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def model_bytes(model: Model, parameters: Values) -> memoryview:
+def model_bytes(model: Model, parameters: Values) -> bytes:
     """Return the content of a model's file."""
     parameters = {**parameters, "random_state": model.settings["random_state"]}
     memory, adapter = model.memory, model.adapter

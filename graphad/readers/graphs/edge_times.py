@@ -125,8 +125,8 @@ def _time_columns(network: Network, options: ReadOptions, length: Length) -> lis
         chosen = [name for name in [only("instants") or only("days"), *usual] if name][:1]
     if not chosen:
         raise InputError(
-            f"{network.name}: say which of the columns {listed(columns, 30)} holds the times, with "
-            f"--time"
+            f"{network.name}: found no column of times; if one of {listed(columns, 30)} holds "
+            f"them, name it with --time"
         )
     return chosen
 

@@ -1,12 +1,13 @@
 """Cases: connected groups of surprising edges, close in time."""
 
 import re
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
 
-from graphad.errors import InputError, NoCasesError, SettingError, listed
+from graphad.errors import GraphadWarning, InputError, NoCasesError, SettingError, listed
 from graphad.features.amounts import Amount, is_amount, learn_amounts
 from graphad.kinds.network.base import NetworkKind, label_table, labels_of_parts, node_keys
 from graphad.kinds.network.calendar import Timeline
@@ -41,7 +42,7 @@ class CaseKind(NetworkKind):
         *NetworkKind.idle_rules,
         Idle(("keep_repeats",), lambda _: True, "on cases, in which every edge counts"),
     )
-    suspect_share = 0.1
+    suspect_share, keeps_history = 0.1, True
     recipe = staticmethod(recipe.recipe)
 
     def cut_up(self, network: Network, options: ReadOptions, source: Source) -> Block:
@@ -54,6 +55,12 @@ class CaseKind(NetworkKind):
         label = label_name(source.name, network.edge_columns, options)
         trained = options.trained if isinstance(options.trained, CaseAdapter) else None
         ledger = _ledger(network, label, trained, options, source)
+        if ledger.amount and (n_blank := np.isnan(ledger.amounts).sum()):
+            message = (
+                f"{source.name}: {ledger.amount.column!r} is blank on {n_blank:,} of its "
+                f"{counted(len(ledger), 'edges')}, which are judged without an amount"
+            )
+            warnings.warn(message, GraphadWarning, stacklevel=2)
         cases = (trained or CaseAdapter()).cases_in(ledger)
         source.read_options |= {"per": self.name} | (
             {"span": str(ledger.span)} if ledger.span else {}
@@ -66,8 +73,8 @@ class CaseKind(NetworkKind):
                 "to tell one from chance"
             )
             message = (
-                f"{source.name}: {'too few' if len(cases) else 'none'} of its "
-                f"{counted(len(ledger), 'edges')} are surprising, {why}"
+                f"{source.name}: {'too little' if len(cases) else 'nothing'} in its "
+                f"{counted(len(ledger), 'edges')} is surprising, {why}"
             )
             raise NoCasesError(message, [Part(cases, 0)])
         ids, labels = pa.array(cases.ids), None
@@ -79,7 +86,7 @@ class CaseKind(NetworkKind):
         if options.labels is not None:
             labels = labels_from(label_table(options, source), ids)
         source.facts.append(
-            f"records: {counted(len(cases), 'cases')}, which hold {len(cases.edges):,} of the "
+            f"records: {counted(len(cases), 'cases')}, with {len(cases.edges):,} of the "
             f"{len(ledger):,} edges"
         )
         return Block.of(ids, Parts.all_of(cases), labels)

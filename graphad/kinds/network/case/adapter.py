@@ -92,6 +92,12 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
             return self
         return replace(self, habits=Habits.of(cases.ledger, _values(cases, shares), habits))
 
+    def mark_remembered(self, samples: Sequence[Any]) -> Array:
+        cases = first_whole(samples)
+        shares = cast(Habits, self.habits).new_shares(cases.ledger)[cases.edges]
+        is_old = np.maximum.reduceat(shares, cases.offsets[:-1]) == 0
+        return np.concatenate([is_old[positions] for _, positions in Parts.of(samples).runs()])
+
     def cases_in(self, ledger: Ledger) -> Cases:
         """Find the cases of any network. That of training is not judged against itself."""
         is_own = self.habits is None or ledger.digest == self.habits.digest
@@ -201,7 +207,7 @@ class CaseAdapter(NetworkAdapter[MeasuredGraphs]):
             "how busy each pair and account was, and its usual amount, under hashes that a guessed "
             "id can be tried on"
         )
-        return [habits, "when the history ends", "what is usual for each sort of account"]
+        return [habits, "which times the history covers", "what is usual for each sort of account"]
 
     def describe(self) -> list[str]:
         direction = "bipartite" if self.bipartite else "directed" if self.directed else "undirected"

@@ -59,7 +59,7 @@ def _diagram(case: Case) -> tuple[str, str]:
     return picture, caption + (
         ""
         if totals is None
-        else f"; edges show their {f'total {amount.column}' if amount else case.noun}"
+        else f"; lines show their {f'total {amount.column}' if amount else case.noun}"
     )
 
 

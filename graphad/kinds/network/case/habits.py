@@ -6,11 +6,13 @@ from functools import reduce
 from operator import add
 
 import numpy as np
+import pandas as pd
 
 from graphad.kinds.network.case.ledger import RECEIVED, SENT, Ledger
 from graphad.support.arrays import Array, positions_in
 
 _HALF_LIFE_SPANS, _FORGOTTEN = 20, 0.1
+_PERIODS_A_SPAN = 24
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,9 @@ class Habits:
         The ascending keys of pairs, and their events.
     end, digest
         The time of the last edge, and the hash of the ledger that it began with.
+    periods
+        The ascending numbers of the short periods that had an edge, which tell a late file from
+        one that was added before.
     """
 
     nodes: Array
@@ -33,6 +38,7 @@ class Habits:
     pair_events: Array
     end: int
     digest: int
+    periods: Array
 
     @staticmethod
     def of(
@@ -48,7 +54,7 @@ class Habits:
             ledger.pair_keys,
             np.bincount(ledger.pairs, values["events"]),
         )
-        end = ledger.end
+        end, periods = ledger.end, pd.unique(_periods(ledger)[ledger.seconds <= ledger.end])
         if earlier is not None:
             factor = _fading(ledger, values["events"] > 0)
             sums = {
@@ -63,6 +69,7 @@ class Habits:
                 np.concatenate([factor * earlier.pair_events, pair_events]),
                 max(end, earlier.end),
             )
+            periods = np.union1d(periods, earlier.periods)
             pairs, pair_slots = np.unique(pairs, return_inverse=True)
             pair_events = np.bincount(pair_slots, pair_events)
         nodes, node_slots = np.unique(nodes, return_inverse=True)
@@ -80,12 +87,14 @@ class Habits:
             pair_events[is_kept].astype(np.float32),
             end,
             earlier.digest if earlier else ledger.digest,
+            periods,
         )
 
     def new_shares(self, ledger: Ledger) -> Array:
         """Say how much of each edge is not in these habits yet, as in a file that has grown."""
         if ledger.span:
-            return (ledger.seconds > self.end) & (ledger.seconds <= ledger.end)
+            is_new = (ledger.seconds > self.end) | ~np.isin(_periods(ledger), self.periods)
+            return is_new & (ledger.seconds <= ledger.end)
         slots = positions_in(self.pairs, ledger.pair_keys)
         held, events = (
             self.pair_events[slots] * (slots >= 0),
@@ -111,7 +120,12 @@ class Habits:
             arrays["pair_events"],
             int(arrays["end"]),
             int(arrays["digest"]),
+            arrays.get("periods", np.zeros(0, np.int64)),
         )
+
+
+def _periods(ledger: Ledger) -> Array:
+    return ledger.seconds // max(ledger.span.size // _PERIODS_A_SPAN if ledger.span else 1, 1)
 
 
 def _fading(ledger: Ledger, is_added: Array) -> float:

@@ -21,6 +21,9 @@ WEIGHTS: Weights = {
 }
 # Real cases come in every strength, and leave no gap to find before them.
 _TAIL_REACH = 2
+# One case in a hundred would score this by chance, were the terms independent. Where most cases
+# are only there to rank against, their own scores would set a far lower limit.
+_LEAST_LIMIT = 12
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -51,4 +54,6 @@ def recipe(settings: Values, adapter: CaseAdapter) -> Recipe:
     )
     encoder["mutual_information"] = settings["mutual_information"]
     plan = Plan((16, 2, None), usual_steps(settings, INFOGRAPH_STEPS), batch_size=32)
-    return Recipe(encoder, weighted(evidence, WEIGHTS), plan, tail_reach=_TAIL_REACH)
+    return Recipe(
+        encoder, weighted(evidence, WEIGHTS), plan, tail_reach=_TAIL_REACH, least_limit=_LEAST_LIMIT
+    )

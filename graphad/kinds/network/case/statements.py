@@ -9,6 +9,7 @@ import pandas as pd
 from graphad.kinds.network.base import event_noun
 from graphad.kinds.network.case.adapter import CaseAdapter, shapes_of
 from graphad.kinds.network.case.growing import Cases
+from graphad.kinds.network.case.ledger import Ledger
 from graphad.kinds.network.packed import MeasuredGraphs
 from graphad.kinds.shared.explanation import Explanation, Subject
 from graphad.kinds.shared.statements import Fact, add_facts, add_neighbours, most_unusual
@@ -135,6 +136,19 @@ def _burst_facts(case: Case) -> Iterator[Fact]:
         yield text, ("edges",) if edges["for_burst"].mean() > _NOTABLE / 2 else ()
 
 
+def _other_amounts(ledger: Ledger, edge: pd.Series, source: str, target: str) -> str:
+    """Give the median of what else the edge's source sent in the file, and its target received."""
+    medians = []
+    for ends, end, phrase in zip(
+        ledger.ends, ("source", "target"), (f"from {source}", f"to {target}"), strict=True
+    ):
+        own = np.flatnonzero(ends == int(edge[end]))
+        amounts = pd.Series(ledger.amounts[own[ledger.rows[own] != edge["row"]]]).dropna()
+        if len(amounts):
+            medians.append(f"{spell_number(amounts.median())} {phrase}")
+    return f" (in this file, the others' median is {' and '.join(medians)})" if medians else ""
+
+
 def _amount_facts(case: Case) -> Iterator[Fact]:
     if (amount := case.ledger.amount) is None or case.edges["amount"].isna().all():
         return
@@ -144,8 +158,10 @@ def _amount_facts(case: Case) -> Iterator[Fact]:
     usual = float(f"{np.sinh(edge['usual']) * amount.unit:.2g}")
     text = (
         f"the {amount.title} from {source} to {target} was {spell_number(edge['amount'])}, where "
-        f"about {spell_number(usual)} is usual for them and their like"
+        f"about {spell_number(usual)} was expected of the two and their like"
     )
+    if len(odd) and case.ledger.directed:
+        text += _other_amounts(case.ledger, edge, source, target)
     if len(odd) > 1:
         text += f"; {len(odd):,} of its {len(case.edges):,} edges are far from usual"
     yield text, ("edges",) if len(odd) else ()

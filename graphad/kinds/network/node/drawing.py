@@ -42,7 +42,7 @@ def illustrate(model: Model[NodeAdapter], sample: Any, explanation: Explanation)
     if degree > _MOST_DRAWN:
         caption = f"with the {_MOST_DRAWN} most notable of its {degree:,} neighbours"
     if amounts:
-        caption += f"; edges show their total {model.adapter.amounts[amounts[0]].column}"
+        caption += f"; lines show their total {model.adapter.amounts[amounts[0]].column}"
     elif max(totals.values(), default=0) > 1:
         caption += f"; numbers count {event_noun(network)}"
     rows = np.unique(pd.concat(account.edges)["row"])

@@ -24,6 +24,7 @@ from graphad.readers.source import ReadOptions, Source
 
 class WindowKind(NetworkKind):
     name, plural, is_timed = "window", "time windows", True
+    keeps_history = True
     settings, wording = recipe.WindowSettings, WORDING
     read_settings = (*NetworkKind.read_settings, "window", "time")
     suspect_share = 0.1

@@ -44,7 +44,7 @@ def illustrate(model: Model[WindowAdapter], sample: Any, explanation: Explanatio
     )
     numbers = f"total {model.adapter.amounts[amounts[0]].column}" if amounts else window.noun
     caption = (
-        f"the {len(drawn)} most surprising of its {len(pairs):,} pairs; edges show their {numbers}"
+        f"the {len(drawn)} most surprising of its {len(pairs):,} pairs; lines show their {numbers}"
     )
     rows = stream.rows_of(np.array([position]))
     sheet = edge_sheet(stream.network, rows, explanation.id, model.adapter.amounts, stream.timeline)

@@ -30,7 +30,7 @@ def _is_same_occasion(times: Array, others: Array, length: int) -> Array:
     slack, gaps = (length if length <= HOUR else 0), np.abs(times - others)
     days = [(moments // DAY).astype("M8[D]") for moments in (times, others)]
     is_same = (gaps + slack) % WEEK <= 2 * slack
-    for shift in (0, 1):
+    for shift in np.array([0, 1], "m8[D]"):
         # With the shift, the last day of a month is the first of the next.
         first, second = (day + shift - (day + shift).astype("M8[M]") for day in days)
         is_same |= (first == second) & (gaps > WEEK)

@@ -114,8 +114,8 @@ class Window:
             "target": "target",
             "fan_in": "target",
         }.get(sort, "pair")
-        usual = spell_number(round(np.expm1(surprise.usual[at]), 1))
-        usual += " nodes" if sort.startswith("fan") else f" {self.noun}"
+        noun = "nodes" if sort.startswith("fan") else self.noun
+        usual = counted(round(np.expm1(surprise.usual[at]), 1), noun)
         if sort.startswith("amount"):
             amount = self.adapter.amounts[int(sort.split()[1])]
             text += (
