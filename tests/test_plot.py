@@ -5,7 +5,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import to_hex
 from matplotlib.lines import Line2D
 
-from graphad import plot
+from graphad import GraphadWarning, plot
 from helpers import METHODS, planted
 
 
@@ -83,11 +83,11 @@ def test_the_grid_shows_the_most_unusual_molecules(fitted):
 @pytest.mark.parametrize("colour_by", ["MolLogP", [1.0, 2.0, 3.0, 4.0]])
 def test_a_bad_record_is_left_out_of_a_plot(molecule_detector, colour_by):
     smiles = ["CCO", "C1CC", "CCCN", "c1ccccc1"]
-    with pytest.warns(graphad.GraphadWarning, match="left out 1 record"):
-        ax = graphad.plot.embedding(molecule_detector, smiles, colour_by=colour_by)
+    with pytest.warns(GraphadWarning, match="left out 1 record"):
+        ax = plot.embedding(molecule_detector, smiles, colour_by=colour_by)
     values = ax.collections[-1].get_array().tolist()
     assert values == (
         [1, 3, 4] if colour_by != "MolLogP" else pytest.approx([0, 0.36, 1.69], abs=0.01)
     )
-    with pytest.warns(graphad.GraphadWarning, match="left out 1 record"):
-        graphad.plot.scores(molecule_detector, smiles)
+    with pytest.warns(GraphadWarning, match="left out 1 record"):
+        plot.scores(molecule_detector, smiles)

@@ -97,7 +97,7 @@ def test_ownership_knows_stereochemistry_and_junk_is_vetoed(owner, tmp_path):
     assert picks.message.tolist() == ["a stereoisomer of the owned compound 81"]
     first, second = pd.read_csv(tmp_path / "r.csv").reason
     assert first == "in the training data: 81"
-    assert "misdrawn" in second
+    assert "implausible" in second
     assert len(graphad.pick(owner, vendor, 2, alerts="none")) == 2
 
 

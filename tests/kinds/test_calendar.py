@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import graphad
-from helpers import METHODS, SAMPLES, SAMPLES, assert_all_identical, assert_identical
+from helpers import METHODS, SAMPLES, assert_all_identical, assert_identical
 from streams import by_id
 
 MONDAY, WEEK = pd.Timestamp("2025-01-06"), 168
