@@ -49,7 +49,8 @@ class Arcs:
     def mean(self, edge_values: Array) -> Array:
         """Average each arc's listings; shape (n_edges, width) to (n_arcs, width)."""
         sums = np.zeros((len(self.sources), edge_values.shape[1]))
-        np.add.at(sums, self.arc_of, edge_values[self.edge_of])
+        for column, values in zip(sums.T, edge_values.T, strict=True):
+            column[:] = np.bincount(self.arc_of, values[self.edge_of], len(sums))
         return sums / self.count()[:, None]
 
     def greatest(self, edge_values: Array) -> Array:

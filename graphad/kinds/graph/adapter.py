@@ -187,8 +187,10 @@ class GraphAdapter(Adapter[PackedGraphs]):
         node_blocks += map(_features, node_cells)
         for cells in edge_cells:
             for sign in (1, -1) if cells.codes is None else ():
-                extreme = np.zeros(n_nodes)
-                np.maximum.at(extreme, edges, sign * _features(cells))
+                extreme, values = np.zeros(n_nodes), sign * _features(cells).ravel().astype(float)
+                # NumPy is quick at this only in one dimension and one type.
+                for ends in edges.T:
+                    np.maximum.at(extreme, ends, values)
                 node_blocks.append(extreme)
         labelled = any(cells.codes is not None for cells in node_cells)
         node_codes = _combined_codes(node_cells, n_nodes) if labelled else np.diff(arcs.starts)

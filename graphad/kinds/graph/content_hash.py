@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from graphad.features.columns import Column
 from graphad.graphs.arcs import Arcs
@@ -47,7 +48,7 @@ def graph_content_hashes(
 
 def _set_hashes(owners: Array, members: Array, n_owners: int) -> Array:
     """Hash the distinct members of each owner, in no order."""
-    first = np.unique(mixed(members, owners), return_index=True)[1]
+    first = ~pd.Index(mixed(members, owners)).duplicated()
     hashes = np.zeros(n_owners, np.int64)
     np.add.at(hashes, owners[first], shuffled(members[first] + 1))
     return hashes
