@@ -5,6 +5,18 @@ from torch import Tensor, nn
 
 _SHRINKAGE = 0.1
 _LEAST_VARIANCE = 1e-4
+_TIE_BREAK = 1e-6
+
+
+def principal_directions(covariance: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the ascending variances and their directions, whatever the machine's rounding.
+
+    Fewer records than columns leave many directions with no variance. Rounding would choose among
+    those, so a tiny ramp on the diagonal chooses instead.
+    """
+    diagonal = covariance.diagonal()
+    ramp = torch.arange(len(diagonal), device=diagonal.device) * diagonal.mean() / len(diagonal)
+    return torch.linalg.eigh(covariance + (_TIE_BREAK * ramp).diag())
 
 
 class LeadingDirections(nn.Module):
@@ -34,7 +46,7 @@ class LeadingDirections(nn.Module):
 
         Neighbours are then alike in fine ways as well as in the coarsest, such as size.
         """
-        variances, directions = torch.linalg.eigh(covariance * scales * scales[:, None])
+        variances, directions = principal_directions(covariance * scales * scales[:, None])
         k = self.weight.shape[1]
         variances, directions = variances.flip(0)[:k].clamp(min=0), directions.flip(1)[:, :k]
         # An eigenvector's sign is arbitrary, and rounding must not change it.

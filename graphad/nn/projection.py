@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from graphad.errors import GraphadError, SettingError, TrainingError
+from graphad.nn.leading import principal_directions
 from graphad.nn.sparse_products import outer_products, quadratic_forms
 
 MODES = ("standardised", "unscaled", "none")
@@ -230,7 +231,7 @@ class OrthogonalProjection(nn.Module):
             root = torch.linalg.cholesky(covariance, upper=True)
             weight = torch.linalg.solve_triangular(root, weight, upper=True)
         elif self.mode != "none":
-            variances, directions = torch.linalg.eigh(covariance)
+            variances, directions = principal_directions(covariance)
             weight = directions[:, -self.output_dim :]
             # An eigenvector's sign is arbitrary, and must be the same each time a model is loaded.
             weight = weight * weight.gather(0, weight.abs().argmax(0, keepdim=True)).sign()

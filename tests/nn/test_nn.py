@@ -105,6 +105,19 @@ def test_an_offset_changes_no_projection_and_too_few_records_need_a_ridge():
         OrthogonalProjection(3, ridge=0).fit(z * torch.tensor([1, 1, 0]))
 
 
+@pytest.mark.parametrize("settings", [{}, {"projection_dim": 48}], ids=["default", "reduced"])
+def test_rounding_does_not_choose_the_directions_that_few_records_leave_open(settings, monkeypatch):
+    def scores():
+        return graphad.scan(SAMPLES / "new_payments.csv", **settings)["anomaly_score"]
+
+    def rounded_otherwise(rows):
+        return (rows * 3).T @ (rows / 3)
+
+    usual = scores()
+    monkeypatch.setattr("graphad.nn.projection.outer_products", rounded_otherwise)
+    np.testing.assert_allclose(scores(), usual, atol=1e-3)
+
+
 def test_no_block_drowns_another():
     torch.manual_seed(0)
     z, scales = torch.randn(50, 6), torch.tensor([30, 30, 30, 1, 1, 1])
