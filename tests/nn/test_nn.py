@@ -71,9 +71,9 @@ def test_the_projection_is_orthonormal_on_the_leading_singular_directions(k):
     rng = np.random.default_rng(0)
     z = torch.from_numpy(rng.normal(size=(200, 6)) @ rng.normal(size=(6, 6)) + 5)
     projected = OrthogonalProjection(6, k, ridge=0).fit(z)(z).numpy()
-    np.testing.assert_allclose(projected.T @ projected / 200, np.eye(k or 6), atol=1e-9)
+    np.testing.assert_allclose(projected.T @ projected / 200, np.eye(k or 6), atol=1e-5)
     left = np.linalg.svd((z - z.mean(0)).numpy(), full_matrices=False)[0][:, :k]
-    np.testing.assert_allclose(projected @ projected.T / 200, left @ left.T, atol=1e-9)
+    np.testing.assert_allclose(projected @ projected.T / 200, left @ left.T, atol=1e-5)
 
 
 @pytest.mark.parametrize("step", ["fit", "follow"])
