@@ -1,6 +1,8 @@
 """A fixed map onto the few leading directions of some points."""
 
+import numpy as np
 import torch
+from scipy.linalg import eigh
 from torch import Tensor, nn
 
 _SHRINKAGE = 0.1
@@ -8,15 +10,18 @@ _LEAST_VARIANCE = 1e-4
 _TIE_BREAK = 1e-6
 
 
-def principal_directions(covariance: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the ascending variances and their directions, whatever the machine's rounding.
+def principal_directions(covariance: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Return the ``count`` largest variances, ascending, and their directions as columns.
 
-    Fewer records than columns leave many directions with no variance. Rounding would choose among
-    those, so a tiny ramp on the diagonal chooses instead.
+    Fewer records than columns leave many directions with no variance. A machine's rounding would
+    choose among those, so a tiny ramp on the diagonal chooses instead.
     """
-    diagonal = covariance.diagonal()
-    ramp = torch.arange(len(diagonal), device=diagonal.device) * diagonal.mean() / len(diagonal)
-    return torch.linalg.eigh(covariance + (_TIE_BREAK * ramp).diag())
+    matrix, width = covariance.numpy(force=True), len(covariance)
+    ramp = np.linspace(0, _TIE_BREAK * matrix.diagonal().mean(), width, endpoint=False)
+    # Unlike torch, SciPy can stop at the directions that are wanted.
+    found = eigh(matrix + np.diag(ramp), subset_by_index=(width - count, width - 1))
+    variances, directions = (torch.from_numpy(part).to(covariance) for part in found)
+    return variances, directions
 
 
 class LeadingDirections(nn.Module):
@@ -46,9 +51,9 @@ class LeadingDirections(nn.Module):
 
         Neighbours are then alike in fine ways as well as in the coarsest, such as size.
         """
-        variances, directions = principal_directions(covariance * scales * scales[:, None])
-        k = self.weight.shape[1]
-        variances, directions = variances.flip(0)[:k].clamp(min=0), directions.flip(1)[:, :k]
+        scaled = covariance * scales * scales[:, None]
+        variances, directions = principal_directions(scaled, self.weight.shape[1])
+        variances, directions = variances.flip(0).clamp(min=0), directions.flip(1)
         # An eigenvector's sign is arbitrary, and rounding must not change it.
         directions = directions * directions.sum(0).sign()
         variances = variances + _SHRINKAGE * variances.mean() + _LEAST_VARIANCE

@@ -1,6 +1,6 @@
 """The orthogonal projection, and the sums that it is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -49,6 +49,25 @@ class Moments:
     @property
     def covariance(self) -> Tensor:
         return self.products.addr(self.mean, self.mean, beta=1 / self.count, alpha=-1)
+
+
+def _solved(covariance: Tensor, solve: Callable[[Tensor], Tensor], power: float) -> Tensor:
+    """Apply ``solve`` to the covariance's lower Cholesky factor, among the correlated columns.
+
+    A small library never fires most of a wide GIN's units. Each of those is correlated with no
+    other, so its entry is just its variance to this ``power``.
+    """
+    correlated = (covariance.count_nonzero(0) > 1).nonzero()[:, 0]
+    block = correlated[:, None], correlated
+    root, has_failed = torch.linalg.cholesky_ex(covariance[block])
+    if has_failed or (covariance.diagonal() <= 0).any():
+        raise TrainingError("some direction has no variance, so the ridge must be above 0")
+    return covariance.diagonal().pow(power).diag().index_put_(block, solve(root))
+
+
+def _inverse_root(root: Tensor) -> Tensor:
+    identity = torch.eye(len(root), dtype=root.dtype, device=root.device)
+    return torch.linalg.solve_triangular(root.T, identity, upper=True)
 
 
 class OrthogonalProjection(nn.Module):
@@ -214,11 +233,8 @@ class OrthogonalProjection(nn.Module):
         """Work out what distances need. At full rank that is not the weight, which can wait."""
         self.mean, self.weight, self._has_moved = moments.mean, self.total.new_zeros(0), False
         if self.is_full:
-            root, has_failed = torch.linalg.cholesky_ex(self._add_ridge(moments.covariance))
-            if has_failed:
-                raise TrainingError("some direction has no variance, so the ridge must be above 0")
-            # It is symmetric, and LAPACK gives it by columns.
-            self.precision = torch.cholesky_inverse(root).T.contiguous().div_(self._divisor)
+            covariance = self._add_ridge(moments.covariance)
+            self.precision = _solved(covariance, torch.cholesky_inverse, -1).div_(self._divisor)
         else:
             self.weight = self._weight(moments.covariance)
             self.precision = self.weight @ self.weight.T
@@ -226,17 +242,16 @@ class OrthogonalProjection(nn.Module):
 
     def _weight(self, covariance: Tensor) -> Tensor:
         covariance = self._add_ridge(covariance)
-        weight = torch.eye(len(covariance), dtype=covariance.dtype, device=covariance.device)
         if self.is_full:
-            root = torch.linalg.cholesky(covariance, upper=True)
-            weight = torch.linalg.solve_triangular(root, weight, upper=True)
-        elif self.mode != "none":
-            variances, directions = principal_directions(covariance)
-            weight = directions[:, -self.output_dim :]
+            weight = _solved(covariance, _inverse_root, power=-0.5)
+        elif self.mode == "none":
+            weight = torch.ones_like(covariance[0]).diag()
+        else:
+            variances, weight = principal_directions(covariance, self.output_dim)
             # An eigenvector's sign is arbitrary, and must be the same each time a model is loaded.
             weight = weight * weight.gather(0, weight.abs().argmax(0, keepdim=True)).sign()
             if self.mode == "standardised":
-                weight = weight * variances[-self.output_dim :].rsqrt()
+                weight = weight * variances.rsqrt()
         return weight / self._divisor**0.5
 
     def forward(self, z: Tensor) -> Tensor:

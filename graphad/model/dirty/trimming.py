@@ -39,7 +39,8 @@ def is_typical(
         compact = network.compact(embeddings)  # type: ignore[misc]
     always = torch.from_numpy(is_common).to(embedder.device)
     stays = always | _is_low(_isolation(compact, compact), share)
-    whitening = embedder.network.whitened_by(Moments.of(embeddings[stays])).whitening
+    trimmed = Moments.of(embeddings[stays])
+    whitening = embedder.network.whitened_by(trimmed, keeps_compact=True).whitening
     squared = whitening.squared_distances(embeddings)
     distances = squared.where(~stays, squared * whitening.stretch(squared)).clamp(min=1e-4).log()
     measures = torch.stack([distances, _isolation(compact, compact[stays])], 1)
