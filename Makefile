@@ -45,11 +45,13 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet -c constraints.txt -e .
 	touch $@
 
-# Compiling every installed module takes minutes, and the tests import few of them. Those few
-# must be cached, or each process that a test starts would compile them again.
+# Modules are compiled as they are imported. They must then be cached, or each process that a test
+# starts would compile them again.
 unexport PYTHONDONTWRITEBYTECODE
+# uv installs four times as fast. Torch is left to pip, whose settings may name a CPU build.
 .venv/dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile -c constraints.txt -e ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --no-deps -c constraints.txt torch uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e ".[dev]"
 	touch $@ .venv/plain
 
 # Each "name>=version" in pyproject.toml becomes "name==version".

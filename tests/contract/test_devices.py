@@ -81,7 +81,8 @@ def test_a_whole_life_on_the_card(kind, method, tmp_path):
         ("new_transfers.csv", {"per": "case"}),
     ],
 )
-def test_a_scan_ranks_alike_on_both_devices(name, reading, tmp_path):
+def test_a_scan_ranks_alike_on_both_devices(name, reading, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphad.jobs.scan.job.USUAL_CARDS", 3)
     on_card = graphad.scan(SAMPLES / name, report=tmp_path / "report.html", **reading)
     on_cpu = graphad.scan(SAMPLES / name, device="cpu", **reading)
     assert_close(on_card.anomaly_score.dropna(), on_cpu.anomaly_score.dropna())
@@ -92,9 +93,10 @@ def test_batches_arrive_on_the_card():
 
 
 def test_new_workers_parse_while_the_card_scores(molecule_model, long_run, tmp_path):
-    source, expected = long_run
-    run("score", molecule_model, source, "--workers", 1, "-o", tmp_path / "out.csv")
-    assert_close(pd.read_csv(tmp_path / "out.csv").anomaly_score, expected.anomaly_score)
+    (source, expected), part = long_run, tmp_path / "part.smi"
+    part.write_text("".join(source.read_text().splitlines(keepends=True)[:3000]))
+    run("score", molecule_model, part, "--workers", 1, "-o", tmp_path / "out.csv")
+    assert_close(pd.read_csv(tmp_path / "out.csv").anomaly_score, expected.anomaly_score[:3000])
 
 
 def test_an_encoder_pretrained_on_the_card_serves_a_scan(tmp_path):

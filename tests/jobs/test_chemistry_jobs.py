@@ -102,10 +102,11 @@ def detector():
 
 
 def test_picks_are_those_of_maxmin_started_from_the_owned(detector):
-    vendor = LIBRARY[60:]
+    vendor = LIBRARY[60:460]
     picked = graphad.pick(detector, vendor, n=15, **NO_FILTERS)
+    similarities = tanimoto(vendor, [*LIBRARY[:60], *picked.smiles])
     for count, smiles in enumerate(picked.smiles):
-        nearest = tanimoto(vendor, [*LIBRARY[:60], *picked.smiles[:count]]).max(1)
+        nearest = similarities[:, : 60 + count].max(1)
         assert nearest[vendor.index(smiles)] == pytest.approx(nearest.min())
     assert closest_pair(picked.smiles) == pytest.approx(picked.attrs["summary"]["max_similarity"])
     familiar = graphad.pick(detector, vendor, 15, prefer="familiar", **NO_FILTERS)

@@ -17,11 +17,10 @@ MONDAY, WEEK = pd.Timestamp("2025-01-06"), 168
 def stream(hours, pairs, seed=0):
     rng = np.random.default_rng([seed, min(hours)])
     rows = [
-        (MONDAY + pd.Timedelta(seconds=3600 * hour + int(rng.integers(3600))), *pair)
-        for hour in hours
-        for pair in pairs(hour, rng)
+        (3600 * hour + rng.integers(3600), *pair) for hour in hours for pair in pairs(hour, rng)
     ]
-    return pd.DataFrame(rows, columns=["time", "source", "target"])
+    edges = pd.DataFrame(rows, columns=["time", "source", "target"])
+    return edges.assign(time=MONDAY + pd.to_timedelta(edges.time, unit="s"))
 
 
 def staff(count, rng, size=40):
