@@ -59,6 +59,12 @@ class Kind(KindRules):
         """Give back the training records as they were read, if the library holds them whole."""
         return None
 
+    def grown(
+        self, model: Model[Any], block: Block, name: str, workers: Workers
+    ) -> Model[Any] | None:
+        """Give what training on the kept records and these would, if there is a quicker way."""
+        return None
+
     def prepare_search(self, model: Model[Any], workers: Workers) -> None:
         """Work out what ``nearest`` needs of the library, so that forked workers share it."""
         model.require_library()

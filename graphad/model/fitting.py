@@ -44,7 +44,7 @@ from graphad.support.threads import on_one_thread
 
 _MOST_HELD_OUT_CITED = 2_000
 # Past this, scoring a clean set would add a fifth to the time, and nothing depends on it.
-_MOST_CLEAN_RECORDS_SCORED = 20_000
+MOST_CLEAN_RECORDS_SCORED = 20_000
 
 
 class Examples(NamedTuple):
@@ -230,7 +230,7 @@ class _Stages:
     def _clean_scorer(self, fitted: Array, also_cited: Array) -> tuple[Scorer, dict[str, Array]]:
         reference = choose_reference(self.training.packed, fitted)
         scorer, terms = self._scorer(fitted, reference, np.concatenate([reference, also_cited]))
-        if len(self.training) <= _MOST_CLEAN_RECORDS_SCORED:
+        if len(self.training) <= MOST_CLEAN_RECORDS_SCORED:
             scorer, _ = score_training(scorer, self.training, self.workers)
         return scorer, terms
 

@@ -234,7 +234,7 @@ def test_a_large_clean_model_scores_only_its_examples_unless_it_is_evaluated(mon
     rows, how = graphad.read(pile("table")), {"epochs": 1}
     monkeypatch.setattr("graphad.model.stages.reference.MAX_REFERENCE", 100)
     whole = graphad.TableDetector(**how).fit(rows).training_scores_
-    monkeypatch.setattr("graphad.model.fitting._MOST_CLEAN_RECORDS_SCORED", 200)
+    monkeypatch.setattr("graphad.model.fitting.MOST_CLEAN_RECORDS_SCORED", 200)
     detector = graphad.TableDetector(**how).fit(rows)
     assert np.isfinite(detector.training_scores_).sum() == 100
     assert_identical(pile_scores(detector, rows), whole)

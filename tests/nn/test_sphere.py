@@ -10,6 +10,8 @@ import torch
 from rdkit import Chem
 
 import graphad
+from graphad.graphs.packed import PackedGraphs
+from graphad.model.file.archive import group_of, read_archive
 from graphad.nn import unit_cache
 from graphad.nn.gin import read_out, unit_sums
 from graphad.nn.projection import Moments, OrthogonalProjection
@@ -161,6 +163,42 @@ def test_adding_records_agrees_with_training_on_both(settings, tmp_path):
     assert added.training_ == both.training_
     assert_identical(old.anomaly_score(NEW), before)
     assert np.abs(added.anomaly_score(NEW) - before).max() > 0.05
+
+
+@pytest.mark.parametrize(
+    "more",
+    [[*LIBRARY[90:160], *LIBRARY[150:160], "OB(O)c1ccccc1"], LIBRARY[:3]],
+    ids=["new", "only copies"],
+)
+@pytest.mark.parametrize(("method", "n_reference"), [("multisphere", 60), ("dohsc", 40)])
+def test_a_large_model_grows_into_the_same_one_from_its_first_molecules(
+    method, n_reference, more, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("graphad.model.fitting.MOST_CLEAN_RECORDS_SCORED", 80)
+    monkeypatch.setattr("graphad.model.stages.splitting.MOST_HELD_OUT", 60)
+    monkeypatch.setattr("graphad.model.stages.reference.MAX_REFERENCE", n_reference)
+    settings = {"method": method} | ({"epochs": 0} if method == "dohsc" else {})
+    graphad.MoleculeDetector(**settings).fit(LIBRARY[:100] + more).save(tmp_path / "both")
+    graphad.MoleculeDetector(**settings).fit(LIBRARY[:100]).save(tmp_path / "old")
+    monkeypatch.delattr("graphad.jobs.update.adding.fit_model")
+    graphad.update(tmp_path / "old", more, tmp_path / "grown")
+    (header, arrays), (wanted_header, wanted) = (
+        read_archive(tmp_path / name) for name in ("grown", "both")
+    )
+    for part in ("training", "schema", "overview", "blueprint", "description"):
+        assert header[part] == wanted_header[part]
+    assert set(arrays) == set(wanted)
+    for group in ("held_out", "reference_sample"):
+        # Their tables of atoms may have rows that no molecule uses.
+        packs = (PackedGraphs.from_arrays(group_of(each, group)) for each in (arrays, wanted))
+        np.testing.assert_array_equal(*(pack.content_hashes() for pack in packs))
+    for name, array in arrays.items():
+        if "/nodes." in name:
+            continue
+        if array.dtype.kind == "f":
+            np.testing.assert_allclose(array, wanted[name], 1e-5, 1e-5, err_msg=name)
+        else:
+            np.testing.assert_array_equal(array, wanted[name], name)
 
 
 def test_records_are_added_by_the_label_that_was_trained_on(tmp_path):

@@ -40,14 +40,17 @@ def with_more(
 ) -> Model:
     """Return a model fitted to its own records and these, which keeps its verdicts.
 
-    One that holds all its records is trained again. ``run_settings`` are those that a model file
-    does not hold.
+    One that holds all its records becomes what training again would give. ``run_settings`` are
+    those that a model file does not hold.
     """
     is_normal, settings = _is_normal(model, more, normal_label), {**model.settings, **run_settings}
     usable, hashes = _usable(model, _numbered_on(more.block, model), more.name, is_normal, workers)
-    kept = kind_of(model).kept_records(model)
+    kind, ready = kind_of(model), replace(model, settings=settings)
+    if grown := kind.grown(ready, usable, more.name, workers):
+        return grown
+    kept = kind.kept_records(model)
     if kept is None:
-        return _extended(replace(model, settings=settings), usable, hashes, more.name, workers)
+        return _extended(ready, usable, hashes, more.name, workers)
     block = Block.join([kept, usable])
     examples = Examples(more.name, block, model.read_options, {}, np.zeros(len(block), bool))
     refitted, _ = fit_model(model.kind, examples, settings, workers, earlier=model)

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.base import Kind
-from graphad.kinds.molecule import recipe, statements
+from graphad.kinds.molecule import growing, recipe, statements
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.parsing import as_smiles
 from graphad.kinds.molecule.similarity import fingerprints, library_fingerprints, nearest_molecules
@@ -83,6 +83,11 @@ class MoleculeKind(Kind):
         return Block.of(
             library.ids.take(order), cast(pa.Array, library.structures).take(order).to_pylist()
         )
+
+    def grown(
+        self, model: Model[MoleculeAdapter], block: Block, name: str, workers: Workers
+    ) -> Model[MoleculeAdapter] | None:
+        return growing.grown(model, block, name, workers) if growing.can_grow(model) else None
 
     def prepare_search(self, model: Model[MoleculeAdapter], workers: Workers) -> None:
         library_fingerprints(model.require_library(), model.adapter.standard, workers)

@@ -50,7 +50,7 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
 
     def observed(self, packed: PackedGraphs) -> Self:
         traits = map(atom_traits, packed.nodes.codes[np.unique(packed.nodes.rows)].tolist())
-        return replace(self, seen=frozenset().union(*traits))
+        return replace(self, seen=self.seen.union(*traits))
 
     def weights(self, samples: Sequence[Any]) -> Array:
         if isinstance(samples, Texts):

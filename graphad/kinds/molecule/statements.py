@@ -81,20 +81,29 @@ def _place(molecule: Chem.Mol, centre: int) -> str:
     return text
 
 
-def fragment_table(packed: PackedGraphs, fitted: Array) -> dict[str, Any]:
-    """Count how many training molecules have each atom with the same neighbours."""
-    counter = Rarity(radius=1)
+def fragment_table(
+    packed: PackedGraphs, fitted: Array, earlier: Overview | None = None
+) -> dict[str, Any]:
+    """Count how many training molecules have each atom with the same neighbours.
+
+    The counts go on from any ``earlier`` ones.
+    """
+    counter = Rarity(radius=1) if earlier is None else _fragment_counter(earlier)
     for batch in Batches(packed, fitted, 2048, CPU):
         counter.tally(batch)
     counter.finish_tally()
     return {"fragment_hashes": counter.hashes, "fragment_counts": counter.counts}
 
 
+def _fragment_counter(overview: Overview) -> Rarity:
+    counter = Rarity(radius=1)
+    counter.hashes = overview.arrays["fragment_hashes"]
+    counter.counts = overview.arrays["fragment_counts"]
+    return counter
+
+
 def _fragment_counts(overview: Overview, subject: Subject[PackedGraphs]) -> Array:
-    counter, batch = Rarity(radius=1), subject.encoding.batch
-    counter.hashes, counter.counts = (
-        overview.arrays[f"fragment_{n}"] for n in ("hashes", "counts")
-    )
+    counter, batch = _fragment_counter(overview), subject.encoding.batch
     return counter.to(batch.device).occurrences(batch, subject.left_out).cpu().numpy()
 
 

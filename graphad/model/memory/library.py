@@ -1,6 +1,6 @@
 """The training records, held-out ones included, among which a new record's nearest is found."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -38,22 +38,21 @@ class Library:
     def of(training: TrainingSet[Any], most: int | None = None) -> tuple["Library", Array]:
         """Return a library of up to ``most`` records, and their positions in the training set."""
         ids = training.block.about["id"].take(training.rows).combine_chunks()
-        keys = pa.table({"content_hash": training.content_hashes, "id": ids})
-        order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
-        chosen = order.to_numpy().astype(np.int64)[:most]
+        chosen = _in_order(training.content_hashes, ids)[:most]
         library = Library(training.rows[chosen], training.content_hashes[chosen], ids.take(chosen))
         return library, chosen
 
-    def joined(self, more: "Library", n_rows: int, most: int) -> "Library":
-        """Add the points of records that come after the ``n_rows`` of this one's input."""
+    def joined(self, more: "Library", n_rows: int, most: int | None = None) -> "Library":
+        """Add records that come after the ``n_rows`` of this one's input."""
         content_hashes = np.concatenate([self.content_hashes, more.content_hashes])
-        kept = np.argsort(content_hashes, kind="stable")[:most]
-        return Library(
-            np.concatenate([self.rows, n_rows + more.rows])[kept],
-            content_hashes[kept],
-            pa.concat_arrays([self.ids, more.ids.cast(self.ids.type)]).take(kept),
-            points=np.concatenate([self.points, more.points])[kept],
-        )
+        ids = pa.concat_arrays([self.ids, more.ids.cast(self.ids.type)])
+        kept = _in_order(content_hashes, ids)[:most]
+        rows = np.concatenate([self.rows, n_rows + more.rows])
+        library = Library(rows[kept], content_hashes[kept], ids.take(kept))
+        if self.structures is None:
+            return replace(library, points=np.concatenate([self.points, more.points])[kept])
+        structures = pa.concat_arrays([self.structures, more.structures])
+        return replace(library, structures=structures.take(kept))
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -102,6 +101,12 @@ class Library:
             texts.validate(full=True)
             arrays[name] = texts
         return Library(**arrays)
+
+
+def _in_order(content_hashes: Array, ids: pa.Array) -> Array:
+    keys = pa.table({"content_hash": content_hashes, "id": ids})
+    order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
+    return order.to_numpy().astype(np.int64)
 
 
 def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Array]:
