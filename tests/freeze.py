@@ -45,6 +45,8 @@ def new_records(kind, model=""):
         return graphad.read(INPUTS / "smiles" / "drawings.smi")
     if kind == "case":
         return pd.read_csv(SAMPLES / "new_transfers.csv")
+    if model == "node-checked-verdicts":
+        return transfers("transfers.csv", kind)[::-8]
     if kind in PARTS:
         return transfers("new_transfers.csv", kind)[::-8]
     columns = {"group": "case", "source": "payer", "target": "payee"} if kind == "graph" else {}
@@ -173,6 +175,7 @@ def save_models(folder):
         detectors[f"window-{name}"] = graphad.WindowDetector(hidden_dim=4, **options)
     detectors["node-peers"] = graphad.NodeDetector(hidden_dim=4, directed=True)
     detectors["case-multisphere"] = graphad.CaseDetector(hidden_dim=4)
+    detectors["case-periods"] = graphad.CaseDetector(hidden_dim=4)
     for method in METHODS[1:]:
         detectors[f"case-{method}"] = graphad.CaseDetector(method=method, hidden_dim=4, epochs=2)
     for kind in ("molecule", "table", "node"):
@@ -203,12 +206,13 @@ def save_models(folder):
         for name, detector in detectors.items():
             if name in expected:
                 continue
-            data = graphad.read(training[detector.kind])
-            if name == "node-peers":
-                data = transfers("transfers.csv", "node")
-            verdicts = {data.ids[0]: True, data.ids[1]: False} if "verdicts" in name else None
-            detector.fit(data, verdicts=verdicts).save(folder / f"{name}.graphad")
-            table = detector.score_table(new_records(detector.kind, name))
+            if not (path := folder / f"{name}.graphad").exists():
+                data = graphad.read(training[detector.kind])
+                if name == "node-peers":
+                    data = transfers("transfers.csv", "node")
+                verdicts = {data.ids[0]: True, data.ids[1]: False} if "verdicts" in name else None
+                detector.fit(data, verdicts=verdicts).save(path)
+            table = graphad.load_model(path).score_table(new_records(detector.kind, name))
             expected[name] = json.loads(
                 table[["anomaly_score", "p_value"]].to_json(orient="values")
             )

@@ -37,6 +37,10 @@ def test_a_released_model_scores_explains_and_saves_again(path, rows, tmp_path):
     )
 
 
+def test_every_frozen_model_has_its_scores():
+    assert {path for path, _ in MODELS} == set(FROZEN.glob("*/*.graphad"))
+
+
 def test_the_public_interface_is_as_listed():
     present = interface()
     listed, found, shown = (
