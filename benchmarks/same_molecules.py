@@ -12,11 +12,17 @@ from graphad.model.file.migrations.molecules import FirstStandard
 from suites import data_folder
 
 FILES = ("smiles/*", "screening/*/*", "ogb/*/mapping/mol.csv.gz")
+COLUMNS = {"wikipedia_corrections.csv": ["smiles_before", "smiles_after"]}
 
 
 def every_smiles() -> list[str]:
     paths = [path for pattern in FILES for path in sorted(data_folder().glob(pattern))]
-    samples = (record.sample for path in paths for record in graphad.read(path))
+    inputs = [
+        graphad.read(path, smiles_column=column)
+        for path in paths
+        for column in COLUMNS.get(path.name, [None])
+    ]
+    samples = (record.sample for data in inputs for record in data)
     return pd.unique(np.array([s for s in samples if type(s) is str], object)).tolist()
 
 
