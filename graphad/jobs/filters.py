@@ -34,7 +34,9 @@ USUAL_ALERTS = ("PAINS", "BRENK")
 _TABLE = Chem.GetPeriodicTable()
 _SYMBOLS = {_TABLE.GetElementSymbol(number).casefold(): number for number in range(1, 119)}
 Range = tuple[float | None, float | None]
-_RUN, _COST = 128, 10
+# The slow filters take as long for one molecule as reading takes for this many.
+_COST = 28
+_RUN = 64
 
 
 class Removal(NamedTuple):

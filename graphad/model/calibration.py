@@ -10,7 +10,8 @@ from graphad.errors import GraphadWarning, SettingError
 from graphad.support.arrays import Array
 
 # Scores this close are one score: rounding must not move a record across a threshold.
-_TIE = 1e-7
+SURE_DECIMALS = 7
+_TIE = 10.0**-SURE_DECIMALS
 FEWEST_FOR_ONE_PERCENT, ENOUGH_FOR_ONE_PERCENT = 99, 199
 MOST_HELD_OUT = 10_000
 _SPREAD_PER_LIFT = 0.5

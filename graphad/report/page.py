@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from graphad.kinds.base import kind_of
+from graphad.model.calibration import SURE_DECIMALS
 from graphad.model.describing import describe
 from graphad.model.model import Model
 from graphad.readers.blocks import Block
@@ -86,7 +87,8 @@ def write_page(
     verdicts = model.memory.verdicts
     spare = _COPIES_ALLOWED_FOR * len(verdicts.ids) + top if verdicts else 0
     is_folded = scored.index.isin(() if review.folded is None else review.folded)
-    highest = scored[~is_folded].nlargest(top + spare, "anomaly_score")
+    open_scores = scored["anomaly_score"][~is_folded].round(SURE_DECIMALS)
+    highest = scored.loc[open_scores.nlargest(top + spare).index]
     failed = [row for cause in errors[:_MOST_CAUSES] for row in cause["rows"]]
     wanted = highest.index.union(pd.Index(failed, dtype=int)).sort_values()
     if model.kind.is_timed:

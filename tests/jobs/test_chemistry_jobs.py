@@ -16,6 +16,7 @@ from freeze import FROZEN
 from graphad.jobs.pick import job as picking
 from graphad.kinds.molecule.alerts import CATALOGUES, Alerts
 from graphad.kinds.molecule.groups import GROUPS
+from graphad.model.model import Model
 from graphad.model.stages import reference
 from helpers import DETECTORS, INPUTS, SAMPLES, failure, planted, results, run, score
 
@@ -162,6 +163,18 @@ def test_each_filter_says_what_it_removed_and_can_be_changed(detector, tmp_path)
     )
     assert "PAINS" in failure("pick", model, vendor, "-n", 1, "--alerts", "pain", status=2)
     assert "one of the inputs" in failure("pick", model, vendor, "-n", 1, "-o", vendor)
+
+
+def test_rounding_does_not_choose_among_copies(detector, monkeypatch, tmp_path):
+    def parts_with_noise(model, *arguments, **options):
+        found = parts(model, *arguments, **options)
+        return found | {"noise": 1e-13 * np.arange(len(found["sphere"]))}
+
+    parts, vendor = Model.parts, {f"{copy}{n}": LIBRARY[60 + n] for copy in "ab" for n in range(9)}
+    monkeypatch.setattr(Model, "parts", parts_with_noise)
+    assert set(graphad.pick(detector, vendor, 5, **NO_FILTERS).id.str[0]) == {"a"}
+    graphad.screen(detector, vendor, output=tmp_path / "top.csv", top=4)
+    assert pd.read_csv(tmp_path / "top.csv").id.str[0].tolist() == [*"abab"]
 
 
 def test_only_the_best_candidates_are_held(detector, monkeypatch):

@@ -9,7 +9,6 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from graphad.errors import GraphadWarning, InputError, SettingError
 from graphad.jobs.filters import (
@@ -22,7 +21,7 @@ from graphad.jobs.filters import (
 )
 from graphad.jobs.pick.diversity import Picks
 from graphad.jobs.pick.vetting import Vetting
-from graphad.jobs.results.table import Scored, as_frame
+from graphad.jobs.results.table import Scored, as_frame, by_score
 from graphad.jobs.results.writers import check_format, is_sdf, write_results
 from graphad.jobs.run.context import check_counts, start_run
 from graphad.jobs.run.flags import Flagger
@@ -184,7 +183,7 @@ def _preferred(chunks: Iterable[Scored], prefer: str) -> Scored:
 
     def trimmed(parts: list[Scored]) -> Scored:
         whole = Scored.join(parts)
-        order = pc.sort_indices(whole.table, [("anomaly_score", direction), ("id", "ascending")])
+        order = by_score(whole.table, "id", direction)
         most = min(_MOST_CANDIDATES, len(whole) * _MOST_CANDIDATE_BYTES // max(whole.nbytes, 1))
         return whole.take(order[:most])
 

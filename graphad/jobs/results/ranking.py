@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 
-import pyarrow.compute as pc
-
-from graphad.jobs.results.table import Scored
+from graphad.jobs.results.table import Scored, by_score
 
 _SPARE_ROWS = 50_000
 
@@ -22,5 +20,5 @@ def highest(chunks: Iterable[Scored], top: int) -> Scored:
 
 def _highest(chunks: list[Scored], top: int) -> Scored:
     whole = Scored.join(chunks)
-    order = pc.sort_indices(whole.table, [("anomaly_score", "descending"), ("row", "ascending")])
+    order = by_score(whole.table, ties="row")
     return whole.take(order[: min(top, len(whole) - whole.table["anomaly_score"].null_count)])

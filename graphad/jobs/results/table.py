@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from graphad.model.adapter import Adapter, Chunk, Remarks
-from graphad.model.calibration import Calibration
+from graphad.model.calibration import SURE_DECIMALS, Calibration
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array
 from graphad.support.text import free_name
@@ -112,9 +112,16 @@ def finished(chunk: pa.Table, rows: Array, calibration: Calibration, level: floa
     return pa.table({name: added[name] if name in added else chunk[name] for name in names})
 
 
+def by_score(table: pa.Table, ties: str, direction: str = "descending") -> pa.Array:
+    """Order the rows by score, and then by the column ``ties``. Error rows come last."""
+    steps = pc.round(pc.multiply(table["anomaly_score"], 10.0**SURE_DECIMALS))
+    keys = pa.table({"score": steps, "tie": table[ties]})
+    return pc.sort_indices(keys, [("score", direction), ("tie", "ascending")])
+
+
 def ranked(table: pa.Table) -> pa.Table:
     """Add ``rank``, from 1 for the highest score. Ties go by id, which no order of rows changes."""
-    order = pc.sort_indices(table, [("anomaly_score", "descending"), ("id", "ascending")])
+    order = by_score(table, ties="id")
     ranks = np.argsort(order.to_numpy()).astype(np.int32) + 1
     title = free_name("rank", table.column_names)
     table = table.rename_columns([title if n == "rank" else n for n in table.column_names])
