@@ -21,7 +21,8 @@ def principal_directions(covariance: Tensor, count: int) -> tuple[Tensor, Tensor
     # Unlike torch, SciPy can stop at the directions that are wanted.
     found = eigh(matrix + np.diag(ramp), subset_by_index=(width - count, width - 1))
     variances, directions = (torch.from_numpy(part).to(covariance) for part in found)
-    return variances, directions
+    # An eigenvector's sign is arbitrary too.
+    return variances, directions * directions.gather(0, directions.abs().argmax(0)[None]).sign()
 
 
 class LeadingDirections(nn.Module):
@@ -54,8 +55,6 @@ class LeadingDirections(nn.Module):
         scaled = covariance * scales * scales[:, None]
         variances, directions = principal_directions(scaled, self.weight.shape[1])
         variances, directions = variances.flip(0).clamp(min=0), directions.flip(1)
-        # An eigenvector's sign is arbitrary, and rounding must not change it.
-        directions = directions * directions.sum(0).sign()
         variances = variances + _SHRINKAGE * variances.mean() + _LEAST_VARIANCE
         weight = directions * variances**-0.25 / variances.sqrt().sum().sqrt()
         self.mean, self.weight = mean.clone(), (scales[:, None] * weight).contiguous()

@@ -11,6 +11,7 @@ from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoder, Encoding
 from graphad.nn.gin import GIN, Critic, FreezableNorm, node_outputs, read_out, unit_sums
 from graphad.nn.graph_views import graph_view
+from graphad.nn.leading import principal_directions
 from graphad.nn.sparse_products import product
 from graphad.nn.unit_cache import cached_embeddings
 
@@ -79,9 +80,9 @@ class MoleculeEncoder(Encoder):
     @torch.no_grad()
     def fit_directions(self, embeddings: Tensor) -> None:
         rows = normalize(embeddings.double())
-        variances, directions = torch.linalg.eigh(rows.T @ rows / len(rows))
-        leading = slice(-self.directions.shape[1], None)
-        weight = directions[:, leading] * variances[leading].clamp(min=_LEAST_VARIANCE).rsqrt()
+        covariance = rows.T @ rows / len(rows)
+        variances, directions = principal_directions(covariance, self.directions.shape[1])
+        weight = directions * variances.clamp(min=_LEAST_VARIANCE).rsqrt()
         self.directions = weight.flip(1).to(self.directions).contiguous()
 
     def view(self, encoding: Encoding, name: str) -> Tensor:

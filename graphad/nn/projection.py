@@ -248,8 +248,6 @@ class OrthogonalProjection(nn.Module):
             weight = torch.ones_like(covariance[0]).diag()
         else:
             variances, weight = principal_directions(covariance, self.output_dim)
-            # An eigenvector's sign is arbitrary, and must be the same each time a model is loaded.
-            weight = weight * weight.gather(0, weight.abs().argmax(0, keepdim=True)).sign()
             if self.mode == "standardised":
                 weight = weight * variances.rsqrt()
         return weight / self._divisor**0.5
