@@ -34,7 +34,7 @@ USUAL_ALERTS = ("PAINS", "BRENK")
 _TABLE = Chem.GetPeriodicTable()
 _SYMBOLS = {_TABLE.GetElementSymbol(number).casefold(): number for number in range(1, 119)}
 Range = tuple[float | None, float | None]
-# The slow filters take as long for one molecule as reading takes for this many.
+# The slow filters take about as long for one molecule as reading takes for tens.
 _COST = 28
 _RUN = 64
 
