@@ -38,12 +38,11 @@ from graphad.kinds.shared.explanation import Explanation
 from graphad.kinds.table.recipe import TableSettings
 from graphad.model.adapter import Chunk
 from graphad.model.describing import describe
-from graphad.model.embedder import SCORING_BATCH
 from graphad.model.file.loading import read_model_file
 from graphad.model.file.saving import write_model_file
 from graphad.model.model import Model
 from graphad.model.settings import Settings
-from graphad.nn.batching import Batches
+from graphad.nn.batching import SCORING_BATCH, Batches
 from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions, Source
 from graphad.support.arrays import Array

@@ -11,13 +11,14 @@ import pytest
 from click.testing import CliRunner
 
 import graphad
-from graphad.graphs.dgl_runtime import dgl
+from graphad.graphs.dgl_runtime import load_dgl
 from graphad_cli.main import main
 from streams import planted_nodes, planted_windows
 
 ROOT = Path(__file__).parent.parent
 INPUTS, SAMPLES = ROOT / "tests" / "inputs", ROOT / "datasets"
 GRAPHAD = [sys.executable, "-m", "graphad_cli"]
+dgl = load_dgl()
 needs_dgl = pytest.mark.skipif(dgl is None, reason="DGL is not installed")
 METHODS = ("multisphere", "dohsc", "do2hsc")
 DETECTORS = {

@@ -20,8 +20,7 @@ from graphad.evidence.tanimoto import most_similar
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.similarity import fingerprints
 from graphad.kinds.molecule.standard import Standard
-from graphad.model.embedder import SCORING_BATCH
-from graphad.nn.batching import Batches, ShuffledBatches
+from graphad.nn.batching import SCORING_BATCH, Batches, ShuffledBatches
 from graphad.nn.encoder import Encoder
 from graphad.nn.network import Network
 from graphad.nn.scoring import Head

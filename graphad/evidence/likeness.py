@@ -10,6 +10,7 @@ from torch.nn.functional import normalize, softplus
 from graphad.evidence.excuses import Distances, excused
 from graphad.evidence.records import NORMAL_CENTRAL_SPAN
 from graphad.nn.encoder import Fitted
+from graphad.nn.sparse_products import for_products, product
 
 ANOMALY_PART, NORMAL_PART = "anomaly_verdicts", "normal_verdicts"
 # The typical records together weigh this many times as much as the known anomalies.
@@ -231,10 +232,9 @@ class Likeness(Fitted):
 
     def _distances(self, points: Tensor) -> Tensor:
         points = points * self.scales
-        # Counts of substructures are nearly all zero.
-        rows = points.to_sparse() if points.count_nonzero() < points.numel() / 10 else points
         squares = points.square().sum(1, keepdim=True) + self.squared_norms
-        return (squares - 2 * (rows @ self.columns)).relu().sqrt()
+        # Counts of substructures are nearly all zero.
+        return (squares - 2 * product(for_products(points), self.columns)).relu().sqrt()
 
     def _by_sort(self, distances: Tensor) -> Distances:
         return Distances(*distances.tensor_split(self.counts.cumsum(0).long().tolist(), 1))

@@ -12,7 +12,9 @@ from graphad.support.compiling import compiled
 _SPARE_CANDIDATES = 4
 _CPU_CELLS, _GPU_CELLS = 2**19, 2**27
 _FEW_DIMENSIONS = 16
-_PART = 2_048
+_PART, _STRIP = 512, 32
+# A bound on what float32 loses of a squared distance, as a share of the squared norms.
+_ROUNDING = 1e-4
 _search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
 
 
@@ -25,14 +27,18 @@ def _search_table(reference: Tensor) -> Tensor:
     # In few dimensions many records lie closer together than float32 can tell.
     if reference.shape[1] <= _FEW_DIMENSIONS:
         return table.double()
-    # On AMD's processors oneDNN multiplies three times as fast as torch's default.
-    uses_onednn = reference.is_cpu and torch.backends.mkldnn.is_available()
+    # On AMD's processors with AVX-512, oneDNN multiplies three times as fast as torch's default.
+    is_wide = reference.is_cpu and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    uses_onednn = is_wide and torch.backends.mkldnn.is_available()
     return table.float().to_mkldnn() if uses_onednn else table.float()
 
 
-def _keys(queries: Tensor, table: Tensor) -> Tensor:
-    rows = pad(queries.to(table.dtype), (0, 1), value=1.0)
-    return linear(rows.to_mkldnn() if table.is_mkldnn else rows, table).to_dense()
+def _padded(queries: Tensor, table: Tensor) -> Tensor:
+    return pad(queries.to(table.dtype), (0, 1), value=1.0)
+
+
+def _keys(padded: Tensor, table: Tensor) -> Tensor:
+    return linear(padded.to_mkldnn() if table.is_mkldnn else padded, table).to_dense()
 
 
 def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -45,40 +51,54 @@ def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]
     n_candidates = min(k + _SPARE_CANDIDATES, len(reference))
     if reference not in _search_tables:
         _search_tables[reference] = _search_table(reference)
-    cells = _CPU_CELLS if queries.is_cpu else _GPU_CELLS
+    table, cells = _search_tables[reference], _CPU_CELLS if queries.is_cpu else _GPU_CELLS
     distances, positions = [], []
     for rows in queries.split(max(cells // len(reference), 128)):
-        keys = _keys(rows, _search_tables[reference])
+        keys = _keys(_padded(rows, table), table)
         if rows.is_cpu:
-            candidates = torch.from_numpy(_smallest(keys.numpy(), n_candidates))
-            arrays = rows.double().contiguous(), reference.double().contiguous(), candidates
-            exact = torch.from_numpy(_distances(*(array.numpy() for array in arrays))).to(rows)
+            best, candidates = _no_candidates(len(rows), n_candidates)
+            _keep_smallest(keys.numpy(), np.arange(len(rows)), 0, best, candidates)
+            chosen = torch.from_numpy(candidates)
+            exact = _exact_distances(rows, reference, candidates)
         else:
-            candidates = keys.topk(n_candidates, largest=False, sorted=False).indices
-            exact = (reference[candidates] - rows[:, None]).norm(dim=2)
-        best = exact.topk(k, largest=False)
-        distances.append(best.values)
-        positions.append(candidates.gather(1, best.indices))
+            chosen = keys.topk(n_candidates, largest=False, sorted=False).indices
+            exact = (reference[chosen] - rows[:, None]).norm(dim=2)
+        closest = exact.topk(k, largest=False)
+        distances.append(closest.values)
+        positions.append(chosen.gather(1, closest.indices))
     return torch.cat(distances), torch.cat(positions)
 
 
+def _no_candidates(n_queries: int, count: int) -> tuple[Array, Array]:
+    """Return keys that any other beats, and positions that are at least valid."""
+    return np.full((n_queries, count), np.inf), np.tile(np.arange(count), (n_queries, 1))
+
+
 @compiled()
-def _smallest(keys: Array, count: int) -> Array:
-    """Return the columns of each row's smallest keys. Few keys get past the first comparison."""
-    columns, best = np.empty((len(keys), count), np.int64), np.empty(count, keys.dtype)
-    for row in range(len(keys)):
-        own, bar = keys[row], np.inf
-        for place in range(count):
-            best[place], columns[row, place] = np.inf, place
-        for column in range(len(own)):
-            if own[column] < bar:
-                place = count - 1
-                while place and best[place - 1] > own[column]:
-                    best[place], columns[row, place] = best[place - 1], columns[row, place - 1]
-                    place -= 1
-                best[place], columns[row, place] = own[column], column
-                bar = best[count - 1]
-    return columns
+def _keep_smallest(keys: Array, queries: Array, first: int, best: Array, positions: Array) -> None:
+    """Merge each row of keys into its query's ``best``. The columns are records from ``first`` on.
+
+    Few keys get past the first comparison, which is made for a strip of them at once.
+    """
+    count = best.shape[1]
+    for row, query in enumerate(queries):
+        own, least, places = keys[row], best[query], positions[query]
+        for start in range(0, len(own), _STRIP):
+            strip, bar, n_lower = own[start : start + _STRIP], own.dtype.type(least[-1]), 0
+            for column in range(len(strip)):
+                n_lower += strip[column] < bar
+            for column in range(len(strip) if n_lower else 0):
+                if strip[column] < least[count - 1]:
+                    place = count - 1
+                    while place and least[place - 1] > strip[column]:
+                        least[place], places[place] = least[place - 1], places[place - 1]
+                        place -= 1
+                    least[place], places[place] = strip[column], first + start + column
+
+
+def _exact_distances(queries: Tensor, reference: Tensor, candidates: Array) -> Tensor:
+    arrays = (tensor.double().contiguous().numpy() for tensor in (queries, reference))
+    return torch.from_numpy(_distances(*arrays, candidates)).to(queries)
 
 
 @compiled(fastmath={"reassoc", "contract"})
@@ -96,17 +116,35 @@ def _distances(queries: Array, reference: Array, candidates: Array) -> Array:
 def mean_distances_beyond(queries: Tensor, reference: Tensor, k: int, enough: Tensor) -> Tensor:
     """Return the k-NN distance, or a larger one that is still under ``enough``.
 
-    A query that is near enough to the first part of the reference set skips the other parts.
+    The reference set is searched a part at a time, and a query that is near enough skips the rest.
+    """
+    if not queries.is_cpu or len(reference) <= _PART:
+        return nearest(queries, reference, k)[0].mean(1)
+    order, tables = _in_parts(reference)
+    padded, norms = _padded(queries, tables[0]), queries.square().sum(1, keepdim=True).numpy()
+    best, candidates = _no_candidates(len(queries), k + _SPARE_CANDIDATES)
+    distances, far = np.empty(len(queries)), np.arange(len(queries))
+    for part, table in enumerate(tables):
+        keys = _keys(padded.index_select(0, torch.from_numpy(far)), table)
+        _keep_smallest(keys.numpy(), far, part * _PART, best, candidates)
+        squared = (best[far, :k] + norms[far]).clip(min=0)
+        distances[far] = np.sqrt(squared + _ROUNDING * (squared + norms[far])).mean(1)
+        if not len(far := far[~(distances[far] < float(enough))]):
+            break
+    exact = _exact_distances(queries[far], reference, order[candidates[far]])
+    distances[far] = exact.topk(k, largest=False).values.mean(1).numpy()
+    return torch.from_numpy(distances)
+
+
+def _in_parts(reference: Tensor) -> tuple[Array, list[Tensor]]:
+    """Order the reference set and make a search table of each part.
+
+    The records nearest its mean come first, since they are most often a neighbour.
     """
     if reference not in _parts:
-        _parts[reference] = [part.clone() for part in reference.split(_PART)]
-    first, *others = _parts[reference]
-    distances = nearest(queries, first, k)[0]
-    for part in others:
-        if len(rows := (distances.mean(1) > enough).nonzero()[:, 0]):
-            both = torch.cat([distances[rows], nearest(queries[rows], part, k)[0]], 1)
-            distances[rows] = both.topk(k, largest=False).values
-    return distances.mean(1)
+        order = (reference - reference.mean(0)).square().sum(1).argsort(stable=True)
+        _parts[reference] = order.numpy(), [_search_table(reference[p]) for p in order.split(_PART)]
+    return _parts[reference]
 
 
 def many_nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:

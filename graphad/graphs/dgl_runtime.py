@@ -18,17 +18,15 @@ from graphad.errors import GraphadError
 from graphad.support.arrays import Array, offsets_of
 
 
-def _import_dgl() -> Any:
-    """Return DGL, or None where it is not installed, as from Python 3.13 on."""
+def _make_dgl_importable() -> bool:
+    """Say whether DGL is installed, which it is not from Python 3.13 on, and prepare its import."""
     if importlib.util.find_spec("dgl") is None:
-        return None
+        return False
     # Without a backend named, the first import prints to standard output and writes to $HOME.
     os.environ.setdefault("DGLBACKEND", "pytorch")
     if "dgl" not in sys.modules and not _graphbolt_can_load():
         sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return importlib.import_module("dgl")
+    return True
 
 
 def _graphbolt_can_load() -> bool:
@@ -44,11 +42,22 @@ def _graphbolt_can_load() -> bool:
     return any(f"graphbolt_pytorch_{release}." in name for name in os.listdir(folder))
 
 
-dgl = _import_dgl()
+_HAS_DGL = _make_dgl_importable()
+
+
+@cache
+def load_dgl() -> Any:
+    """Return DGL, or None. It takes half a second to import, and some jobs pass no message."""
+    if not _HAS_DGL:
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        dgl = importlib.import_module("dgl")
+    dgl.utils.set_num_threads(torch.get_num_threads())
+    return dgl
 
 
 def require_dgl(feature: str) -> Any:
-    if dgl is None:
+    if (dgl := load_dgl()) is None:
         raise GraphadError(
             f"{feature} needs DGL, which is not installed; it comes with graphad on Python 3.11 "
             "and 3.12, and PyPI has none for a later Python"
@@ -59,7 +68,7 @@ def require_dgl(feature: str) -> Any:
 @cache
 def dgl_runs_on(device: torch.device) -> bool:
     """Say whether this DGL can use the device. PyPI's is built for the CPU only."""
-    if dgl is None:
+    if (dgl := load_dgl()) is None:
         return False
     try:
         dgl.graph(([0], [0])).to(device)
@@ -85,11 +94,14 @@ class Adjacency:
         is_symmetric: bool = True,
     ) -> None:
         self._on_host, self._is_symmetric = (starts, sources, node_offsets), is_symmetric
-        self.uses_dgl = dgl_runs_on(device)
         self._host_starts = starts.numpy()
         self.starts = starts.to(device, non_blocking=True)
         self.sources = sources.to(device, non_blocking=True)
         self.degrees = self.starts.diff()
+
+    @cached_property
+    def uses_dgl(self) -> bool:
+        return dgl_runs_on(self.starts.device)
 
     @cached_property
     def graph(self) -> Any:
@@ -119,7 +131,7 @@ class Adjacency:
     def sum_arcs(self, messages: Tensor) -> Tensor:
         """Sum, for each node, the rows of the arcs that reach it."""
         if self.uses_dgl and len(messages):
-            return dgl.ops.copy_e_sum(self.graph, messages)
+            return load_dgl().ops.copy_e_sum(self.graph, messages)
         return torch.segment_reduce(messages, "sum", offsets=self.starts, unsafe=True)
 
     def around(self, nodes: Array) -> tuple["Hop", Tensor]:
@@ -135,7 +147,7 @@ class Adjacency:
         if not len(self.sources):
             return torch.zeros_like(values)
         if self.uses_dgl:
-            return dgl.ops.copy_u_sum(self.graph, values.contiguous())
+            return load_dgl().ops.copy_u_sum(self.graph, values.contiguous())
         ones, size = values.new_ones(len(self.sources)), (len(values), len(values))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sparse")
@@ -151,12 +163,12 @@ class Hop:
         if self.uses_dgl:
             starts = torch.nn.functional.pad(counts.cumsum(0), (1, 0))
             arcs = torch.arange(int(starts[-1]))
-            block = dgl.create_block(("csc", (starts, arcs, arcs)), len(arcs), len(counts))
+            block = load_dgl().create_block(("csc", (starts, arcs, arcs)), len(arcs), len(counts))
             self.block = block.to(device)
 
     def sum_neighbours(self, values: Tensor) -> Tensor:
         if self.uses_dgl:
-            return dgl.ops.copy_u_sum(self.block, values.contiguous())
+            return load_dgl().ops.copy_u_sum(self.block, values.contiguous())
         owners = torch.repeat_interleave(self.counts, output_size=len(values))
         return values.new_zeros(len(self.counts), values.shape[1]).index_add(0, owners, values)
 

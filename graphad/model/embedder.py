@@ -16,8 +16,6 @@ from graphad.nn.projection import OrthogonalProjection
 from graphad.support.arrays import Array
 from graphad.support.devices import CPU, full_precision
 
-SCORING_BATCH = 512
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Embedder:
@@ -37,12 +35,16 @@ class Embedder:
     blueprint: Blueprint
     network: Network
     device: torch.device = CPU
-    batch_size: int = SCORING_BATCH
+    batch_size: int | None = None
 
     @property
     def has_sums(self) -> bool:
         """Whether the projection is made of sums, which records can join or be left out of."""
         return isinstance(self.network.projection, OrthogonalProjection)
+
+    @property
+    def batch_scale(self) -> int:
+        return self.network.encoder.batch_scale(self.device)
 
     @property
     def verbose(self) -> bool:
@@ -51,7 +53,8 @@ class Embedder:
     def encodings(self, packed: Packed, indices: Array | None = None) -> Iterator[Encoding]:
         """Run the network on the records, or on those at ``indices``, a batch at a time."""
         chosen = np.arange(len(packed)) if indices is None else indices
-        return map(self.network, Batches(packed, chosen, self.batch_size, self.device))
+        batches = Batches(packed, chosen, self.batch_size, self.device, self.batch_scale)
+        return map(self.network, batches)
 
     def embed(self, packed: Packed, projected: bool) -> Array:
         """Return the embeddings that users see, after the projection or before it."""

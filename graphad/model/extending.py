@@ -9,7 +9,6 @@ import torch
 
 from graphad.model.calibration import FEWEST_FOR_ONE_PERCENT, MOST_HELD_OUT
 from graphad.model.dirty.trimming import is_typical
-from graphad.model.embedder import SCORING_BATCH
 from graphad.model.memory.index import HashIndex
 from graphad.model.memory.library import MOST_POINTS
 from graphad.model.model import Model
@@ -20,7 +19,7 @@ from graphad.model.stages.sums import extend_projection
 from graphad.model.stages.verdicts import learn_verdicts
 from graphad.model.training_set import TrainingSet
 from graphad.model.updating import recalibrate_on_kept
-from graphad.nn.batching import Batches, Packed, concatenated
+from graphad.nn.batching import SCORING_BATCH, Batches, Packed, concatenated
 from graphad.support.arrays import Array, merged
 from graphad.support.devices import full_precision
 from graphad.support.parallel import Workers

@@ -14,7 +14,7 @@ from graphad.evidence.likeness import Likeness, Views
 from graphad.evidence.multisphere import Multisphere
 from graphad.evidence.peers import PEERS_PART, Peers
 from graphad.graphs.sampled import are_among
-from graphad.model.embedder import SCORING_BATCH, Embedder, likeness_view
+from graphad.model.embedder import Embedder, likeness_view
 from graphad.model.memory import Memory
 from graphad.model.recipe import DEFAULT_METHOD, Blueprint
 from graphad.nn.batching import Batches, Packed
@@ -50,6 +50,11 @@ class Scorer(Embedder):
         """Whether the calibration is of fitted records, each scored as if it were left out."""
         return self.blueprint.get("calibrates_left_out", False)
 
+    @property
+    def batch_scale(self) -> int:
+        # Verdicts compare records by views that are wide and dense, whatever the encoder.
+        return super().batch_scale if self.likeness is None else 1
+
     def with_memory(self, **changes: Any) -> Self:
         return replace(self, memory=replace(self.memory, **changes))
 
@@ -69,7 +74,7 @@ class Scorer(Embedder):
     def ready(self, device: str, batch_size: int | None) -> Self:
         """Return a copy that scores on the named device, in batches of this size."""
         place = device_for(device, isinstance(self.network.encoder, GivenEncoder))
-        return replace(self.on(place), batch_size=batch_size or SCORING_BATCH)
+        return replace(self.on(place), batch_size=batch_size)
 
     def scores(self, packed: Packed, content_hashes: Array | None = None) -> Array:
         """Return the sum of the ``parts``."""
@@ -107,7 +112,7 @@ class Scorer(Embedder):
         """Yield each batch's rows, its encoding, and (given content hashes) what to leave out."""
         start = 0
         for encoding in self.encodings(packed):
-            rows = slice(start, start + len(encoding.embeddings))
+            rows = slice(start, start + len(encoding.rows))
             left_out = None
             if content_hashes is not None:
                 left_out = self.memory.index.left_out(content_hashes[rows], self.device)

@@ -11,6 +11,7 @@ from typing_extensions import TypeVar
 
 from graphad.support.arrays import Array, bounded_runs
 
+SCORING_BATCH = 512
 # Costs are in node rows. Scoring batches stay small enough for the processor's cache.
 TRAINING_COST = 8_000
 SCORING_COST = 32_000
@@ -61,16 +62,24 @@ def concatenated(packs: Sequence[Records]) -> Records:
 
 @dataclass
 class Batches:
-    """The chosen records in order, as batches on the device, as many times as they are wanted."""
+    """The chosen records in order, as batches on the device, as many times as they are wanted.
+
+    ``scale`` multiplies the bound on a batch's cost, and on its count if ``size`` is None.
+    """
 
     packed: Packed
     indices: Array
-    size: int
+    size: int | None
     device: torch.device
+    scale: int = 1
+
+    def _runs(self, indices: Array, cost: int) -> Iterator[Array]:
+        size = self.size or self.scale * SCORING_BATCH
+        return bounded_runs(self.packed.costs, indices, size, self.scale * cost)
 
     def __iter__(self) -> Iterator[Any]:
         cost = SCORING_COST if self.device.type == "cpu" else _GPU_SCORING_COST
-        for run in bounded_runs(self.packed.costs, self.indices, self.size, cost):
+        for run in self._runs(self.indices, cost):
             yield self.packed.take(run).batch(self.device)
 
 
@@ -82,8 +91,7 @@ class ShuffledBatches(Batches):
     """
 
     def _shuffle(self, rng: np.random.Generator) -> list[Array]:
-        order = rng.permutation(self.indices)
-        return list(bounded_runs(self.packed.costs, order, self.size, TRAINING_COST))
+        return list(self._runs(rng.permutation(self.indices), TRAINING_COST))
 
     @property
     def steps_per_epoch(self) -> int:

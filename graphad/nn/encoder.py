@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor, nn
+
+from graphad.nn.sparse_products import Matrix, dense
 
 
 @dataclass
 class Encoding:
     """One batch on its way through the network.
 
-    Indexing it by name gives whatever else the encoder offers: one row a record, or a node.
+    ``rows`` are the embeddings as the encoder gave them, which may be sparse. Indexing it by name
+    gives whatever else the encoder offers: one row a record, or a node.
     ``layers`` are for the encoder's own use.
     """
 
     batch: Any
-    embeddings: Tensor
+    rows: Matrix
     views: dict[str, Tensor] = field(default_factory=dict)
     encoder: "Encoder | None" = None
     projection: Any = None
@@ -32,6 +37,10 @@ class Encoding:
             self.views[name] = self.encoder.view(self, name)
         return self.views[name]
 
+    @cached_property
+    def embeddings(self) -> Tensor:
+        return dense(self.rows)
+
     @property
     def points(self) -> Tensor:
         """The records in the space where neighbours are found."""
@@ -40,7 +49,7 @@ class Encoding:
     @property
     def projected(self) -> Tensor:
         if "projected" not in self.views:
-            self.views["projected"] = self.projection(self.embeddings)
+            self.views["projected"] = self.projection(self.rows)
         return self.views["projected"]
 
 
@@ -66,6 +75,10 @@ class Encoder(nn.Module):
 
     def freeze(self) -> None:
         """Make ready for scoring, once the whole network has been put in float64."""
+
+    def batch_scale(self, device: torch.device) -> int:
+        """Say how many times the usual batch it can score in the usual memory."""
+        return 1
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         """Work out a view that the forward pass leaves out, as few heads read it."""

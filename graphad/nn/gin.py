@@ -15,6 +15,7 @@ from graphad.support.arrays import Array
 
 # It keeps the slope of the root finite, so that rounding near the cut cannot move a score.
 ROOT_OFFSET = 0.01
+LAYER_NORM_EPSILON = 1e-5
 _CRITIC_DIM = 128
 # A projection costs the square of the units, so they stop growing with the width.
 _UNITS_PER_HIDDEN, _MOST_UNITS = 16, 1_536
@@ -53,7 +54,7 @@ def _linear(input_dim: int, output_dim: int) -> nn.Linear:
 
 
 def _across_units(values: Tensor) -> Tensor:
-    return layer_norm(values, values.shape[1:])
+    return layer_norm(values, values.shape[1:], eps=LAYER_NORM_EPSILON)
 
 
 class WideLayer(nn.Module):
@@ -87,17 +88,23 @@ class WideLayer(nn.Module):
     ) -> tuple[Tensor, Tensor]:
         """Return the next layer's input and the units, of these ``nodes`` or of all."""
         own = inputs.expanded() if nodes is None else inputs.of(batch.on_device(nodes))
-        mixed = self.own(own)
-        if self.near is not None:
-            if nodes is None:
-                received, degrees = self._received_by_all(batch, own), batch.adjacency.degrees
-            else:
-                received, degrees = self._received_by(batch, inputs, nodes)
-            scales = degrees.clamp(min=1).to(received).pow(-self.degree_power)
-            mixed = mixed + self.near(received * scales[:, None])
-        hidden = _across_units(_across_units(self.hidden_norm(mixed)).relu())
+        if self.near is None:
+            hidden = self.hidden(own)
+        elif nodes is None:
+            hidden = self.hidden(own, (self._received_by_all(batch, own), batch.adjacency.degrees))
+        else:
+            hidden = self.hidden(own, self._received_by(batch, inputs, nodes))
         units = _across_units(self.unit_norm(self.widen(hidden)))
         return hidden, (units - self.cut).relu_()
+
+    def hidden(self, own: Tensor, messages: tuple[Tensor, Tensor] | None = None) -> Tensor:
+        """Mix each node's ``own`` row with the sum of its ``messages``, given with their count."""
+        mixed = self.own(own)
+        if self.near is not None and messages is not None:
+            received, degrees = messages
+            scales = degrees.clamp(min=1).to(received).pow(-self.degree_power)
+            mixed = mixed + self.near(received * scales[:, None])
+        return _across_units(_across_units(self.hidden_norm(mixed)).relu())
 
     def _received_by_all(self, batch: GraphBatch, rows: Tensor) -> Tensor:
         adjacency = batch.adjacency

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from graphad.errors import SettingError
 from graphad.graphs.batch import GraphBatch
-from graphad.graphs.dgl_runtime import dgl, dgl_runs_on, require_dgl
+from graphad.graphs.dgl_runtime import dgl_runs_on, load_dgl, require_dgl
 from graphad.nn.encoder import Encoding
 from graphad.nn.paper_gin import GINEncoder
 from graphad.support.devices import CPU, resolve_device
@@ -28,7 +28,7 @@ class GivenEncoder(GINEncoder):
     """
 
     def __init__(self, given: Any, node_dim: int, edge_dim: int, **options: Any) -> None:
-        require_dgl("an encoder of your own")
+        dgl = require_dgl("an encoder of your own")
         module = copy.deepcopy(given) if isinstance(given, nn.Module) else given(node_dim)
         if not isinstance(module, nn.Module):
             raise SettingError(f"the encoder must be a torch.nn.Module, not {module!r:.60}")
@@ -83,7 +83,7 @@ def _embedded(module: nn.Module, graph: Any, nodes: Tensor, edges: Tensor | None
             graph.edata[FEATURES] = edges
         try:
             output = module(*(graph, nodes, edges)[:count])
-        except (RuntimeError, KeyError, TypeError, dgl.DGLError) as error:
+        except (RuntimeError, KeyError, TypeError, load_dgl().DGLError) as error:
             if isinstance(error, torch.cuda.OutOfMemoryError):
                 raise
             per_edge = 0 if edges is None else edges.shape[1]

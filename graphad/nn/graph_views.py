@@ -11,9 +11,10 @@ _HASHED_COLUMNS = 2048
 
 
 def graph_view(encoding: Encoding, name: str) -> Tensor:
-    batch, dtype = encoding.batch, encoding.embeddings.dtype
+    batch = encoding.batch
     if name == "size":
-        return torch.stack([batch.node_counts, batch.edge_counts], 1).to(dtype).log1p()
+        counts = torch.stack([batch.node_counts, batch.edge_counts], 1)
+        return counts.to(encoding.embeddings.dtype).log1p()
     if name == "substructures":
         return _substructure_counts(batch).to(batch.device)
     raise KeyError(name)

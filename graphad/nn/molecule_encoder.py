@@ -18,6 +18,7 @@ from graphad.nn.unit_cache import cached_embeddings
 _MOST_DIRECTIONS = 256
 _LEAST_VARIANCE = 1e-7
 _PROPERTY_STRESS = 2
+_CACHED_BATCH_SCALE = 5
 
 
 class MoleculeEncoder(Encoder):
@@ -62,8 +63,15 @@ class MoleculeEncoder(Encoder):
     def freeze(self) -> None:
         self.critic, self._is_frozen = None, True
 
+    def _uses_cache(self, device: torch.device) -> bool:
+        reads_edges = any(layer.edge is not None for layer in self.gin.layers)
+        return self._is_frozen and device.type == "cpu" and not reads_edges
+
+    def batch_scale(self, device: torch.device) -> int:
+        return _CACHED_BATCH_SCALE if self._uses_cache(device) else 1
+
     def forward(self, batch: GraphBatch) -> Encoding:
-        if self._is_frozen and batch.device.type == "cpu":
+        if self._uses_cache(batch.device):
             embeddings, logits = cached_embeddings(self.gin, batch, self.edits.weight[0])
             return Encoding(batch, embeddings, {"edit_logits": logits + self.edits.bias})
         layers = self.gin.layer_units(batch)
@@ -87,9 +95,10 @@ class MoleculeEncoder(Encoder):
 
     def view(self, encoding: Encoding, name: str) -> Tensor:
         if name == "compact":
-            compact = normalize(product(encoding.embeddings, self.directions))
+            compact = normalize(product(encoding.rows, self.directions))
             if self.properties is not None:
-                compact = torch.cat([compact, self.properties(encoding.embeddings)], 1)
+                predicted = product(encoding.rows, self.properties.weight.T) + self.properties.bias
+                compact = torch.cat([compact, predicted], 1)
             # A model keeps thousands of these, and the digits past float32 would double that.
             return compact.float().to(compact.dtype)
         if name == "descriptive":

@@ -9,7 +9,15 @@ from torch import Tensor, nn
 
 from graphad.errors import GraphadError, SettingError, TrainingError
 from graphad.nn.leading import principal_directions
-from graphad.nn.sparse_products import outer_products, quadratic_forms
+from graphad.nn.sparse_products import (
+    Matrix,
+    SparseRows,
+    column_sums,
+    for_products,
+    outer_products,
+    product,
+    quadratic_forms,
+)
 
 MODES = ("standardised", "unscaled", "none")
 _LEAST_ROOM = 1e-6
@@ -33,9 +41,9 @@ class Moments:
     products: Tensor
 
     @staticmethod
-    def of(embeddings: Tensor) -> "Moments":
-        rows = embeddings.detach().double()
-        return Moments(len(rows), rows.sum(0), outer_products(rows))
+    def of(embeddings: Matrix) -> "Moments":
+        rows = for_products(embeddings.detach() if isinstance(embeddings, Tensor) else embeddings)
+        return Moments(len(rows), column_sums(rows), outer_products(rows))
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
@@ -252,18 +260,21 @@ class OrthogonalProjection(nn.Module):
                 weight = weight * variances.rsqrt()
         return weight / self._divisor**0.5
 
-    def forward(self, z: Tensor) -> Tensor:
+    def forward(self, z: Matrix) -> Tensor:
         if not self.is_fitted:
             raise GraphadError("this OrthogonalProjection is not fitted yet; call fit first")
         if not self.weight.numel():
             self.weight = self._weight(self.moments.covariance)
+        if isinstance(z, SparseRows):
+            # Laid out by rows once, and not for each batch.
+            self.weight = self.weight.contiguous()
+            return product(z, self.weight).sub_(self.mean @ self.weight)
         return ((z - self.mean) @ self.weight).to(z.dtype)
 
-    def squared_distances(self, z: Tensor) -> Tensor:
+    def squared_distances(self, z: Matrix) -> Tensor:
         """Return the (records,) squared lengths of the projected ``z``, more cheaply."""
-        rows, at_zero = z.double(), self.pull @ self.mean
-        squared = quadratic_forms(rows, self.precision) - 2 * (rows @ self.pull) + at_zero
-        return squared.clamp(min=0)
+        forms = quadratic_forms(for_products(z), self.precision, -2 * self.pull)
+        return (forms + self.pull @ self.mean).clamp(min=0)
 
     def stretch(self, squared_distances: Tensor) -> Tensor:
         """Say how many times larger each fitted record's squared distance is when it is left out.

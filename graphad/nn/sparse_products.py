@@ -1,50 +1,117 @@
-"""Products of rows that are mostly zeros, as a wide GIN's embeddings are.
+"""Rows that are mostly zeros, as a wide GIN's embeddings are, and their products.
 
 On a CPU, where no gradient is wanted, compiled loops skip the zeros. That makes float64 cheaper
 than a dense product in float32. Rows with few zeros are left to torch.
 """
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from graphad.support.arrays import Array
+from graphad.support.arrays import Array, offsets_of
 from graphad.support.compiling import compiled
 
 _ROWS_LOOKED_AT, _MOST_FILLED = 16, 0.35
 
 
-def _is_for_torch(rows: Tensor) -> bool:
-    if rows.device.type != "cpu" or rows.requires_grad or rows.dtype != torch.float64:
-        return True
-    first = rows[:_ROWS_LOOKED_AT]
-    return bool(first.count_nonzero() > _MOST_FILLED * first.numel())
+@dataclass(frozen=True)
+class SparseRows:
+    """A float64 matrix on the CPU, as compressed rows whose columns ascend.
+
+    ``starts`` and ``columns`` are unsigned, which spares the loops a test for negative indices.
+    """
+
+    starts: Array
+    columns: Array
+    values: Array
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def __getitem__(self, is_chosen: Tensor) -> "SparseRows":
+        """Take the rows that a mask marks."""
+        is_kept = is_chosen.numpy().repeat(self.counts)
+        starts = offsets_of(self.counts[is_chosen.numpy()]).astype(np.uint64)
+        return SparseRows(starts, self.columns[is_kept], self.values[is_kept], self.width)
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.starts).astype(np.int64)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Array]:
+        return self.starts, self.columns, self.values
 
 
-def product(rows: Tensor, matrix: Tensor) -> Tensor:
+Matrix = Tensor | SparseRows
+
+
+def dense(rows: Matrix) -> Tensor:
+    if isinstance(rows, Tensor):
+        return rows
+    matrix = np.zeros((len(rows), rows.width))
+    matrix[np.arange(len(rows)).repeat(rows.counts), rows.columns] = rows.values
+    return torch.from_numpy(matrix)
+
+
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    """Join matrices along their rows."""
+    sparse = [part for part in parts if isinstance(part, SparseRows)]
+    if len(sparse) < len(parts):
+        return torch.cat(list(map(dense, parts)))
+    counts, columns, values = zip(*((p.counts, p.columns, p.values) for p in sparse), strict=True)
+    starts = offsets_of(np.concatenate(counts)).astype(np.uint64)
+    return SparseRows(starts, np.concatenate(columns), np.concatenate(values), sparse[0].width)
+
+
+def for_products(rows: Matrix) -> Matrix:
+    """Return the rows in float64, and compressed if that will be faster."""
+    if isinstance(rows, SparseRows):
+        return rows
+    rows, first = rows.double(), rows[:_ROWS_LOOKED_AT]
+    if rows.device.type != "cpu" or rows.requires_grad:
+        return rows
+    if first.count_nonzero() > _MOST_FILLED * first.numel():
+        return rows
+    starts, columns, values = _compressed(rows.numpy())
+    return SparseRows(starts, columns, values, rows.shape[1])
+
+
+def column_sums(rows: Matrix) -> Tensor:
+    if isinstance(rows, Tensor):
+        return rows.sum(0)
+    return torch.from_numpy(np.bincount(rows.columns, rows.values, rows.width).astype(np.float64))
+
+
+def product(rows: Matrix, matrix: Tensor) -> Tensor:
     """Return ``rows @ matrix``."""
-    if _is_for_torch(rows):
+    if isinstance(rows, Tensor):
         return rows @ matrix
-    return torch.from_numpy(_product(*compressed(rows.numpy()), matrix.contiguous().numpy()))
+    return torch.from_numpy(_product(*rows.arrays, matrix.detach().contiguous().numpy()))
 
 
-def outer_products(rows: Tensor) -> Tensor:
+def outer_products(rows: Matrix) -> Tensor:
     """Return ``rows.T @ rows``."""
-    if _is_for_torch(rows):
+    if isinstance(rows, Tensor):
         return rows.T @ rows
-    return torch.from_numpy(_outer_products(*compressed(rows.numpy()), rows.shape[1]))
+    return torch.from_numpy(_outer_products(*rows.arrays, rows.width))
 
 
-def quadratic_forms(rows: Tensor, symmetric: Tensor) -> Tensor:
-    """Return ``row @ symmetric @ row`` for each row."""
-    if _is_for_torch(rows):
-        return (rows @ symmetric * rows).sum(1)
-    matrix = symmetric.contiguous().numpy()
-    return torch.from_numpy(_quadratic_forms(*compressed(rows.numpy()), matrix))
+def quadratic_forms(rows: Matrix, symmetric: Tensor, linear: Tensor) -> Tensor:
+    """Return ``row @ symmetric @ row + row @ linear`` for each row."""
+    if isinstance(rows, Tensor):
+        return (rows @ symmetric * rows).sum(1) + rows @ linear
+    # The transpose is the same matrix, and may be the one that lies in memory row by row.
+    matrix = symmetric if symmetric.is_contiguous() else symmetric.T.contiguous()
+    return torch.from_numpy(_quadratic_forms(*rows.arrays, matrix.numpy(), linear.numpy()))
 
 
 @compiled()
-def compressed(rows: Array) -> tuple[Array, Array, Array]:
+def _compressed(rows: Array) -> tuple[Array, Array, Array]:
     """Return where each row's nonzero values start, their columns, and the values."""
     starts, room = np.zeros(len(rows) + 1, np.uint64), np.count_nonzero(rows) + 1
     columns, values, end = np.empty(room, np.uint32), np.empty(room), np.uint64(0)
@@ -57,14 +124,23 @@ def compressed(rows: Array) -> tuple[Array, Array, Array]:
     return starts, columns[:end], values[:end]
 
 
-@compiled()
+@compiled(fastmath={"contract"})
 def _product(starts: Array, columns: Array, values: Array, matrix: Array) -> Array:
     result = np.zeros((len(starts) - 1, matrix.shape[1]))
     for row in range(len(result)):
-        for at in range(starts[row], starts[row + 1]):
-            total, added, value = result[row], matrix[columns[at]], values[at]
-            for column in range(len(total)):
-                total[column] += value * added[column]
+        total, at, stop = result[row], np.int64(starts[row]), np.int64(starts[row + 1])
+        # Four at a time, as storing the total costs more than adding to it.
+        while at + 4 <= stop:
+            a, b = matrix[columns[at]], matrix[columns[at + 1]]
+            c, d = matrix[columns[at + 2]], matrix[columns[at + 3]]
+            w, x, y, z = values[at], values[at + 1], values[at + 2], values[at + 3]
+            for n in range(len(total)):
+                total[n] += w * a[n] + x * b[n] + y * c[n] + z * d[n]
+            at += 4
+        for rest in range(at, stop):
+            added, value = matrix[columns[rest]], values[rest]
+            for n in range(len(total)):
+                total[n] += value * added[n]
     return result
 
 
@@ -75,7 +151,7 @@ def _by_column(starts: Array, columns: Array, width: int) -> tuple[Array, Array]
     for column in columns:
         ends[column + 1] += 1
     ends = ends.cumsum()
-    places, rows = np.empty(len(columns), np.uint64), np.empty(len(columns), np.uint64)
+    places, rows = np.empty(len(columns), np.uint32), np.empty(len(columns), np.uint32)
     for row in range(len(starts) - 1):
         for at in range(starts[row], starts[row + 1]):
             places[ends[columns[at]]], rows[ends[columns[at]]] = at, row
@@ -97,11 +173,14 @@ def _outer_products(starts: Array, columns: Array, values: Array, width: int) ->
 
 
 @compiled(fastmath={"reassoc", "contract"})
-def _quadratic_forms(starts: Array, columns: Array, values: Array, matrix: Array) -> Array:
+def _quadratic_forms(
+    starts: Array, columns: Array, values: Array, matrix: Array, linear: Array
+) -> Array:
     result, (places, rows) = np.zeros(len(starts) - 1), _by_column(starts, columns, len(matrix))
     for number, at in enumerate(places):
         entries, total = matrix[columns[at]], 0.0
         for other in range(starts[rows[number]], at):
             total += entries[columns[other]] * values[other]
-        result[rows[number]] += values[at] * (2 * total + entries[columns[at]] * values[at])
+        own = entries[columns[at]] * values[at] + linear[columns[at]]
+        result[rows[number]] += values[at] * (2 * total + own)
     return result

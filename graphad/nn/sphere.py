@@ -9,7 +9,7 @@ from graphad.nn.graph_encoder import GraphEncoder
 
 def squared_distances(encoding: Encoding, is_summed: Tensor | bool) -> Tensor:
     """Return each record's squared distance to the centre, left out if it ``is_summed`` there."""
-    squared = encoding.projection.squared_distances(encoding.embeddings)
+    squared = encoding.projection.squared_distances(encoding.rows)
     if is_summed is False:
         return squared
     return torch.where(

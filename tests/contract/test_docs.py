@@ -7,8 +7,7 @@ import pytest
 
 import generate
 import graphad
-from graphad.graphs.dgl_runtime import dgl
-from helpers import ROOT, SAMPLES, run
+from helpers import ROOT, SAMPLES, dgl, run
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 # An example, and any output that is shown right after it.

@@ -1,8 +1,7 @@
 import nbformat
 from nbclient import NotebookClient
 
-from graphad.graphs.dgl_runtime import dgl
-from helpers import ROOT
+from helpers import ROOT, dgl
 
 FOLDER = ROOT / "notebooks"
 

@@ -8,8 +8,17 @@ from torch import nn
 
 import graphad
 from graphad.evaluation.rivals import transformation_loss
-from graphad.graphs.dgl_runtime import dgl
-from helpers import DETECTORS, METHODS, SAMPLES, assert_identical, failure, needs_dgl, planted, run
+from helpers import (
+    DETECTORS,
+    METHODS,
+    SAMPLES,
+    assert_identical,
+    dgl,
+    failure,
+    needs_dgl,
+    planted,
+    run,
+)
 
 
 class GAT(nn.Module):

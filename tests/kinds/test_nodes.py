@@ -10,14 +10,14 @@ import pytest
 import torch
 
 import graphad
-from graphad.graphs.dgl_runtime import Hop, dgl
+from graphad.graphs.dgl_runtime import Hop
 from graphad.graphs.sampled import PackedNodes
 from graphad.graphs.topology import square_counts
 from graphad.jobs.run.pool import ScoringPool
 from graphad.jobs.run.scoring import BlockScorer
 from graphad.jobs.verdicts import judged_in
 from graphad.support.parallel import Workers
-from helpers import METHODS, assert_identical, failure, needs_dgl, results, run, score
+from helpers import METHODS, assert_identical, dgl, failure, needs_dgl, results, run, score
 from streams import by_id, ring, shuffled, transfers, with_rows
 
 EDGES = transfers()

@@ -47,7 +47,7 @@ def test_a_gin_layer_sums_its_neighbours():
 @needs_dgl
 def test_a_gin_layer_agrees_with_dgls_own(kind):
     batch = next(graphad.read(planted(kind)[1]).batches(device="cpu"))
-    edges, convolutions = batch.edge_features, dgl_runtime.dgl.nn
+    edges, convolutions = batch.edge_features, dgl_runtime.load_dgl().nn
     layer = GINLayer(8, 0 if edges is None else edges.shape[1])
     mlp = torch.nn.Sequential(
         layer.inner, torch.nn.ReLU(), layer.outer, layer.norm, torch.nn.ReLU()

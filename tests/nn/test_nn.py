@@ -8,13 +8,13 @@ import pytest
 import torch
 
 import graphad
-from graphad.graphs.dgl_runtime import dgl
 from graphad.nn import GIN, BiHypersphere, Hypersphere, OrthogonalProjection, infograph_loss
 from helpers import (
     DETECTORS,
     METHODS,
     SAMPLES,
     assert_identical,
+    dgl,
     failure,
     needs_dgl,
     planted,

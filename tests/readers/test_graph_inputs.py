@@ -10,13 +10,13 @@ import pytest
 import torch
 
 import graphad
-from graphad.graphs.dgl_runtime import dgl
 from helpers import (
     INPUTS,
     SAMPLES,
     assert_all_identical,
     assert_identical,
     assert_same_with_gaps,
+    dgl,
     error_rows,
     failure,
     needs_dgl,

@@ -1,5 +1,6 @@
 """The trimmed fit: which records of a pile the sphere is fitted to."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -9,6 +10,7 @@ from graphad.model.recipe import WIDE
 from graphad.model.stages.reference import choose_reference
 from graphad.nn.batching import Packed
 from graphad.nn.projection import Moments
+from graphad.nn.sparse_products import dense, stacked
 from graphad.support.arrays import Array
 
 _MOST_COMPARED = 1_000
@@ -30,13 +32,12 @@ def is_typical(
     isolated are set aside first. Then all are judged against the rest, by their isolation and by
     their left-out distance from the centre.
     """
-    views = [
-        (batch.embeddings, batch["compact"]) for batch in embedder.encodings(packed, reference)
-    ]
-    embeddings, compact = map(torch.cat, zip(*views, strict=True))
+    views = [(batch.rows, batch["compact"]) for batch in embedder.encodings(packed, reference)]
+    embeddings = stacked([rows for rows, _ in views])
+    compact = torch.cat([points for _, points in views])
     if embedder.network.compact is not None:
         network = embedder.network.whitened_by(Moments.of(embeddings))
-        compact = network.compact(embeddings)  # type: ignore[misc]
+        compact = network.compact(dense(embeddings))  # type: ignore[misc]
     always = torch.from_numpy(is_common).to(embedder.device)
     stays = always | _is_low(_isolation(compact, compact), share)
     trimmed = Moments.of(embeddings[stays])
@@ -57,4 +58,7 @@ def _isolation(points: Tensor, others: Tensor) -> Tensor:
     """Measure the distance from each point within which a ``WIDE`` share of the others lie."""
     others = others[:_MOST_COMPARED]
     rank = min(max(int(WIDE * len(others)), 3) + 1, len(others))
-    return torch.cdist(points, others).kthvalue(rank).values
+    # NumPy selects several times as fast as torch does.
+    distances = (torch.cdist(some, others).cpu().numpy() for some in points.split(_MOST_COMPARED))
+    chosen = [np.partition(rows, rank - 1)[:, rank - 1] for rows in distances]
+    return torch.from_numpy(np.concatenate(chosen)).to(points.device)

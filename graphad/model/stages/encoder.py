@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, cast
 import torch
 
 from graphad.model.adapter import Adapter
-from graphad.model.embedder import SCORING_BATCH, Embedder
+from graphad.model.embedder import Embedder
 from graphad.model.recipe import Plan, Recipe
 from graphad.model.scorer import new_head
 from graphad.model.settings import Values
 from graphad.model.stages.reference import choose_reference
 from graphad.model.training_set import TrainingSet
-from graphad.nn.batching import Batches, ShuffledBatches
+from graphad.nn.batching import SCORING_BATCH, Batches, ShuffledBatches
 from graphad.nn.folds import Folds
 from graphad.nn.given import device_for
 from graphad.nn.molecule_encoder import MoleculeEncoder

@@ -6,14 +6,14 @@ import numpy as np
 import torch
 
 from graphad.errors import TrainingError
-from graphad.model.embedder import SCORING_BATCH, Embedder
+from graphad.model.embedder import Embedder
 from graphad.model.memory import Memory
 from graphad.model.memory.index import HashIndex
 from graphad.model.scorer import Scorer, new_head
 from graphad.model.stages.reference import REFERENCE_SAMPLE
 from graphad.model.stages.sums import fit_projection
 from graphad.model.training_set import TrainingSet
-from graphad.nn.batching import Batches
+from graphad.nn.batching import SCORING_BATCH, Batches
 from graphad.support.arrays import Array
 from graphad.support.parallel import Workers
 

@@ -14,6 +14,7 @@ from graphad.model.training_set import TrainingSet
 from graphad.nn.batching import Packed
 from graphad.nn.network import Network
 from graphad.nn.projection import Moments
+from graphad.nn.sparse_products import stacked
 from graphad.support.arrays import Array
 from graphad.support.parallel import Workers
 from graphad.support.progress import progress_bar
@@ -65,7 +66,7 @@ def _moments(
 ) -> Iterator[Moments]:
     @torch.no_grad()
     def of_run(run: Array) -> tuple[int, Array, Array]:
-        moments = Moments.of(torch.cat([e.embeddings for e in embedder.encodings(packed, run)]))
+        moments = Moments.of(stacked([e.rows for e in embedder.encodings(packed, run)]))
         # As arrays, which leave a worker by its pipe. Tensors would need shared memory.
         return moments.count, moments.total.cpu().numpy(), moments.products.cpu().numpy()
 
