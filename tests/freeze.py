@@ -193,6 +193,9 @@ def save_models(folder):
             **own.get(kind, {}) | {"hidden_dim": 4, "epochs": 2}
         )
     detectors["table-sums"] = graphad.TableDetector(keep_reference=False, hidden_dim=8)
+    # The models above were frozen with their arrays deflated by the archive.
+    detectors["table-zstandard"] = graphad.TableDetector(hidden_dim=4)
+    detectors["molecule-zstandard"] = graphad.MoleculeDetector(hidden_dim=4, epochs=2)
     detectors["graph-preset"] = graphad.GraphDetector(preset="paper", epochs=2)
     detectors["molecule-merged"] = graphad.MoleculeDetector(**small)
     detectors["molecule-pretrained"] = graphad.MoleculeDetector()

@@ -76,7 +76,7 @@ def header(folder, content):
     """A checksum stops nearly all damage to an archive, so this packs the damage properly."""
     with zipfile.ZipFile(MODEL) as intact, zipfile.ZipFile(folder / "model", "w") as damaged:
         damaged.writestr("graphad.json", content)
-        damaged.writestr("arrays.safetensors", intact.read("arrays.safetensors"))
+        damaged.writestr(arrays := intact.namelist()[1], intact.read(arrays))
     graphad.load_model(folder / "model").score_table([A])
 
 

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from rdkit import Chem, rdBase
 from rdkit.Chem import Crippen
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
 
 from graphad.errors import SettingError, listed
 from graphad.graphs.packed import PackedGraphs
@@ -133,10 +132,10 @@ class Filters:
             [_TABLE.GetAtomicWeight(a.element) + a.hydrogens * hydrogen for a in atoms]
         )
         size = len(packed.starts) - 1
-        links = csr_array(
+        links = scipy.sparse.csr_array(
             (np.ones(len(packed.sources), bool), packed.sources, packed.starts), (size, size)
         )
-        pieces = connected_components(links, directed=False)[1]
+        pieces = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
         first, last = (
             f.reduceat(pieces, packed.node_offsets[:-1]) for f in (np.minimum, np.maximum)
         )

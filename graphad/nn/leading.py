@@ -1,8 +1,8 @@
 """A fixed map onto the few leading directions of some points."""
 
 import numpy as np
+import scipy
 import torch
-from scipy.linalg import eigh
 from torch import Tensor, nn
 
 _SHRINKAGE = 0.1
@@ -19,7 +19,7 @@ def principal_directions(covariance: Tensor, count: int) -> tuple[Tensor, Tensor
     matrix, width = covariance.numpy(force=True), len(covariance)
     ramp = np.linspace(0, _TIE_BREAK * matrix.diagonal().mean(), width, endpoint=False)
     # Unlike torch, SciPy can stop at the directions that are wanted.
-    found = eigh(matrix + np.diag(ramp), subset_by_index=(width - count, width - 1))
+    found = scipy.linalg.eigh(matrix + np.diag(ramp), subset_by_index=(width - count, width - 1))
     variances, directions = (torch.from_numpy(part).to(covariance) for part in found)
     # An eigenvector's sign is arbitrary too.
     return variances, directions * directions.gather(0, directions.abs().argmax(0)[None]).sign()

@@ -13,6 +13,7 @@ from graphad.model.file.archive import FORMAT_VERSION, archive_bytes, read_archi
 from helpers import INPUTS, SAMPLES, A, B, failure, planted, run
 
 CLEAN = INPUTS / "smiles/clean.smi"
+ARRAYS = "arrays.safetensors.zst"
 
 
 def with_header(model, target, change):
@@ -20,12 +21,12 @@ def with_header(model, target, change):
         header = json.loads(old.read("graphad.json"))
         change(header)
         new.writestr("graphad.json", json.dumps(header))
-        new.writestr("arrays.safetensors", old.read("arrays.safetensors"))
+        new.writestr(ARRAYS, old.read(ARRAYS))
     return target
 
 
 def test_a_model_is_json_and_safetensors_only(molecule_model):
-    assert zipfile.ZipFile(molecule_model).namelist() == ["graphad.json", "arrays.safetensors"]
+    assert zipfile.ZipFile(molecule_model).namelist() == ["graphad.json", ARRAYS]
 
 
 def test_a_truncated_edited_foreign_missing_or_newer_model_gets_one_line(molecule_model, tmp_path):
@@ -119,3 +120,12 @@ def test_without_the_reference_no_id_or_structure_is_saved(tmp_path):
         assert any(smiles.encode() in content for smiles in normal.values()) == keep
         assert ("holds no training ids" in run("inspect", tmp_path / "model").stdout) != keep
         assert bool(graphad.load_model(tmp_path / "model").explain([A])[0].neighbours) == keep
+
+
+def test_arrays_that_unpack_past_the_limit_are_refused(tmp_path, monkeypatch):
+    (path := tmp_path / "model").write_bytes(archive_bytes({}, {"zeros": np.zeros(100_000)}))
+    assert read_archive(path)[1]["zeros"].shape == (100_000,)
+    monkeypatch.setattr("graphad.model.file.archive.MAX_IN_MEMORY_BYTES", 100_000)
+    assert path.stat().st_size < 10_000
+    with pytest.raises(ModelFileError, match="unpacks to more than the limit"):
+        read_archive(path)

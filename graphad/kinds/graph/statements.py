@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from graphad.features.columns import Column
 from graphad.graphs.packed import PackedGraphs
@@ -50,7 +49,9 @@ def _sizes(packed: PackedGraphs) -> dict[str, Array]:
     nodes, edges = np.diff(packed.node_offsets), np.diff(packed.arc_offsets) // 2
     owners = np.repeat(np.arange(len(nodes)), nodes)
     links = (np.ones(len(packed.sources), bool), packed.sources, packed.starts)
-    parts = connected_components(csr_array(links, shape=(len(owners),) * 2), directed=False)[1]
+    parts = scipy.sparse.csgraph.connected_components(
+        scipy.sparse.csr_array(links, shape=(len(owners),) * 2), directed=False
+    )[1]
     pieces = np.bincount(owners[np.unique(parts, return_index=True)[1]], minlength=len(nodes))
     has_loop = packed.nodes.features[packed.nodes.rows, N_STRUCTURE_FEATURES] > 0
     return {

@@ -15,6 +15,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 import safetensors.numpy
 
 from graphad.errors import ModelFileError
@@ -24,7 +25,10 @@ from graphad.support.limits import MAX_IN_MEMORY_BYTES
 Values = TypeVar("Values")
 
 FORMAT_VERSION = 3
-_HEADER, _ARRAYS, _SEAL = "graphad.json", "arrays.safetensors", "header_sha256"
+_HEADER, _SEAL = "graphad.json", "header_sha256"
+# Zstandard is several times as fast as the archive's own compression, which earlier files use.
+_ARRAYS, _DEFLATED_ARRAYS = "arrays.safetensors.zst", "arrays.safetensors"
+_PIECE = 64 * 2**20
 _LIBRARIES = ("graphad", "torch", "dgl", "rdkit", "numpy")
 
 
@@ -50,16 +54,29 @@ def archive_bytes(header: dict[str, Any], arrays: dict[str, np.ndarray]) -> byte
     header = {"format_version": FORMAT_VERSION, "versions": versions, **header}
     text = json.dumps(header, indent=1, default=_as_json).encode()
     arrays = arrays | {_SEAL: _seal(text)}
-    members = {
-        _HEADER: text,
-        _ARRAYS: safetensors.numpy.save({n: np.asarray(a, order="C") for n, a in arrays.items()}),
-    }
+    content = safetensors.numpy.save({n: np.asarray(a, order="C") for n, a in arrays.items()})
     whole = io.BytesIO()
     with zipfile.ZipFile(whole, "w") as archive:
-        for name, content in members.items():
-            # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
-            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED, compresslevel=1)
+        # A bare ZipInfo has a fixed date, so the same model is always the same bytes.
+        archive.writestr(zipfile.ZipInfo(_HEADER), text, zipfile.ZIP_DEFLATED)
+        archive.writestr(zipfile.ZipInfo(_ARRAYS), memoryview(pa.compress(content, "zstd")))
     return whole.getvalue()
+
+
+def _check_size(path: Location, n_bytes: int) -> None:
+    if n_bytes > MAX_IN_MEMORY_BYTES:
+        raise ModelFileError(f"{path}: the model unpacks to more than the limit of 2 GiB")
+
+
+def _unpacked_arrays(path: Location, archive: zipfile.ZipFile) -> bytes:
+    if _DEFLATED_ARRAYS in archive.namelist():
+        return archive.read(_DEFLATED_ARRAYS)
+    pieces, size = [], 0
+    with pa.input_stream(pa.py_buffer(archive.read(_ARRAYS)), compression="zstd") as stream:
+        while piece := stream.read(_PIECE):
+            pieces.append(piece)
+            _check_size(path, size := size + len(piece))
+    return b"".join(pieces)
 
 
 def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
@@ -67,8 +84,7 @@ def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, np.ndarray]]
         with zipfile.ZipFile(path) as archive:
             if _HEADER not in archive.namelist():
                 raise ModelFileError(f"{path}: not a graphad model; make one with 'graphad train'")
-            if sum(member.file_size for member in archive.infolist()) > MAX_IN_MEMORY_BYTES:
-                raise ModelFileError(f"{path}: the model unpacks to more than the limit of 2 GiB")
+            _check_size(path, sum(member.file_size for member in archive.infolist()))
             text = archive.read(_HEADER)
             header = json.loads(text)
             if header["format_version"] < 1:
@@ -78,7 +94,7 @@ def read_archive(path: Location) -> tuple[dict[str, Any], dict[str, np.ndarray]]
                     f"{path}: the model has format {header['format_version']}, from a newer "
                     f"graphad; this one reads up to format {FORMAT_VERSION}, so upgrade it"
                 )
-            arrays = safetensors.numpy.load(archive.read(_ARRAYS))
+            arrays = safetensors.numpy.load(_unpacked_arrays(path, archive))
             if not np.array_equal(arrays.pop(_SEAL), _seal(text)):
                 raise ValueError(f"{_HEADER} has changed since it was saved")
             return header, arrays

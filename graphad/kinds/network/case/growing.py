@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from graphad.kinds.network.case.habits import Habits
 from graphad.kinds.network.case.ledger import Ledger
@@ -137,8 +136,8 @@ def _groups(ledger: Ledger, edges: Array, can_join: Array) -> Array:
     _, firsts, pairs = np.unique(ledger.pairs[edges], return_index=True, return_inverse=True)
     tails = np.concatenate([positions[1:][is_link], np.arange(len(edges))])
     heads = np.concatenate([positions[:-1][is_link], firsts[pairs]])
-    links = coo_array((np.ones(len(tails), bool), (tails, heads)), (len(edges),) * 2)
-    return connected_components(links, directed=False)[1]
+    links = scipy.sparse.coo_array((np.ones(len(tails), bool), (tails, heads)), (len(edges),) * 2)
+    return scipy.sparse.csgraph.connected_components(links, directed=False)[1]
 
 
 def _swept_in(ledger: Ledger, edges: Array, owners: Array, excesses: Array) -> Array:

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
+import scipy
 
 from graphad.kinds.network.case.ledger import Ledger
 from graphad.support.arrays import Array
@@ -95,10 +94,10 @@ class Shapes:
         size, (tails, heads) = len(self.members), self.pairs[["tail", "head"]].to_numpy().T
         # Paying each other back is no cycle.
         is_one_way = ~np.isin(tails * size + heads, heads * size + tails) & self.ledger.directed
-        links = coo_array(
+        links = scipy.sparse.coo_array(
             (np.ones(is_one_way.sum(), bool), (tails[is_one_way], heads[is_one_way])), (size, size)
         )
-        sets = connected_components(links, connection="strong")[1]
+        sets = scipy.sparse.csgraph.connected_components(links, connection="strong")[1]
         return np.where(np.bincount(sets)[sets] > 2, sets, -1)
 
     def per_case(self, table: pd.DataFrame, values: Any = None) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array, csr_array
+import scipy
 
 from graphad.features.amounts import Amount
 from graphad.graphs.arcs import Arcs
@@ -40,7 +40,11 @@ class Shape(NamedTuple):
 
     def neighbour_means(self, rows: Array) -> Array:
         links = (np.ones(len(self.sources)), self.sources, self.starts)
-        return csr_array(links, (len(rows),) * 2) @ rows / np.maximum(self.degrees, 1)[:, None]
+        return (
+            scipy.sparse.csr_array(links, (len(rows),) * 2)
+            @ rows
+            / np.maximum(self.degrees, 1)[:, None]
+        )
 
 
 def _shape_of(network: Network) -> Shape:
@@ -71,7 +75,9 @@ class Flow:
 
     def _largest_with_one_partner(self, values: Array) -> tuple[Array, Array]:
         """The size of each node's largest total with one partner, and how many partners it has."""
-        totals = coo_array((values, (self.owners, self.others)), (len(self.network),) * 2).tocsr()
+        totals = scipy.sparse.coo_array(
+            (values, (self.owners, self.others)), (len(self.network),) * 2
+        ).tocsr()
         partners, largest = np.diff(totals.indptr), np.zeros(len(self.network))
         if totals.nnz:
             starts = totals.indptr[:-1][partners > 0]
@@ -98,10 +104,12 @@ class Flow:
         }
 
     @cached_property
-    def _by_owner(self) -> csr_array:
+    def _by_owner(self) -> "scipy.sparse.csr_array":
         positions = np.arange(len(self.owners))
         size = (len(self.network), len(positions))
-        return coo_array((np.ones(len(positions), bool), (self.owners, positions)), size).tocsr()
+        return scipy.sparse.coo_array(
+            (np.ones(len(positions), bool), (self.owners, positions)), size
+        ).tocsr()
 
     def edges_of(self, node: int, amounts: Sequence[Amount]) -> pd.DataFrame:
         """The ``row``, ``other`` end and ``events`` of each, and by position its total amounts."""

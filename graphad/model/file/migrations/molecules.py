@@ -5,13 +5,19 @@ from functools import cache
 from typing import Any, ClassVar
 
 from rdkit import Chem
-from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from graphad.kinds.molecule.salts import COUNTER_IONS_AND_SOLVENTS, Standardised
 from graphad.kinds.molecule.standard import Standard, without_maps
 
 _CHARGED = Chem.MolFromSmarts("[!+0]")
-_UNCHARGER = rdMolStandardize.Uncharger(canonicalOrder=True)
+
+
+@cache
+def _uncharger() -> Any:
+    # Slow to import, and no later model needs it.
+    from rdkit.Chem.MolStandardize import rdMolStandardize
+
+    return rdMolStandardize.Uncharger(canonicalOrder=True)
 
 
 def _first_parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
@@ -24,7 +30,7 @@ def _first_parent(molecule: Chem.Mol) -> tuple[Chem.Mol, str]:
 def _neutralised(molecule: Chem.Mol) -> Chem.Mol:
     if not molecule.HasSubstructMatch(_CHARGED):
         return molecule
-    neutral = _UNCHARGER.uncharge(without_maps(molecule))
+    neutral = _uncharger().uncharge(without_maps(molecule))
     failed = Chem.SanitizeMol(neutral, catchErrors=True)
     return molecule if failed else neutral
 
