@@ -1,6 +1,7 @@
 """Paths, data and assertions that several test modules share."""
 
 import io
+import json
 import sys
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from click.testing import CliRunner
 
 import graphad
 from graphad.graphs.dgl_runtime import load_dgl
+from graphad.model.file.archive import read_archive
 from graphad_cli.main import main
 from streams import planted_nodes, planted_windows
 
@@ -39,6 +41,12 @@ def run(*arguments, status=0, **options):
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
     assert status in (result.exit_code, None), result.stderr
     return result
+
+
+def saved_bytes(path):
+    """All that a model file holds, unpacked."""
+    header, arrays = read_archive(path)
+    return json.dumps(header).encode() + b"".join(array.tobytes() for array in arrays.values())
 
 
 def failure(*arguments, status=1):

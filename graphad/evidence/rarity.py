@@ -1,6 +1,7 @@
 """Evidence from counting: how many training graphs hold a node's exact surroundings."""
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -9,6 +10,7 @@ from graphad.graphs.batch import GraphBatch
 from graphad.nn.encoder import Encoding
 from graphad.nn.scoring import LeftOut
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 MAX_ENVIRONMENTS = 500_000
 
@@ -28,27 +30,30 @@ class Rarity(NodeEvidence):
         self.radius, self.reduction, self.mask = radius, reduction, mask
         self.register_buffer("hashes", torch.zeros(0, dtype=torch.int64))
         self.register_buffer("counts", torch.zeros(0, dtype=torch.int64))
-        self._waiting: list[Array] = []
+        self._waiting: list[tuple[Array, Array]] = []
+        self._n_waiting = 0
 
     def tally(self, batch: GraphBatch) -> None:
-        hashes = batch.environments_by(self.mask)[self.radius]
-        once_a_graph = np.unique(hashes + batch.owners.cpu().numpy(), return_index=True)[1]
-        self._waiting.append(hashes[once_a_graph])
-        if sum(map(len, self._waiting)) > 4 * MAX_ENVIRONMENTS:
+        mask = -1 if self.mask is None else self.mask
+        kinds, hashes = pd.factorize(batch.hash_environments(mask, self.radius)[-1])
+        counts = _graphs_holding(kinds, batch.owners.cpu().numpy(), len(hashes))
+        self._waiting.append((hashes, counts))
+        self._n_waiting += counts.sum()
+        if self._n_waiting > 4 * MAX_ENVIRONMENTS:
             self._merge()
 
     def finish_tally(self) -> None:
         self._merge()
 
     def _merge(self) -> None:
-        hashes, counts = self.hashes.cpu().numpy(), self.counts.cpu().numpy()
-        merged, slots = np.unique(np.concatenate([hashes, *self._waiting]), return_inverse=True)
-        weights = np.concatenate([counts, np.ones(len(slots) - len(counts))])
-        totals = np.bincount(slots, weights).astype(np.int64)
+        held = self.hashes.cpu().numpy(), self.counts.cpu().numpy()
+        hashes, counts = map(np.concatenate, zip(held, *self._waiting, strict=True))
+        merged, slots = np.unique(hashes, return_inverse=True)
+        totals = np.bincount(slots, counts).astype(np.int64)
         commonest = np.sort(np.argsort(-totals, kind="stable")[:MAX_ENVIRONMENTS])
         self.hashes = torch.from_numpy(merged[commonest]).to(self.hashes.device)
         self.counts = torch.from_numpy(totals[commonest]).to(self.counts.device)
-        self._waiting = []
+        self._waiting, self._n_waiting = [], 0
 
     def occurrences(self, batch: GraphBatch, left_out: LeftOut | None = None) -> Tensor:
         """Count, for each node, the other training graphs that hold its surroundings."""
@@ -64,6 +69,16 @@ class Rarity(NodeEvidence):
 
     def node_values(self, encoding: Encoding, left_out: LeftOut | None = None) -> Tensor:
         return -self.occurrences(encoding.batch, left_out).double().log1p()
+
+
+@compiled()
+def _graphs_holding(kinds: Array, owners: Array, n_kinds: int) -> Array:
+    """Count the graphs that have a node of each kind. A graph's nodes come together."""
+    counts, last_owners = np.zeros(n_kinds, np.int64), np.full(n_kinds, -1)
+    for node, kind in enumerate(kinds):
+        counts[kind] += last_owners[kind] != owners[node]
+        last_owners[kind] = owners[node]
+    return counts
 
 
 def looked_up(

@@ -17,6 +17,7 @@ from graphad.support.arrays import Array, offsets_of, row_hashes, shuffled
 ENVIRONMENT_RADIUS = 3
 # Memory is counted in node rows. An arc without features is only an index.
 _PLAIN_ARCS_PER_ROW = 16
+_HASHED_AT_ONCE = 2_048
 _STRUCTURE = ("node_offsets", "starts", "sources")
 
 
@@ -149,6 +150,9 @@ class PackedGraphs:
 
     def feature_hashes(self) -> Array:
         """Hash each graph's nodes by their features and their surroundings out to three edges."""
+        if len(self) > _HASHED_AT_ONCE:
+            runs = np.array_split(np.arange(len(self)), len(self) // _HASHED_AT_ONCE + 1)
+            return np.concatenate([self.take(run).feature_hashes() for run in runs])
         node_hashes = self.environments()[-1]
         if not self.discrete:
             node_hashes = node_hashes * (2 * row_hashes(self.nodes.features)[self.nodes.rows] + 1)

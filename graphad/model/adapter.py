@@ -75,6 +75,11 @@ class Chunk(Generic[P]):
     remarks: Remarks
     # How many records came before it, where that is known.
     start: int = 0
+    # The content hashes of the packed records, where those are known.
+    hashes: Array | None = None
+
+    def content_hashes(self) -> Array:
+        return self.require_packed().content_hashes() if self.hashes is None else self.hashes
 
     def require_packed(self) -> P:
         if self.packed is None:

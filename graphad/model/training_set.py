@@ -80,7 +80,7 @@ class TrainingSet(Generic[P]):
         Random draws go by these, as no rounding of the input changes them.
         """
         _, first, record = np.unique(self.content_hashes, return_index=True, return_inverse=True)
-        return self.packed.take(first).feature_hashes()[record]
+        return self.packed.feature_hashes()[first[record]]
 
     @cached_property
     def copy_groups(self) -> Array:
@@ -92,7 +92,7 @@ class TrainingSet(Generic[P]):
 
     @property
     def chunk(self) -> Chunk[P]:
-        return Chunk(self.block, self.packed, self.rows, self.remarks)
+        return Chunk(self.block, self.packed, self.rows, self.remarks, hashes=self.content_hashes)
 
     def records(self, positions: Array) -> Block:
         return self.block.take(self.rows[positions])

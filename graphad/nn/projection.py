@@ -17,6 +17,7 @@ from graphad.nn.sparse_products import (
     outer_products,
     product,
     quadratic_forms,
+    symmetric,
 )
 
 MODES = ("standardised", "unscaled", "none")
@@ -32,13 +33,13 @@ class Moments:
     ----------
     total : (width,)
         The sum of the records' embeddings.
-    products : (width, width)
-        The sum of their outer products.
+    triangle : (width * (width + 1) / 2,)
+        The lower half of the sum of their outer products, row by row.
     """
 
     count: int
     total: Tensor
-    products: Tensor
+    triangle: Tensor
 
     @staticmethod
     def of(embeddings: Matrix) -> "Moments":
@@ -47,7 +48,7 @@ class Moments:
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(
-            self.count + other.count, self.total + other.total, self.products + other.products
+            self.count + other.count, self.total + other.total, self.triangle + other.triangle
         )
 
     @property
@@ -56,7 +57,13 @@ class Moments:
 
     @property
     def covariance(self) -> Tensor:
-        return self.products.addr(self.mean, self.mean, beta=1 / self.count, alpha=-1)
+        products = symmetric(self.triangle, len(self.total))
+        return products.addr_(self.mean, self.mean, beta=1 / self.count, alpha=-1)
+
+    @property
+    def variances(self) -> Tensor:
+        ends = torch.arange(1, len(self.total) + 1, device=self.total.device).cumsum(0)
+        return self.triangle[ends - 1] / self.count - self.mean.square()
 
 
 def _solved(covariance: Tensor, solve: Callable[[Tensor], Tensor], power: float) -> Tensor:
@@ -157,13 +164,7 @@ class OrthogonalProjection(nn.Module):
 
     @property
     def moments(self) -> Moments:
-        is_lower = self._lower_half()
-        half = self.total.new_zeros(is_lower.shape).masked_scatter_(is_lower, self.triangle)
-        return Moments(int(self.count), self.total, half.where(is_lower, half.T))
-
-    def _lower_half(self) -> Tensor:
-        width = len(self.total)
-        return torch.ones(width, width, dtype=torch.bool, device=self.total.device).tril_()
+        return Moments(int(self.count), self.total, self.triangle)
 
     def fit(self, z: Tensor) -> Self:
         """Fit to the (records, input_dim) embeddings of normal records.
@@ -207,7 +208,7 @@ class OrthogonalProjection(nn.Module):
 
     def fit_moments(self, moments: Moments) -> None:
         self.count, self.total = torch.full_like(self.count, moments.count), moments.total
-        self.triangle = moments.products.masked_select(self._lower_half())
+        self.triangle = moments.triangle
         self._invert(moments)
 
     def _save_to_state_dict(self, state: dict[str, Tensor], prefix: str, keep_vars: bool) -> None:

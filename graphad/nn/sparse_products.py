@@ -4,7 +4,7 @@ On a CPU, where no gradient is wanted, compiled loops skip the zeros. That makes
 than a dense product in float32. Rows with few zeros are left to torch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from graphad.support.arrays import Array, offsets_of
 from graphad.support.compiling import compiled
 
 _ROWS_LOOKED_AT, _MOST_FILLED = 16, 0.35
+_BLOCK = 2_048
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,13 @@ class SparseRows:
     @property
     def arrays(self) -> tuple[Array, Array, Array]:
         return self.starts, self.columns, self.values
+
+    def blocks(self) -> Iterator[tuple[Array, Array, Array]]:
+        """Yield the ``arrays`` of a few rows at a time, which stay in the processor's cache."""
+        for first in range(0, len(self) or 1, _BLOCK):
+            starts = self.starts[first : first + _BLOCK + 1]
+            held = slice(starts[0], starts[-1])
+            yield starts - starts[0], self.columns[held], self.values[held]
 
 
 Matrix = Tensor | SparseRows
@@ -95,19 +103,34 @@ def product(rows: Matrix, matrix: Tensor) -> Tensor:
 
 
 def outer_products(rows: Matrix) -> Tensor:
-    """Return ``rows.T @ rows``."""
+    """Return the lower half of ``rows.T @ rows``, row by row."""
     if isinstance(rows, Tensor):
-        return rows.T @ rows
-    return torch.from_numpy(_outer_products(*rows.arrays, rows.width))
+        return (rows.T @ rows).masked_select(_lower_half(rows.shape[1], rows.device))
+    triangle = np.zeros(rows.width * (rows.width + 1) // 2)
+    for block in rows.blocks():
+        _add_outer_products(*block, rows.width, triangle)
+    return torch.from_numpy(triangle)
 
 
-def quadratic_forms(rows: Matrix, symmetric: Tensor, linear: Tensor) -> Tensor:
-    """Return ``row @ symmetric @ row + row @ linear`` for each row."""
+def symmetric(triangle: Tensor, width: int) -> Tensor:
+    """Return the symmetric matrix whose lower half this is."""
+    is_lower = _lower_half(width, triangle.device)
+    half = triangle.new_zeros(width, width).masked_scatter_(is_lower, triangle)
+    return half.where(is_lower, half.T)
+
+
+def _lower_half(width: int, device: torch.device) -> Tensor:
+    return torch.ones(width, width, dtype=torch.bool, device=device).tril_()
+
+
+def quadratic_forms(rows: Matrix, matrix: Tensor, linear: Tensor) -> Tensor:
+    """Return ``row @ matrix @ row + row @ linear`` for each row. The matrix is symmetric."""
     if isinstance(rows, Tensor):
-        return (rows @ symmetric * rows).sum(1) + rows @ linear
+        return (rows @ matrix * rows).sum(1) + rows @ linear
     # The transpose is the same matrix, and may be the one that lies in memory row by row.
-    matrix = symmetric if symmetric.is_contiguous() else symmetric.T.contiguous()
-    return torch.from_numpy(_quadratic_forms(*rows.arrays, matrix.numpy(), linear.numpy()))
+    entries = (matrix if matrix.is_contiguous() else matrix.T.contiguous()).numpy()
+    forms = [_quadratic_forms(*block, entries, linear.numpy()) for block in rows.blocks()]
+    return torch.from_numpy(np.concatenate(forms))
 
 
 @compiled()
@@ -160,16 +183,15 @@ def _by_column(starts: Array, columns: Array, width: int) -> tuple[Array, Array]
 
 
 @compiled()
-def _outer_products(starts: Array, columns: Array, values: Array, width: int) -> Array:
-    result, (places, rows) = np.zeros((width, width)), _by_column(starts, columns, width)
+def _add_outer_products(
+    starts: Array, columns: Array, values: Array, width: int, triangle: Array
+) -> None:
+    places, rows = _by_column(starts, columns, width)
     for number, at in enumerate(places):
-        totals, value = result[columns[at]], values[at]
-        for other in range(starts[rows[number]], at + np.uint64(1)):
+        column = np.int64(columns[at])
+        totals, value = triangle[column * (column + 1) // 2 :], values[at]
+        for other in range(starts[rows[number]], np.uint64(at) + np.uint64(1)):
             totals[columns[other]] += value * values[other]
-    for row in range(width):
-        for column in range(row):
-            result[column, row] = result[row, column]
-    return result
 
 
 @compiled(fastmath={"reassoc", "contract"})

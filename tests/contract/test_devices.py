@@ -82,7 +82,7 @@ def test_a_whole_life_on_the_card(kind, method, tmp_path):
     ],
 )
 def test_a_scan_ranks_alike_on_both_devices(name, reading, tmp_path, monkeypatch):
-    monkeypatch.setattr("graphad.jobs.scan.job.USUAL_CARDS", 3)
+    monkeypatch.setattr("graphad.jobs.scan.report.USUAL_CARDS", 3)
     on_card = graphad.scan(SAMPLES / name, report=tmp_path / "report.html", **reading)
     on_cpu = graphad.scan(SAMPLES / name, device="cpu", **reading)
     assert_close(on_card.anomaly_score.dropna(), on_cpu.anomaly_score.dropna())

@@ -1,7 +1,6 @@
 """What models and reports hold of their data, and what they say about it."""
 
 import re
-import zipfile
 
 import networkx as nx
 import numpy as np
@@ -12,7 +11,7 @@ import graphad
 from graphad.detectors import new_detector
 from graphad.model.calibration import Calibration
 from graphad.model.file.archive import read_archive
-from helpers import SAMPLES, discs, planted, run, trees
+from helpers import SAMPLES, discs, planted, run, saved_bytes, trees
 from streams import transfers
 
 ROWS = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["x", "y"]).assign(
@@ -31,8 +30,7 @@ def edges(name):
 
 def saved(detector, path):
     detector.save(path)
-    with zipfile.ZipFile(path) as archive:
-        return b"".join(map(archive.read, archive.namelist()))
+    return saved_bytes(path)
 
 
 def cases():

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import graphad
 from graphad.errors import ModelFileError
 from graphad.model.file.archive import FORMAT_VERSION, archive_bytes, read_archive
-from helpers import INPUTS, SAMPLES, A, B, failure, planted, run
+from helpers import INPUTS, SAMPLES, A, B, failure, planted, run, saved_bytes
 
 CLEAN = INPUTS / "smiles/clean.smi"
 ARRAYS = "arrays.safetensors.zst"
@@ -114,8 +114,7 @@ def test_without_the_reference_no_id_or_structure_is_saved(tmp_path):
     normal = {f"secret-{number}": smiles for number, smiles in enumerate(planted("molecule")[0])}
     for keep in (True, False):
         graphad.MoleculeDetector(epochs=1, keep_reference=keep).fit(normal).save(tmp_path / "model")
-        archive = zipfile.ZipFile(tmp_path / "model")
-        content = b"".join(map(archive.read, archive.namelist()))
+        content = saved_bytes(tmp_path / "model")
         assert (b"secret-" in content) == keep
         assert any(smiles.encode() in content for smiles in normal.values()) == keep
         assert ("holds no training ids" in run("inspect", tmp_path / "model").stdout) != keep

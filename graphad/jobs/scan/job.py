@@ -32,11 +32,8 @@ from graphad.model.describing import describe_verdicts, privacy_line
 from graphad.model.file.saving import write_model_file
 from graphad.model.model import Model
 from graphad.readers.blocks import between
-from graphad.report.listings import audit_listings
 from graphad.report.next_step import after_scan
-from graphad.report.page import MAX_CARDS, USUAL_CARDS, Earlier, Review, write_page
 from graphad.report.privacy import OWN_RECORDS
-from graphad.report.results import gathered
 from graphad.support.arrays import Array, positions_in
 from graphad.support.files import Location
 from graphad.support.parallel import Workers
@@ -165,20 +162,15 @@ def scan(
         if report is not None and not results.table["anomaly_score"].null_count < len(results):
             raise InputError(f"{pile.name}: the filters leave no molecule to report on")
         if report is not None:
+            # Drawing takes two seconds to import.
+            from graphad.jobs.scan.report import Scanned, write_scan_report
+
             if model.memory.library:
                 kind.prepare_search(model, pool)
-            earlier = [Earlier(at + 1, scored.table["id"][at].as_py(), judged[at]) for at in judged]
-            earlier += [Earlier(None, *verdict) for verdict in gone.items()]
-            review = Review(after_scan(data, options | arguments), None, True, earlier)
-            if curated:
-                listings, folded = audit_listings(results.table, property)
-                review = review._replace(
-                    listings=listings, folded=folded, n_filtered=len(pile) - len(results)
-                )
-            table = gathered([results.table], pile.name)
+            scanned = Scanned(model, pile, results.table, judged, gone, bool(curated))
             rate = None if fdr else flagger.level
-            n_cards = min(top or USUAL_CARDS, MAX_CARDS)
-            write_page(model, pile.source(), table, rate, report, n_cards, model.verbose, review)
+            commands = after_scan(data, options | arguments)
+            write_scan_report(report, scanned, rate, top, property, commands)
             privacy.append(f"privacy: the report holds {OWN_RECORDS}")
         if save_model is not None:
             digest = write_model_file(save_model, model, parameters)

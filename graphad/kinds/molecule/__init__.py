@@ -96,7 +96,7 @@ class MoleculeKind(Kind):
         self, model: Model[MoleculeAdapter], chunk: Chunk, own: Array
     ) -> tuple[Array, Array]:
         samples = chunk.block.take(chunk.usable).samples
-        content_hashes = chunk.require_packed().content_hashes()
+        content_hashes = chunk.content_hashes()
         nearest = nearest_molecules(
             model.require_library(), model.adapter.standard, samples, content_hashes, 2
         )

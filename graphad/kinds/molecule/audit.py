@@ -67,7 +67,7 @@ def audit(
 ) -> dict[str, pa.Array]:
     """Make the columns ``parent_smiles`` and ``issues``. Copies should agree on the ``values``."""
     samples, usable = list(chunk.block.samples), chunk.usable
-    is_copy = pd.Series(chunk.require_packed().content_hashes()).duplicated(keep=False).to_numpy()
+    is_copy = pd.Series(chunk.content_hashes()).duplicated(keep=False).to_numpy()
     parents, issues = np.full(len(samples), None, object), np.full(len(samples), "", object)
     is_simple = np.zeros(len(usable), bool)
     if len(usable) > _MOST_RESPELLED:

@@ -89,7 +89,7 @@ def fragment_table(
     The counts go on from any ``earlier`` ones.
     """
     counter = Rarity(radius=1) if earlier is None else _fragment_counter(earlier)
-    for batch in Batches(packed, fitted, 2048, CPU):
+    for batch in Batches(packed, np.sort(fitted), None, CPU, scale=4):
         counter.tally(batch)
     counter.finish_tally()
     return {"fragment_hashes": counter.hashes, "fragment_counts": counter.counts}

@@ -37,7 +37,9 @@ def fit_head(
     embedder = replace(embedder, network=network)
     head = new_head(embedder.blueprint).to(embedder.device).double()
     with torch.no_grad():
-        head.tally(Batches(packed, fitted, 4 * SCORING_BATCH, embedder.device))
+        head.tally(
+            Batches(packed, fitted, 4 * SCORING_BATCH, embedder.device, embedder.batch_scale)
+        )
         terms = head.fit(embedder.encodings(packed, reference))
     parts = {name: values.cpu().numpy() for name, values in terms.items()}
     if not np.isfinite(list(parts.values())).all():

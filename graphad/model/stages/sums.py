@@ -19,7 +19,7 @@ from graphad.support.arrays import Array
 from graphad.support.parallel import Workers
 from graphad.support.progress import progress_bar
 
-# A run's result is a matrix of the embedding's width squared, so runs are long.
+# A run's result grows with the square of the embedding's width, so runs are long.
 _RUN = 8_192
 
 
@@ -44,7 +44,7 @@ def fit_projection(
     if summed is not None and len(summed) and np.isin(summed, hashes).all():
         earlier, members = [embedder.network.whitening.moments], members[~np.isin(hashes, summed)]
     moments = reduce(add, chain(earlier, _moments(embedder, training.packed, members, workers)))
-    variance = moments.covariance.diagonal().max()
+    variance = moments.variances.max()
     has_collapsed = variance <= 1e-14 * moments.mean.square().max() + 1e-24
     # Trimming may rightly leave a pile with only the copies of its one common record.
     if has_collapsed and len(np.unique(hashes)) > 1 and not training.adapter.may_be_alike:
@@ -68,7 +68,7 @@ def _moments(
     def of_run(run: Array) -> tuple[int, Array, Array]:
         moments = Moments.of(stacked([e.rows for e in embedder.encodings(packed, run)]))
         # As arrays, which leave a worker by its pipe. Tensors would need shared memory.
-        return moments.count, moments.total.cpu().numpy(), moments.products.cpu().numpy()
+        return moments.count, moments.total.cpu().numpy(), moments.triangle.cpu().numpy()
 
     runs = [members[start : start + _RUN] for start in range(0, len(members), _RUN)]
     with progress_bar("summing", "records", embedder.verbose, len(members)) as bar:
