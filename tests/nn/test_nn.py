@@ -9,6 +9,7 @@ import torch
 
 import graphad
 from graphad.nn import GIN, BiHypersphere, Hypersphere, OrthogonalProjection, infograph_loss
+from graphad.nn.sparse_products import dense
 from helpers import (
     DETECTORS,
     METHODS,
@@ -111,7 +112,8 @@ def test_rounding_does_not_choose_the_directions_that_few_records_leave_open(set
         return graphad.scan(SAMPLES / "new_payments.csv", **settings)["anomaly_score"]
 
     def rounded_otherwise(rows):
-        return (rows * 3).T @ (rows / 3)
+        rows = dense(rows)
+        return ((rows * 3).T @ (rows / 3))[*torch.tril_indices(rows.shape[1], rows.shape[1])]
 
     usual = scores()
     monkeypatch.setattr("graphad.nn.projection.outer_products", rounded_otherwise)
