@@ -1,6 +1,5 @@
 """The ``graphad`` command, and how its failures and warnings reach the user."""
 
-import atexit
 import gc
 import io
 import os
@@ -72,9 +71,8 @@ def _unmasking_interrupts(run: Callable[[], Any]) -> Any:
 
 class _Commands(Group):
     def invoke(self, context: click.Context) -> Any:
-        # Sweeping the objects that torch's import makes would cost a second, and another on exit.
+        # Sweeping the objects that torch's import makes would cost a second.
         gc.set_threshold(100_000)
-        atexit.register(gc.freeze)
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         for name in {"SIGTERM", "SIGHUP"} & set(dir(signal)):
