@@ -12,7 +12,7 @@ from graphad.support.compiling import compiled
 _SPARE_CANDIDATES = 4
 _CPU_CELLS, _GPU_CELLS = 2**19, 2**27
 _FEW_DIMENSIONS = 16
-_PART, _STRIP = 512, 32
+_PART, _STRIP, _ROW_STEP = 512, 32, 64
 # A bound on what float32 loses of a squared distance, as a share of the squared norms.
 _ROUNDING = 1e-4
 _search_tables, _parts = WeakIdKeyDictionary(), WeakIdKeyDictionary()
@@ -38,7 +38,11 @@ def _padded(queries: Tensor, table: Tensor) -> Tensor:
 
 
 def _keys(padded: Tensor, table: Tensor) -> Tensor:
-    return linear(padded.to_mkldnn() if table.is_mkldnn else padded, table).to_dense()
+    if not table.is_mkldnn:
+        return linear(padded, table)
+    # oneDNN builds and keeps a kernel for each shape, so it is given only a few.
+    rounded = pad(padded, (0, 0, 0, -len(padded) % _ROW_STEP))
+    return linear(rounded.to_mkldnn(), table).to_dense()[: len(padded)]
 
 
 def nearest(queries: Tensor, reference: Tensor, k: int) -> tuple[Tensor, Tensor]:

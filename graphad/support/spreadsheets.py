@@ -25,9 +25,7 @@ def guarded(text: str) -> str:
 def csv_lines(table: pa.Table, delimiter: str, verbatim: bool) -> str:
     """Spell a table's rows, quoting each cell that holds any spreadsheet's separator."""
     columns = [_csv_cells(column, delimiter, verbatim) for column in table.columns]
-    return "".join(
-        f"{line}\n" for line in pc.binary_join_element_wise(*columns, delimiter).to_pylist()
-    )
+    return "\n".join([*pc.binary_join_element_wise(*columns, delimiter).to_pylist(), ""])
 
 
 def _csv_cells(column: pa.ChunkedArray, delimiter: str, verbatim: bool) -> pa.ChunkedArray:

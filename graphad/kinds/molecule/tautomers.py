@@ -6,6 +6,8 @@ canonical tautomer takes as long as parsing 25 molecules, and also moves double 
 carbons, which makes other compounds.
 """
 
+from functools import cached_property
+
 import numpy as np
 from rdkit import Chem
 
@@ -18,6 +20,7 @@ SKELETON_RADIUS = 24
 # A property of a molecule in which trouble with one group may have kept another from merging.
 CUT_SHORT = "graphad_cut_short"
 _C, _N, _O, _S = 6, 7, 8, 16
+_VALENCES = {_C: 4, _N: 3, _O: 2, _S: 2}
 _RING_NH, _RING_N, _IMINE, _HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE = map(
     Chem.MolFromSmarts,
     (
@@ -108,37 +111,40 @@ class _Hydrogens:
 
     def __init__(self, molecule: Chem.Mol) -> None:
         self.molecule, self.edited = molecule, Chem.RWMol(molecule)
-        atoms = [molecule.GetAtomWithIdx(at) for at in range(molecule.GetNumAtoms())]
-        self.atoms, self.elements = atoms, [atom.GetAtomicNum() for atom in atoms]
-        self.counts = [atom.GetTotalNumHs() for atom in atoms]
-        self.rings = molecule.GetRingInfo().AtomRings()
+        atoms = list(map(molecule.GetAtomWithIdx, range(molecule.GetNumAtoms())))
+        self.atoms, self.elements = atoms, list(map(Chem.Atom.GetAtomicNum, atoms))
+        self.counts = list(map(Chem.Atom.GetTotalNumHs, atoms))
         self.drawn = Chem.GetAdjacencyMatrix(molecule, True, 0, True)
         Chem.Kekulize(self.edited, clearAromaticFlags=True)
         orders = Chem.GetAdjacencyMatrix(self.edited, True, 0, True)
-        self.bonds = np.nonzero(orders + orders.T)
+        self.bonds, self.bond_sums = (orders + orders.T > 0).nonzero(), orders.sum(1).tolist()
         self.neighbours: list[list[int]] = [[] for _ in atoms]
         for start, end in zip(*(side.tolist() for side in self.bonds), strict=True):
             self.neighbours[start].append(end)
-        pairs = np.argwhere(orders == 2).tolist()
-        is_plain = {at: self._is_plain(at, orders) for at, _ in pairs}
-        self.partners = {a: b for a, b in pairs if is_plain[a] and is_plain[b]}
+        starts, ends = (side.tolist() for side in (orders == 2).nonzero())
+        is_plain = {at: self._is_plain(at) for at in starts}
+        self.partners = {
+            a: b for a, b in zip(starts, ends, strict=True) if is_plain[a] and is_plain[b]
+        }
         self.donors = [
             at
             for at, element in enumerate(self.elements)
             if element in (_N, _O, _S)
             and self.counts[at]
             and at not in is_plain
-            and self._is_plain(at, orders)
+            and self._is_plain(at)
         ]
         self.steps = 0
 
-    def _is_plain(self, at: int, orders: np.ndarray) -> bool:
+    @cached_property
+    def rings(self) -> tuple[tuple[int, ...], ...]:
+        return self.molecule.GetRingInfo().AtomRings()
+
+    def _is_plain(self, at: int) -> bool:
         """Say whether an atom is neutral, of its usual valence, with one double bond at most."""
-        valence = {_C: 4, _N: 3, _O: 2, _S: 2}.get(self.elements[at])
-        bonds = sum(orders[at].tolist())
         return (
-            bonds + self.counts[at] == valence
-            and bonds - len(self.neighbours[at]) < 2
+            self.bond_sums[at] + self.counts[at] == _VALENCES.get(self.elements[at])
+            and self.bond_sums[at] - len(self.neighbours[at]) < 2
             and not self.atoms[at].GetFormalCharge()
         )
 
@@ -226,8 +232,9 @@ class _Hydrogens:
         return _sound(self.edited, self.molecule)
 
     def _better_place(self, priorities: dict[int, tuple[int, int]]) -> list[int] | None:
+        acceptors = priorities.keys() & self.partners.keys()
         for donor in self.donors:
-            better = {at for at in self.partners if priorities.get(at, (-1, 0)) > priorities[donor]}
+            better = {at for at in acceptors if priorities[at] > priorities[donor]}
             if better and (path := self._path([donor], better)):
                 return path
         return None
