@@ -13,6 +13,7 @@ from graphad.errors import InputError
 from graphad.nn.batching import Packed, concatenated
 from graphad.readers.blocks import Block
 from graphad.support.arrays import Array, bounded_runs
+from graphad.support.parallel import ONE_PROCESS, Workers
 
 CHUNK_RECORDS = 2048
 _CHUNK_WEIGHT = 2_000_000
@@ -156,6 +157,10 @@ class Adapter(Generic[P]):
     @property
     def runs_a_network(self) -> bool:
         return False
+
+    def workers_among(self, workers: Workers) -> Workers:
+        """Return the workers that can pack, which may be this process alone."""
+        return ONE_PROCESS if self.runs_a_network or self.needs_whole_input else workers
 
     def check(self, samples: Sequence[Any]) -> None:
         """Refuse a collection that lacks something which the model needs."""

@@ -122,8 +122,7 @@ def pack_blocks(
         hashes = chunk.packed.content_hashes() if chunk.packed else None
         return len(part), chunk.packed, chunk.remarks, hashes
 
-    if adapter.runs_a_network or adapter.needs_whole_input:
-        workers = ONE_PROCESS
+    workers = adapter.workers_among(workers)
     packs, content_hashes, remarks, start = [], [np.zeros(0, np.int64)], Remarks(), 0
     with progress_bar("reading", "records", verbose, len(block)) as bar:
         for count, packed, part_remarks, hashes in workers.map(

@@ -13,6 +13,7 @@ from graphad.nn.gin import GIN, LAYER_NORM_EPSILON, ROOT_OFFSET, WideLayer
 from graphad.nn.sparse_products import SparseRows
 from graphad.support.arrays import Array
 from graphad.support.compiling import compiled
+from graphad.support.numbering import Numbering
 
 _MOST_BYTES = 128 * 2**20
 # The units of so many nodes stay in the processor's cache.
@@ -44,12 +45,11 @@ class _Growing:
 class _LayerCache:
     """One layer's outputs for each surrounding that it has seen.
 
-    ``table`` is a hash table of each surrounding and its slot: its row of ``hidden``, and of the
-    compressed units. A slot of -1 marks a free place.
+    ``slots`` numbers the surroundings, which gives each its row of ``hidden`` and of the ``units``.
     """
 
     def __init__(self, layer: WideLayer, first_unit: int) -> None:
-        self.table, self.n_slots, self.first_unit = np.full((2**12, 2), -1), 0, first_unit
+        self.slots, self.first_unit = Numbering(), first_unit
         self.hidden, self.values = _Growing(np.zeros(0)), _Growing(np.zeros(0))
         self.starts = _Growing(np.zeros(1, np.uint64))
         self.columns = _Growing(np.zeros(0, np.uint32))
@@ -67,16 +67,6 @@ class _LayerCache:
     @property
     def n_bytes(self) -> int:
         return sum(part.array.nbytes for part in (self.hidden, self.values, self.columns))
-
-    def slots_of(self, hashes: Array) -> tuple[Array, Array]:
-        """Return each node's slot, and one node of each new surrounding, whose units come next."""
-        if 3 * (self.n_slots + len(hashes)) > 2 * len(self.table):
-            held = self.table[self.table[:, 1] >= 0]
-            self.table = np.full((2 ** (3 * (self.n_slots + len(hashes))).bit_length(), 2), -1)
-            _look_up(self.table, held[np.argsort(held[:, 1]), 0], 0)
-        slots, new = _look_up(self.table, hashes, self.n_slots)
-        self.n_slots += len(new)
-        return slots, new
 
     def add(self, hidden: Tensor) -> None:
         """Keep the units that fire for these hidden rows."""
@@ -118,7 +108,7 @@ def _slots(gin: GIN, caches: list[_LayerCache], batch: GraphBatch) -> Array:
     arcs = adjacency.starts.numpy(), adjacency.sources.numpy()
     inputs, rows = batch.node_table.double().numpy(), batch.node_rows.numpy()
     for radius, (layer, cache) in enumerate(zip(gin.layers, caches, strict=True)):
-        slots[radius], new = cache.slots_of(hashes[radius])
+        slots[radius], new = cache.slots.numbers_of(hashes[radius])
         for first in range(0, len(new), _NODES_AT_ONCE):
             nodes = new[first : first + _NODES_AT_ONCE]
             received, degrees = map(torch.from_numpy, _received(*arcs, inputs, rows, nodes))
@@ -128,21 +118,6 @@ def _slots(gin: GIN, caches: list[_LayerCache], batch: GraphBatch) -> Array:
                 cache.hidden.append(hidden.numpy())
         inputs, rows = cache.hidden.array, slots[radius]
     return slots
-
-
-@compiled()
-def _look_up(table: Array, hashes: Array, n_slots: int) -> tuple[Array, Array]:
-    """Find each hash by linear probing, and give any that is new the next slot."""
-    slots, new, n_new = np.empty(len(hashes), np.int64), np.empty(len(hashes), np.int64), 0
-    for node, wanted in enumerate(hashes):
-        place = wanted & (len(table) - 1)
-        while table[place, 1] >= 0 and table[place, 0] != wanted:
-            place = (place + 1) & (len(table) - 1)
-        if table[place, 1] < 0:
-            table[place, 0], table[place, 1], new[n_new] = wanted, n_slots + n_new, node
-            n_new += 1
-        slots[node] = table[place, 1]
-    return slots, new[:n_new]
 
 
 @compiled()

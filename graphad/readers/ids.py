@@ -13,6 +13,7 @@ from graphad.errors import GraphadWarning, listed
 from graphad.readers.tables.numbers import is_number
 from graphad.readers.tables.table import Table
 from graphad.support.arrays import Array
+from graphad.support.numbering import numbered_texts
 from graphad.support.text import is_id_name
 
 NODE_NAMES = ("node", "node_id", "id", "name")
@@ -56,11 +57,15 @@ def _loose(ids: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(pc.utf8_lower(_as_seen(ids)), r"^0*(\d+?)(\.0)?$", r"\1")
 
 
+def _count_distinct(ids: pa.Array) -> int:
+    return len(numbered_texts([ids])[1])
+
+
 def merged_spellings(ids: pa.Array) -> tuple[pa.Array, Array]:
     """Merge the distinct ids that are plainly one. Return those left, and each id's position."""
     keys = _as_seen(ids)
     folded = pc.utf8_lower(keys)
-    if folded.equals(ids) or pc.count_distinct(folded).as_py() == len(ids):
+    if folded.equals(ids) or _count_distinct(folded) == len(ids):
         return ids, np.arange(len(ids))
     keys = pc.if_else(pc.match_substring_regex(keys, _CASELESS), folded, keys).dictionary_encode()
     # The spelling that stands for the others must not depend on the order of the rows.
@@ -79,7 +84,7 @@ def warn_of_doubtful_ids(ids: pa.Array, place: str) -> None:
         )
         warnings.warn(message, GraphadWarning, stacklevel=2)
     folded = pc.utf8_lower(ids)
-    if not folded.equals(ids) and (count := len(ids) - pc.count_distinct(folded).as_py()):
+    if not folded.equals(ids) and (count := len(ids) - _count_distinct(folded)):
         names = ids.to_pandas()[folded.to_pandas().duplicated(keep=False)].sort_values(
             key=lambda names: names.str.lower()
         )

@@ -58,6 +58,26 @@ def shuffled(numbers: Array) -> Array:
     return pd.util.hash_array(numbers).view(np.int64)
 
 
+def distinct_hashes(hashes: Array) -> tuple[Array, Array]:
+    """Return the distinct hashes, ascending, and each one's place there, as ``np.unique`` does.
+
+    Sorting positions along with the hashes' high bits is several times as fast as an argsort.
+    """
+    low_bits = (1 << len(hashes).bit_length()) - 1
+    order = hashes & ~low_bits | np.arange(len(hashes))
+    order.sort()
+    order &= low_bits
+    ascending = hashes[order]
+    if (ascending[1:] < ascending[:-1]).any():
+        # A stable sort has little to do where only a few are out of place.
+        rest = np.argsort(ascending, kind="stable")
+        order, ascending = order[rest], ascending[rest]
+    is_first, places = np.ones(len(hashes), bool), np.empty(len(hashes), np.int32)
+    is_first[1:] = ascending[1:] != ascending[:-1]
+    places[order] = is_first.cumsum(dtype=np.int32) - 1
+    return ascending[is_first], places
+
+
 def mixed(hashes: Array, more: Array) -> Array:
     """Hash each pair of whole numbers, in which the order matters."""
     return shuffled(shuffled(hashes) + more)

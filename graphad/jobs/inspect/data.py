@@ -1,5 +1,6 @@
 """Say what was understood about some data."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,24 +8,30 @@ import numpy as np
 from graphad.jobs.read import read
 from graphad.jobs.run.outputs import check_outputs
 from graphad.kinds import KINDS
+from graphad.model.adapter import Adapter
+from graphad.readers.blocks import Block
 from graphad.readers.source import ReadOptions
+from graphad.support.arrays import Array
+from graphad.support.parallel import Workers
 from graphad.support.text import counted
 
 _MOST_SHOWN = 10
+# A part's number of records, the sizes of the usable ones, and the errors of the others.
+_Survey = tuple[int, dict[str, Array] | None, dict[int, str]]
 
 
 def describe_input(given: Any, read_options: dict[str, Any]) -> list[str]:
     check_outputs(["-"], [given], ReadOptions(**read_options))
     data = read(given, **read_options)
-    adapter, sizes, faults = data.default_adapter(), [], []
-    for chunk in adapter.pack_all(data.block):
-        if chunk.packed:
-            sizes.append(adapter.sizes(chunk.packed))
-        ids = chunk.block.about["id"]
+    adapter, sizes, faults, start = data.default_adapter(), [], [], 0
+    ids = data.block.about["id"]
+    for count, own_sizes, errors in _surveyed(adapter, data.block):
+        sizes += [own_sizes] if own_sizes is not None else []
         faults += [
-            f"  record {chunk.start + at + 1} (id {ids[at].as_py()!r}): {fault}"
-            for at, fault in sorted(chunk.remarks.errors.items())
+            f"  record {start + at + 1} (id {ids[start + at].as_py()!r}): {fault}"
+            for at, fault in sorted(errors.items())
         ]
+        start += count
     lines = [f"{data.name}: {counted(len(data), KINDS[data.kind].plural)}", *data.facts]
     if sizes:
         lines += adapter.describe()
@@ -36,6 +43,17 @@ def describe_input(given: Any, read_options: dict[str, Any]) -> list[str]:
         if by_name:
             lines.append(f"{title}: {_spell_counts(by_name)}")
     return [*dict.fromkeys(lines), f"bad records: {len(faults):,}", *faults[:_MOST_SHOWN]]
+
+
+def _surveyed(adapter: Adapter, block: Block) -> Iterator[_Survey]:
+    """Pack a block a part at a time, on every core where the adapter allows."""
+
+    def survey(part: Block) -> _Survey:
+        chunk = adapter.pack_block(part)
+        sizes = adapter.sizes(chunk.packed) if chunk.packed else None
+        return len(part), sizes, chunk.remarks.errors
+
+    return adapter.workers_among(Workers()).map(survey, adapter.cut([block]), len(block))
 
 
 def _spell_counts(counts: dict[str, int]) -> str:

@@ -20,6 +20,7 @@ from graphad.readers.tables.names import USUAL_NAMES
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.whole import WholeTable
 from graphad.support.arrays import Array, bounded_runs, members_of, offsets_of
+from graphad.support.numbering import numbered_texts
 from graphad.support.text import plain_name
 
 # Few enough edges that their nodes are looked up within the processor's cache.
@@ -202,8 +203,7 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
         )
     else:
         groups = [whole.texts[group], *([nodes.groups] if nodes and lists_nodes else [])]
-        encoded = pa.concat_arrays(groups).dictionary_encode()
-        names, owners = encoded.dictionary, encoded.indices.to_numpy()
+        owners, names = numbered_texts(groups)
     is_named = pc.not_equal(names, "").to_numpy(zero_copy_only=False)
     if n_edges and not is_named.any():
         raise InputError(

@@ -26,6 +26,7 @@ from graphad.readers.tables.cells import ColumnCells
 from graphad.readers.tables.table import Table
 from graphad.readers.tables.whole import WholeTable
 from graphad.support.arrays import Array
+from graphad.support.numbering import numbered_texts, renumbered
 from graphad.support.text import counted, plain_name, spelling_of
 
 SIDES = ("source", "target")
@@ -42,9 +43,9 @@ def read_network_table(table: Table) -> Source:
     )
     if blanks := pc.indices_nonzero(pc.or_(*(pc.equal(side, "") for side in sides))):
         raise InputError(f"{table.place(lines[blanks[0].as_py()])}: an endpoint is blank")
-    encoded = pa.chunked_array(sides).dictionary_encode().combine_chunks()
-    ids, numbers = merged_spellings(encoded.dictionary)
-    edges = numbers.astype(np.int32)[encoded.indices].reshape(2, -1).T
+    mentions, spellings = numbered_texts(sides)
+    ids, numbers = merged_spellings(spellings)
+    edges = np.column_stack(np.split(numbers.astype(np.int32)[mentions], 2))
     if (is_no_id := np.asarray(pc.is_in(ids, pa.array(NO_IDS)))).any():
         rows = np.flatnonzero(~is_no_id[edges].any(1))
         message = (
@@ -58,13 +59,13 @@ def read_network_table(table: Table) -> Source:
             {name: cells.take(rows) for name, cells in columns.items()},
         )
     # Numbered again, so that nodes are in the order in which the rows mention them.
-    numbers, order = pd.factorize(edges.ravel())
+    numbers, order = renumbered(edges.ravel(), len(ids))
     check_size(table.name, len(order), len(edges))
     warn_of_doubtful_ids(ids, table.name)
     network = Network(
         table.name,
         ids.take(order),
-        numbers.astype(np.int32).reshape(-1, 2),
+        numbers.reshape(-1, 2),
         columns,
         lines=lines,
         origins=table.origins,

@@ -67,6 +67,7 @@ class Cells:
     faults: dict[int, str] = field(default_factory=dict)
     is_trimmed: bool = False
     short_lines: frozenset[int] = frozenset()
+    _texts: dict[int, pa.Array] = field(default_factory=dict, init=False, repr=False)
 
     @staticmethod
     def of(lines: Sequence[Line], width: int) -> "Cells":
@@ -94,8 +95,10 @@ class Cells:
         return list(map(Line, self.numbers[:count].tolist(), map(list, rows)))
 
     def text(self, column: int) -> pa.Array:
-        found = texts(self.columns[column])
-        return found if self.is_trimmed else pc.utf8_trim_whitespace(found)
+        if column not in self._texts:
+            found = texts(self.columns[column])
+            self._texts[column] = found if self.is_trimmed else pc.utf8_trim_whitespace(found)
+        return self._texts[column]
 
     def rows_like(self, cells: Sequence[str]) -> Array:
         """Find the rows that start with these cells."""

@@ -115,7 +115,7 @@ class Parser:
                 check_utf8=False, column_types=dict.fromkeys(names, pa.string())
             ),
         )
-        columns = [column.combine_chunks() for column in table.columns]
+        columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
         if self.delimiter != " " and " " in text and f"{self.delimiter} " in text:
             return [pc.utf8_ltrim(column, " ") for column in columns]
         return columns

@@ -52,7 +52,7 @@ class Habits:
         nodes, pairs, pair_events = (
             ledger.keys,
             ledger.pair_keys,
-            np.bincount(ledger.pairs, values["events"]),
+            ledger.by_pair(values["events"]),
         )
         end, periods = ledger.end, pd.unique(_periods(ledger)[ledger.seconds <= ledger.end])
         if earlier is not None:
@@ -98,7 +98,7 @@ class Habits:
         slots = positions_in(self.pairs, ledger.pair_keys)
         held, events = (
             self.pair_events[slots] * (slots >= 0),
-            np.bincount(ledger.pairs, ledger.events),
+            ledger.by_pair(ledger.events),
         )
         return (1 - held / np.maximum(events, held).clip(min=_FORGOTTEN))[ledger.pairs]
 
@@ -180,10 +180,7 @@ class Background:
         if self.habits is not None:
             slots = positions_in(self.habits.pairs, ledger.pair_keys)
             return (self.habits.pair_events[slots] * (slots >= 0))[ledger.pairs]
-        return (
-            np.bincount(ledger.pairs, ledger.events).astype(np.float32)[ledger.pairs]
-            - ledger.near_pair
-        )
+        return ledger.by_pair(ledger.events).astype(np.float32)[ledger.pairs] - ledger.near_pair
 
     def exposure(self) -> Array:
         """Say how many events lie within a span of each edge, for each one in its background."""

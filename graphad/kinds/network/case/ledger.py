@@ -10,7 +10,7 @@ from graphad.kinds.network.base import node_keys, oriented, pair_keys
 from graphad.kinds.network.calendar import Timeline
 from graphad.readers.graphs.network import Network
 from graphad.readers.lengths import Length
-from graphad.support.arrays import Array, shuffled
+from graphad.support.arrays import Array, distinct_hashes, shuffled
 from graphad.support.compiling import compiled
 
 SENT, RECEIVED = 0, 1
@@ -20,7 +20,7 @@ _TIE_BITS = 24
 _EDGES_A_STRAY, _LONG_GAP_SPANS = 20, 3
 
 
-@compiled()
+@compiled(nogil=True)
 def _sums_within(
     span: int, seconds: Array, askers: Array, owners: Array, values: Array, n_owners: int
 ) -> Array:
@@ -38,7 +38,15 @@ def _sums_within(
     return sums
 
 
-@compiled()
+@compiled(nogil=True)
+def _totals(owners: Array, values: Array, totals: Array) -> Array:
+    """Do as ``np.bincount`` does, which would first copy both arrays at twice their size."""
+    for edge in range(len(values)):
+        totals[owners[edge]] += values[edge]
+    return totals
+
+
+@compiled(nogil=True)
 def _relays(
     span: int, seconds: Array, sources: Array, targets: Array, amounts: Array, n_nodes: int
 ) -> Array:
@@ -147,14 +155,14 @@ class Ledger:
         gaps = np.flatnonzero(np.diff(self.seconds[first:]) > _LONG_GAP_SPANS * self._reach)
         return int(self.seconds[first + gaps[0] if len(gaps) else -1])
 
-    @cached_property
+    @property
     def pairs(self) -> Array:
         """A number for each edge, which those between the same two ends share."""
-        return self._pairs[1].astype(np.int32)
+        return self._pairs[1]
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
-        return np.unique(pair_keys(self.keys, *self.ends), return_inverse=True)
+        return distinct_hashes(pair_keys(self.keys, *self.ends))
 
     @property
     def pair_keys(self) -> Array:
@@ -194,7 +202,10 @@ class Ledger:
         )
 
     def by_node(self, side: int, values: Array) -> Array:
-        return np.bincount(self.ends[side], values, len(self.keys))
+        return _totals(self.ends[side], values, np.zeros(len(self.keys)))
+
+    def by_pair(self, values: Array) -> Array:
+        return _totals(self.pairs, values, np.zeros(len(self.pair_keys)))
 
     def relays(self) -> Array:
         """Mark the edges that pass a fresh receipt on to a third party, and those receipts."""

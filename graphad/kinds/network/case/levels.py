@@ -3,6 +3,7 @@
 import numpy as np
 
 from graphad.support.arrays import Array
+from graphad.support.compiling import compiled
 
 _LEVELS = np.arange(15) / 2
 _SLOPE_KNOTS, _MOST_STEEPENING = (3, 6), 1.5
@@ -34,9 +35,19 @@ def plain_knots(values: Array, least_step: float) -> Array:
 def levels(values: Array, knots: Array) -> Array:
     """Return ``-log`` of the share that reach each value, continued straight past the last knot."""
     slope = (knots[-1] - knots[-5]) / (_LEVELS[-1] - _LEVELS[-5])
-    return (np.interp(values, knots, _LEVELS) + (values - knots[-1]).clip(min=0) / slope).astype(
-        np.float32
-    )
+    return _levels(values, knots, slope, np.empty(len(values), np.float32))
+
+
+@compiled(nogil=True)
+def _levels(values: Array, knots: Array, last_slope: float, found: Array) -> Array:
+    slopes = np.append((_LEVELS[1:] - _LEVELS[:-1]) / (knots[1:] - knots[:-1]), 1 / last_slope)
+    for at in range(len(values)):
+        # Counted and not searched for, as a search's branches cannot be foreseen.
+        value, below = max(values[at], knots[0]), 0
+        for knot in range(1, len(_LEVELS)):
+            below += knots[knot] <= value
+        found[at] = _LEVELS[below] + slopes[below] * (value - knots[below])
+    return found
 
 
 def value_at(level: float, knots: Array) -> float:

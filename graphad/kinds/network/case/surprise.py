@@ -4,6 +4,7 @@ Each part of the surprise is in nats: ``-log`` of the share of like edges that g
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any, NamedTuple, cast
 
@@ -37,6 +38,7 @@ _RUSH, _CROWD = 3, 30
 _BUSIEST_SHARED_NEIGHBOUR = 300
 _MOST_SAMPLED = 300_000
 _ROUTINE_LEVEL = 1.5
+_RUN = 2**15
 
 
 class Surprises(NamedTuple):
@@ -79,11 +81,24 @@ def _shrunk_means(groups: Array, values: Array, weights: Array, priors: Array) -
 
 def _excess(counts: Array, expected: Array) -> Array:
     """Measure in standard deviations how far counts, less each edge itself, exceed their means."""
-    steady = (
-        np.arcsinh(np.sqrt(_DISPERSION * (column + 3 / 8)))
-        for column in ((counts - 1).clip(min=0), expected)
-    )
-    return 2 / np.sqrt(_DISPERSION) * np.subtract(*steady)
+    excess, of_whole = np.empty(len(counts)), _steadied(np.arange(_RUN, dtype=counts.dtype))
+    # In runs that stay in the processor's cache. Counts are mostly small whole numbers.
+    for run in (slice(first, first + _RUN) for first in range(0, len(counts), _RUN)):
+        others = (counts[run] - 1).clip(min=0)
+        whole = others.clip(max=_RUN - 1).astype(np.int32)
+        seen = of_whole[whole] if (whole == others).all() else _steadied(others)
+        excess[run] = 2 / np.sqrt(_DISPERSION) * (seen - _steadied(expected[run]))
+    return excess
+
+
+def _steadied(counts: Array) -> Array:
+    """Put counts on the scale on which their noise is the same at any size."""
+    return np.arcsinh(np.sqrt(_DISPERSION * (counts + 3 / 8)))
+
+
+def _band(values: Array, bounds: Sequence[float]) -> Array:
+    """Count the bounds that each value reaches, which for so few beats ``np.digitize``."""
+    return sum((values >= np.float64(bound) for bound in bounds), np.zeros(len(values), np.int16))
 
 
 class Judge:
@@ -100,29 +115,44 @@ class Judge:
         return self.norms[name]
 
     def surprises(self) -> Surprises:
-        ledger, background = self.ledger, self.background
-        earlier = background.of_pair()
-        is_new, (roles, events) = (
-            earlier < 0.05,
-            zip(*map(self._roles, (SENT, RECEIVED)), strict=True),
+        # Two threads work at once. Each learns norms and adds values under names of its own.
+        with ThreadPoolExecutor(1) as beside:
+            of_pair = beside.submit(self.background.of_pair)
+            roles, events = zip(*map(self._roles, (SENT, RECEIVED)), strict=True)
+            earlier = of_pair.result()
+            is_new = earlier < 0.05
+            of_amounts = beside.submit(self._of_amounts, roles, is_new)
+            if self.ledger.span is None:
+                burst, traffic = self._cohesion(), np.column_stack(events)
+            else:
+                burst, traffic = self._bursts(roles, events, earlier, is_new)
+            amount, relay, usual = of_amounts.result()
+        self.norms, self.values = (
+            dict(sorted(self.norms.items())),
+            dict(sorted(self.values.items())),
         )
-        nothing = np.zeros(len(ledger), np.float32)
-        amount, usual = self._amounts(roles, is_new) if ledger.amount else (nothing, nothing)
-        if ledger.span is None:
-            return Surprises(
-                amount, self._cohesion(), nothing, is_new, usual, np.column_stack(events)
-            )
-        exposure = background.exposure()
+        return Surprises(amount, burst, relay, is_new, usual, traffic)
+
+    def _of_amounts(self, roles: Sequence[Array], is_new: Array) -> tuple[Array, Array, Array]:
+        """Return the surprise at each amount and at its being passed on, and the usual amount."""
+        ledger, nothing = self.ledger, np.zeros(len(self.ledger), np.float32)
+        if not ledger.amount:
+            return nothing, nothing, nothing
+        amount, usual = self._amounts(roles, is_new)
+        return amount, self._relays() if ledger.span and ledger.directed else nothing, usual
+
+    def _bursts(
+        self, roles: Sequence[Array], events: Sequence[Array], earlier: Array, is_new: Array
+    ) -> tuple[Array, Array]:
+        """Return the surprise at each edge's bursts, and the usual traffic at its ends."""
+        ledger, exposure = self.ledger, self.background.exposure()
         self.values["new"] = ledger.events * is_new
-        at_ends = np.sum([self._burst(end, roles[end], exposure) for end in (SENT, RECEIVED)], 0)
+        at_ends = np.add(*(self._burst(end, roles[end], exposure) for end in (SENT, RECEIVED)))
         excess = _excess(ledger.near_pair, (earlier + 0.5) * exposure)
         knots = self.norm("pair bursts", lambda: level_knots(excess[self.sample], 0.2))
         of_pair = np.minimum(levels(excess, knots), excess.clip(min=0) ** 2 / 2)
-        relay = self._relays() if ledger.amount and ledger.directed else nothing
         traffic = np.column_stack([(count + 1) * exposure for count in events])
-        return Surprises(
-            amount, np.maximum(at_ends * is_new, of_pair), relay, is_new, usual, traffic
-        )
+        return np.maximum(at_ends * is_new, of_pair), traffic
 
     def _roles(self, end: int) -> tuple[Array, Array]:
         """Return the role of one end of each edge, and its events at other times."""
@@ -130,10 +160,8 @@ class Judge:
             self.background.of_node(end, side, "events").clip(min=0) for side in (SENT, RECEIVED)
         )
         events = sent + received
-        shares = np.digitize((received + 0.5) / (events + 1), _SHARE_BANDS) * self.ledger.directed
-        return (np.digitize(events, _EVENT_BANDS) * (len(_SHARE_BANDS) + 1) + shares).astype(
-            np.int16
-        ), events
+        shares = _band((received + 0.5) / (events + 1), _SHARE_BANDS) * self.ledger.directed
+        return _band(events, _EVENT_BANDS) * (len(_SHARE_BANDS) + 1) + shares, events
 
     def _amounts(self, roles: Sequence[Array], is_new: Array) -> tuple[Array, Array]:
         """Set each amount against those between like roles, and then against each end's own."""
@@ -159,9 +187,13 @@ class Judge:
             _MOST_PULL
             * self.norm("first spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
         )
+        # With no blank amount, the sums of the events serve again.
+        counted = (
+            "priced" if self.background.habits or (weights != ledger.events).any() else "events"
+        )
         for end in (RECEIVED, SENT):
             self.values[f"pull {end}"] = offsets.clip(-reach, reach) * weights
-            count = self.background.of_end(end, "priced")
+            count = self.background.of_end(end, counted)
             offsets = offsets - self.background.of_end(end, f"pull {end}") / (count + _PEER_EDGES)
         deviations = (
             offsets / self.norm("spreads", lambda: cell_spreads(offsets)).astype(np.float32)[cells]
