@@ -67,6 +67,9 @@ class Pool(Generic[State]):
     def result(self, future: Future[Result]) -> Result:
         return future.result()
 
+    def make_room(self, n_items: int) -> None:
+        """Get ready for so many items at once."""
+
     def restart(self) -> None:
         """Get ready for more work after a crash."""
 
@@ -91,6 +94,7 @@ class Pool(Generic[State]):
             waiting.extend(islice(upcoming, max(self.capacity - len(waiting), 0)))
             if not waiting:
                 return
+            self.make_room(len(waiting))
             try:
                 futures.extend(self.submit(function, item) for item in [*waiting][len(futures) :])
                 result = self.result(futures.popleft())
@@ -120,15 +124,18 @@ class ThreadPool(Pool[State]):
 
 
 class ProcessPool(Pool[State]):
-    """Processes on this machine. They inherit the state if they ``fork``, and else load it."""
+    """Processes on this machine. They inherit the state if they ``fork``, and else load it.
+
+    Each is costly to start, so there are no more than a map has had items for, up to ``count``.
+    """
 
     crashes = (BrokenProcessPool,)
 
     def __init__(self, state: State, count: int, fork: bool) -> None:
-        self._state, self._count, self._fork = state, count, fork
-        self.capacity = 2 * count + 1
+        self._state, self._most, self._fork = state, count, fork
+        self.capacity, self._count = 2 * count + 1, 1
         self._futures: WeakSet[Future[Any]] = WeakSet()
-        self._executor = self._start()
+        self._executor: Executor | None = None
 
     def _start(self) -> Executor:
         if self._fork:
@@ -146,20 +153,31 @@ class ProcessPool(Pool[State]):
             self._count, initializer=_become_fresh_worker, initargs=(saved, lifeline)
         )
 
+    def make_room(self, n_items: int) -> None:
+        if (count := min(n_items, self._most)) > self._count:
+            self._finish()
+            self._count = count
+
     def submit(self, function: Callable[[State, Item], Result], item: Item) -> Future[Result]:
+        self._executor = self._executor or self._start()
         self._futures.add(future := self._executor.submit(_call_with_state, function, item))
         return future
 
     def restart(self) -> None:
         self.close()
-        self._executor = self._start()
 
     def close(self) -> None:
         for future in self._futures:
             future.cancel()
-        self._executor.shutdown()
-        if not self._fork:
-            self._folder.cleanup()
+        self._finish()
+
+    def _finish(self) -> None:
+        """End the workers, once they have done what they were given."""
+        if self._executor:
+            self._executor.shutdown()
+            self._executor = None
+            if not self._fork:
+                self._folder.cleanup()
 
 
 class Remote(Protocol):

@@ -41,6 +41,28 @@ def test_inspecting_a_model_imports_no_torch(molecule_model):
     assert not {"torch", "pandas", "rdkit"} & set(words)
 
 
+WITH_A_LAST_WORD = """
+import atexit, sys
+from graphad_cli import __main__
+
+def main(command=__main__.main, **names):
+    atexit.register(lambda: print(*sys.modules, end=""))
+    command(**names)
+
+__main__.main = main
+__main__.run()
+"""
+
+
+@pytest.mark.parametrize("job", ["score", "scan"])
+def test_a_job_on_molecules_imports_only_what_it_needs_and_tidies_up(job, molecule_model):
+    arguments = [job, *[molecule_model] * (job == "score"), NORMAL]
+    command = [sys.executable, "-c", WITH_A_LAST_WORD, *arguments]
+    modules = subprocess.check_output(command, text=True).splitlines()[-1].split()
+    assert "rdkit" in modules
+    assert not {"dgl", "matplotlib", "sklearn", "networkx"} & set(modules)
+
+
 def test_the_demo_scans_reviews_updates_and_writes_a_report(tmp_path):
     output = run("demo", "-o", tmp_path).stdout
     top = pd.read_csv(tmp_path / "scores.csv").nlargest(1, "anomaly_score").iloc[0]
@@ -188,6 +210,7 @@ def test_workers_are_as_many_as_were_asked_for(command, molecule_model, tmp_path
 
     monkeypatch.setattr(ProcessPoolExecutor, "__init__", counted)
     monkeypatch.setattr("graphad.support.parallel._FEWEST_RECORDS_TO_SHARE", 1)
+    monkeypatch.setattr("graphad.model.adapter.CHUNK_RECORDS", 16)
     given = ["--epochs", 1] if command == "train" else ["--top", 1, molecule_model]
     run(command, *given, SAMPLES / "library.smi", "-o", tmp_path / "out", "--workers", 3)
-    assert set(counts) == {3}
+    assert max(counts) == 3

@@ -3,6 +3,7 @@
 import os
 from contextlib import closing
 from itertools import count, islice
+from multiprocessing import active_children
 
 import pytest
 
@@ -23,6 +24,15 @@ def test_a_map_keeps_the_order_and_reads_only_a_little_ahead(make):
     with closing(make()) as pool:
         assert list(islice(pool.map(scaled, numbers), 40)) == list(range(0, 120, 3))
         assert next(numbers) <= 40 + pool.capacity
+
+
+def test_no_more_workers_start_than_there_are_items_for():
+    others = set(active_children())
+    with closing(ProcessPool(3, 4, fork=True)) as pool:
+        first = pool.map(scaled, range(2))
+        assert (next(first), len(set(active_children()) - others)) == (0, 2)
+        assert list(pool.map(scaled, range(9))) == list(range(0, 27, 3))
+        assert (list(first), len(set(active_children()) - others)) == ([3], 4)
 
 
 def test_a_dead_worker_is_an_error_unless_the_item_is_rescued():
