@@ -20,6 +20,7 @@ from graphad.graphs.topology import (
     smallest_rings,
     triangle_counts,
 )
+from graphad.kinds.network.case.levels import levels
 from graphad.nn.paper_gin import GINLayer
 from helpers import METHODS, A, B, needs_dgl, planted, trees
 
@@ -144,7 +145,9 @@ def test_nearest_examples_are_exact(n_reference, width):
     np.testing.assert_allclose(found, np.sort(cdist(queries, examples))[:, :5])
 
 
-def test_distances_past_what_is_enough_are_exact():
+@pytest.mark.parametrize("capability", ["AVX2", "AVX512"])
+def test_distances_past_what_is_enough_are_exact(capability, monkeypatch):
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: capability)
     rng = np.random.default_rng(0)
     queries, examples = rng.normal(size=(200, 20)), rng.normal(size=(4_100, 20))
     expected = np.sort(cdist(queries, examples))[:, :3].mean(1)
@@ -152,6 +155,14 @@ def test_distances_past_what_is_enough_are_exact():
     found = mean_distances_beyond(*map(torch.from_numpy, (queries, examples)), 3, enough)
     np.testing.assert_allclose(found.clamp(min=enough), expected.clip(min=enough.item()))
     assert (found.numpy() > expected + 1e-9).any()
+
+
+def test_levels_run_straight_between_their_knots_and_past_the_last():
+    knots, heights = np.arange(15.0) ** 2, np.arange(15) / 2
+    within = np.r_[knots, np.linspace(-5, knots[-1], 100)]
+    np.testing.assert_allclose(levels(within, knots), np.interp(within, knots, heights), 1e-6)
+    # The last four steps rise by 2 over 96.
+    assert levels(np.array([knots[-1] + 96]), knots) == pytest.approx([9])
 
 
 def test_tanimoto_neighbours_are_exact():

@@ -70,7 +70,10 @@ def test_remembered_units_are_those_that_the_gin_works_out(default, monkeypatch,
     for smiles in (NEW[:40], ["C", "[Na+]"], NEW[20:]):
         batch = next(graphad.read(smiles).batches(device="cpu"))
         expected = read_out(unit_sums(batch, encoder.gin.layer_units(batch)))
-        torch.testing.assert_close(encoder(batch).embeddings, expected)
+        encoding = encoder(batch)
+        torch.testing.assert_close(encoding.embeddings, expected)
+        logits = encoder.edits(encoder.view(encoding, "nodes"))[:, 0]
+        torch.testing.assert_close(encoding["edit_logits"], logits)
     assert (encoder.gin in unit_cache._caches) == bool(most_bytes)
 
 
