@@ -15,6 +15,7 @@ import torch
 from graphad.kinds.molecule.adapter import MoleculeAdapter
 from graphad.kinds.molecule.statements import fragment_table
 from graphad.model import fitting
+from graphad.model.adapter import Remarks
 from graphad.model.memory.index import HashIndex
 from graphad.model.memory.library import Library
 from graphad.model.model import Model
@@ -23,9 +24,9 @@ from graphad.model.stages.overview import new_overview
 from graphad.model.stages.reference import REFERENCE_SAMPLE, choose_reference
 from graphad.model.stages.sums import extend_projection
 from graphad.model.training_set import TrainingSet
-from graphad.nn.batching import Batches
+from graphad.nn.batching import Batches, concatenated
 from graphad.readers.blocks import Block
-from graphad.support.arrays import Array, shuffled
+from graphad.support.arrays import Array, positions_in, shuffled
 from graphad.support.devices import full_precision
 from graphad.support.parallel import Workers
 
@@ -52,7 +53,7 @@ def grown(model: MoleculeModel, block: Block, name: str, workers: Workers) -> Mo
     hashes, first_copies = np.unique(more.content_hashes, return_index=True)
     added = first_copies[~old.index.has(hashes)]
     library = model.require_library().joined(model.kind.library(model, more), len(old.index.by_row))
-    first, rows = _first_molecules(model, library, name, workers)
+    first, rows = _first_molecules(model, library, more)
     reference = choose_reference(first.packed, np.arange(len(first)))
 
     with full_precision():
@@ -86,13 +87,25 @@ def grown(model: MoleculeModel, block: Block, name: str, workers: Workers) -> Mo
 
 
 def _first_molecules(
-    model: MoleculeModel, library: Library, name: str, workers: Workers
+    model: MoleculeModel, library: Library, more: TrainingSet[Any]
 ) -> tuple[TrainingSet[Any], Array]:
-    """Pack the molecules that training would calibrate on, in its order, and give their rows."""
+    """Return the molecules that training would calibrate on, in its order, and their rows.
+
+    Each is either new, or was among the first before, and so is one that the model keeps packed.
+    """
+    kept = model.memory.require_held_out()
+    at_hand = np.concatenate([kept.content_hashes(), more.content_hashes])
+    hashes, places = np.unique(at_hand, return_index=True)
+    order = np.argsort(shuffled(hashes))[: len(kept)]
     as_read = np.argsort(library.rows)
-    hashes, first_copies = np.unique(library.content_hashes[as_read], return_index=True)
-    order = np.argsort(shuffled(hashes))[: model.counts["calibrating"]]
-    chosen = as_read[first_copies[order]]
+    chosen = as_read[positions_in(library.content_hashes[as_read], hashes[order])]
     smiles = cast(pa.Array, library.structures).take(chosen).to_pylist()
-    block = Block.of(library.ids.take(chosen), smiles)
-    return TrainingSet.of(name, block, model.adapter, workers), library.rows[chosen]
+    first = replace(
+        more,
+        block=Block.of(library.ids.take(chosen), smiles),
+        packed=concatenated([kept, more.packed]).take(places[order]),
+        rows=np.arange(len(chosen)),
+        content_hashes=hashes[order],
+        remarks=Remarks(),
+    )
+    return first, library.rows[chosen]

@@ -89,7 +89,7 @@ class Library:
             arrays["is_partial"] = np.array(True)
         for name in _TEXTS:
             if (texts := getattr(self, name)) is not None:
-                arrays |= text_arrays(name, texts.to_pylist())
+                arrays |= text_arrays(name, texts)
         return arrays
 
     @staticmethod
@@ -116,8 +116,7 @@ def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Arr
     return positions[chosen], values[chosen]
 
 
-def text_arrays(name: str, texts: list[str]) -> dict[str, Array]:
+def text_arrays(name: str, texts: pa.Array) -> dict[str, Array]:
     """Store texts as their bytes and their lengths."""
-    encoded = [text.encode() for text in texts]
-    lengths = np.fromiter(map(len, encoded), np.int32)
-    return {name: np.frombuffer(b"".join(encoded), np.uint8), f"{name}_lengths": lengths}
+    content = np.frombuffer("".join(texts.to_pylist()).encode(), np.uint8)
+    return {name: content, f"{name}_lengths": np.asarray(pc.binary_length(texts), np.int32)}

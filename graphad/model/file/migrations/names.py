@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 
 from graphad.model.adapter import Tensors
@@ -89,7 +90,7 @@ def _move_structures(overview: Header, arrays: Tensors) -> None:
             "rows": np.arange(len(structures)),
             "content_hashes": np.zeros(len(structures), np.int64),
             "is_partial": np.array(True),
-            **text_arrays("ids", overview["ids"]),
-            **text_arrays("structures", structures),
+            **text_arrays("ids", pa.array(overview["ids"], pa.string())),
+            **text_arrays("structures", pa.array(structures, pa.string())),
         }
         arrays |= {f"library/{name}": torch.tensor(array) for name, array in library.items()}
