@@ -30,7 +30,9 @@ def _is_used_by_default(name: str, values: Array, side: str) -> bool:
     """Say whether an attribute holds amounts, by the rule for the edges of one network."""
     if side == "node" and spelling_of(name, NODE_NAMES):
         return False
-    return is_amount(name, values) and Column.learn(name, values).kind != "category"
+    if not is_amount(name, values):
+        return False
+    return values.dtype.kind == "f" or Column.learn(name, values).kind != "category"
 
 
 def learn_attributes(

@@ -21,13 +21,13 @@ SKELETON_RADIUS = 24
 CUT_SHORT = "graphad_cut_short"
 _C, _N, _O, _S = 6, 7, 8, 16
 _VALENCES = {_C: 4, _N: 3, _O: 2, _S: 2}
-_RING_NH, _RING_N, _IMINE, _HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE = map(
+_RING_NH, _RING_N, _IMINE, _CONJUGATED_HYDROXYL, _HYDROXYL_THAT_MOVES, _ENOL, _RING_KETONE = map(
     Chem.MolFromSmarts,
     (
         "[nH]",
         "[nX2]",
         "[NX2]",
-        "[O,S;H1]",
+        "[O,S;H1][#6]=,:*",
         "[O,S;H1][$(C=[#6,S]),$(C(=O)[SH]),$(c:[!#6]),$(c:a:[!#6]),$(c:a:a:[!#6])]",
         "[OH]-C=C",
         "[CX4;R;!H0]-[C;R]=O",
@@ -54,7 +54,7 @@ def merged(molecule: Chem.Mol) -> Chem.Mol:
         molecule = _aromatised(molecule)
     for _ in range(_MOST_KETONES):
         has = molecule.HasSubstructMatch
-        has_hydroxyl = has(_HYDROXYL) and has(_HYDROXYL_THAT_MOVES)
+        has_hydroxyl = has(_CONJUGATED_HYDROXYL) and has(_HYDROXYL_THAT_MOVES)
         if has_hydroxyl or has(_IMINE) or (has(_RING_NH) and has(_RING_N)):
             molecule = _Hydrogens(molecule).settled()
         if not has_hydroxyl or not (enols := molecule.GetSubstructMatches(_ENOL)):
