@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -35,6 +36,19 @@ def bounded_runs(costs: Array, indices: Array, max_count: int, max_cost: int) ->
         stop = max(start + 1, min(start + max_count, affordable))
         yield indices[start:stop]
         start = stop
+
+
+def bytes_of(texts: pa.Array) -> tuple[Array, Array]:
+    """Return the offsets and the read-only bytes of a column of strings with no nulls."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32, len(texts) + 1, 4 * texts.offset)
+    content = np.frombuffer(texts.buffers()[2], np.uint8)
+    return offsets - offsets[0], content[offsets[0] : offsets[-1]]
+
+
+def texts_of(offsets: Array, content: Array) -> pa.Array:
+    """Do the reverse of ``bytes_of``."""
+    buffers = pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(content)
+    return pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
 
 
 def positions_in(known: Array, wanted: Array) -> Array:

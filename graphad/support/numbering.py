@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from graphad.support.arrays import Array
+from graphad.support.arrays import Array, bytes_of
 from graphad.support.compiling import compiled
 
 # So many are looked up at once. Fewer texts than this do not repay loading the loops.
@@ -40,9 +40,7 @@ def numbered_texts(columns: Sequence[pa.Array]) -> tuple[Array, pa.Array]:
         runs = [column[at : at + _RUN] for column in columns for at in range(0, len(column), _RUN)]
         numbering, parts, firsts = Numbering(), [], []
         for run in runs:
-            offsets = np.frombuffer(run.buffers()[1], np.int32, len(run) + 1, 4 * run.offset)
-            hashes = _text_hashes(offsets, np.frombuffer(run.buffers()[2], np.uint8))
-            numbers, new = numbering.numbers_of(hashes)
+            numbers, new = numbering.numbers_of(_text_hashes(*bytes_of(run)))
             parts.append(numbers.astype(np.int32))
             firsts.append(run.take(new))
         distinct = pa.concat_arrays(firsts)

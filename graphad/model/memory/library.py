@@ -12,7 +12,7 @@ import torch
 from graphad.evidence.neighbours import nearest
 from graphad.model.adapter import Chunk
 from graphad.model.training_set import TrainingSet
-from graphad.support.arrays import Array, offsets_of
+from graphad.support.arrays import Array, bytes_of, offsets_of, texts_of
 
 # The bound where a record is kept as a point. Molecules are kept as text, and all of them.
 MOST_POINTS = 100_000
@@ -95,9 +95,7 @@ class Library:
     @staticmethod
     def from_arrays(arrays: dict[str, Any]) -> "Library":
         for name in filter(arrays.__contains__, _TEXTS):
-            offsets = offsets_of(arrays.pop(f"{name}_lengths")).astype(np.int32)
-            buffers = pa.py_buffer(offsets), pa.py_buffer(arrays[name])
-            texts = pa.StringArray.from_buffers(len(offsets) - 1, *buffers)
+            texts = texts_of(offsets_of(arrays.pop(f"{name}_lengths")), arrays[name])
             texts.validate(full=True)
             arrays[name] = texts
         return Library(**arrays)
@@ -118,5 +116,5 @@ def first_other(positions: Array, values: Array, own: Array) -> tuple[Array, Arr
 
 def text_arrays(name: str, texts: pa.Array) -> dict[str, Array]:
     """Store texts as their bytes and their lengths."""
-    content = np.frombuffer("".join(texts.to_pylist()).encode(), np.uint8)
-    return {name: content, f"{name}_lengths": np.asarray(pc.binary_length(texts), np.int32)}
+    offsets, content = bytes_of(texts.cast(pa.string()))
+    return {name: content, f"{name}_lengths": np.diff(offsets)}

@@ -5,15 +5,16 @@ import unicodedata
 import warnings
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from babel.numbers import NumberFormatError, list_currencies, parse_decimal
+from babel.numbers import list_currencies, parse_decimal
 
 from graphad.errors import GraphadWarning, InputError, SettingError, listed
 from graphad.readers.tables.names import MISSING_TEXTS
+from graphad.readers.tables.shapes import respelled_by_shape
 from graphad.support.arrays import Array
 
 _GROUP_SPACE = re.compile(r"(?<=\d)[ '’\u00a0\u2009\u202f](?=\d{3}(?!\d))")
@@ -27,6 +28,7 @@ _LOCALES = {".": ("en", "en_IN"), ",": ("de",)}
 # A number that reads the same everywhere. Three decimals may be a group of digits.
 _PLAIN = r"-?[0-9]+(?:\.(?:[0-9][0-9]?|[0-9]{4,}))?"
 _PLAIN_WITH_POINT = r"-?[0-9]+(?:\.[0-9]+)?"
+_PERCENTAGE = r"^-?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,4})?%$"
 _CURRENCY_WORDS = re.compile(
     r"(?i:rs|rp|rm|kr|kč|zł|ft|fr|sfr|lei|лв|руб|грн|ksh|tl|s/)\.?|R|円|元|원"
 )
@@ -112,7 +114,7 @@ def _interpretations(digits: str) -> dict[str, str]:
     for mark, locales in _LOCALES.items():
         grouping = "," if mark == "." else "."
         for locale in locales:
-            with suppress(NumberFormatError, ArithmeticError):
+            with suppress(ValueError, ArithmeticError):
                 parse_decimal(digits, locale, strict=True)
                 plain[mark] = digits.replace(grouping, "").replace(mark, ".")
     return plain
@@ -142,6 +144,11 @@ class NumberStyle:
 
     def respell(self, cell: str) -> str | None:
         """Return a number as Python writes it, and any other cell as it is. None is for doubt."""
+        text = self.plainly(cell)
+        return _fraction(text) if text and re.fullmatch(_PERCENTAGE, text) else text
+
+    def plainly(self, cell: str) -> str | None:
+        """Do as ``respell`` does, but leave a percentage one, so that no digit changes."""
         if (written := _taken_apart(cell)) is None:
             return cell
         plain = _interpretations(written.digits)
@@ -149,7 +156,11 @@ class NumberStyle:
         if len(set(plain.values())) > 1 and not self.mark and is_doubtful:
             return None
         text = written.sign + (plain.get(self.mark or ".") or next(iter(plain.values())))
-        return repr(float(text) / 100) if written.mark == "%" else text
+        return f"{text}%" if written.mark == "%" else text
+
+
+def _fraction(percentage: str) -> str:
+    return repr(float(percentage[:-1]) / 100)
 
 
 class AmountReader:
@@ -223,10 +234,14 @@ class AmountReader:
         odd = pc.invert(pc.match_substring_regex(cells, f"^(?:{plain}|[^0-9]*)$"))
         if not odd.true_count:
             return cells
-        encoded, texts = cells.filter(odd).dictionary_encode(), []
-        for cell in encoded.dictionary.to_pylist():
-            if (written := _taken_apart(cell)) and self._is_taken(written):
-                self._marks_seen.update(filter(None, [written.mark]))
-                cell = style.respell(cell)
-            texts.append(cell)
-        return pc.replace_with_mask(cells, odd, pa.array(texts, pa.string()).take(encoded.indices))
+        texts = respelled_by_shape(cells.filter(odd), partial(self._plainly, style))
+        is_percentage = pc.match_substring_regex(texts, _PERCENTAGE).fill_null(False)
+        fractions = pa.array(map(_fraction, texts.filter(is_percentage).to_pylist()), pa.string())
+        texts = pc.replace_with_mask(texts, is_percentage, fractions)
+        return pc.replace_with_mask(cells, odd, texts)
+
+    def _plainly(self, style: NumberStyle, cell: str) -> str | None:
+        if (written := _taken_apart(cell)) and self._is_taken(written):
+            self._marks_seen.update(filter(None, [written.mark]))
+            return style.plainly(cell)
+        return cell
