@@ -31,6 +31,8 @@ class Remarks:
         Why a record cannot be used, and what its user should know about one that can.
     wild, unseen, doubtful
         Values far beyond all others, categories that training never had, and likely mistakes.
+    written
+        A sample as results show it, where that is slow to work out and packing has the means.
     """
 
     errors: dict[int, str] = field(default_factory=dict)
@@ -38,6 +40,7 @@ class Remarks:
     wild: dict[int, str] = field(default_factory=dict)
     unseen: dict[int, str] = field(default_factory=dict)
     doubtful: dict[int, str] = field(default_factory=dict)
+    written: dict[int, str] = field(default_factory=dict)
 
     def note(self, record: int, text: str) -> None:
         self.notes[record] = f"{self.notes[record]}; {text}" if record in self.notes else text
@@ -57,6 +60,7 @@ class Remarks:
         self.wild.update(placed(other.wild))
         self.unseen.update(placed(other.unseen))
         self.doubtful.update(placed(other.doubtful))
+        self.written.update(placed(other.written))
 
     def first_error(self) -> str:
         """Describe the first bad record as the end of a message, or return an empty string."""
@@ -115,6 +119,8 @@ class Adapter(Generic[P]):
     packed_type: ClassVar[type[Packed]]
     # Whether each sample refers to all of its input, which is too much to send to a worker.
     needs_whole_input: ClassVar[bool] = False
+    # The work of packing a record, against that of scoring one. It says when workers are worth it.
+    packing_cost: ClassVar[int] = 1
     # Whether records that differ, as windows do in time, may rightly all be embedded alike.
     may_be_alike: ClassVar[bool] = False
     # What to do about an input that makes just one record.

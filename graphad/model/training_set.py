@@ -125,9 +125,8 @@ def pack_blocks(
     workers = adapter.workers_among(workers)
     packs, content_hashes, remarks, start = [], [np.zeros(0, np.int64)], Remarks(), 0
     with progress_bar("reading", "records", verbose, len(block)) as bar:
-        for count, packed, part_remarks, hashes in workers.map(
-            pack, adapter.cut([block]), len(block)
-        ):
+        parts = workers.map(pack, adapter.cut([block]), adapter.packing_cost * len(block))
+        for count, packed, part_remarks, hashes in parts:
             if packed and hashes is not None:
                 packs.append(packed)
                 content_hashes.append(hashes)

@@ -64,6 +64,19 @@ def test_the_nearest_is_rdkits_over_all_the_training_molecules(monkeypatch, tmp_
         assert found.context[0].startswith(f"it is in the training data, as {number}")
 
 
+def test_each_molfile_keeps_its_own_smiles_past_bad_records_and_copies(monkeypatch, tmp_path):
+    monkeypatch.setattr("graphad.model.adapter.CHUNK_RECORDS", 16)
+    smiles = [Chem.CanonSmiles(text) for text in [*LIBRARY[:20], LIBRARY[0], *LIBRARY[20:40]]]
+    molfiles = [Chem.MolToMolBlock(Chem.AddHs(Chem.MolFromSmiles(text))) for text in smiles]
+    for at in (3, 19):
+        molfiles[at], smiles[at] = molfiles[at].replace(" H ", " Xx", 1), ""
+    pile, model = tmp_path / "pile.sdf", tmp_path / "model"
+    pile.write_text("".join(f"{molfile}$$$$\n" for molfile in molfiles))
+    run("train", pile, "-o", model, "--epochs", 0)
+    table = score(model, pile, "--nearest").fillna({"smiles": "", "nearest_smiles": ""})
+    assert table.smiles.tolist() == table.nearest_smiles.tolist() == smiles
+
+
 def test_in_a_scan_the_nearest_is_another_record():
     pile = [*LIBRARY[:60], LIBRARY[0]]
     table, expected = graphad.scan(pile, nearest=True, epochs=0), tanimoto(pile, pile) - np.eye(61)

@@ -53,7 +53,8 @@ def _surveyed(adapter: Adapter, block: Block) -> Iterator[_Survey]:
         sizes = adapter.sizes(chunk.packed) if chunk.packed else None
         return len(part), sizes, chunk.remarks.errors
 
-    return adapter.workers_among(Workers()).map(survey, adapter.cut([block]), len(block))
+    workers = adapter.workers_among(Workers())
+    return workers.map(survey, adapter.cut([block]), adapter.packing_cost * len(block))
 
 
 def _spell_counts(counts: dict[str, int]) -> str:

@@ -67,8 +67,9 @@ class MoleculeKind(Kind):
         return overview.with_arrays(**statements.fragment_table(training.packed, fitted))
 
     def library(self, embedder: Embedder, training: TrainingSet[PackedGraphs]) -> Library:
-        library, chosen = Library.of(training)
-        return replace(library, structures=pa.array(as_smiles(training.records(chosen).samples)))
+        library, _ = Library.of(training)
+        smiles = pa.array(as_smiles(training.block.samples, training.remarks.written), pa.string())
+        return replace(library, structures=smiles.take(library.rows))
 
     def are_alike(self, model: Model[MoleculeAdapter], samples: Sequence[Any]) -> Array:
         bits = np.unpackbits(

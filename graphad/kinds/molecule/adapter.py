@@ -14,7 +14,7 @@ from graphad.errors import RecordError
 from graphad.graphs.packed import PackedGraphs
 from graphad.kinds.molecule.atoms import AtomType, MoleculePacker
 from graphad.kinds.molecule.fast_path.cache import PieceCache
-from graphad.kinds.molecule.parsing import as_smiles, is_plain
+from graphad.kinds.molecule.parsing import as_smiles, is_other_text, is_plain, parse, smiles_of
 from graphad.kinds.molecule.standard import Standard
 from graphad.kinds.molecule.tautomers import CUT_SHORT
 from graphad.model.adapter import Adapter, Chunk, Remarks, Tensors
@@ -43,7 +43,7 @@ def _weight(sample: Any) -> int:
 class MoleculeAdapter(Adapter[PackedGraphs]):
     """The adapter that standardises molecules and packs their atoms and bonds."""
 
-    packed_type = PackedGraphs
+    packed_type, packing_cost = PackedGraphs, 3
     reference_contents = "fingerprints"
     standard: Standard
     seen: frozenset[str] = frozenset()
@@ -58,7 +58,7 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
         return np.array(list(map(_weight, samples)))
 
     def result_columns(self, chunk: Chunk[PackedGraphs]) -> dict[str, pa.Array]:
-        smiles = pa.array(as_smiles(chunk.block.samples), pa.string())
+        smiles = pa.array(as_smiles(chunk.block.samples, chunk.remarks.written), pa.string())
         sizes = self.sizes(chunk.packed)["atoms"] if chunk.packed else None
         return {"smiles": smiles, "n_nodes": chunk.size_column(sizes)}
 
@@ -91,8 +91,11 @@ class MoleculeAdapter(Adapter[PackedGraphs]):
         packer, usable = MoleculePacker(), []
         with rdBase.BlockLogs():
             for position in chosen.tolist():
+                sample, parsed = samples[position], None
                 try:
-                    molecule, note, has_doubtful_charge, _ = self.standard.of(samples[position])
+                    if is_other_text(sample):
+                        remarks.written[position] = smiles_of(parsed := parse(sample))
+                    molecule, note, has_doubtful_charge, _ = self.standard.of(sample, parsed=parsed)
                 except RecordError as error:
                     remarks.errors[position] = str(error)
                     continue

@@ -36,7 +36,8 @@ _MOST_RESPELLED, _RUN = 20_000, 2_048
 
 def _look_at(standard: Standard, sample: Any) -> tuple[str, list[str]]:
     """Return a molecule's parent as SMILES, and the issues that it has by itself."""
-    drawn, parent = parse(sample), standard.with_stereo(sample)
+    drawn = parse(sample)
+    parent = standard.with_stereo(sample, Chem.Mol(drawn))
     metals = {at for (at,) in drawn.GetSubstructMatches(_METAL)}
     radicals = {at for (at,) in drawn.GetSubstructMatches(radical_query())}
     has = parent.molecule.HasSubstructMatch

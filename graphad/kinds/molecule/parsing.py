@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rdkit import Chem, rdBase
@@ -57,20 +57,39 @@ def parse(sample: Any) -> Chem.Mol:
     return Chem.RemoveHs(molecule) if from_smiles and "H]" in sample else molecule
 
 
-def as_smiles(samples: Iterable[Any]) -> list[str]:
-    """Return each SMILES as it was written, and make one for each other readable sample."""
+def _is_smiles(sample: Any) -> bool:
+    return type(sample) is str and not sample.startswith(INCHI_START)
+
+
+def is_other_text(sample: Any) -> bool:
+    """Say whether a sample is a molfile or the like, which is slow to parse, and is no SMILES."""
+    return isinstance(sample, str) and not _is_smiles(sample)
+
+
+def as_smiles(samples: Iterable[Any], known: Mapping[int, str] | None = None) -> list[str]:
+    """Return each SMILES as it was written, and make one for each other readable sample.
+
+    ``known`` has those that were made already, by position.
+    """
+    known = known or {}
     with rdBase.BlockLogs():
         return [
-            sample
-            if type(sample) is str and not sample.startswith(INCHI_START)
-            else _written(sample)
-            for sample in samples
+            sample if _is_smiles(sample) else known.get(at) or _written(sample)
+            for at, sample in enumerate(samples)
         ]
 
 
 def _written(sample: Any) -> str:
     try:
-        return Chem.MolToSmiles(Chem.RemoveHs(parse(sample)))
+        return smiles_of(parse(sample))
+    except (ValueError, RuntimeError):
+        return ""
+
+
+def smiles_of(molecule: Chem.Mol) -> str:
+    """Write a sanitised molecule without its hydrogen atoms, or nothing if RDKit cannot."""
+    try:
+        return Chem.MolToSmiles(Chem.RemoveHs(molecule))
     except (ValueError, RuntimeError):
         return ""
 

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from rdkit import Chem, rdBase
+from rdkit.Chem import rdqueries
 
 from graphad.kinds.molecule.charges import redrawn
 from graphad.kinds.molecule.parsing import parse, parse_plain
@@ -15,6 +16,7 @@ from graphad.support.arrays import Array
 from graphad.support.limits import MAX_ATOMS
 
 ORIGINAL_INDEX = "graphad_index"
+_MAPPED = rdqueries.HasPropQueryAtom("molAtomMapNumber")
 _LABELLED = Chem.MolFromSmarts("[!0*]")
 
 
@@ -26,22 +28,27 @@ class Standard:
     merges_tautomers: bool = False
     rules: ClassVar[int] = 2
 
-    def of(self, sample: Any, track_atoms: bool = False) -> Standardised:
+    def of(
+        self, sample: Any, track_atoms: bool = False, parsed: Chem.Mol | None = None
+    ) -> Standardised:
         """Return the structure to score, and a note on anything in it that may be a mistake.
 
         With ``track_atoms`` every atom carries its position in the input as ``ORIGINAL_INDEX``.
+        A caller that has ``parsed`` the sample may give that molecule up, to save the time.
         """
-        drawn = self.as_drawn(sample, track_atoms)
+        drawn = self.as_drawn(sample, track_atoms, parsed)
         return drawn._replace(molecule=self.tautomer(drawn.molecule))
 
     def tautomer(self, molecule: Chem.Mol) -> Chem.Mol:
         return merged(molecule) if self.merges_tautomers else molecule
 
-    def as_drawn(self, sample: Any, track_atoms: bool = False) -> Standardised:
+    def as_drawn(
+        self, sample: Any, track_atoms: bool = False, parsed: Chem.Mol | None = None
+    ) -> Standardised:
         """Return the same as ``of``, but in the input's own tautomer."""
         if not track_atoms and (plain := parse_plain(sample)):
             return Standardised(plain)
-        molecule = parse(sample)
+        molecule = parsed or parse(sample)
         if track_atoms:
             for atom in molecule.GetAtoms():
                 atom.SetIntProp(ORIGINAL_INDEX, atom.GetIdx())
@@ -55,9 +62,9 @@ class Standard:
             return Standardised(ions)
         return parent(ions, ions is not molecule and len(Chem.GetMolFrags(molecule)) == 1)
 
-    def with_stereo(self, sample: Any) -> Standardised:
+    def with_stereo(self, sample: Any, parsed: Chem.Mol | None = None) -> Standardised:
         """Return the same as ``of``, but with its stereochemistry and isotopes."""
-        molecule = parse(sample)
+        molecule = parsed or parse(sample)
         Chem.AssignStereochemistry(molecule, cleanIt=True, force=True)
         standard = self._parent(Chem.RemoveHs(molecule), sample)
         return standard._replace(molecule=self.tautomer(standard.molecule))
@@ -99,6 +106,7 @@ def _without_annotations(molecule: Chem.Mol) -> Chem.Mol:
 
 def without_maps(molecule: Chem.Mol) -> Chem.Mol:
     # Atom maps take part in canonical ranks, which break ties between charges and fragments.
-    for index in range(molecule.GetNumAtoms()):
-        molecule.GetAtomWithIdx(index).SetAtomMapNum(0)
+    mapped = molecule.GetAtomsMatchingQuery(_MAPPED)
+    for atom in [mapped[at] for at in range(len(mapped))]:
+        atom.SetAtomMapNum(0)
     return molecule
