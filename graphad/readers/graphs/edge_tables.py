@@ -1,7 +1,10 @@
 """Graphs from one table of edges in any order, and optionally a table of nodes."""
 
 import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -179,6 +182,14 @@ def _joined_by_graph(cells: pa.Array, owners: Array, n_graphs: int, is_sorted: b
     return list(map(dict(zip(found["graph"], joined, strict=True)).get, range(n_graphs)))
 
 
+def _made_in_pairs(block: Callable[[Array], Block], runs: Iterator[Array]) -> Iterator[Block]:
+    """Make two blocks at a time. The threads end before a block is given, as its taker may fork."""
+    while pair := list(islice(runs, 2)):
+        with ThreadPoolExecutor(2) as threads:
+            blocks = list(threads.map(block, pair))
+        yield from blocks
+
+
 def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     ends, group = endpoints(table), table.find("group")
     label = table.find("label_column")
@@ -263,7 +274,7 @@ def read_edge_table(table: Table, node_table: Table | None = None) -> Source:
     return Source(
         table.name,
         "graphs",
-        map(block, runs),
+        _made_in_pairs(block, runs),
         facts,
         total=int(is_named.sum()),
         read_options=read_options,

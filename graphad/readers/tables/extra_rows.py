@@ -5,13 +5,14 @@ import warnings
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from graphad.errors import GraphadWarning
 from graphad.readers.tables.cells import Cells, Line, matches
 from graphad.readers.tables.header import is_above_numbers
 from graphad.readers.tables.names import MISSING_TEXTS
 from graphad.readers.tables.numbers import AmountReader, NumberStyle, is_amount_text, is_unit
-from graphad.support.arrays import Array
+from graphad.support.arrays import Array, bytes_of
 
 _TOTAL = (
     r"(?i)(^|[\s(*=-])((sub|grand)?-?totale?s?|sum|summe|gesamt|gesamtsumme|totaal|totalt|summa|suma|"
@@ -43,6 +44,10 @@ def holds_units(head: Sequence[Line]) -> bool:
     return len(units) > 1 or any(unit[0] in "([" or is_unit(unit) for unit in units)
 
 
+def _may_have_letters(cells: pa.Array) -> bool:
+    return bool(bytes_of(cells)[1].max(initial=0) >= ord("A"))
+
+
 class ExtraRows:
     """Finds totals and end marks in one run of a table after another, and names them."""
 
@@ -64,7 +69,8 @@ class ExtraRows:
         footer = range(max(len(run) - _FOOTER_ROWS, 0), len(run))
         doubtful = {0, *footer, *run.faults}
         for at in self._label_columns if self._readers else ():
-            doubtful.update(np.flatnonzero(matches(run.columns[at], _TOTAL)).tolist())
+            if _may_have_letters(run.text(at)):
+                doubtful.update(np.flatnonzero(matches(run.columns[at], _TOTAL)).tolist())
         rows = np.array(sorted(doubtful))
         columns = [reader.numbers(run.text(at)) for at, reader in self._readers.items()]
         numbers = np.array([np.ones(len(run)), *columns]).T
