@@ -1,6 +1,7 @@
 """Number millions of hashes or texts in order of first mention."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -45,8 +46,9 @@ def numbered_texts(columns: Sequence[pa.Array]) -> tuple[Array, pa.Array]:
             firsts.append(run.take(new))
         distinct = pa.concat_arrays(firsts)
         # This fails only if two texts share a hash.
-        if all(distinct.take(part).equals(run) for part, run in zip(parts, runs, strict=True)):
-            return np.concatenate(parts), distinct
+        with ThreadPoolExecutor(2) as threads:
+            if all(threads.map(lambda part, run: distinct.take(part).equals(run), parts, runs)):
+                return np.concatenate(parts), distinct
     encoded = pa.concat_arrays(columns).dictionary_encode()
     return encoded.indices.to_numpy(), encoded.dictionary
 

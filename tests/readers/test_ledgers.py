@@ -216,6 +216,19 @@ def test_totals_and_end_marks_are_skipped_and_named(name, plain, line):
     assert_identical(scores, clean(plain))
 
 
+def test_a_long_table_of_edges_loses_its_total_and_nothing_else(path):
+    rng, size = np.random.default_rng(0), 300_000
+    edges = pd.DataFrame(rng.integers(7_000, size=(size, 3)), columns=["group", "source", "target"])
+    edges["amount"] = rng.integers(1, 99, size)
+    path.write_text(f"{edges.to_csv(index=False)}Total,,,{edges.amount.sum()}\n")
+    with pytest.warns(graphad.GraphadWarning, match=f"skipped line {size + 2} "):
+        data = graphad.read(path)
+    groups, graphs = edges.groupby("group", sort=False), data.block.samples
+    assert data.ids == list(map(str, groups.size().index))
+    amounts = np.add.reduceat(graphs.edge_columns["amount"], graphs.edge_offsets[:-1])
+    assert amounts.tolist() == groups.amount.sum().tolist()
+
+
 def test_units_and_the_total_of_a_table_of_nodes_are_skipped():
     data = graphad.read(LEDGERS / "extra_rows" / "units.csv")
     assert "skipped line 2, which holds units" in data.facts

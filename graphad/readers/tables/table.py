@@ -1,8 +1,10 @@
 """A header and columns of cells, whatever the file. Molecules, edges and rows come from one."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, takewhile
@@ -20,6 +22,7 @@ from graphad.readers.tables.header import commented_header, counts_columns, has_
 from graphad.readers.tables.names import USUAL_NAMES, distinct_names, is_index_name, names_smiles
 from graphad.readers.tables.numbers import AmountReader, NumberStyle, is_number
 from graphad.readers.tables.titles import find_header
+from graphad.support.parallel import ThreadPool
 from graphad.support.text import counted, is_id_name, plain_name, spelling_of
 
 HEAD_ROWS = 200
@@ -119,8 +122,11 @@ class Table:
             at for at, name in enumerate(self.header) if at < leading or name in self.index_names
         ]
 
-    def runs(self) -> Iterator[Cells]:
-        """Stream the rows that are records, once."""
+    def runs(self, on_two_threads: bool = False) -> Iterator[Cells]:
+        """Stream the rows that are records, once.
+
+        ``on_two_threads`` is faster, and is only for a caller that forks no worker until the end.
+        """
         width, header = len(self.header), self._written_header
         runs = self._body(width, self.head[0].number)
         if self.is_typed:
@@ -131,13 +137,17 @@ class Table:
         if header and not all(map(is_number, header)) and (width > 1 or names_smiles(header[0])):
             idle_rows.append(header)
         extras = ExtraRows(self.name, self.numbers, list(map(self.sample, range(width))))
-        for run in runs:
+
+        def records_of(run: Cells) -> Cells:
             idle = {at for cells in idle_rows for at in run.rows_like(cells).tolist()}
             run = run.without(idle - run.faults.keys())
-            if len(run) and self._may_have_extras:
-                run = run.without(extras.find(run))
-            if len(run):
-                yield run
+            return run.without(extras.find(run)) if len(run) and self._may_have_extras else run
+
+        if on_two_threads:
+            with closing(ThreadPool(records_of)) as beside:
+                yield from filter(len, beside.map(operator.call, runs))
+        else:
+            yield from filter(len, map(records_of, runs))
 
     def blocks(
         self, name: int | None, label: int | None, samples_of: Callable[[Cells], Samples]

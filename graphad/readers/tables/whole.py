@@ -36,7 +36,7 @@ class WholeTable(NamedTuple):
         others = {*range(len(table.header))} - texts.keys() | {*as_values_too}
         values: dict[int, list[ColumnCells]] = {at: [] for at in sorted(others)}
         lines, faults, count = [], dict[int, str](), 0
-        for run in table.runs():
+        for run in table.runs(on_two_threads=True):
             if run.faults and not takes_faults:
                 raise InputError(f"{table.name}: {run.faults[min(run.faults)]}")
             faults |= {count + row: fault for row, fault in run.faults.items()}
