@@ -213,4 +213,5 @@ def test_workers_are_as_many_as_were_asked_for(command, molecule_model, tmp_path
     monkeypatch.setattr("graphad.model.adapter.CHUNK_RECORDS", 16)
     given = ["--epochs", 1] if command == "train" else ["--top", 1, molecule_model]
     run(command, *given, SAMPLES / "library.smi", "-o", tmp_path / "out", "--workers", 3)
-    assert max(counts) == 3
+    # A step that has a single item starts a single worker.
+    assert set(counts) == {1, 3}

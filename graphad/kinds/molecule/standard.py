@@ -107,6 +107,7 @@ def _without_annotations(molecule: Chem.Mol) -> Chem.Mol:
 def without_maps(molecule: Chem.Mol) -> Chem.Mol:
     # Atom maps take part in canonical ranks, which break ties between charges and fragments.
     mapped = molecule.GetAtomsMatchingQuery(_MAPPED)
+    # RDKit ends an iteration by an exception, which costs more than the loop.
     for atom in [mapped[at] for at in range(len(mapped))]:
         atom.SetAtomMapNum(0)
     return molecule
